@@ -1,0 +1,88 @@
+package sched
+
+import (
+	"context"
+	"syscall"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+const (
+	// StallLimit is the scheduling delay above which the process counts as stalled.
+	StallLimit = 20 * time.Millisecond
+
+	sampleEvery = 10 * time.Millisecond
+)
+
+// Health is how promptly this process ran over a span of time.
+type Health struct {
+	Elapsed time.Duration `json:"elapsed_ns"`
+	// CPU is the user and system time that the process used.
+	CPU time.Duration `json:"cpu_ns"`
+	// The delays are how long after a set moment a socket reader would have run.
+	DelayP50 time.Duration `json:"delay_p50_ns"`
+	DelayP99 time.Duration `json:"delay_p99_ns"`
+	DelayMax time.Duration `json:"delay_max_ns"`
+	// Stalls counts the delays above StallLimit, and Stalled sums them.
+	Stalls  int           `json:"stalls"`
+	Stalled time.Duration `json:"stalled_ns"`
+}
+
+// Monitor samples the scheduling delay until the returned function is called.
+//
+// Receive stamps cannot show starvation, since a late read carries the stamp
+// of its newest packet. A timer alone cannot either, since its goroutine jumps
+// the run queue. So each sample is a timer followed by a trip through the poller.
+func Monitor() (stop func() Health, err error) {
+	turnstile, err := NewTurnstile()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan Health)
+	began, cpu := time.Now(), cpuTime()
+	go func() {
+		alarm := NewAlarm()
+		health := sample(ctx, alarm, turnstile.Pass)
+		alarm.Close()
+		turnstile.Close()
+		done <- health
+	}()
+	return func() Health {
+		cancel()
+		health := <-done
+		health.Elapsed, health.CPU = time.Since(began), cpuTime()-cpu
+		return health
+	}, nil
+}
+
+func sample(ctx context.Context, alarm *Alarm, pass func()) Health {
+	var health Health
+	delays := hdrhistogram.New(1, int64(time.Hour), 2)
+	for ctx.Err() == nil {
+		due := time.Now().Add(sampleEvery)
+		if !alarm.Until(ctx, due) && time.Now().Before(due) {
+			break
+		}
+		pass()
+		delay := time.Since(due)
+		_ = delays.RecordValue(int64(min(delay, time.Hour)))
+		health.DelayMax = max(health.DelayMax, delay)
+		if delay > StallLimit {
+			health.Stalls++
+			health.Stalled += delay
+		}
+	}
+	health.DelayP50 = min(time.Duration(delays.ValueAtQuantile(50)), health.DelayMax)
+	health.DelayP99 = min(time.Duration(delays.ValueAtQuantile(99)), health.DelayMax)
+	return health
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
+		return 0
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

@@ -1,0 +1,61 @@
+// Package sched works around two habits of the Go scheduler that would end up
+// in latency figures: it looks at sockets only when it has nothing else to run,
+// and an idle process wakes from a timer up to a millisecond late.
+package sched
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+)
+
+// A Turnstile lets goroutines through one at a time, each only after the
+// sockets that were ready when its turn came have been handed to their readers.
+//
+// It sends itself a byte through a pipe, so the caller queues in the network
+// poller behind every ready socket. runtime.Gosched would not do: a goroutine
+// that yields is still runnable, and that keeps the scheduler from polling.
+type Turnstile struct {
+	mu      sync.Mutex
+	in, out *os.File
+	raw     syscall.RawConn
+}
+
+// NewTurnstile returns a Turnstile, which holds two descriptors until Close.
+func NewTurnstile() (*Turnstile, error) {
+	out, in, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("opening a pipe: %w", err)
+	}
+	raw, err := out.SyscallConn()
+	if err != nil {
+		_, _ = in.Close(), out.Close()
+		return nil, fmt.Errorf("opening a pipe: %w", err)
+	}
+	return &Turnstile{in: in, out: out, raw: raw}, nil
+}
+
+// Pass waits for the caller's turn. After Close it returns at once.
+func (t *Turnstile) Pass() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var token [1]byte
+	written := false
+	// The byte is written inside the callback because RawConn.Read forgets
+	// any readiness from before it was called.
+	_ = t.raw.Read(func(fd uintptr) bool {
+		if !written {
+			written = true
+			_, err := t.in.Write(token[:])
+			return err != nil
+		}
+		_, err := syscall.Read(int(fd), token[:])
+		return err != syscall.EAGAIN
+	})
+}
+
+// Close releases the pipe.
+func (t *Turnstile) Close() {
+	_, _ = t.out.Close(), t.in.Close()
+}

@@ -1,0 +1,137 @@
+package metrics
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+// A Distribution describes N latencies, in milliseconds. Percentiles are
+// nearest-rank: the ⌈p·N⌉-th smallest value.
+type Distribution struct {
+	N    int     `json:"n"`
+	Mean float64 `json:"mean"`
+	// Std is the population standard deviation.
+	Std float64 `json:"std"`
+	Min float64 `json:"min"`
+	P50 float64 `json:"p50"`
+	P90 float64 `json:"p90"`
+	P95 float64 `json:"p95"`
+	P99 float64 `json:"p99"`
+	Max float64 `json:"max"`
+	// MerelyMax names the percentiles, such as "p99", that N is too small to
+	// tell from the maximum.
+	MerelyMax []string `json:"merely_max,omitempty"`
+}
+
+// rank returns ⌈p·n/100⌉, from 1 to n. It works in whole millionths because in
+// floating point 0.07 × 100 is just above 7.
+func rank(p float64, n int) int {
+	const whole = 1_000_000
+	parts := int64(math.Round(p * whole / 100))
+	return int(min(max((parts*int64(n)+whole-1)/whole, 1), int64(n)))
+}
+
+func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// A population is a set of latencies that can be ranked.
+type population struct {
+	n        int
+	nth      func(rank int) time.Duration // from 1 to n
+	sum, sq  float64                      // of milliseconds, and of their squares
+	failures int                          // ranked above all n
+}
+
+// exact takes ownership of values and sorts them.
+func exact(values []time.Duration) population {
+	slices.Sort(values)
+	p := population{n: len(values), nth: func(rank int) time.Duration { return values[rank-1] }}
+	for _, v := range values {
+		p.sum += ms(v)
+		p.sq += ms(v) * ms(v)
+	}
+	return p
+}
+
+func (p population) percentile(percent float64) float64 {
+	if r := rank(percent, p.n+p.failures); r <= p.n {
+		return ms(p.nth(r))
+	}
+	return math.Inf(1)
+}
+
+func (p population) distribution() *Distribution {
+	if p.n == 0 {
+		return nil
+	}
+	n := float64(p.n)
+	d := &Distribution{N: p.n, Mean: p.sum / n, Min: ms(p.nth(1)), Max: ms(p.nth(p.n))}
+	d.Std = math.Sqrt(max(0, p.sq/n-d.Mean*d.Mean))
+	for _, q := range []struct {
+		name    string
+		percent float64
+		into    *float64
+	}{{"p50", 50, &d.P50}, {"p90", 90, &d.P90}, {"p95", 95, &d.P95}, {"p99", 99, &d.P99}} {
+		*q.into = p.percentile(q.percent)
+		if rank(q.percent, p.n) == p.n {
+			d.MerelyMax = append(d.MerelyMax, q.name)
+		}
+	}
+	return d
+}
+
+// maxGap is the largest gap that the histogram tells apart.
+const maxGap = 24 * time.Hour
+
+// gaps pools the gaps between chunks in constant memory. Ranks are right to
+// 0.1%; the count, sum and extremes are exact.
+type gaps struct {
+	histogram *hdrhistogram.Histogram // nil until the first gap
+	sum, sq   float64
+	min, max  time.Duration
+}
+
+func (g *gaps) include(low, high time.Duration) {
+	if g.histogram == nil {
+		g.histogram, g.min = hdrhistogram.New(1, int64(maxGap), 3), low
+	}
+	g.min, g.max = min(g.min, low), max(g.max, high)
+}
+
+func (g *gaps) add(gap time.Duration) {
+	gap = max(gap, 0)
+	g.include(gap, gap)
+	_ = g.histogram.RecordValue(int64(min(gap, maxGap))) // in range, so it cannot fail
+	g.sum += ms(gap)
+	g.sq += ms(gap) * ms(gap)
+}
+
+func (g *gaps) merge(other *gaps) {
+	if other.histogram == nil {
+		return
+	}
+	g.include(other.min, other.max)
+	g.histogram.Merge(other.histogram)
+	g.sum += other.sum
+	g.sq += other.sq
+}
+
+func (g *gaps) population() population {
+	if g.histogram == nil {
+		return population{}
+	}
+	n := int(g.histogram.TotalCount())
+	return population{n: n, sum: g.sum, sq: g.sq, nth: func(rank int) time.Duration {
+		switch rank {
+		case n:
+			return g.max
+		case 1:
+			return g.min
+		}
+		// The library rounds a rank to nearest, so ask for this very rank.
+		value := g.histogram.ValueAtQuantile(100 * float64(rank) / float64(n))
+		return min(time.Duration(value), g.max)
+	}}
+}

@@ -1,0 +1,154 @@
+// Package metrics turns per-request records into summaries, SLO attainment and
+// comparisons. It reads no file and no clock, so the same records always give
+// the same figures.
+//
+// A figure that does not exist is nil, never zero. Failed requests never enter
+// a latency figure, and always count as missing the SLO.
+package metrics
+
+import "time"
+
+// Phase is the part of a level that a request belongs to.
+type Phase string
+
+// The phases, in the order in which they happen. Only Measure enters latency
+// figures and attainment.
+const (
+	Populate Phase = "populate"
+	Warmup   Phase = "warmup"
+	Measure  Phase = "measure"
+	Cooldown Phase = "cooldown"
+)
+
+// Status is how a request ended: OK, Cancelled, or the name of one of package
+// stream's failure classes.
+type Status string
+
+// The two statuses that are not failures.
+const (
+	OK        Status = "ok"
+	Cancelled Status = "cancelled" // stopped by us: neither failed nor attempted
+)
+
+// Clock names the source of a request's chunk times.
+type Clock string
+
+// The clocks.
+const (
+	KernelClock    Clock = "kernel"    // when the packet reached this machine
+	MonotonicClock Clock = "monotonic" // when the read returned
+)
+
+// A Cell names one measurement. All counts start at zero.
+type Cell struct {
+	Target string `json:"target"`
+	// Level indexes the target's sweep.
+	Level   int `json:"level"`
+	Round   int `json:"round"`
+	Repeat  int `json:"repeat"`
+	Attempt int `json:"attempt"`
+}
+
+// A Record is all that is known of one request. It is one line of a run's
+// requests.jsonl, where durations are nanoseconds.
+type Record struct {
+	// ID was sent as X-Request-Id.
+	ID string `json:"id"`
+	Cell
+	Shard int `json:"shard,omitempty"`
+	// Endpoint indexes the target's URLs.
+	Endpoint int `json:"endpoint,omitempty"`
+	// Session, Conversation and Turn count from zero, and are nil where the
+	// workload has no such thing.
+	Session      *int `json:"session"`
+	Conversation *int `json:"conversation,omitempty"`
+	Turn         *int `json:"turn,omitempty"`
+
+	Phase        Phase  `json:"phase"`
+	Status       Status `json:"status"`
+	Error        string `json:"error"`
+	HTTPStatus   int    `json:"http_status,omitempty"`
+	FinishReason string `json:"finish_reason,omitempty"`
+	// Resent is set if the request was sent again because an idle connection
+	// turned out closed.
+	Resent bool `json:"resent,omitempty"`
+
+	// Due and Sent count from the run's start.
+	Due  time.Duration `json:"due_ns"`
+	Sent time.Duration `json:"sent_ns"`
+	// Queue and Connect are the parts of Sent − Due spent waiting under a
+	// concurrency limit and connecting.
+	Queue   time.Duration `json:"queue_ns,omitempty"`
+	Connect time.Duration `json:"connect_ns,omitempty"`
+	// Chunks, in order, and End count from Sent.
+	Chunks []time.Duration `json:"chunk_ns"`
+	End    time.Duration   `json:"end_ns"`
+	// ChunkTokens holds the tokens in each chunk, if the server gave a running count.
+	ChunkTokens []int `json:"chunk_tokens,omitempty"`
+	// ReasoningChunks is the index of the first chunk that was not reasoning.
+	ReasoningChunks int   `json:"reasoning_chunks,omitempty"`
+	Clock           Clock `json:"clock,omitempty"`
+	// SharedStamps counts chunks that came in the same read as the one before.
+	SharedStamps int `json:"shared_stamps,omitempty"`
+
+	// PromptTokens and CachedTokens are nil if the server did not say.
+	PromptTokens *int `json:"prompt_tokens"`
+	CachedTokens *int `json:"cached_tokens"`
+	OutputTokens int  `json:"output_tokens"`
+	// Estimated is set if OutputTokens counts chunks, for want of usage.
+	Estimated bool `json:"estimated,omitempty"`
+	// AskedPromptTokens is zero for a prompt whose length was not chosen.
+	AskedPromptTokens int `json:"asked_prompt_tokens,omitempty"`
+	AskedOutputTokens int `json:"asked_output_tokens,omitempty"`
+	// ReusableTokens is how much of the prompt had been sent before, so that an
+	// unlimited cache would hold it. It is nil if that is not known.
+	ReusableTokens *int `json:"reusable_tokens,omitempty"`
+
+	// Reply is the generated text, kept only on request.
+	Reply string `json:"reply,omitempty"`
+}
+
+// Lag is how long after it was due the request was sent.
+func (r *Record) Lag() time.Duration { return r.Sent - r.Due }
+
+// TTFT is the time from sending to the first output chunk, if there was one.
+func (r *Record) TTFT() (time.Duration, bool) {
+	if len(r.Chunks) == 0 {
+		return 0, false
+	}
+	return r.Chunks[0], true
+}
+
+// E2E is the time from sending to the last output chunk, if there was one.
+func (r *Record) E2E() (time.Duration, bool) {
+	if len(r.Chunks) == 0 {
+		return 0, false
+	}
+	return r.Chunks[len(r.Chunks)-1], true
+}
+
+// TPOT is (last chunk − first chunk) / (output tokens − 1). It does not exist
+// for one token, or for a reply that came as one chunk.
+func (r *Record) TPOT() (time.Duration, bool) {
+	if len(r.Chunks) < 2 || r.OutputTokens < 2 {
+		return 0, false
+	}
+	return (r.Chunks[len(r.Chunks)-1] - r.Chunks[0]) / time.Duration(r.OutputTokens-1), true
+}
+
+// A Window is the span of a timed measurement, counted from the run's start.
+// The zero Window stands for a measurement by count, which runs from the first
+// measured send to the last measured chunk.
+type Window struct {
+	Start time.Duration `json:"start_ns"`
+	End   time.Duration `json:"end_ns"`
+}
+
+func (w Window) timed() bool { return w != Window{} }
+
+func (w Window) holds(t time.Duration) bool { return t >= w.Start && t < w.End }
+
+// overlap is how much of the span from start to end lies inside the window.
+func (w Window) overlap(start, end time.Duration) time.Duration {
+	return max(0, min(end, w.End)-max(start, w.Start))
+}

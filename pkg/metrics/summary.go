@@ -1,0 +1,145 @@
+package metrics
+
+import (
+	"slices"
+	"time"
+)
+
+// Counts sorts a level's measured requests by how they ended.
+type Counts struct {
+	OK        int `json:"ok"`
+	Failed    int `json:"failed"`
+	Cancelled int `json:"cancelled"`
+}
+
+// A Summary holds the figures of one or more cells. Rates pool as summed counts
+// over summed windows, and are nil if no window has any length.
+type Summary struct {
+	Requests      Counts  `json:"requests"`
+	WindowSeconds float64 `json:"window_s"`
+
+	TTFT *Distribution `json:"ttft_ms"`
+	TBT  *Distribution `json:"tbt_ms"`
+	TPOT *Distribution `json:"tpot_ms"`
+	E2E  *Distribution `json:"e2e_ms"`
+	Lag  *Distribution `json:"lag_ms"`
+
+	// A timed window counts whatever arrived inside it, whichever phase asked.
+	RequestsPerSecond     *float64 `json:"requests_per_s"`
+	OutputTokensPerSecond *float64 `json:"output_tokens_per_s"`
+	// Goodput is throughput times the share of successes that met the SLO.
+	GoodputPerSecond       *float64 `json:"goodput_per_s"`
+	GoodputTokensPerSecond *float64 `json:"goodput_tokens_per_s"`
+	// Attainment is the share of attempted requests that succeeded and met the
+	// SLO. ClauseAttainment has the same for each limit alone, by its name.
+	Attainment       *float64           `json:"slo_attainment"`
+	ClauseAttainment map[string]float64 `json:"slo_attainment_by_clause,omitempty"`
+
+	// The token counts cover the measured successes. TotalPromptTokens is nil
+	// unless every one of them reported its prompt.
+	TotalPromptTokens *int     `json:"total_prompt_tokens"`
+	TotalOutputTokens int      `json:"total_output_tokens"`
+	TokensEstimated   bool     `json:"tokens_estimated"`
+	TokensPerChunk    *float64 `json:"tokens_per_chunk"`
+	// CacheHitRatio is cached tokens over prompt tokens, among the requests
+	// that reported both.
+	CacheHitRatio *float64 `json:"cache_hit_ratio"`
+
+	// The requests in flight during the window, of any phase.
+	MeanConcurrency *float64 `json:"mean_concurrency"`
+	PeakConcurrency int      `json:"peak_concurrency"`
+}
+
+// Summarize pools tallies, which must have been made with the same SLO.
+func Summarize(tallies ...*Tally) Summary {
+	s := summarizeCounts(tallies)
+	s.TTFT = latencies(tallies, ttft, false).distribution()
+	s.TBT = latencies(tallies, tbt, false).distribution()
+	s.TPOT = latencies(tallies, tpot, false).distribution()
+	s.E2E = latencies(tallies, e2e, false).distribution()
+	s.Lag = latencies(tallies, lag, false).distribution()
+	var busy float64
+	for _, t := range tallies {
+		seconds, peak := t.concurrency()
+		busy += seconds
+		s.PeakConcurrency = max(s.PeakConcurrency, peak)
+	}
+	s.MeanConcurrency = ratio(busy, s.WindowSeconds)
+	return s
+}
+
+// summarizeCounts fills in the figures that need no sorting.
+func summarizeCounts(tallies []*Tally) (s Summary) {
+	var requests, tokens, goodRequests, goodTokens float64
+	var good, chunks, prompts, promptTokens, cached, cachedOf int
+	clauseMet := map[string]int{}
+	for _, t := range tallies {
+		s.Requests.OK += t.counts.OK
+		s.Requests.Failed += t.counts.Failed
+		s.Requests.Cancelled += t.counts.Cancelled
+		s.WindowSeconds += (t.Window().End - t.Window().Start).Seconds()
+		s.TotalOutputTokens += t.outputTokens
+		s.TokensEstimated = s.TokensEstimated || t.estimated
+		r, k := t.delivered()
+		requests, tokens = requests+r, tokens+k
+		goodRequests += r * float64(t.good) / float64(max(t.counts.OK, 1))
+		goodTokens += k * float64(t.goodTokens) / float64(max(t.outputTokens, 1))
+		good, chunks = good+t.good, chunks+t.chunks
+		prompts, promptTokens = prompts+t.prompts, promptTokens+t.promptTokens
+		cached, cachedOf = cached+t.cachedTokens, cachedOf+t.cachedOf
+		for i, c := range t.slo.clauses {
+			clauseMet[c.name] += t.clauseMet[i]
+		}
+	}
+	s.RequestsPerSecond, s.OutputTokensPerSecond = ratio(requests, s.WindowSeconds), ratio(tokens, s.WindowSeconds)
+	s.GoodputPerSecond, s.GoodputTokensPerSecond = ratio(goodRequests, s.WindowSeconds), ratio(goodTokens, s.WindowSeconds)
+	attempted := float64(s.Requests.OK + s.Requests.Failed)
+	s.Attainment = ratio(float64(good), attempted)
+	if attempted > 0 && len(clauseMet) > 0 {
+		s.ClauseAttainment = map[string]float64{}
+		for name, met := range clauseMet {
+			s.ClauseAttainment[name] = float64(met) / attempted
+		}
+	}
+	if prompts > 0 && prompts == s.Requests.OK {
+		s.TotalPromptTokens = &promptTokens
+	}
+	if !s.TokensEstimated {
+		s.TokensPerChunk = ratio(float64(s.TotalOutputTokens), float64(chunks))
+	}
+	s.CacheHitRatio = ratio(float64(cached), float64(cachedOf))
+	return s
+}
+
+func ratio(a, b float64) *float64 {
+	if b <= 0 {
+		return nil
+	}
+	return new(a / b)
+}
+
+// concurrency returns the request-seconds inside the window, and the most
+// requests that were in flight at once.
+func (t *Tally) concurrency() (busy float64, peak int) {
+	window, n := t.Window(), 0
+	for _, block := range t.samples {
+		n += len(block)
+	}
+	starts, ends := make([]time.Duration, 0, n), make([]time.Duration, 0, n)
+	for s := range t.all() {
+		if inside := window.overlap(s.sent, s.end); inside > 0 {
+			busy += inside.Seconds()
+			starts, ends = append(starts, s.sent), append(ends, s.end)
+		}
+	}
+	slices.Sort(starts)
+	slices.Sort(ends)
+	ended := 0
+	for i, start := range starts {
+		for ends[ended] <= start {
+			ended++
+		}
+		peak = max(peak, i+1-ended)
+	}
+	return busy, peak
+}

@@ -1,0 +1,200 @@
+package metrics
+
+import (
+	"iter"
+	"time"
+)
+
+// A Tally accumulates the records of one cell, in any order. It keeps 48 bytes
+// for each request and nothing for each token.
+type Tally struct {
+	slo    SLO
+	window Window
+	span   Window // first measured send to last measured chunk
+
+	samples [][]sample // in blocks, so that growing copies nothing
+	gaps    gaps
+
+	counts       Counts
+	good         int
+	goodTokens   int
+	clauseMet    []int
+	chunks       int
+	outputTokens int
+	estimated    bool
+	promptTokens int
+	prompts      int // successes that reported prompt tokens
+	cachedTokens int
+	cachedOf     int // prompt tokens of the successes that reported cached tokens
+
+	// What arrived inside a timed window, whichever phase asked for it.
+	arrivedRequests int
+	arrivedTokens   float64
+}
+
+// A sample is a request's place in time. Only a measured success has latencies.
+type sample struct {
+	sent, end, lag, ttft, e2e time.Duration
+	tpotDivisor               int32 // output tokens − 1, or 0 if there is no TPOT
+	success                   bool
+}
+
+// NewTally returns an empty Tally for a cell with the given window.
+func NewTally(slo SLO, window Window) *Tally {
+	return &Tally{slo: slo, window: window, clauseMet: make([]int, len(slo.clauses))}
+}
+
+// Add counts one record, of any phase. It keeps no reference to it.
+func (t *Tally) Add(r *Record) {
+	if r.Phase == Populate {
+		return
+	}
+	last, _ := r.E2E()
+	s := sample{sent: r.Sent, end: r.Sent + max(r.End, last)}
+	if t.window.timed() && (r.Status == OK || r.Status == Cancelled) {
+		t.addArrivals(r)
+	}
+	if r.Phase == Measure {
+		if t.counts == (Counts{}) || r.Sent < t.span.Start {
+			t.span.Start = r.Sent
+		}
+		t.span.End = max(t.span.End, r.Sent+last)
+		switch r.Status {
+		case OK:
+			t.addSuccess(r, &s)
+		case Cancelled:
+			t.counts.Cancelled++
+		default:
+			t.counts.Failed++
+		}
+	}
+	const blockSize = 4096
+	if n := len(t.samples); n == 0 || len(t.samples[n-1]) >= blockSize {
+		t.samples = append(t.samples, make([]sample, 0, min(n, 1)*blockSize))
+	}
+	block := &t.samples[len(t.samples)-1]
+	*block = append(*block, s)
+}
+
+func (t *Tally) addSuccess(r *Record, s *sample) {
+	t.counts.OK++
+	s.success, s.lag = true, r.Lag()
+	s.ttft, _ = r.TTFT()
+	s.e2e, _ = r.E2E()
+	if _, ok := r.TPOT(); ok {
+		s.tpotDivisor = int32(r.OutputTokens - 1)
+	}
+	for i := 1; i < len(r.Chunks); i++ {
+		t.gaps.add(r.Chunks[i] - r.Chunks[i-1])
+	}
+	good := true
+	for i, c := range t.slo.clauses {
+		if c.met(r) {
+			t.clauseMet[i]++
+		} else {
+			good = false
+		}
+	}
+	if good {
+		t.good++
+		t.goodTokens += r.OutputTokens
+	}
+	t.chunks += len(r.Chunks)
+	t.outputTokens += r.OutputTokens
+	t.estimated = t.estimated || r.Estimated
+	if r.PromptTokens != nil {
+		t.prompts++
+		t.promptTokens += *r.PromptTokens
+		if r.CachedTokens != nil {
+			t.cachedTokens += *r.CachedTokens
+			t.cachedOf += *r.PromptTokens
+		}
+	}
+}
+
+// addArrivals spreads a request's tokens evenly over its chunks, unless the
+// server said what each one held.
+func (t *Tally) addArrivals(r *Record) {
+	for i, at := range r.Chunks {
+		switch {
+		case !t.window.holds(r.Sent + at):
+		case len(r.ChunkTokens) == len(r.Chunks):
+			t.arrivedTokens += float64(r.ChunkTokens[i])
+		default:
+			t.arrivedTokens += float64(r.OutputTokens) / float64(len(r.Chunks))
+		}
+	}
+	if last, ok := r.E2E(); ok && r.Status == OK && t.window.holds(r.Sent+last) {
+		t.arrivedRequests++
+	}
+}
+
+// Window returns the span that the cell's rates are taken over.
+func (t *Tally) Window() Window {
+	if t.window.timed() {
+		return t.window
+	}
+	return t.span
+}
+
+// delivered returns the requests and output tokens that count towards throughput.
+func (t *Tally) delivered() (requests, tokens float64) {
+	if t.window.timed() {
+		return float64(t.arrivedRequests), t.arrivedTokens
+	}
+	return float64(t.counts.OK), float64(t.outputTokens)
+}
+
+func (t *Tally) all() iter.Seq[*sample] {
+	return func(yield func(*sample) bool) {
+		for _, block := range t.samples {
+			for i := range block {
+				if !yield(&block[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// latencies pools one latency over tallies. With withLag, TTFT and E2E count
+// from when the request was due.
+func latencies(tallies []*Tally, which latency, withLag bool) population {
+	if which == tbt {
+		var pooled gaps
+		for _, t := range tallies {
+			pooled.merge(&t.gaps)
+		}
+		return pooled.population()
+	}
+	total := 0
+	for _, t := range tallies {
+		total += t.counts.OK
+	}
+	values := make([]time.Duration, 0, total)
+	for _, t := range tallies {
+		for s := range t.all() {
+			if v, ok := s.latency(which, withLag); ok {
+				values = append(values, v)
+			}
+		}
+	}
+	return exact(values)
+}
+
+func (s *sample) latency(which latency, withLag bool) (time.Duration, bool) {
+	var waited time.Duration
+	if withLag {
+		waited = s.lag
+	}
+	switch which {
+	case ttft:
+		return s.ttft + waited, s.success
+	case e2e:
+		return s.e2e + waited, s.success
+	case tpot:
+		return (s.e2e - s.ttft) / time.Duration(max(s.tpotDivisor, 1)), s.tpotDivisor > 0
+	default:
+		return s.lag, s.success
+	}
+}

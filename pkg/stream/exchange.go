@@ -1,0 +1,274 @@
+package stream
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"loadgen/internal/apierror"
+)
+
+const (
+	maxHeadBytes      = 1 << 20
+	maxErrorBodyBytes = 64 << 10
+
+	// lingerAfterFinish bounds the wait for usage and [DONE] after a finish
+	// reason, and the wait for the body of an error.
+	lingerAfterFinish = 5 * time.Second
+	// A connection is reusable only once its body has been read to the end.
+	// The caller waits drainWait for that; then it goes on in the background.
+	drainWait  = 10 * time.Millisecond
+	drainLimit = time.Second
+)
+
+// An exchange is one request on its way through a connection.
+type exchange struct {
+	client  *Client
+	request Request
+	began   time.Time
+	conn    *conn
+	reply   reply
+}
+
+func (x *exchange) run(ctx context.Context) Result {
+	x.reply = newReply(&x.request)
+	r := &x.reply
+	wire, err := x.request.encode(x.client.head)
+	if err != nil {
+		return x.unsent(ClientError, err)
+	}
+	x.conn = x.client.pool.take()
+	for ready := x.request.Ready; ; ready = nil {
+		wasIdle := x.conn != nil || ready != nil
+		if x.conn == nil {
+			if status, err := x.connect(ctx); err != nil {
+				return x.unsent(status, err)
+			}
+		}
+		if ready != nil {
+			ready()
+			x.began = time.Now()
+		}
+		if ctx.Err() != nil {
+			x.client.pool.put(x.conn)
+			return x.unsent(Cancelled, ctx.Err())
+		}
+		if stale := x.roundTrip(ctx, wire, wasIdle); !stale {
+			return r.result()
+		}
+		r.Resent, x.conn = true, nil
+	}
+}
+
+func (x *exchange) unsent(status Status, err error) Result {
+	x.reply.Sent = time.Now()
+	x.reply.fail(status, err.Error())
+	return x.reply.result()
+}
+
+func (x *exchange) connect(ctx context.Context) (Status, error) {
+	dialing := ctx
+	if x.client.timeout > 0 {
+		var cancel context.CancelFunc
+		dialing, cancel = context.WithDeadline(ctx, x.began.Add(x.client.timeout))
+		defer cancel()
+	}
+	began := time.Now()
+	conn, err := x.client.pool.dial(dialing)
+	x.conn = conn
+	x.reply.Connect += time.Since(began)
+	switch {
+	case ctx.Err() != nil:
+		return Cancelled, err
+	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.EADDRNOTAVAIL):
+		return ClientError, fmt.Errorf("this machine is out of open files or local ports: %w", err)
+	}
+	return ConnectError, err
+}
+
+// roundTrip writes the request, reads the reply and disposes of the connection.
+// It reports whether an idle connection turned out closed, so nothing happened.
+func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool) (stale bool) {
+	c, r := x.conn, &x.reply
+	watching := context.AfterFunc(ctx, c.close)
+	c.sock.deadline, c.limit.N = x.deadline, maxHeadBytes
+	_ = c.sock.SetDeadline(x.deadline())
+
+	r.Sent = time.Now()
+	c.sock.arrived = r.Sent
+	// A server may refuse a large request and hang up before reading all of
+	// it, so a failed write is still followed by a read.
+	writeErr := c.write(wire)
+	_, err := c.reader.Peek(1)
+	if err != nil && wasIdle && ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		watching()
+		c.close()
+		return true
+	}
+	var content body
+	keep := false
+	if err == nil {
+		content, keep, err = x.readResponse()
+	}
+	ended := c.sock.arrived
+	if err != nil {
+		ended = time.Now()
+	}
+	x.settle(ctx, err)
+	if watching() && keep && err == nil && writeErr == nil && r.Status != ClientError {
+		ended = x.recycle(content)
+	} else {
+		c.close()
+	}
+	r.End = max(ended.Sub(r.Sent), r.active)
+	return false
+}
+
+// readResponse reads until the result is settled, the body ends (no error) or
+// the connection fails. It reports whether the server would reuse the connection.
+func (x *exchange) readResponse() (content body, keep bool, err error) {
+	c, r := x.conn, &x.reply
+	var resp *http.Response
+	for resp == nil || resp.StatusCode < http.StatusOK {
+		if resp, err = http.ReadResponse(c.reader, nil); err != nil { //nolint:bodyclose // read through body instead
+			return body{}, false, err
+		}
+	}
+	c.limit.N = math.MaxInt64
+	r.HTTPStatus = resp.StatusCode
+	content = newBody(c.reader, resp)
+	encoding := resp.Header.Get("Content-Encoding")
+	switch {
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		message := "HTTP " + resp.Status
+		if location := resp.Header.Get("Location"); location != "" {
+			message += " to " + location
+		}
+		if text := x.readRest(&content, nil); text != "" {
+			message += ": " + apierror.Message(text)
+		}
+		r.fail(HTTPError, message)
+	case encoding != "" && encoding != "identity":
+		r.fail(StreamError, "the server compressed the stream ("+encoding+"), which holds tokens back; turn that off")
+	default:
+		err = x.readEvents(&content, strings.Contains(resp.Header.Get("Content-Type"), "event-stream"))
+	}
+	return content, !resp.Close, err
+}
+
+// readRest returns the remainder of a body that is not a stream.
+func (x *exchange) readRest(content *body, start []byte) string {
+	sock := x.conn.sock
+	sock.deadline = nil
+	_ = sock.SetReadDeadline(earliest(x.deadline(), time.Now().Add(lingerAfterFinish)))
+	return string(bytes.TrimSpace(content.readUpTo(bytes.Clone(start), maxErrorBodyBytes)))
+}
+
+func (x *exchange) readEvents(content *body, declared bool) error {
+	r, sock := &x.reply, x.conn.sock
+	var parser sseParser
+	for first := true; !r.over(); first = false {
+		p, err := content.next()
+		if err != nil {
+			if text := parser.unfinishedError(); text != nil {
+				r.fail(StreamError, apierror.Message(string(text)))
+			}
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		if first && !declared && bytes.IndexAny(bytes.TrimSpace(p), "{<") == 0 {
+			r.fail(StreamError, "the reply is not an event stream: "+apierror.Message(x.readRest(content, p)))
+			return nil
+		}
+		when := stamp{at: max(sock.arrived.Sub(r.Sent), 0), kernel: sock.stamped, read: sock.reads}
+		silent, unfinished := len(r.Chunks) == 0, r.FinishReason == ""
+		for parser.feed(p); !r.over() && parser.scan(); {
+			r.add(parser.kind, parser.data, when)
+		}
+		if parser.err != nil {
+			r.fail(ClientError, parser.err.Error())
+		}
+		// Only the first chunk and the finish bring the deadline closer.
+		if !r.over() && (silent && len(r.Chunks) > 0 || unfinished && r.FinishReason != "") {
+			_ = sock.SetReadDeadline(x.deadline())
+		}
+	}
+	return nil
+}
+
+// deadline returns when to stop waiting as things stand, or zero for never.
+func (x *exchange) deadline() (t time.Time) {
+	r := &x.reply
+	if x.client.timeout > 0 {
+		t = x.began.Add(x.client.timeout)
+	}
+	if x.client.idleTimeout > 0 && len(r.Chunks) > 0 {
+		t = earliest(t, r.Sent.Add(r.active+x.client.idleTimeout))
+	}
+	if r.FinishReason != "" {
+		t = earliest(t, r.Sent.Add(r.active+lingerAfterFinish))
+	}
+	return t
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// settle names the ending of a stream that stopped with err, which may be nil.
+func (x *exchange) settle(ctx context.Context, err error) {
+	r, timeout := &x.reply, x.client.timeout
+	switch {
+	case err == nil:
+		r.settle(Truncated, "the stream ended with no finish reason and no [DONE]")
+	case ctx.Err() != nil:
+		r.settle(Cancelled, "")
+	case !errors.Is(err, os.ErrDeadlineExceeded):
+		r.settle(Truncated, "the connection broke before the stream finished: "+err.Error())
+	case timeout > 0 && time.Since(x.began) >= timeout:
+		r.settle(Timeout, fmt.Sprintf("the request did not finish within %v", timeout))
+	default:
+		r.settle(Timeout, fmt.Sprintf("the stream was silent for %v", x.client.idleTimeout))
+	}
+}
+
+// recycle reads the body to its end so that the connection can be used again,
+// and returns when the caller became free.
+func (x *exchange) recycle(content body) time.Time {
+	c, pool := x.conn, &x.client.pool
+	c.sock.deadline = nil
+	_ = c.sock.SetReadDeadline(time.Now().Add(drainWait))
+	err := content.discard()
+	switch {
+	case err == nil:
+		ended := c.sock.arrived
+		pool.put(c)
+		return ended
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		go func() {
+			_ = c.sock.SetReadDeadline(time.Now().Add(drainLimit))
+			if content.discard() == nil {
+				pool.put(c)
+			} else {
+				c.close()
+			}
+		}()
+	default:
+		c.close()
+	}
+	return time.Now()
+}

@@ -1,0 +1,217 @@
+package stream
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"loadgen/internal/apierror"
+)
+
+const (
+	maxErrorBytes = 4 << 10
+	maxTextBytes  = 64 << 20
+	// A stream is taken for endless after this many chunks, or sixteen for each
+	// token asked for if that is more.
+	minChunkLimit = 1 << 18
+)
+
+// A stamp is when some bytes arrived.
+type stamp struct {
+	at     time.Duration // since the request was sent
+	kernel bool
+	read   int // which read on the connection brought them
+}
+
+// A reply folds a stream's events into a Result. It touches no socket or clock.
+type reply struct {
+	Result
+	keepText   bool
+	chunkLimit int
+
+	done     bool          // [DONE] has been seen
+	active   time.Duration // when the server last showed progress
+	lastRead int
+	counted  int    // output tokens that ChunkTokens accounts for
+	stray    string // the last data that was not JSON, which may explain a bad ending
+	text     strings.Builder
+	shape    shape
+	answered bool
+}
+
+func newReply(req *Request) reply {
+	asked := max(req.MaxTokens, req.MaxCompletionTokens, 0)
+	return reply{
+		Result:   Result{Chunks: make([]time.Duration, 0, min(asked, 4096))},
+		keepText: req.KeepText, chunkLimit: max(minChunkLimit, 16*asked),
+	}
+}
+
+// over reports whether nothing that follows can change the result.
+func (r *reply) over() bool { return r.done || r.Status != "" }
+
+// fail settles the result as a failure, unless it is settled already.
+func (r *reply) fail(status Status, message string) {
+	if r.Status == "" {
+		r.Status, r.Error = status, clip(message)
+	}
+}
+
+func (r *reply) add(kind eventKind, data []byte, when stamp) {
+	if kind != errorEvent && r.shape.matches(data) {
+		r.addChunk(when)
+		return
+	}
+	data = bytes.TrimSpace(data)
+	text := asString(data)
+	switch {
+	case kind == errorEvent:
+		r.fail(StreamError, apierror.Message(text))
+	case text == "[DONE]":
+		r.done = true
+	case !strings.HasPrefix(text, "{"):
+		if kind == messageEvent && text != "" {
+			r.stray = clip(text)
+		}
+	case wellFormed(text):
+		r.addJSON(data, when)
+	case kind == messageEvent:
+		r.fail(StreamError, "an event is not valid JSON: "+clip(text))
+	}
+}
+
+func (r *reply) addJSON(data []byte, when stamp) {
+	e := parseEvent(asString(data))
+	if e.failed {
+		r.fail(StreamError, apierror.Message(asString(data)))
+		return
+	}
+	if e.choices {
+		r.active = when.at
+	}
+	total := r.addUsage(e.usage)
+	if e.output() {
+		r.answered = r.answered || e.answer
+		r.addChunkTokens(total)
+		r.addChunk(when)
+		r.addText(e.text)
+		if !r.keepText && e.finish == "" && !e.usage.Exists() {
+			r.shape.learn(data, e.token)
+		}
+	}
+	if e.finish != "" {
+		r.FinishReason = clip(e.finish)
+		if abnormalFinish(e.finish) {
+			r.fail(StreamError, fmt.Sprintf("the server ended the request with finish_reason %q", e.finish))
+		}
+	}
+}
+
+func abnormalFinish(reason string) bool {
+	switch reason {
+	case "abort", "aborted", "error", "cancelled", "canceled", "timeout", "insufficient_system_resource":
+		return true
+	}
+	return false
+}
+
+func (r *reply) addChunk(when stamp) {
+	if n := len(r.Chunks); n == 0 {
+		r.KernelStamps = true
+	} else if when.read == r.lastRead {
+		r.SharedStamps++
+	} else {
+		when.at = max(when.at, r.Chunks[n-1])
+	}
+	if !r.answered {
+		r.ReasoningChunks++
+	}
+	r.Chunks = append(r.Chunks, when.at)
+	r.KernelStamps = r.KernelStamps && when.kernel
+	r.active, r.lastRead = when.at, when.read
+	if len(r.Chunks) > r.chunkLimit {
+		r.fail(ClientError, fmt.Sprintf("the stream has not ended after %d chunks, the limit", r.chunkLimit))
+	}
+}
+
+// addChunkTokens is given the running count of output tokens, or 0, before each
+// chunk is added. One chunk without a count spoils the list.
+func (r *reply) addChunkTokens(total int) {
+	if total > 0 && total >= r.counted && len(r.ChunkTokens) == len(r.Chunks) {
+		r.ChunkTokens, r.counted = append(r.ChunkTokens, total-r.counted), total
+	}
+}
+
+func (r *reply) addText(text string) {
+	if !r.keepText {
+		return
+	}
+	if r.text.Len()+len(text) > maxTextBytes {
+		r.fail(ClientError, "the reply's text is larger than the 64 MiB limit")
+		return
+	}
+	r.text.WriteString(text)
+}
+
+// addUsage keeps the counts that usage holds and returns its output tokens.
+// Zero counts are placeholders, which some servers send until the last event.
+func (r *reply) addUsage(usage gjson.Result) (output int) {
+	if !usage.Exists() {
+		return 0
+	}
+	prompt, _ := count(usage.Get("prompt_tokens"))
+	output, _ = count(usage.Get("completion_tokens"))
+	if prompt > 0 {
+		r.Usage.PromptTokens = prompt
+	}
+	if output > 0 {
+		r.Usage.OutputTokens = output
+	}
+	if cached, ok := count(usage.Get("prompt_tokens_details.cached_tokens")); ok && prompt+output > 0 {
+		if r.Usage.CachedTokens == nil {
+			r.Usage.CachedTokens = new(int)
+		}
+		*r.Usage.CachedTokens = cached
+	}
+	return output
+}
+
+func count(value gjson.Result) (n int, ok bool) {
+	if value.Type != gjson.Number || !(value.Num >= 0 && value.Num <= math.MaxInt32) {
+		return 0, false
+	}
+	return int(value.Num), true
+}
+
+// settle decides the status of a stream that has stopped. Had it not finished,
+// it would have failed with the given status and message.
+func (r *reply) settle(unfinished Status, message string) {
+	switch {
+	case !r.done && r.FinishReason == "":
+		if r.stray != "" {
+			message += "; its last words: " + r.stray
+		}
+		r.fail(unfinished, message)
+	case len(r.Chunks) == 0:
+		r.fail(Empty, "the stream finished without any output")
+	case r.Status == "":
+		r.Status = OK
+	}
+}
+
+func (r *reply) result() Result {
+	if len(r.ChunkTokens) != len(r.Chunks) {
+		r.ChunkTokens = nil
+	}
+	r.Text = r.text.String()
+	return r.Result
+}
+
+// clip returns a bounded copy of s that shares no memory with it.
+func clip(s string) string {
+	return strings.Clone(strings.ToValidUTF8(s[:min(len(s), maxErrorBytes)], "?"))
+}

@@ -1,0 +1,173 @@
+package stream
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"net"
+	"strconv"
+	"unicode/utf8"
+	"unsafe"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// Text is a string in parts, which are sent one after another. Long prompts can
+// share their parts, so a thousand of them in flight take the memory of one.
+// Each part must be valid UTF-8 by itself.
+type Text []string
+
+// A Message is one turn of a chat.
+type Message struct {
+	Role    string
+	Content Text
+	// JSON, if set, is sent as the whole message in place of Role and Content.
+	JSON json.RawMessage
+}
+
+// A Request is one generation request. The body always asks for a stream.
+type Request struct {
+	// ID is sent as X-Request-Id.
+	ID    string
+	Model string
+	// Messages makes it a chat request. With none, Prompt is sent instead.
+	Messages []Message
+	Prompt   Text
+	// MaxTokens is sent as max_tokens if it is positive.
+	MaxTokens int
+	// MaxCompletionTokens is sent as max_completion_tokens if it is positive.
+	MaxCompletionTokens int
+	// Extra is a JSON object whose members are added to the body, such as
+	// {"stream_options":{"include_usage":true},"ignore_eos":true}.
+	Extra json.RawMessage
+	// KeepText asks for the reply's text in [Result.Text].
+	KeepText bool
+	// Ready, if set, is called once the connection is open and the body is
+	// built. The request is written when it returns.
+	Ready func()
+}
+
+// A message is a request on the wire, as slices for one vectored write. Prompt
+// text is pointed at, not copied.
+type message struct {
+	parts   net.Buffers
+	size    int
+	pending []byte // short pieces not yet in parts
+}
+
+// copyBelow is the length under which copying beats another entry in the vector.
+const copyBelow = 256
+
+func (r *Request) encode(head []byte) (net.Buffers, error) {
+	if !httpguts.ValidHeaderFieldValue(r.ID) {
+		return nil, errors.New("the request ID has a character that HTTP does not allow")
+	}
+	m := message{parts: net.Buffers{head, nil}}
+	m.add(`{"model":`)
+	m.addText(Text{r.Model})
+	m.add(`,"stream":true`)
+	if r.MaxTokens > 0 {
+		m.add(`,"max_tokens":` + strconv.Itoa(r.MaxTokens))
+	}
+	if r.MaxCompletionTokens > 0 {
+		m.add(`,"max_completion_tokens":` + strconv.Itoa(r.MaxCompletionTokens))
+	}
+	if extra := bytes.TrimSpace(r.Extra); len(extra) > 0 {
+		if extra[0] != '{' || !json.Valid(extra) {
+			return nil, errors.New("the extra body is not a JSON object")
+		}
+		if members := bytes.TrimSpace(extra[1 : len(extra)-1]); len(members) > 0 {
+			m.add(",")
+			m.add(asString(members))
+		}
+	}
+	if len(r.Messages) == 0 {
+		m.add(`,"prompt":`)
+		m.addText(r.Prompt)
+	} else {
+		m.addMessages(r.Messages)
+	}
+	m.add("}")
+	m.flush()
+
+	tail := "Content-Length: " + strconv.Itoa(m.size) + "\r\n\r\n"
+	if r.ID != "" {
+		tail = "X-Request-Id: " + r.ID + "\r\n" + tail
+	}
+	m.parts[1] = asBytes(tail)
+	return m.parts, nil
+}
+
+func (m *message) addMessages(messages []Message) {
+	m.add(`,"messages":[`)
+	for i, turn := range messages {
+		if i > 0 {
+			m.add(",")
+		}
+		if turn.JSON != nil {
+			m.add(asString(turn.JSON))
+			continue
+		}
+		m.add(`{"role":`)
+		m.addText(Text{turn.Role})
+		m.add(`,"content":`)
+		m.addText(turn.Content)
+		m.add("}")
+	}
+	m.add("]")
+}
+
+func (m *message) addText(text Text) {
+	m.add(`"`)
+	for _, part := range text {
+		if needsEscape(part) {
+			quoted, _ := json.Marshal(part) // a string always encodes
+			part = asString(quoted[1 : len(quoted)-1])
+		}
+		m.add(part)
+	}
+	m.add(`"`)
+}
+
+func (m *message) add(s string) {
+	m.size += len(s)
+	if len(s) < copyBelow {
+		m.pending = append(m.pending, s...)
+		return
+	}
+	m.flush()
+	m.parts = append(m.parts, asBytes(s))
+}
+
+func (m *message) flush() {
+	if len(m.pending) > 0 {
+		m.parts = append(m.parts, m.pending)
+		m.pending = m.pending[len(m.pending):]
+	}
+}
+
+// needsEscape reports whether s cannot stand between JSON quotes as it is. It
+// looks at eight bytes at a time, since it sees every byte of every prompt.
+func needsEscape(s string) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	b := asBytes(s)
+	var suspect uint64
+	for ; len(b) >= 8; b = b[8:] {
+		// Subtracting from a byte sets its high bit if the byte was smaller.
+		w := binary.LittleEndian.Uint64(b)
+		suspect |= w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)
+	}
+	for _, c := range b {
+		if c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
+			return true
+		}
+	}
+	return suspect&highs != 0
+}
+
+// asBytes views s as bytes that must not be written to.
+func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// asString views b as a string that is valid only until b changes.
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -1,0 +1,115 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"time"
+)
+
+// A socket is a TCP connection that notes when the bytes of its latest read
+// arrived. It sits below TLS.
+type socket struct {
+	*net.TCPConn
+	raw syscall.RawConn
+
+	arrived time.Time // of the latest read's last packet
+	stamped bool      // arrived is the kernel's word
+	reads   int       // reads that returned bytes
+
+	// deadline, if set, is asked again when the read deadline passes. Moving
+	// the deadline only then spares a timer update for every token.
+	deadline func() time.Time
+	// noWait makes Read fail with errWouldBlock instead of waiting.
+	noWait bool
+
+	// The arguments and results of receive live here, and receive is bound
+	// once, so that a read allocates nothing.
+	receiveFunc func(fd uintptr) bool
+	buf         []byte
+	n           int
+	err         error
+	control     controlBuffer
+}
+
+// errWouldBlock is a timeout because crypto/tls treats any other error as final.
+var errWouldBlock error = &net.OpError{Op: "read", Net: "tcp", Err: syscall.EAGAIN}
+
+func newSocket(c net.Conn) (*socket, error) {
+	tcp, ok := c.(*net.TCPConn)
+	if !ok {
+		return nil, fmt.Errorf("dialed a %T, not a TCP connection", c)
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	s := &socket{TCPConn: tcp, raw: raw}
+	s.receiveFunc = s.receive
+	return s, nil
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	s.buf = p
+	err := s.raw.Read(s.receiveFunc)
+	for err != nil && s.postpone(err) {
+		err = s.raw.Read(s.receiveFunc)
+	}
+	s.buf = nil
+	switch {
+	case err != nil:
+		return 0, err
+	case s.err == syscall.EAGAIN:
+		return 0, errWouldBlock
+	case s.err != nil:
+		return 0, s.err
+	case s.n == 0:
+		return 0, io.EOF
+	}
+	s.reads++
+	return s.n, nil
+}
+
+// postpone moves a read deadline that has passed, if it has been overtaken.
+func (s *socket) postpone(err error) bool {
+	if s.deadline == nil || !errors.Is(err, os.ErrDeadlineExceeded) {
+		return false
+	}
+	next := s.deadline()
+	if !next.IsZero() && !next.After(time.Now()) {
+		return false
+	}
+	return s.SetReadDeadline(next) == nil
+}
+
+// receive tries one read and reports whether there is no need to wait.
+func (s *socket) receive(fd uintptr) bool {
+	var stamp int64
+	for s.err = syscall.EINTR; s.err == syscall.EINTR; {
+		s.n, stamp, s.err = recv(fd, s.buf, &s.control)
+	}
+	if s.err == syscall.EAGAIN {
+		return s.noWait
+	}
+	s.arrived, s.stamped = arrival(time.Now(), stamp, s.arrived)
+	return true
+}
+
+// arrival converts a wall-clock receive stamp, in nanoseconds or 0 for none, to
+// the monotonic clock through its age at now. A stamp from the future or from
+// well before the previous one means the wall clock was stepped, and is dropped.
+func arrival(now time.Time, stamp int64, previous time.Time) (at time.Time, stamped bool) {
+	const jitter = time.Millisecond // now's two clocks are not read at one instant
+	age := time.Duration(now.UnixNano() - stamp)
+	at = now.Add(-age)
+	if stamp == 0 || age < 0 || at.Before(previous.Add(-jitter)) {
+		return now, false
+	}
+	return at, true
+}

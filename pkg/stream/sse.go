@@ -1,0 +1,144 @@
+package stream
+
+import (
+	"bytes"
+	"errors"
+)
+
+// maxEventBytes bounds one event, so that a server cannot exhaust our memory.
+const maxEventBytes = 64 << 20
+
+var errEventTooLarge = errors.New("an event is larger than the 64 MiB limit")
+
+// An eventKind is what an event's name means to us.
+type eventKind int
+
+const (
+	messageEvent eventKind = iota
+	errorEvent
+	otherEvent // named, such as "ping"
+)
+
+// An sseParser splits a byte stream into events, as the WHATWG HTML standard
+// defines server-sent events. It goes beyond it in one way: a field named
+// "error", or a bare JSON line with an error, makes an error event.
+//
+// Call feed, then scan until it returns false. The fields kind and data
+// describe the latest event, and are overwritten by the next scan.
+type sseParser struct {
+	kind eventKind
+	data []byte
+	err  error
+
+	input      []byte
+	partial    []byte // the start of a line whose end has not arrived
+	hasData    bool
+	afterCR    bool // a line feed now would belong to the previous line
+	started    bool // the first line, which may have a byte order mark, is past
+	dispatched bool
+}
+
+// feed hands over the next bytes, which must not change until scan returns false.
+func (p *sseParser) feed(input []byte) { p.input = input }
+
+// scan advances to the next complete event.
+func (p *sseParser) scan() bool {
+	if p.dispatched {
+		p.kind, p.data, p.hasData, p.dispatched = messageEvent, reuse(p.data), false, false
+	}
+	for p.err == nil {
+		line, whole := p.nextLine()
+		switch {
+		case !whole:
+			return false
+		case len(line) > 0:
+			p.field(line)
+		case p.hasData:
+			p.dispatched = true
+			return true
+		default:
+			p.kind = messageEvent
+		}
+	}
+	return false
+}
+
+// unfinishedError returns the text of an error event that the stream ended in
+// the middle of. The standard discards it, but it explains the ending.
+func (p *sseParser) unfinishedError() []byte {
+	if len(p.partial) > 0 {
+		p.field(p.partial)
+	}
+	if p.kind == errorEvent || bytes.HasPrefix(p.data, []byte(`{"error"`)) {
+		return p.data
+	}
+	return nil
+}
+
+func (p *sseParser) nextLine() (line []byte, whole bool) {
+	if p.afterCR && len(p.input) > 0 {
+		p.input, p.afterCR = bytes.TrimPrefix(p.input, []byte("\n")), false
+	}
+	end := bytes.IndexByte(p.input, '\n')
+	if end < 0 {
+		end = len(p.input)
+	}
+	if cr := bytes.IndexByte(p.input[:end], '\r'); cr >= 0 {
+		end, p.afterCR = cr, true
+	}
+	if len(p.data)+len(p.partial)+end > maxEventBytes {
+		p.err = errEventTooLarge
+		return nil, false
+	}
+	if end == len(p.input) {
+		p.partial, p.input = append(p.partial, p.input...), nil
+		return nil, false
+	}
+	line, p.input = p.input[:end], p.input[end+1:]
+	if len(p.partial) > 0 {
+		line = append(p.partial, line...)
+		p.partial = reuse(line)
+	}
+	if !p.started {
+		line, p.started = bytes.TrimPrefix(line, []byte("\xef\xbb\xbf")), true
+	}
+	return line, true
+}
+
+func (p *sseParser) field(line []byte) {
+	name, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimPrefix(value, []byte(" "))
+	switch string(name) {
+	case "data":
+		p.addData(value)
+	case "error":
+		p.kind = errorEvent
+		p.addData(value)
+	case `{"error"`:
+		p.addData(line)
+	case "event":
+		switch string(value) {
+		case "", "message":
+			p.kind = messageEvent
+		case "error":
+			p.kind = errorEvent
+		default:
+			p.kind = otherEvent
+		}
+	}
+}
+
+func (p *sseParser) addData(value []byte) {
+	if p.hasData {
+		p.data = append(p.data, '\n')
+	}
+	p.data, p.hasData = append(p.data, value...), true
+}
+
+// reuse empties a buffer, and lets go of one that a huge event has grown.
+func reuse(buffer []byte) []byte {
+	if cap(buffer) > 64<<10 {
+		return nil
+	}
+	return buffer[:0]
+}

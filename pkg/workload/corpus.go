@@ -1,0 +1,87 @@
+package workload
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"loadgen/pkg/stream"
+)
+
+// A Vocabulary is what prompts for one model are made of.
+type Vocabulary struct {
+	// Pieces are joined with nothing between them, so words bring their own
+	// leading space. Ideally each costs one token.
+	Pieces []string `json:"pieces"`
+	// TokensPerPiece is their mean cost. Zero means exactly one.
+	TokensPerPiece float64 `json:"tokens_per_piece,omitempty"`
+	// Overhead is the tokens that the server adds to a prompt of one message.
+	Overhead int `json:"overhead"`
+}
+
+// A Corpus makes text of a given length in tokens without a tokenizer. A text
+// is a few pieces of its own and then slices of one shared string, so making
+// it takes microseconds and holding it takes almost no memory.
+//
+// A text depends only on the vocabulary, the salt and its name and index, in
+// this and every later version.
+type Corpus struct {
+	vocabulary Vocabulary
+	salt       string
+	text       string
+	starts     []uint32 // of each piece in text, then text's end
+}
+
+const (
+	corpusPieces = 1 << 18
+	// ownPieces is enough to keep a billion texts apart even with 27 pieces to choose from.
+	ownPieces   = 16
+	slicePieces = 512
+)
+
+// NewCorpus builds a Corpus. A new salt makes all of its texts new.
+func NewCorpus(v Vocabulary, salt string) (*Corpus, error) {
+	const longestPiece = 256
+	badPiece := func(p string) bool { return p == "" || len(p) > longestPiece }
+	if len(v.Pieces) < 2 || slices.ContainsFunc(v.Pieces, badPiece) || v.Overhead < 0 ||
+		!(v.TokensPerPiece == 0 || v.TokensPerPiece >= 0.1) {
+		return nil, errors.New("a vocabulary needs two or more pieces of 1 to 256 bytes, and costs that are not negative")
+	}
+	v.Pieces = slices.Clone(v.Pieces)
+	c := &Corpus{vocabulary: v, salt: salt, starts: make([]uint32, 0, corpusPieces+1)}
+	var text strings.Builder
+	random := newPCG(salt+"\x00corpus", 0)
+	for range corpusPieces {
+		c.starts = append(c.starts, uint32(text.Len()))
+		text.WriteString(v.Pieces[random.Uint64()%uint64(len(v.Pieces))])
+	}
+	c.starts, c.text = append(c.starts, uint32(text.Len())), text.String()
+	return c, nil
+}
+
+// Overhead returns the vocabulary's Overhead.
+func (c *Corpus) Overhead() int { return c.vocabulary.Overhead }
+
+// Text returns text that costs the given tokens, overhead not included. Texts
+// that differ in name or index differ from their first few tokens on. Of two
+// that do not, the shorter is the start of the longer.
+func (c *Corpus) Text(name string, index, tokens int) stream.Text {
+	left := max(tokens, 0)
+	if cost := c.vocabulary.TokensPerPiece; cost > 0 && left > 0 {
+		left = max(int(math.Round(float64(left)/cost)), 1)
+	}
+	random := newPCG(c.salt+"\x00text\x00"+name, uint64(index))
+	own := make([]byte, 0, 8*ownPieces)
+	for range min(left, ownPieces) {
+		own = append(own, c.vocabulary.Pieces[random.Uint64()%uint64(len(c.vocabulary.Pieces))]...)
+		left--
+	}
+	text := append(make(stream.Text, 0, 2+left/slicePieces), string(own))
+	for left > 0 {
+		start, n := int(random.Uint64()%(corpusPieces-slicePieces)), min(left, slicePieces)
+		text = append(text, c.text[c.starts[start]:c.starts[start+n]])
+		left -= n
+	}
+	return text
+}

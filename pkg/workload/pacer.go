@@ -1,0 +1,190 @@
+package workload
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"loadgen/internal/sched"
+	"loadgen/pkg/metrics"
+)
+
+// A Pacer says when jobs are due. It is a [Slots], a [Wave] or a [Schedule].
+type Pacer interface {
+	check() error
+	// lane returns the slot that job index belongs to. Shards divide lanes.
+	lane(index int) int
+	// pace starts the level's jobs, and returns when it has no more to start.
+	pace(l *level)
+}
+
+// Slots is a closed loop with that many jobs in flight: a job is due the moment
+// a slot becomes free.
+type Slots int
+
+func (n Slots) check() error {
+	if n < 1 {
+		return errors.New("concurrency must be at least 1")
+	}
+	return nil
+}
+
+func (n Slots) lane(index int) int { return index % int(n) }
+
+func (n Slots) pace(l *level) {
+	if !l.alarm.Until(l.ctx, l.Start) {
+		return
+	}
+	for range l.Shard.Share(int(n)) {
+		l.jobs.Go(func() {
+			for due := l.Start; ; {
+				t, ok := l.nextJob(due)
+				if !ok {
+					return
+				}
+				due = l.runJob(t)
+			}
+		})
+	}
+}
+
+// Wave is one simultaneous burst of that many jobs, released once every
+// connection and body is ready. It ignores the warm-up and the measure.
+type Wave int
+
+func (n Wave) check() error       { return Slots(n).check() }
+func (n Wave) lane(index int) int { return index }
+
+func (n Wave) pace(l *level) {
+	var ready sync.WaitGroup
+	var released time.Time
+	release := make(chan struct{})
+	for range l.Shard.Share(int(n)) {
+		t, ok := l.nextJob(l.Start)
+		if !ok {
+			break
+		}
+		ready.Add(1)
+		t.gate = sync.OnceValue(func() time.Time {
+			ready.Done()
+			<-release
+			return released
+		})
+		l.jobs.Go(func() { l.runJob(t) })
+	}
+	ready.Wait()
+	l.alarm.Until(l.ctx, l.Start)
+	released = time.Now()
+	close(release)
+}
+
+// A Schedule is an open loop: jobs are due at set times, whatever the server does.
+type Schedule struct {
+	// At returns when job index is due, counted from the schedule's start, or
+	// false if there is no such job. Times must not fall. It is called with
+	// rising indices, each before the source, and starts again from 0 after a
+	// warm-up with its own source.
+	At func(index int) (time.Duration, bool)
+	// MaxConcurrency bounds the requests in flight. Waiting under it is lag.
+	// Zero means [DefaultMaxConcurrency].
+	MaxConcurrency int
+	// MaxWait, if positive, times out a request that has waited that long
+	// without sending it, so that an overloaded level ends.
+	MaxWait time.Duration
+}
+
+// DefaultMaxConcurrency bounds the requests in flight in an open loop.
+const DefaultMaxConcurrency = 4096
+
+func (s Schedule) check() error {
+	if s.At == nil || s.MaxConcurrency < 0 {
+		return errors.New("a schedule needs At, and a MaxConcurrency that is not negative")
+	}
+	return nil
+}
+
+func (s Schedule) lane(index int) int { return index }
+
+// pace holds no queue: a job that has to wait is just not made yet, and its due
+// time is arithmetic.
+func (s Schedule) pace(l *level) {
+	bound := s.MaxConcurrency
+	if bound == 0 {
+		bound = DefaultMaxConcurrency
+	}
+	l.limiter = &limiter{permits: semaphore.NewWeighted(int64(max(l.Shard.Share(bound), 1))), maxWait: s.MaxWait}
+	began := l.Start
+	if l.WarmupSource != nil {
+		began = s.warm(l)
+	}
+	for index := 0; ; index++ {
+		offset, ok := s.At(index)
+		if !ok {
+			return
+		}
+		if !l.Shard.owns(index) {
+			continue
+		}
+		job := l.Source(index)
+		if job == nil || !l.launch(task{job: job, index: index, due: began.Add(offset)}) {
+			return
+		}
+	}
+}
+
+// warm runs a warm-up that has its own source, and returns when it handed over.
+// Every shard walks all indices, so they all hand over at the same moment.
+func (s Schedule) warm(l *level) time.Time {
+	due := l.Start
+	for index := 0; ; index++ {
+		offset, ok := s.At(index)
+		if !ok {
+			break
+		}
+		due = l.Start.Add(offset)
+		if end := l.Start.Add(l.Warmup.Duration); l.Warmup.Duration > 0 && due.After(end) && !l.WarmupUntilReply {
+			due = end
+			break
+		}
+		if l.WarmupUntilReply && !l.alarm.Until(l.ctx, due) || l.phases.warm(index, due) {
+			break
+		}
+		if !l.Shard.owns(index) {
+			continue
+		}
+		job := l.WarmupSource(index)
+		if job == nil || !l.launch(task{job: job, index: index, due: due, phase: metrics.Warmup}) {
+			break
+		}
+	}
+	l.phases.handOver(due)
+	return due
+}
+
+// launch waits until an open loop's job is due and may be sent, then starts it.
+// It reports whether more jobs may follow.
+func (l *level) launch(t task) bool {
+	if t.phase == "" {
+		var ok bool
+		if t.phase, ok = l.phases.admit(t.due); !ok {
+			return false
+		}
+		if t.phase == metrics.Cooldown {
+			l.phases.coolAtWindowEnd()
+		}
+	}
+	t.step = t.job("") // built ahead of its time
+	if !l.alarm.Until(l.ctx, t.due) {
+		return false
+	}
+	if t.permit = l.limiter.acquire(l.ctx, t.due); l.ctx.Err() != nil {
+		return false
+	}
+	l.jobs.Go(func() { l.runJob(t) })
+	return true
+}
+
+// think waits until a conversation's next turn is due.
+func (l *level) think(due time.Time) bool { return sched.Sleep(l.ctx, time.Until(due)) }

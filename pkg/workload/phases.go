@@ -1,0 +1,140 @@
+package workload
+
+import (
+	"sync"
+	"time"
+
+	"loadgen/pkg/metrics"
+)
+
+// phases sorts a level's requests into warm-up, measure and cooldown by when
+// they are due, and knows when the level is over.
+type phases struct {
+	warmup, measure Limit // with this shard's share of each count
+	bounded         bool  // measure.Requests applies, even if the share is 0
+	untilReply      bool
+	warmupTotal     int // over all shards
+	start           time.Time
+	// over is called once a timed window has passed and its requests have ended.
+	over func()
+
+	mu       sync.Mutex
+	warmed   int
+	replied  bool
+	opened   time.Time // when warm-up handed over; zero until then
+	admitted int
+	inFlight int  // measured requests
+	cooling  bool // the window has passed, and no more measured requests can come
+	timer    *time.Timer
+	// closedLoop lets the clock alone say that the window has passed. An open
+	// loop may still have requests from the window waiting to be made.
+	closedLoop bool
+}
+
+// warm reports whether a warm-up with its own schedule is over at job index.
+func (p *phases) warm(index int, due time.Time) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return index >= p.warmupTotal && p.warmedBy(due)
+}
+
+func (p *phases) warmedBy(due time.Time) bool {
+	return !due.Before(p.start.Add(p.warmup.Duration)) && (p.replied || !p.untilReply)
+}
+
+func (p *phases) handOver(at time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open(at)
+}
+
+func (p *phases) open(at time.Time) {
+	p.opened = at
+	if p.measure.Duration > 0 && p.closedLoop {
+		// The margin lets a slot that became free just inside the window claim its request.
+		const margin = 50 * time.Millisecond
+		p.timer = time.AfterFunc(time.Until(at.Add(p.measure.Duration))+margin, p.cool)
+	}
+}
+
+// admit returns the phase of a request due at the given time, or false if the
+// level needs no more. Each admitted request must be followed by ended.
+func (p *phases) admit(due time.Time) (metrics.Phase, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.opened.IsZero() {
+		switch {
+		case p.warmed < p.warmup.Requests || !p.warmedBy(due):
+			p.warmed++
+			return metrics.Warmup, true
+		case p.warmup.Requests == 0 && !p.untilReply:
+			p.open(p.start.Add(p.warmup.Duration))
+		default:
+			p.open(due)
+		}
+	}
+	timed := p.measure.Duration > 0
+	switch {
+	case timed && due.Before(p.opened):
+		return metrics.Warmup, true
+	case timed && !due.Before(p.opened.Add(p.measure.Duration)):
+		return metrics.Cooldown, true
+	case p.bounded && p.admitted >= p.measure.Requests:
+		return "", false
+	}
+	p.admitted++
+	p.inFlight++
+	return metrics.Measure, true
+}
+
+func (p *phases) ended(phase metrics.Phase) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.replied = true
+	if phase == metrics.Measure {
+		p.inFlight--
+	}
+	if p.cooling && p.inFlight == 0 {
+		p.over()
+	}
+}
+
+// cool notes that the window has passed.
+func (p *phases) cool() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cooling = true
+	if p.inFlight == 0 {
+		p.over()
+	}
+}
+
+// coolAtWindowEnd is told that an open loop has made its last measured request.
+func (p *phases) coolAtWindowEnd() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.timer == nil {
+		p.timer = time.AfterFunc(time.Until(p.opened.Add(p.measure.Duration)), p.cool)
+	}
+}
+
+// window returns the timed window, cut short at now, or zero for a count.
+func (p *phases) window(origin, now time.Time) metrics.Window {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+	if p.measure.Duration == 0 || p.opened.IsZero() || !now.After(p.opened) {
+		return metrics.Window{}
+	}
+	start := p.opened.Sub(origin)
+	return metrics.Window{Start: start, End: min(start+p.measure.Duration, now.Sub(origin))}
+}
+
+// openBy reports whether warm-up had handed over by the given time.
+func (p *phases) openBy(t time.Time) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.opened.IsZero() && !t.Before(p.opened)
+}

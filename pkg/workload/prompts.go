@@ -1,0 +1,157 @@
+package workload
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"time"
+
+	"loadgen/pkg/stream"
+)
+
+// Prompts is a workload of generated prompts. Unless Sessions or Prefix asks for
+// sharing, each one is new and misses any prefix cache.
+type Prompts struct {
+	// Template is the request that each step starts from: its model and extras.
+	Template stream.Request
+	// Completions sends a prompt, not chat messages.
+	Completions bool
+	// MaxCompletionTokens sends the output length under that name.
+	MaxCompletionTokens bool
+
+	Corpus *Corpus
+	// Name keeps these prompts apart from others of the same Corpus.
+	Name string
+	// Seed fixes the lengths and the choice of sessions, but not the text.
+	Seed uint64
+	// Input is the whole first prompt as the server counts it.
+	Input, Output Lengths
+
+	// Turns above 1 makes each job a conversation. Each later turn adds the
+	// server's reply and a message of TurnInput tokens, Think after that reply.
+	Turns     int
+	TurnInput Lengths
+	Think     time.Duration
+
+	Sessions Sessions
+	Prefix   Prefix
+}
+
+// Sessions is a set of long contexts that jobs read again and again. A session
+// depends only on Corpus, Seed, the prompts' Input and its own index.
+type Sessions struct {
+	Count  int
+	Corpus *Corpus
+	Seed   uint64
+	// Random picks sessions at random, not in order from 0. Session i is picked
+	// in proportion to 1/(i+1)^Zipf, so a Zipf of 0 is uniform.
+	Random bool
+	Zipf   float64
+	// MissRatio is the share of jobs, spread evenly, that get a new prompt instead.
+	MissRatio float64
+}
+
+// Prefix makes job i start with the same Tokens tokens as every other job of
+// group i mod Groups. Prefixes depend on Name, not on the prompts' own name.
+type Prefix struct {
+	Tokens, Groups int
+	Name           string
+}
+
+// Source returns the jobs, without end.
+func (p Prompts) Source() Source {
+	pickSession := p.Sessions.picker(p.Seed)
+	return func(index int) Job {
+		random := newRand("lengths", p.Seed, index)
+		tokens, overhead := p.Input.Draw(random), p.Corpus.Overhead()
+		first := Step{ReusableTokens: new(0)}
+		var text stream.Text
+		switch session, ok := pickSession(index); {
+		case ok:
+			tokens = p.Input.Draw(newRand("sessions", p.Sessions.Seed, session))
+			text = p.Sessions.Corpus.Text("session/"+p.Input.String(), session, max(tokens-p.Sessions.Corpus.Overhead(), 1))
+			first.Session, first.ReusableTokens = &session, new(tokens)
+		case p.Prefix.Tokens > 0:
+			shared := max(min(p.Prefix.Tokens, tokens-1)-overhead, 0)
+			text = p.Corpus.Text("prefix/"+p.Prefix.Name, index%max(p.Prefix.Groups, 1), shared)
+			text = append(text, p.Corpus.Text(p.Name, index, max(tokens-overhead-shared, 1))...)
+			first.ReusableTokens = new(overhead + shared)
+		default:
+			text = p.Corpus.Text(p.Name, index, max(tokens-overhead, 1))
+		}
+		first.PromptTokens = tokens
+		turns := []Turn{{Messages: []stream.Message{{Role: "user", Content: text}}, OutputTokens: p.Output.Draw(random)}}
+		for turn := 1; turn < p.Turns; turn++ {
+			text := p.Corpus.Text(p.Name+"/turn", index*p.Turns+turn, max(p.TurnInput.Draw(random), 1))
+			turns = append(turns, Turn{Messages: []stream.Message{{Role: "user", Content: text}}, OutputTokens: p.Output.Draw(random)})
+		}
+		return p.Script(first, turns...)
+	}
+}
+
+// A Turn is what the user adds to a conversation, and how long a reply it asks for.
+type Turn struct {
+	Messages     []stream.Message
+	OutputTokens int
+}
+
+// Script returns a job that sends one or more given turns in p's manner, each
+// after the real replies to the ones before. The first step is labelled like first.
+func (p Prompts) Script(first Step, turns ...Turn) Job {
+	var history []stream.Message
+	next := 0
+	return func(reply string) Step {
+		step := first
+		if next > 0 {
+			step = Step{Session: first.Session}
+			history = append(history, stream.Message{Role: "assistant", Content: stream.Text{reply}})
+		}
+		turn := turns[next]
+		next++
+		history = append(history, turn.Messages...)
+		step.More, step.Think, step.Conversation = next < len(turns), p.Think, p.Turns > 1 || len(turns) > 1
+		step.Request = p.request(history, turn.OutputTokens)
+		return step
+	}
+}
+
+func (p Prompts) request(messages []stream.Message, outputTokens int) stream.Request {
+	req := p.Template
+	if p.MaxCompletionTokens {
+		req.MaxCompletionTokens = outputTokens
+	} else {
+		req.MaxTokens = outputTokens
+	}
+	if !p.Completions {
+		req.Messages = slices.Clip(messages)
+		return req
+	}
+	req.Prompt = nil
+	for _, m := range messages {
+		req.Prompt = append(req.Prompt, m.Content...)
+	}
+	return req
+}
+
+// picker returns a function from a job's index to its session, if it has one.
+func (s Sessions) picker(seed uint64) func(index int) (int, bool) {
+	var cumulative []float64
+	if s.Random {
+		sum := 0.0
+		for i := range s.Count {
+			sum += math.Pow(float64(i+1), -s.Zipf)
+			cumulative = append(cumulative, sum)
+		}
+	}
+	misses := func(jobs int) int { return int(float64(jobs)*s.MissRatio + 1e-9) }
+	return func(index int) (int, bool) {
+		switch {
+		case s.Count <= 0 || misses(index+1) > misses(index):
+			return 0, false
+		case s.Random:
+			point := newRand("access", seed, index).Float64() * cumulative[s.Count-1]
+			return min(sort.SearchFloat64s(cumulative, point), s.Count-1), true
+		}
+		return (index - misses(index)) % s.Count, true
+	}
+}

@@ -1,0 +1,239 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"loadgen/internal/sched"
+	"loadgen/pkg/metrics"
+	"loadgen/pkg/stream"
+)
+
+// Run sends one level of load and returns when all of it has ended. The window
+// is zero unless the level was timed. If ctx ends first, the requests in flight
+// are recorded as cancelled and the error is ctx's cause.
+func Run(ctx context.Context, opts Options) (metrics.Window, error) {
+	if err := opts.check(); err != nil {
+		return metrics.Window{}, err
+	}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	l := newLevel(running, stop, opts)
+	defer l.alarm.Close()
+	l.Pacer.pace(l)
+	l.jobs.Wait()
+	return l.phases.window(l.Origin, time.Now()), context.Cause(ctx)
+}
+
+func (o *Options) check() error {
+	switch {
+	case len(o.Senders) == 0 || o.Source == nil || o.Pacer == nil || o.Record == nil:
+		return errors.New("a level needs Senders, Source, Pacer and Record")
+	case o.Measure.Requests != 0 && o.Measure.Duration != 0:
+		return errors.New("a level is measured by requests or by duration, not both")
+	case min(o.Measure.Requests, o.Warmup.Requests, o.EndpointShift) < 0 || min(o.Measure.Duration, o.Warmup.Duration) < 0:
+		return errors.New("limits and the endpoint shift cannot be negative")
+	case o.Shard.Index < 0 || o.Shard.Index >= max(o.Shard.Count, 1):
+		return fmt.Errorf("there is no shard %d of %d", o.Shard.Index, o.Shard.Count)
+	}
+	return o.Pacer.check()
+}
+
+// A level is the state of one call to Run.
+type level struct {
+	Options
+	ctx     context.Context
+	alarm   *sched.Alarm // the pacer's
+	phases  *phases
+	limiter *limiter
+	jobs    sync.WaitGroup
+	sent    atomic.Int64
+
+	mu                 sync.Mutex // serializes the sources
+	next, nextInWarmup int
+}
+
+func newLevel(ctx context.Context, stop func(), opts Options) *level {
+	now := time.Now()
+	if opts.Origin.IsZero() {
+		opts.Origin = now
+	}
+	if opts.Start.IsZero() {
+		opts.Start = now
+	}
+	if _, wave := opts.Pacer.(Wave); wave {
+		opts.Measure, opts.Warmup, opts.WarmupUntilReply = Limit{}, Limit{}, false
+	}
+	l := &level{Options: opts, ctx: ctx, alarm: sched.NewAlarm()}
+	_, closedLoop := opts.Pacer.(Slots)
+	l.phases = &phases{
+		warmup: l.share(opts.Warmup), measure: l.share(opts.Measure), bounded: opts.Measure.Requests > 0,
+		warmupTotal: opts.Warmup.Requests, untilReply: opts.WarmupUntilReply,
+		start: opts.Start, over: stop, closedLoop: closedLoop,
+	}
+	return l
+}
+
+// share gives this shard the requests of its own lanes, so that a shard with
+// more slots gets more requests and all of them finish together.
+func (l *level) share(total Limit) Limit {
+	if slots, ok := l.Pacer.(Slots); ok {
+		n := int(slots)
+		total.Requests = total.Requests/n*l.Shard.Share(n) + l.Shard.Share(total.Requests%n)
+	} else {
+		total.Requests = l.Shard.Share(total.Requests)
+	}
+	return total
+}
+
+// A task is a job whose next step has been admitted.
+type task struct {
+	job    Job
+	index  int
+	turn   int
+	step   Step
+	phase  metrics.Phase
+	due    time.Time
+	permit permit
+	// gate, if set, holds the request back and returns when it became due.
+	gate func() time.Time
+}
+
+// nextJob admits this shard's next job, for a pacer that has a free slot.
+func (l *level) nextJob(due time.Time) (task, bool) {
+	if l.ctx.Err() != nil {
+		return task{}, false
+	}
+	l.mu.Lock()
+	phase, ok := l.phases.admit(due)
+	if !ok {
+		l.mu.Unlock()
+		return task{}, false
+	}
+	source, next := l.Source, &l.next
+	if phase == metrics.Warmup && l.WarmupSource != nil {
+		source, next = l.WarmupSource, &l.nextInWarmup
+	}
+	for !l.Shard.owns(l.Pacer.lane(*next)) {
+		*next++
+	}
+	t := task{job: source(*next), index: *next, phase: phase, due: due}
+	*next++
+	l.mu.Unlock()
+	if t.job == nil {
+		l.phases.ended(phase)
+		return task{}, false
+	}
+	t.step = t.job("")
+	return t, true
+}
+
+// runJob sends a job's steps and returns when its slot became free.
+func (l *level) runJob(t task) time.Time {
+	for {
+		result := l.send(&t)
+		free := result.Sent.Add(result.End)
+		if result.Status != stream.OK || !t.step.More {
+			return free
+		}
+		t.turn, t.due, t.gate = t.turn+1, free.Add(t.step.Think), nil
+		t.step = t.job(result.Text)
+		// The reply is left out: a template may render it unlike it was generated.
+		t.step.ReusableTokens = nil
+		if result.Usage.PromptTokens > 0 {
+			t.step.ReusableTokens = &result.Usage.PromptTokens
+		}
+		if !l.think(t.due) {
+			return free
+		}
+		if !l.admitTurn(&t) {
+			return t.due
+		}
+		t.permit = l.limiter.acquire(l.ctx, t.due)
+	}
+}
+
+// admitTurn gives a conversation's later turn its phase. While an open loop's
+// own warm-up is running, only the pacer may end it.
+func (l *level) admitTurn(t *task) (ok bool) {
+	if l.limiter != nil && l.WarmupSource != nil && !l.phases.openBy(t.due) {
+		t.phase = metrics.Warmup
+		return true
+	}
+	t.phase, ok = l.phases.admit(t.due)
+	return ok
+}
+
+func (l *level) send(t *task) stream.Result {
+	affinity := t.index
+	if t.step.Session != nil {
+		affinity = *t.step.Session
+	}
+	endpoint := (affinity + l.EndpointShift) % len(l.Senders)
+	req := t.step.Request
+	req.ID = fmt.Sprintf("%s%d-%d", l.IDPrefix, l.Shard.Index, l.sent.Add(1)-1)
+	req.KeepText, req.Ready = t.step.More || l.KeepReplies, nil
+	if t.gate != nil {
+		req.Ready = func() { t.gate() }
+	}
+	var result stream.Result
+	switch {
+	case !t.permit.refused:
+		result = l.Senders[endpoint].Send(l.ctx, req)
+	case l.ctx.Err() != nil:
+		result = stream.Result{Status: stream.Cancelled, Sent: time.Now()}
+	default:
+		result = stream.Result{Status: stream.Timeout, Sent: time.Now(), Error: "the request timed out waiting under the concurrency limit"}
+	}
+	l.limiter.release(t.permit)
+	if t.gate != nil {
+		// A request that failed before it was ready must not hold up the others.
+		if t.due = t.gate(); result.Sent.Before(t.due) {
+			t.due = result.Sent
+		}
+	}
+	record := l.record(t, &result)
+	record.ID, record.Endpoint = req.ID, endpoint
+	l.Record(record)
+	l.phases.ended(t.phase)
+	return result
+}
+
+func (l *level) record(t *task, result *stream.Result) *metrics.Record {
+	r := &metrics.Record{
+		Shard: l.Shard.Index, Session: t.step.Session, Phase: t.phase,
+		Status: metrics.Status(result.Status), Error: result.Error, HTTPStatus: result.HTTPStatus,
+		FinishReason: result.FinishReason, Resent: result.Resent,
+		Due: t.due.Sub(l.Origin), Sent: result.Sent.Sub(l.Origin), Queue: t.permit.waited,
+		Chunks: result.Chunks, End: result.End, ChunkTokens: result.ChunkTokens,
+		ReasoningChunks: result.ReasoningChunks, SharedStamps: result.SharedStamps,
+		CachedTokens: result.Usage.CachedTokens, OutputTokens: result.Usage.OutputTokens,
+		AskedPromptTokens: t.step.PromptTokens, ReusableTokens: t.step.ReusableTokens,
+		AskedOutputTokens: max(t.step.Request.MaxTokens, t.step.Request.MaxCompletionTokens),
+	}
+	r.Connect = min(result.Connect, r.Lag()) // a wave connects before it is due
+	if t.step.Conversation {
+		r.Conversation, r.Turn = new(t.index), new(t.turn)
+	}
+	if result.Usage.PromptTokens > 0 {
+		r.PromptTokens = new(result.Usage.PromptTokens)
+	}
+	if l.KeepReplies {
+		r.Reply = result.Text
+	}
+	if len(r.Chunks) == 0 {
+		r.Chunks = []time.Duration{}
+		return r
+	}
+	if r.Clock = metrics.MonotonicClock; result.KernelStamps {
+		r.Clock = metrics.KernelClock
+	}
+	if r.OutputTokens == 0 {
+		r.OutputTokens, r.Estimated = len(r.Chunks), true
+	}
+	return r
+}
