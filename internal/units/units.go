@@ -150,3 +150,23 @@ func Plural(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// SplitList splits text at the commas outside brackets, and drops empty items.
+func SplitList(text string) []string {
+	var items []string
+	depth, start := 0, 0
+	for i, c := range text + "," {
+		switch {
+		case c == '(' || c == '{':
+			depth++
+		case c == ')' || c == '}':
+			depth--
+		case c == ',' && (depth <= 0 || i == len(text)):
+			if item := strings.TrimSpace(text[start:i]); item != "" {
+				items = append(items, item)
+			}
+			start = i + 1
+		}
+	}
+	return items
+}

@@ -1,0 +1,245 @@
+// Package scenario turns flags and scenario files into checked settings.
+//
+// Every setting is defined once, in keys.go, and is both a flag and a scenario
+// key. Values stay text until all layers are in, so that what a run saves is
+// itself a scenario.
+package scenario
+
+import (
+	"encoding/json"
+	"time"
+
+	"loadgen/internal/gate"
+	"loadgen/pkg/metrics"
+	"loadgen/pkg/workload"
+)
+
+// A Scenario is everything that a run was asked to do.
+type Scenario struct {
+	RunSettings
+	// Targets has at least one entry.
+	Targets []*Target
+
+	top layer
+}
+
+// RunSettings are the same for every target.
+type RunSettings struct {
+	Name     string
+	Labels   map[string]string
+	Seed     uint64
+	Rounds   int
+	Gates    []gate.Gate
+	Baseline string
+
+	BeforeRun, AfterRun string
+
+	Out          string
+	DryRun       bool
+	Resume       string
+	Shard        string
+	ShardTimeout time.Duration
+	KeepReplies  bool
+}
+
+// A Target is one arm of a run.
+type Target struct {
+	Name string
+	Server
+	Load
+	Prompts
+	Cache
+	Hooks
+	Hardware
+
+	SLO          metrics.SLO
+	Attainment   float64
+	MaxErrorRate float64
+
+	values layer
+}
+
+// Server says where requests go and what they carry.
+type Server struct {
+	URLs      []Endpoint
+	Model     string
+	API       API
+	APIKeyEnv string
+	Headers   map[string]string
+	HeaderEnv map[string]string
+	CACert    string
+	Insecure  bool
+
+	ExtraBody           map[string]json.RawMessage
+	Temperature         *float64
+	IgnoreEOS           bool
+	Usage               UsageMode
+	MaxCompletionTokens bool
+	ContextLimit        int
+
+	Timeout, IdleTimeout, Wait time.Duration
+}
+
+// Load says how much is sent, and when.
+type Load struct {
+	Concurrency    []int
+	Wave           bool
+	Rates          []float64
+	Arrival        Arrival
+	Burstiness     float64
+	MaxConcurrency int
+	StopSaturated  bool
+	Search         SearchOver
+
+	Requests int
+	Duration time.Duration
+	// Warmup is nil if loadgen is to choose.
+	Warmup  *workload.Limit
+	Repeats int
+}
+
+// Prompts says what is sent.
+type Prompts struct {
+	Input, Output []workload.Lengths
+	Prompt        string
+
+	Trace       string
+	Speed       float64
+	TraceWindow Span
+	Overlong    Overlong
+
+	Dataset  string
+	Verbatim bool
+
+	Turns      int
+	TurnTokens workload.Lengths
+	ThinkTime  time.Duration
+
+	Sessions                   int
+	SessionBytes               int64
+	SessionSet                 string
+	Populate                   Populate
+	PopulateConcurrency        int
+	Settle                     time.Duration
+	Access                     Access
+	Zipf                       float64
+	HitRatio                   float64
+	ReadShift                  int
+	PrefixTokens, PrefixGroups int
+}
+
+// Cache says what the cache should do and how to check it.
+type Cache struct {
+	Expect         Expect
+	CacheChunk     int
+	Resets         []Reset
+	MetricsURLs    []string
+	ScrapeInterval time.Duration
+	Devices        []string
+	NodeExporter   string
+}
+
+// Hooks are a target's shell commands.
+type Hooks struct {
+	BeforeTarget, AfterTarget string
+	BeforeLevel, AfterLevel   string
+	HookTimeout               time.Duration
+}
+
+// Hardware describes the model and its GPUs.
+type Hardware struct {
+	ModelConfig          string
+	Params, ActiveParams float64
+	AttentionSize        int
+	KVBytesPerToken      int64
+	Precision            Precision
+	GPU                  string
+	GPUs                 int
+	PeakTFLOPS           float64
+	PeakBandwidth        int64
+}
+
+// A Span is a part of a trace, counted from its first request. A zero To is its end.
+type Span struct{ From, To time.Duration }
+
+// A Reset is a built-in cache reset. URL is empty for the target's own servers.
+type Reset struct {
+	Kind ResetKind
+	URL  string
+}
+
+// The settings that take one of a few words.
+type (
+	// API is the generation route.
+	API string
+	// UsageMode is what token counts to ask the server for.
+	UsageMode string
+	// Arrival is an open loop's arrival process.
+	Arrival string
+	// SearchOver is the kind of load that a search varies.
+	SearchOver string
+	// Overlong is what to do with trace rows that exceed the context.
+	Overlong string
+	// Populate is when sessions are written.
+	Populate string
+	// Access is the order in which sessions are read.
+	Access string
+	// Expect is a declared cache state.
+	Expect string
+	// ResetKind is the cache that a reset clears.
+	ResetKind string
+	// Precision is the number format of a model's weights.
+	Precision string
+	// Mode is how a level's load is paced.
+	Mode string
+)
+
+// The words.
+const (
+	Chat        API = "chat"
+	Completions API = "completions"
+
+	UsageFinal      UsageMode = "final"
+	UsageContinuous UsageMode = "continuous"
+	UsageOff        UsageMode = "off"
+
+	Poisson  Arrival = "poisson"
+	Constant Arrival = "constant"
+	Gamma    Arrival = "gamma"
+
+	SearchConcurrency SearchOver = "concurrency"
+	SearchRate        SearchOver = "rate"
+
+	Refuse Overlong = "refuse"
+	Skip   Overlong = "skip"
+	Clip   Overlong = "clip"
+
+	PopulateAuto   Populate = "auto"
+	PopulateAlways Populate = "always"
+	PopulateNever  Populate = "never"
+
+	InOrder Access = "order"
+	Uniform Access = "uniform"
+	Zipf    Access = "zipf"
+
+	ExpectMiss     Expect = "miss"
+	ExpectHit      Expect = "hit"
+	ExpectExternal Expect = "external"
+	ExpectDisk     Expect = "disk"
+
+	ResetVLLM             ResetKind = "vllm"
+	ResetVLLMExternal     ResetKind = "vllm-external"
+	ResetSGLang           ResetKind = "sglang"
+	ResetLMCache          ResetKind = "lmcache"
+	ResetLMCacheInProcess ResetKind = "lmcache-inprocess"
+	ResetPageCache        ResetKind = "page-cache"
+
+	BF16 Precision = "bf16"
+	FP16 Precision = "fp16"
+	FP8  Precision = "fp8"
+
+	ClosedLoop Mode = "closed"
+	WaveMode   Mode = "wave"
+	OpenLoop   Mode = "open"
+	Replay     Mode = "trace"
+)

@@ -1,0 +1,170 @@
+// Package textfile opens text files as people really save them: gzipped or not,
+// in UTF-8, UTF-16 or Windows-1252, with or without a byte order mark, and with
+// any line ending.
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"loadgen/scenarios"
+)
+
+// MaxLine is the longest line that Lines accepts.
+const MaxLine = 64 << 20
+
+const sniffBytes = 64 << 10
+
+// A File reads as UTF-8 with line feeds.
+type File struct {
+	*bufio.Reader
+	file io.Closer
+}
+
+// BuiltInPrefix starts the name of a sample file inside the binary.
+const BuiltInPrefix = "builtin:"
+
+func open(path string) (io.ReadCloser, error) {
+	if name, ok := strings.CutPrefix(path, BuiltInPrefix); ok {
+		return scenarios.Files.Open("samples/" + name)
+	}
+	return os.Open(path)
+}
+
+// Open opens a text file. Errors name the path.
+func Open(path string) (*File, error) {
+	file, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := decode(file)
+	if err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &File{Reader: bufio.NewReaderSize(text, sniffBytes), file: file}, nil
+}
+
+// Close closes the file.
+func (f *File) Close() { _ = f.file.Close() }
+
+// Read returns a whole file that may be at most limit bytes once decoded.
+func Read(path string, limit int) ([]byte, error) {
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", path, err)
+	case len(data) > limit:
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for such a file; check the path", path, limit>>20)
+	}
+	return data, nil
+}
+
+// Lines returns a scanner over the file's lines.
+func (f *File) Lines() *bufio.Scanner {
+	scanner := bufio.NewScanner(f)
+	scanner.Buffer(nil, MaxLine)
+	return scanner
+}
+
+// Explain words a scanner's error for the user.
+func Explain(err error) error {
+	switch {
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("the line is longer than the limit of %d MiB", MaxLine>>20)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the file is cut short; copy or download it again")
+	}
+	return err
+}
+
+func decode(source io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReaderSize(source, sniffBytes)
+	head, err := buffered.Peek(sniffBytes)
+	if bytes.HasPrefix(head, []byte("\x1f\x8b")) {
+		unzipped, zipErr := gzip.NewReader(buffered)
+		if zipErr != nil {
+			return nil, Explain(zipErr)
+		}
+		buffered = bufio.NewReaderSize(unzipped, sniffBytes)
+		head, err = buffered.Peek(sniffBytes)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, Explain(err)
+	}
+	var text io.Reader = buffered
+	switch {
+	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
+		_, _ = buffered.Discard(3)
+	case bytes.HasPrefix(head, []byte("\xff\xfe")), utf16(head, 1):
+		text = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(text)
+	case bytes.HasPrefix(head, []byte("\xfe\xff")), utf16(head, 0):
+		text = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(text)
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
+		return nil, errors.New("this is a zip archive or a spreadsheet; unpack it, or save it as CSV")
+	case bytes.IndexByte(head, 0) >= 0:
+		return nil, errors.New("this is not a text file; only text and gzipped text can be read")
+	case windows1252(head):
+		text = charmap.Windows1252.NewDecoder().Reader(text)
+	}
+	return transform.NewReader(text, &lineFeeds{}), nil
+}
+
+// utf16 reports whether head starts with two ASCII characters in UTF-16, with
+// their zero bytes at the given offset.
+func utf16(head []byte, zeroAt int) bool {
+	return len(head) >= 4 && head[zeroAt] == 0 && head[zeroAt+2] == 0 && head[1-zeroAt] != 0 && head[3-zeroAt] != 0
+}
+
+// windows1252 reports whether head has bytes that are not UTF-8, and no
+// multi-byte characters that are.
+func windows1252(head []byte) bool {
+	broken := false
+	for len(head) > 0 && (len(head) >= utf8.UTFMax || utf8.FullRune(head)) {
+		r, size := utf8.DecodeRune(head)
+		if size > 1 {
+			return false
+		}
+		broken, head = broken || r == utf8.RuneError, head[size:]
+	}
+	return broken
+}
+
+// lineFeeds turns CRLF and CR into LF.
+type lineFeeds struct{ afterCR bool }
+
+func (l *lineFeeds) Reset() { l.afterCR = false }
+
+func (l *lineFeeds) Transform(dst, src []byte, _ bool) (written, read int, err error) {
+	for _, c := range src {
+		if written == len(dst) {
+			return written, read, transform.ErrShortDst
+		}
+		read++
+		skip := l.afterCR && c == '\n'
+		if l.afterCR = c == '\r'; l.afterCR {
+			c = '\n'
+		}
+		if !skip {
+			dst[written] = c
+			written++
+		}
+	}
+	return written, read, nil
+}

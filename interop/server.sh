@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Starts a real server on loopback in the background, or stops it.
+#
+#   server.sh STATE_DIR llama PORT [LLAMA_FLAG...]
+#   server.sh STATE_DIR vllm PORT [VLLM_FLAG...]
+#   server.sh STATE_DIR lmcache PORT KV_DIR    vLLM on PORT, LMCache's HTTP on PORT+1
+#   server.sh STATE_DIR stop
+#
+# STATE_DIR gets the logs and the process ids.
+set -euo pipefail
+# shellcheck source=interop/tools.sh
+. "$(dirname "$0")/tools.sh"
+state=$1 what=$2 port=${3:-}
+mkdir -p "$state"
+
+background() {
+  local name=$1
+  shift
+  setsid "$@" >>"$state/$name.log" 2>&1 </dev/null &
+  echo $! >"$state/$name.pid"
+}
+
+# float32, because most CPUs emulate bfloat16 at a third of the speed.
+start_vllm() {
+  VLLM_CPU_KVCACHE_SPACE=2 VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo VLLM_SERVER_DEV_MODE=1 \
+    background vllm "$LOADGEN_TOOLS/vllm/bin/vllm" serve "$LOADGEN_TOOLS/vllm/model" --served-model-name smollm2 \
+    --host 127.0.0.1 --port "$port" --dtype float32 --enforce-eager --max-model-len 4096 \
+    --enable-prompt-tokens-details "$@"
+}
+
+case $what in
+llama)
+  background llama "$LOADGEN_TOOLS/llama/bin/llama-server" --model "$LOADGEN_TOOLS/llama/tiny.gguf" --alias tiny \
+    --host 127.0.0.1 --port "$port" --threads 1 --threads-http 40 --parallel 4 --ctx-size 32768 --metrics "${@:4}"
+  ;;
+vllm) start_vllm "${@:4}" ;;
+lmcache)
+  export LMCACHE_MP_TRANSFER_MODE=engine_driven
+  background lmcache "$LOADGEN_TOOLS/vllm/bin/lmcache" server --host 127.0.0.1 --port $((port + 2)) \
+    --http-host 127.0.0.1 --http-port $((port + 1)) --supported-transfer-mode engine_driven \
+    --l1-size-gb 1 --no-l1-use-lazy --eviction-policy LRU --l2-prefetch-policy retain \
+    --l2-adapter "{\"type\": \"fs\", \"base_path\": \"$4\", \"use_odirect\": ${USE_ODIRECT:-false}}"
+  start_vllm --no-enable-prefix-caching --disable-hybrid-kv-cache-manager --kv-transfer-config "{
+    \"kv_connector\": \"LMCacheMPConnector\", \"kv_role\": \"kv_both\",
+    \"kv_connector_module_path\": \"lmcache.integration.vllm.lmcache_mp_connector\",
+    \"kv_connector_extra_config\": {\"lmcache.mp.host\": \"tcp://127.0.0.1\", \"lmcache.mp.port\": $((port + 2))}}"
+  ;;
+stop)
+  for file in "$state"/*.pid; do
+    [ -e "$file" ] || continue
+    group=$(cat "$file")
+    kill -TERM -- "-$group" 2>/dev/null || true
+    for _ in $(seq 100); do
+      kill -0 -- "-$group" 2>/dev/null || break
+      sleep 0.1
+    done
+    kill -KILL -- "-$group" 2>/dev/null || true
+    rm "$file"
+  done
+  ;;
+*) sed -n '2,9s/^# \?//p' "$0" >&2 && exit 2 ;;
+esac
