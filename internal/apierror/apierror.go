@@ -3,6 +3,7 @@
 package apierror
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -26,7 +27,8 @@ func Present(value gjson.Result) bool {
 // Message returns the human part of an error body, or else the whole body. The
 // result may share memory with body.
 func Message(body string) string {
-	if gjson.Valid(body) {
+	// gjson.Valid would overflow the stack on a body that is nested deeply enough.
+	if json.Valid([]byte(body)) {
 		for _, path := range []string{"error.message", "error", "message", "detail", "choices.0.error.message"} {
 			if value := gjson.Get(body, path); value.Str != "" {
 				return value.Str

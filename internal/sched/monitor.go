@@ -2,6 +2,7 @@ package sched
 
 import (
 	"context"
+	"sync"
 	"syscall"
 	"time"
 
@@ -49,12 +50,12 @@ func Monitor() (stop func() Health, err error) {
 		turnstile.Close()
 		done <- health
 	}()
-	return func() Health {
+	return sync.OnceValue(func() Health {
 		cancel()
 		health := <-done
 		health.Elapsed, health.CPU = time.Since(began), cpuTime()-cpu
 		return health
-	}, nil
+	}), nil
 }
 
 func sample(ctx context.Context, alarm *Alarm, pass func()) Health {
