@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"encoding/json"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -84,7 +85,16 @@ func (e *event) readChoice(choice gjson.Result) {
 // wellFormed reports whether data is JSON, allowing the non-finite numbers that
 // Python servers write in log probabilities.
 func wellFormed(data string) bool {
-	return gjson.Valid(data) || gjson.Valid(nonFinite.Replace(data))
+	return valid(data) || valid(nonFinite.Replace(data))
+}
+
+// valid keeps large events from gjson, which is faster but recurses without a
+// limit: megabytes of brackets would overflow the stack and end the process.
+func valid(data string) bool {
+	if len(data) > 16<<10 {
+		return json.Valid(asBytes(data))
+	}
+	return gjson.Valid(data)
 }
 
 var nonFinite = strings.NewReplacer("NaN", "0", "Infinity", "0")

@@ -71,7 +71,11 @@ func (x *exchange) run(ctx context.Context) Result {
 
 func (x *exchange) unsent(status Status, err error) Result {
 	x.reply.Sent = time.Now()
-	x.reply.fail(status, err.Error())
+	if status == Cancelled {
+		x.reply.fail(status, "")
+	} else {
+		x.reply.fail(status, err.Error())
+	}
 	return x.reply.result()
 }
 

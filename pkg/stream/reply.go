@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -70,7 +71,7 @@ func (r *reply) add(kind eventKind, data []byte, when stamp) {
 	text := asString(data)
 	switch {
 	case kind == errorEvent:
-		r.fail(StreamError, apierror.Message(text))
+		r.fail(StreamError, cmp.Or(apierror.Message(text), "the server sent an error event with no text"))
 	case text == "[DONE]":
 		r.done = true
 	case !strings.HasPrefix(text, "{"):
@@ -192,7 +193,7 @@ func count(value gjson.Result) (n int, ok bool) {
 func (r *reply) settle(unfinished Status, message string) {
 	switch {
 	case !r.done && r.FinishReason == "":
-		if r.stray != "" {
+		if r.stray != "" && unfinished != Cancelled {
 			message += "; its last words: " + r.stray
 		}
 		r.fail(unfinished, message)

@@ -105,7 +105,7 @@ func (m *message) addMessages(messages []Message) {
 		if i > 0 {
 			m.add(",")
 		}
-		if turn.JSON != nil {
+		if len(turn.JSON) > 0 {
 			m.add(asString(turn.JSON))
 			continue
 		}

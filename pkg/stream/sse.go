@@ -3,6 +3,10 @@ package stream
 import (
 	"bytes"
 	"errors"
+
+	"github.com/tidwall/gjson"
+
+	"loadgen/internal/apierror"
 )
 
 // maxEventBytes bounds one event, so that a server cannot exhaust our memory.
@@ -69,10 +73,20 @@ func (p *sseParser) unfinishedError() []byte {
 	if len(p.partial) > 0 {
 		p.field(p.partial)
 	}
-	if p.kind == errorEvent || bytes.HasPrefix(p.data, []byte(`{"error"`)) {
+	if p.kind == errorEvent && p.hasData {
+		return p.data
+	}
+	if bytes.HasPrefix(p.data, []byte(`{"error"`)) && !isPlaceholder(p.data) {
 		return p.data
 	}
 	return nil
+}
+
+// isPlaceholder reports whether the start of an event has an "error" member that
+// is no error, such as null.
+func isPlaceholder(start []byte) bool {
+	value := gjson.GetBytes(start, "error")
+	return value.Exists() && !apierror.Present(value)
 }
 
 func (p *sseParser) nextLine() (line []byte, whole bool) {
