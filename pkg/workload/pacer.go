@@ -137,14 +137,15 @@ func (s Schedule) pace(l *level) {
 // warm runs a warm-up that has its own source, and returns when it handed over.
 // Every shard walks all indices, so they all hand over at the same moment.
 func (s Schedule) warm(l *level) time.Time {
-	due := l.Start
+	due, end := l.Start, l.Start.Add(l.Warmup.Duration)
 	for index := 0; ; index++ {
 		offset, ok := s.At(index)
 		if !ok {
 			break
 		}
+		onlyTimeLeft := index >= l.Warmup.Requests && !l.WarmupUntilReply && due.Before(end)
 		due = l.Start.Add(offset)
-		if end := l.Start.Add(l.Warmup.Duration); l.Warmup.Duration > 0 && due.After(end) && !l.WarmupUntilReply {
+		if onlyTimeLeft && due.After(end) {
 			due = end
 			break
 		}

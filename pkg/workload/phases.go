@@ -42,10 +42,18 @@ func (p *phases) warmedBy(due time.Time) bool {
 	return !due.Before(p.start.Add(p.warmup.Duration)) && (p.replied || !p.untilReply)
 }
 
-func (p *phases) handOver(at time.Time) {
+// handOver ends the warm-up at the given time, unless it has ended already, and
+// returns the earliest moment from then on at which a request is not warm-up.
+func (p *phases) handOver(at time.Time) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.open(at)
+	if p.opened.IsZero() {
+		p.open(at)
+	}
+	if at.Before(p.opened) {
+		return p.opened
+	}
+	return at
 }
 
 func (p *phases) open(at time.Time) {

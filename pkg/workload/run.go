@@ -68,10 +68,19 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 	if _, wave := opts.Pacer.(Wave); wave {
 		opts.Measure, opts.Warmup, opts.WarmupUntilReply = Limit{}, Limit{}, false
 	}
+	if opts.Warmup == (Limit{}) && !opts.WarmupUntilReply {
+		opts.WarmupSource = nil
+	}
 	l := &level{Options: opts, ctx: ctx, alarm: sched.NewAlarm()}
 	_, closedLoop := opts.Pacer.(Slots)
+	warmup, measure := l.share(opts.Warmup), l.share(opts.Measure)
+	if opts.WarmupSource == nil && opts.Measure.Requests > 0 {
+		// The measured jobs are dealt out from where the warm-up's stopped.
+		both := l.share(Limit{Requests: opts.Warmup.Requests + opts.Measure.Requests})
+		measure.Requests = both.Requests - warmup.Requests
+	}
 	l.phases = &phases{
-		warmup: l.share(opts.Warmup), measure: l.share(opts.Measure), bounded: opts.Measure.Requests > 0,
+		warmup: warmup, measure: measure, bounded: opts.Measure.Requests > 0,
 		warmupTotal: opts.Warmup.Requests, untilReply: opts.WarmupUntilReply,
 		start: opts.Start, over: stop, closedLoop: closedLoop,
 	}
@@ -115,7 +124,8 @@ func (l *level) nextJob(due time.Time) (task, bool) {
 		return task{}, false
 	}
 	source, next := l.Source, &l.next
-	if phase == metrics.Warmup && l.WarmupSource != nil {
+	ownWarmup := phase == metrics.Warmup && l.WarmupSource != nil
+	if ownWarmup {
 		source, next = l.WarmupSource, &l.nextInWarmup
 	}
 	for !l.Shard.owns(l.Pacer.lane(*next)) {
@@ -124,6 +134,9 @@ func (l *level) nextJob(due time.Time) (task, bool) {
 	t := task{job: source(*next), index: *next, phase: phase, due: due}
 	*next++
 	l.mu.Unlock()
+	if t.job == nil && ownWarmup {
+		return l.nextJob(l.phases.handOver(due))
+	}
 	if t.job == nil {
 		l.phases.ended(phase)
 		return task{}, false
@@ -191,9 +204,10 @@ func (l *level) send(t *task) stream.Result {
 	}
 	l.limiter.release(t.permit)
 	if t.gate != nil {
-		// A request that failed before it was ready must not hold up the others.
+		// A request that failed before it was ready must not hold up the others,
+		// nor start the wave's window before the release.
 		if t.due = t.gate(); result.Sent.Before(t.due) {
-			t.due = result.Sent
+			result.Sent = t.due
 		}
 	}
 	record := l.record(t, &result)

@@ -88,7 +88,8 @@ type Options struct {
 	Warmup           Limit
 	WarmupUntilReply bool
 	// WarmupSource, if set, supplies the warm-up, so that measured jobs and
-	// their schedule start from index 0. Otherwise it uses Source's first jobs.
+	// their schedule start from index 0. If it runs out, the warm-up ends early.
+	// Without one, the warm-up uses Source's first jobs.
 	WarmupSource Source
 
 	Shard Shard
