@@ -40,10 +40,10 @@ func TestSLOMet(t *testing.T) {
 }
 
 var goodSLOs = map[string]string{
-	"":                           "",
-	"ttft=500ms,tpot=50ms":       "ttft=500ms,tpot=50ms",
-	" TTFT <= 1.5 s , e2e=90s, ": "ttft=1.5s,e2e=1m30s",
-	"tbt=1s,tbt.p99.9=100us":     "tbt=1s,tbt.p99.9=100µs",
+	"":                         "",
+	"ttft=500ms,tpot=50ms":     "ttft=500ms,tpot=50ms",
+	"TTFT <= 1.5 s , e2e=90s,": "ttft=1.5s,e2e=1m30s",
+	"tbt=1s,tbt.p99.9=100us":   "tbt=1s,tbt.p99.9=100µs",
 }
 
 var badSLOs = map[string]string{

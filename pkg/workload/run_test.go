@@ -87,7 +87,7 @@ func TestRecord(t *testing.T) {
 						if req.Ready != nil {
 							req.Ready()
 						}
-						time.Sleep(3)
+						time.Sleep(3 * time.Nanosecond)
 						tt.result.Sent = time.Now()
 						return tt.result
 					})},
