@@ -41,8 +41,8 @@ func Errorf(code Code, format string, args ...any) error {
 	return With(code, fmt.Errorf(format, args...))
 }
 
-// CodeOf returns the first code attached to err, CannotRun if there is none, or
-// Done for nil.
+// CodeOf returns the outermost code attached to err, CannotRun if there is none,
+// or Done for nil.
 func CodeOf(err error) Code {
 	if err == nil {
 		return Done

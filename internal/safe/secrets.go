@@ -32,7 +32,7 @@ func (s *Secrets) Add(secrets ...string) {
 	for _, secret := range secrets {
 		if len(secret) >= shortestSecret && secret != Hidden {
 			quoted, _ := json.Marshal(secret) // a string always encodes
-			s.known = append(s.known, secret, string(quoted[1:len(quoted)-1]), url.QueryEscape(secret))
+			s.known = append(s.known, secret, string(quoted[1:len(quoted)-1]), url.QueryEscape(secret), url.PathEscape(secret))
 		}
 	}
 	// Longest first, so that a secret inside another leaves nothing behind.
@@ -59,8 +59,8 @@ func (s *Secrets) Hide(text string) string {
 }
 
 var (
-	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+@`)
-	secretName  = regexp.MustCompile(`(?i)auth|key$|key[^a-z]|token$|token[^a-z]|secret|passw|cookie|credential|signature|^sig$|jwt`)
+	urlPassword = regexp.MustCompile(`(://[^\s/:]*:)[^\s/]+@`)
+	secretName  = regexp.MustCompile(`(?i)auth($|[^o]|ori[sz])|keys?$|key[^a-z]|token$|token[^a-z]|secret|passw|cookie|credential|signature|^sig$|jwt`)
 )
 
 // SecretName reports whether a header, parameter or field with this name

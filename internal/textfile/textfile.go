@@ -69,7 +69,7 @@ func Read(path string, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, Explain(err))
 	case len(data) > limit:
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for such a file; check the path", path, limit>>20)
 	}
@@ -83,7 +83,7 @@ func (f *File) Lines() *bufio.Scanner {
 	return scanner
 }
 
-// Explain words a scanner's error for the user.
+// Explain words an error from reading a File for the user.
 func Explain(err error) error {
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):
@@ -135,8 +135,9 @@ func utf16(head []byte, zeroAt int) bool {
 // windows1252 reports whether head has bytes that are not UTF-8, and no
 // multi-byte characters that are.
 func windows1252(head []byte) bool {
-	broken := false
-	for len(head) > 0 && (len(head) >= utf8.UTFMax || utf8.FullRune(head)) {
+	// Only a head that stops before the file's end can stop inside a character.
+	broken, whole := false, len(head) < sniffBytes
+	for len(head) > 0 && (whole || utf8.FullRune(head)) {
 		r, size := utf8.DecodeRune(head)
 		if size > 1 {
 			return false

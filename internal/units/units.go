@@ -64,7 +64,7 @@ func Share(text string) (float64, error) {
 	digits, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
 	v, err := Number(digits)
 	if percent {
-		v /= 100
+		v = math.Round(v*1e10) / 1e12 // 99.9/100 would be just above 999 of 1,000
 	}
 	if err != nil || v < 0 || v > 1 {
 		return 0, fmt.Errorf("%q is not a share from 0%% to 100%%; write one like 5%% or 0.05", text)
@@ -118,7 +118,7 @@ func ToMillis(d time.Duration) float64 { return float64(d) / float64(time.Millis
 // trace down to 0%.
 func Percent(share float64) string {
 	switch {
-	case share > 0.9995 && share < 1:
+	case share >= 0.9995 && share < 1:
 		return "99.9%"
 	case share > 0 && share < 0.0005:
 		return "<0.1%"
