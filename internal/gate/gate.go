@@ -66,12 +66,16 @@ func (u Unit) Format(v float64) string {
 }
 
 // Holds reports whether a value, or a change for a relative gate, meets the gate.
+// NaN meets none.
 func (g Gate) Holds(v float64) bool {
 	const rounding = 1e-12 // 19 of 20 is 95%, however the two were computed
 	if gap := v - g.Bound; gap > -rounding && gap < rounding {
 		return !g.Strict
 	}
-	return (v < g.Bound) == g.AtMost
+	if g.AtMost {
+		return v < g.Bound
+	}
+	return v > g.Bound
 }
 
 var syntax = regexp.MustCompile(`^([\w.]+)\s*(?:\{([^{}]*)\})?\s*([<>])(=?)\s*(\S.*)$`)
@@ -113,18 +117,19 @@ func (g *Gate) parseBound(text string) (err error) {
 		g.Bound /= 100
 		return nil
 	}
-	switch UnitOf(g.Figure) {
+	unit := UnitOf(g.Figure)
+	if unit != Share && strings.HasSuffix(text, "%") {
+		return fmt.Errorf("a change needs a sign, such as +%s or -%s", text, text)
+	}
+	switch unit {
 	case Latency:
 		d, err := units.Duration(text)
-		if err != nil && strings.HasSuffix(text, "%") {
-			return fmt.Errorf("a change needs a sign, such as +%s or -%s", text, text)
-		}
 		g.Bound = units.ToMillis(d)
 		return err
 	case Share:
 		g.Bound, err = units.Share(text)
 	default:
-		g.Bound, err = units.Number(text)
+		g.Bound, err = units.Number(strings.TrimSuffix(text, "/s"))
 	}
 	return err
 }
@@ -134,13 +139,16 @@ func parseSelector(text string) (s Selector, err error) {
 		name, value, _ := strings.Cut(part, "=")
 		value = strings.Trim(value, `"' `)
 		var lengths workload.Lengths
+		possible := value != ""
 		switch strings.TrimSpace(name) {
 		case "target":
 			s.Target = value
 		case "concurrency":
 			s.Concurrency, err = units.Count(value)
+			possible = s.Concurrency > 0
 		case "rate":
 			s.Rate, err = units.Number(value)
+			possible = s.Rate > 0
 		case "input_tokens":
 			lengths, err = workload.ParseLengths(value)
 			s.Input = lengths.String()
@@ -150,7 +158,7 @@ func parseSelector(text string) (s Selector, err error) {
 		default:
 			err = fmt.Errorf("%q does not select levels; use target, concurrency, rate, input_tokens or output_tokens", name)
 		}
-		if err == nil && (value == "" || value == "0") {
+		if err == nil && !possible {
 			err = fmt.Errorf("%q needs a value that a level can have", part)
 		}
 		if err != nil {
