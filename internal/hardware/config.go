@@ -1,6 +1,7 @@
 package hardware
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadgen/internal/scenario"
 	"loadgen/internal/textfile"
 )
 
@@ -48,34 +50,56 @@ type config struct {
 	SlidingWindow float64  `json:"sliding_window"`
 	UseSliding    *bool    `json:"use_sliding_window"`
 
-	TorchType    string `json:"torch_dtype"`
-	Type         string `json:"dtype"`
-	Quantization struct {
-		Method string  `json:"quant_method"`
-		Bits   float64 `json:"bits"`
-	} `json:"quantization_config"`
+	TorchType    string       `json:"torch_dtype"`
+	Type         string       `json:"dtype"`
+	Quantization quantization `json:"quantization_config"`
+}
+
+type quantization struct {
+	Method string  `json:"quant_method"`
+	Bits   float64 `json:"bits"`
 }
 
 // ungated lists the model types whose feed-forward layer has two matrices, not three.
 var ungated = []string{"gpt_neox", "opt", "phi", "starcoder2", "falcon", "nemotron"}
 
-func readConfig(path string) (Model, error) {
+func readConfig(path string, precision scenario.Precision) (Model, error) {
 	data, err := textfile.Read(path, 16<<20)
 	if err != nil {
 		return Model{}, err
 	}
 	var c config
 	if err := json.Unmarshal(data, &c); err != nil {
-		return Model{}, fmt.Errorf("%s is not a model's config.json: %w", path, err)
+		return Model{}, explainJSON(path, data, err)
 	}
 	if c.Text != nil {
-		c.Text.Quantization, c = c.Quantization, *c.Text
+		// A multimodal model may say these once, for all of its parts.
+		outer := c
+		c = *outer.Text
+		c.Quantization, c.Tied = cmp.Or(c.Quantization, outer.Quantization), cmp.Or(c.Tied, outer.Tied)
+		c.Type = cmp.Or(c.Type, c.TorchType, outer.Type, outer.TorchType)
+	}
+	if precision != "" {
+		// The server does not run the model as its config stores it.
+		c.Type, c.Quantization = string(precision), quantization{}
 	}
 	m, err := c.model()
 	if err != nil {
 		return Model{}, fmt.Errorf("%s: %w; give --params and --kv-bytes-per-token instead", path, err)
 	}
 	return m, nil
+}
+
+// explainJSON gives a decoding error its line, and words it without Go's types.
+func explainJSON(path string, data []byte, err error) error {
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset, err = mismatch.Offset, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the file"), mismatch.Value)
+	}
+	line := 1 + bytes.Count(data[:min(max(offset-1, 0), int64(len(data)))], []byte("\n"))
+	return fmt.Errorf("%s:%d: %w; give the model's config.json as it was published", path, line, err)
 }
 
 func (c *config) model() (Model, error) {
@@ -85,18 +109,23 @@ func (c *config) model() (Model, error) {
 		return Model{}, errors.New("hidden_size, num_hidden_layers, num_attention_heads, intermediate_size and vocab_size are needed")
 	case experts > 0 && (c.ActiveExperts <= 0 || c.ActiveExperts > experts):
 		return Model{}, errors.New("num_experts_per_tok must be from 1 to the number of experts")
+	case min(c.KVHeads, c.HeadSize, c.Intermediate, experts, c.KVRank, c.QueryRank, c.Layers-c.FirstDense) < 0:
+		return Model{}, errors.New("a size is negative, or there are more dense layers than layers")
+	case c.KVRank > 0 && min(c.PlainSize+c.RopeSize, c.ValueSize) <= 0:
+		return Model{}, errors.New("latent attention needs qk_nope_head_dim, qk_rope_head_dim and v_head_dim")
 	}
 	valueBytes := 2.0
 	if cmp.Or(c.Type, c.TorchType) == "float32" {
 		valueBytes = 4
 	}
 	m := Model{BytesPerParam: valueBytes}
-	if c.Quantization.Bits > 0 {
+	switch {
+	case c.Quantization.Bits > 0:
 		m.BytesPerParam = c.Quantization.Bits / 8
-	} else if strings.Contains(c.Quantization.Method, "fp8") {
+	case strings.Contains(c.Quantization.Method, "fp8"):
 		m.BytesPerParam, m.FP8 = 1, true
-	} else if c.Quantization.Method != "" {
-		m.Caveat = "the weights' size under " + c.Quantization.Method + " is not known; set --precision"
+	case c.Quantization.Method != "":
+		m.addCaveat("the weights' size under " + c.Quantization.Method + " is not known; set --precision")
 	}
 	attention, cached := c.attention(&m)
 	m.KVBytesPerToken = c.Layers * cached * valueBytes
@@ -122,7 +151,7 @@ func (c *config) model() (Model, error) {
 
 	partial := slices.ContainsFunc(c.LayerTypes, func(t string) bool { return t != "full_attention" })
 	if partial || len(c.LayerTypes) == 0 && c.SlidingWindow > 0 && (c.UseSliding == nil || *c.UseSliding) {
-		m.Caveat = "sliding-window and linear layers are counted as full attention, which overstates long contexts"
+		m.addCaveat("sliding-window and linear layers are counted as full attention, which overstates long contexts")
 	}
 	return m, nil
 }

@@ -36,6 +36,8 @@ type Model struct {
 // ActiveParams returns the parameters that one token uses.
 func (m Model) ActiveParams() float64 { return m.Params - m.ExpertParams*(1-m.ActiveExpertShare) }
 
+func (m *Model) addCaveat(text string) { m.Caveat = strings.TrimPrefix(m.Caveat+"; "+text, "; ") }
+
 // A System is a model on its GPUs.
 type System struct {
 	Model
@@ -71,13 +73,16 @@ func Resolve(h scenario.Hardware) (System, error) {
 
 func resolve(h scenario.Hardware) (s System, err error) {
 	if h.ModelConfig != "" {
-		if s.Model, err = readConfig(h.ModelConfig); err != nil {
+		if s.Model, err = readConfig(h.ModelConfig, h.Precision); err != nil {
 			return s, fmt.Errorf("--model-config: %w", err)
 		}
 	}
 	if h.Params > 0 || h.ActiveParams > 0 {
 		total := cmp.Or(h.Params, s.Params)
 		active := cmp.Or(h.ActiveParams, total)
+		if h.ActiveParams == 0 && s.ExpertParams > 0 {
+			active = total * s.ActiveParams() / s.Params // the config says that the model is sparse
+		}
 		if active > total {
 			return s, errors.New("--active-params needs --params that are at least as many")
 		}
@@ -95,7 +100,7 @@ func resolve(h scenario.Hardware) (s System, err error) {
 	case h.Precision != "" || s.Params > 0 && s.BytesPerParam == 0:
 		s.BytesPerParam, s.FP8 = 2, false
 	}
-	gpu, known := presets[strings.TrimSuffix(strings.ToLower(h.GPU), "-sxm")]
+	gpu, known := presets[strings.TrimSuffix(strings.Join(strings.Fields(strings.ToLower(h.GPU)), "-"), "-sxm")]
 	if h.GPU != "" && !known {
 		return s, fmt.Errorf("--gpu: %q is not one of %s; or give --peak-tflops and --peak-bandwidth",
 			h.GPU, strings.Join(slices.Sorted(maps.Keys(presets)), ", "))
