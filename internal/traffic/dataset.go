@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"loadgen/internal/exit"
 	"loadgen/internal/scenario"
 	"loadgen/internal/textfile"
@@ -57,7 +59,7 @@ func OpenDataset(path string, turns int) (*Dataset, error) {
 	defer file.Close()
 	d := &Dataset{Path: path, Skipped: Skips{}}
 	if looksLikeJSON(file) {
-		err = d.readJSON(file, turns)
+		err = d.readJSON(file, max(turns, 1))
 	} else {
 		err = d.readText(file)
 	}
@@ -70,20 +72,19 @@ func OpenDataset(path string, turns int) (*Dataset, error) {
 	return d, nil
 }
 
-// looksLikeJSON tells JSON from plain prompts that begin with "[INST]" or "{name}".
-func looksLikeJSON(file *textfile.File) bool {
-	head, _ := file.Peek(4096)
-	start := strings.Join(strings.Fields(string(head)), "")
-	return slices.ContainsFunc([]string{`{"`, `{'`, `{}`, `[{`, `["`, `[]`}, func(prefix string) bool { return strings.HasPrefix(start, prefix) })
-}
-
 func (d *Dataset) readText(file *textfile.File) error {
 	d.Format = "plain text"
 	lines, line := file.Lines(), 1
 	for ; !d.Cut && lines.Scan(); line++ {
-		if text := strings.Trim(lines.Text(), " \t\x1a"); text == "" {
+		text := strings.Trim(lines.Text(), " \t\x1a")
+		switch {
+		case text == "":
 			d.Skipped["empty"]++
-		} else {
+		case isEntry(text):
+			return errorAt(line, "this is a JSON entry, but the file starts as plain text; remove the lines above the JSON, or start them with #")
+		case d.Len() == 0 && isTraceHeader(text):
+			return errorAt(line, "this is the header of a trace, which holds no prompts; use --trace")
+		default:
 			d.add(entry{turns: []turn{{messages: []stream.Message{userMessage(text)}}}})
 		}
 	}
@@ -91,6 +92,11 @@ func (d *Dataset) readText(file *textfile.File) error {
 		return lineError{line, textfile.Explain(err)}
 	}
 	return nil
+}
+
+// isEntry reports whether a line is one that a JSON dataset would hold.
+func isEntry(line string) bool {
+	return strings.HasPrefix(line, "{") && gjson.Valid(line) && member(gjson.Parse(line), "prompt", "messages", "conversations", "customid").Exists()
 }
 
 func (d *Dataset) readJSON(file *textfile.File, turns int) error {

@@ -62,7 +62,7 @@ func userMessage(text string) stream.Message {
 
 func parseMessages(list gjson.Result) (messages []stream.Message, err error) {
 	for _, m := range list.Array() {
-		role, content := strings.Clone(strings.ToLower(member(m, "role").Str)), member(m, "content")
+		role, content := strings.Clone(strings.ToLower(strings.TrimSpace(member(m, "role").Str))), member(m, "content")
 		switch {
 		case role == "":
 			return nil, errors.New(`a message has no "role"`)
@@ -110,7 +110,7 @@ func parseShareGPT(conversation gjson.Result, turns int) (all []turn, err error)
 	asked := false
 	conversation.ForEach(func(_, m gjson.Result) bool {
 		text := member(m, "value", "content").Str
-		switch from := strings.ToLower(member(m, "from", "role").Str); {
+		switch from := normalize(member(m, "from", "role").Str); {
 		case strings.TrimSpace(text) == "":
 		case from == "system" && len(all) == 0 && len(current.messages) == 0:
 			current.messages = []stream.Message{{Role: "system", Content: stream.Text{strings.Clone(text)}}}

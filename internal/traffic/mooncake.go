@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"hash/fnv"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -9,11 +10,15 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A mooncakeReader reads JSON rows with a timestamp in milliseconds.
+// A mooncakeReader reads JSON rows. Their timestamps are in milliseconds, unless
+// other names show that they come from a publisher who counts seconds.
 type mooncakeReader struct {
 	objects *objects
 	clock   clock
 }
+
+// inSeconds are names from BurstGPT, Azure and Alibaba's Bailian traces.
+var inSeconds = []string{"requesttokens", "contexttokens", "parentchatid"}
 
 func (*mooncakeReader) format() string { return "Mooncake" }
 
@@ -23,7 +28,11 @@ func (m *mooncakeReader) next() (r row, err error) {
 		return r, err
 	}
 	var fields [columns]gjson.Result
+	unit := time.Millisecond
 	object.ForEach(func(key, value gjson.Result) bool {
+		if slices.Contains(inSeconds, normalize(key.Str)) {
+			unit = time.Second
+		}
 		if c, known := columnNamed(key.Str); known {
 			fields[c] = value
 		}
@@ -34,19 +43,26 @@ func (m *mooncakeReader) next() (r row, err error) {
 			return r, errorAt(line, "the row has no %s; a Mooncake trace has timestamp, input_length, output_length and hash_ids (prompts go to --dataset)", name)
 		}
 	}
-	r, err = parseRow(&m.clock, time.Millisecond, line, fields[timeColumn].String(), fields[inputColumn].String(), fields[outputColumn].String())
+	r, err = parseRow(&m.clock, unit, line, fields[timeColumn].String(), fields[inputColumn].String(), fields[outputColumn].String())
 	ids := fields[blocksColumn]
 	if err != nil || ids.Type == gjson.Null {
 		return r, err
 	}
-	if !ids.IsArray() {
-		return r, errorAt(line, "hash_ids must be a list")
-	}
+	r.blocks, err = parseBlocks(ids, line)
+	return r, err
+}
+
+func parseBlocks(ids gjson.Result, line int) (blocks []uint64, err error) {
+	valid := ids.IsArray()
 	ids.ForEach(func(_, id gjson.Result) bool {
-		r.blocks = append(r.blocks, blockID(id.String()))
-		return true
+		blocks = append(blocks, blockID(id.String()))
+		valid = valid && (id.Type == gjson.Number || id.Str != "")
+		return valid
 	})
-	return r, nil
+	if !valid {
+		return nil, errorAt(line, "hash_ids must be a list of numbers or names, like [0, 1, 2]")
+	}
+	return blocks, nil
 }
 
 func blockID(text string) uint64 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -27,7 +28,7 @@ func newObjects(file *textfile.File) *objects { return &objects{file: file, line
 // next returns the next object and the line that it starts on, or io.EOF.
 func (o *objects) next() (object gjson.Result, line int, err error) {
 	for {
-		c, err := o.file.ReadByte()
+		c, _, err := o.file.ReadRune()
 		switch {
 		case isEOF(err) && o.inArray:
 			return object, 0, errorAt(o.line, "the array is not closed, so the file is cut short; copy it again")
@@ -47,9 +48,24 @@ func (o *objects) next() (object gjson.Result, line int, err error) {
 				return object, 0, lineError{line, err}
 			}
 			return gjson.Parse(string(o.buffer)), line, nil
-		case c != ' ' && c != '\t' && c != ',' && c != '\x1a':
+		case unicode.IsSpace(c) || c == ',' || c == '\x1a' || c == '\ufeff': // joined files keep their marks
+		case !o.skipRemark():
 			return object, 0, errorAt(o.line, "expected a JSON object, which starts with {, but found %q", c)
 		}
+	}
+}
+
+// skipRemark skips to the end of the line if the character just read starts a remark.
+func (o *objects) skipRemark() bool {
+	_ = o.file.UnreadRune()
+	if start, _ := o.file.Peek(3); !isRemark(string(start)) {
+		return false
+	}
+	for {
+		if next, err := o.file.Peek(1); err != nil || next[0] == '\n' {
+			return true
+		}
+		_, _ = o.file.Discard(1)
 	}
 }
 

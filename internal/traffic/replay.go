@@ -8,7 +8,8 @@ import (
 )
 
 // A Replay is one pass through a trace. Its At and Job are a schedule and a
-// source that move through the file together.
+// source that move through the file together. Asking for an earlier request, as
+// the measurement does after a warm-up, reads the file again from its start.
 type Replay struct {
 	cursor  *cursor
 	prompts workload.Prompts
@@ -39,6 +40,13 @@ func (r *Replay) Close() error {
 }
 
 func (r *Replay) seek(index int) bool {
+	if index < r.index && (r.err == nil || isEOF(r.err)) {
+		var again *cursor
+		if again, r.err = r.cursor.trace.open(r.cursor.Selection); r.err == nil {
+			r.cursor.close()
+			r.cursor, r.index = again, -1
+		}
+	}
 	for ; r.index < index && r.err == nil; r.index++ {
 		r.current, r.err = r.cursor.next()
 	}

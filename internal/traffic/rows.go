@@ -21,6 +21,7 @@ type row struct {
 	input, output int
 	blocks        []uint64 // equal ids mean an equal prefix; nil if the format has none
 	line          int
+	order         int // in the file, since one line of JSON may hold many rows
 }
 
 // A rowReader yields a trace's rows in file order, then io.EOF.
@@ -57,21 +58,35 @@ func inFile(path string, err error) error {
 // Skips counts the rows left out, by reason.
 type Skips map[string]int
 
-// firstByte returns the first byte of a file that is not white space, or 0.
-func firstByte(file *textfile.File) byte {
+// isRemark reports whether a line is a comment, or the fence of pasted Markdown.
+func isRemark(line string) bool {
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```")
+}
+
+// opening returns how a file starts, without white space and leading remarks.
+func opening(file *textfile.File) string {
 	head, _ := file.Peek(file.Size())
-	if text := strings.TrimSpace(string(head)); text != "" {
-		return text[0]
+	text := strings.TrimSpace(string(head))
+	for isRemark(text) {
+		_, text, _ = strings.Cut(text, "\n")
+		text = strings.TrimSpace(text)
 	}
-	return 0
+	return strings.Join(strings.Fields(text), "")
+}
+
+// looksLikeJSON tells JSON from a title or a plain prompt that begins with
+// "[INST]" or "{name}".
+func looksLikeJSON(file *textfile.File) bool {
+	start := opening(file)
+	return slices.ContainsFunc([]string{`{"`, `{'`, `{}`, `[{`, `["`, `[]`}, func(prefix string) bool { return strings.HasPrefix(start, prefix) })
 }
 
 func newRowReader(file *textfile.File) (rowReader, error) {
-	switch firstByte(file) {
-	case 0:
-		return nil, errors.New("the file is empty")
-	case '{', '[':
+	switch {
+	case looksLikeJSON(file):
 		return &mooncakeReader{objects: newObjects(file)}, nil
+	case opening(file) == "":
+		return nil, errors.New("the file is empty")
 	}
 	return newTableReader(file)
 }
@@ -81,6 +96,7 @@ type rowFile struct {
 	rowReader
 	file    *textfile.File
 	skipped Skips
+	count   int
 }
 
 func openRows(path string) (*rowFile, error) {
@@ -108,6 +124,8 @@ func (f *rowFile) read() (row, error) {
 		}
 		reason, skip := errors.AsType[skipError](err)
 		if !skip {
+			f.count++
+			r.order = f.count
 			return r, err
 		}
 		f.skipped[string(reason)]++

@@ -4,9 +4,12 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"loadgen/internal/textfile"
 )
@@ -18,23 +21,22 @@ const maxTitleLines = 50
 type tableReader struct {
 	records *csv.Reader
 	header  []string
-	index   [blocksColumn]int // of each column in a record
-	above   int               // lines before the first record
+	index   [columns]int // of each column in a record; -1 for absent hash ids
+	above   int          // lines before the first record
 	clock   clock
 }
 
 func newTableReader(file *textfile.File) (*tableReader, error) {
 	for line := 1; line <= maxTitleLines; line++ {
 		text, err := file.ReadSlice('\n')
-		for _, separator := range ",;\t|" {
-			t := &tableReader{above: line}
-			t.header, _ = newCSV(strings.NewReader(string(text)), separator).Read()
-			if found, err := t.findColumns(); err != nil {
-				return nil, lineError{line, err}
-			} else if found {
-				t.records = newCSV(&boundedLines{file: file}, separator)
-				return t, nil
-			}
+		t, separator, headerErr := findHeader(string(text))
+		if headerErr != nil {
+			return nil, lineError{line, headerErr}
+		} else if t != nil {
+			t.above, t.records = line, newCSV(&boundedLines{file: file}, separator)
+			t.clock.mayGroup = separator == ';'
+			t.clock.mayBeDays = t.format() == "Azure"
+			return t, nil
 		}
 		if err != nil {
 			break
@@ -42,6 +44,23 @@ func newTableReader(file *textfile.File) (*tableReader, error) {
 	}
 	return nil, errorAt(1, "no trace header was found; expected TIMESTAMP,ContextTokens,GeneratedTokens (Azure), "+
 		"Timestamp,Request tokens,Response tokens (BurstGPT) or JSON lines (Mooncake)")
+}
+
+// findHeader returns a reader with its columns set, or nil if line is no header.
+func findHeader(line string) (*tableReader, rune, error) {
+	for _, separator := range ",;\t|" {
+		t := new(tableReader)
+		t.header, _ = newCSV(strings.NewReader(line), separator).Read()
+		if found, err := t.findColumns(); found || err != nil {
+			return t, separator, err
+		}
+	}
+	return nil, 0, nil
+}
+
+func isTraceHeader(line string) bool {
+	t, _, _ := findHeader(line)
+	return t != nil
 }
 
 func newCSV(source io.Reader, separator rune) *csv.Reader {
@@ -70,17 +89,19 @@ func (b *boundedLines) Read(p []byte) (int, error) {
 }
 
 func (t *tableReader) findColumns() (bool, error) {
-	var seen [blocksColumn]int
+	var seen [columns]int
+	t.index[blocksColumn] = -1
 	for i, name := range t.header {
-		if c, known := columnNamed(name); known && c < blocksColumn {
+		if c, known := columnNamed(name); known {
 			t.index[c] = i
 			seen[c]++
 		}
 	}
-	if slices.Min(seen[:]) > 0 && slices.Max(seen[:]) > 1 {
+	found := slices.Min(seen[:blocksColumn]) > 0
+	if found && slices.Max(seen[:]) > 1 {
 		return false, errors.New("two columns could be the same thing (the time, or a token count); remove one")
 	}
-	return slices.Min(seen[:]) > 0, nil
+	return found, nil
 }
 
 func (t *tableReader) format() string {
@@ -92,6 +113,9 @@ func (t *tableReader) format() string {
 	}
 	return "CSV"
 }
+
+// cellError matches what a spreadsheet writes in place of a value, such as #REF!.
+var cellError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?]|#+)$`)
 
 func (t *tableReader) next() (row, error) {
 	record, err := t.records.Read()
@@ -107,7 +131,7 @@ func (t *tableReader) next() (row, error) {
 	switch {
 	case !filled(record):
 		return row{}, skipError("empty")
-	case strings.HasPrefix(record[0], "#"):
+	case isRemark(record[0]) && (len(record) == 1 || !cellError.MatchString(record[0])):
 		return row{}, skipError("a comment")
 	case len(record) <= slices.Max(t.index[:]) || filled(record[min(len(t.header), len(record)):]):
 		return row{}, errorAt(line, "the row has %d cells but the header has %d; quote cells that hold the separator", len(record), len(t.header))
@@ -118,5 +142,13 @@ func (t *tableReader) next() (row, error) {
 	if normalize(t.header[t.index[inputColumn]]) == "inputlength" {
 		unit = time.Millisecond // Mooncake's names, so Mooncake's unit
 	}
-	return parseRow(&t.clock, unit, line, record[t.index[timeColumn]], record[t.index[inputColumn]], record[t.index[outputColumn]])
+	r, err := parseRow(&t.clock, unit, line, record[t.index[timeColumn]], record[t.index[inputColumn]], record[t.index[outputColumn]])
+	if i := t.index[blocksColumn]; err == nil && i >= 0 && !blank(record[i]) {
+		var ids gjson.Result
+		if gjson.Valid(record[i]) {
+			ids = gjson.Parse(record[i])
+		}
+		r.blocks, err = parseBlocks(ids, line)
+	}
+	return r, err
 }

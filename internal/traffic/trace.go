@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"container/heap"
 	"errors"
 	"fmt"
@@ -65,7 +66,8 @@ func OpenTrace(path string) (*Trace, error) {
 // blockSizes is the range of block sizes that fits every row so far.
 type blockSizes struct {
 	least, most int
-	seen        bool
+	// covering is the least size at which the ids cover every token.
+	covering int
 }
 
 // narrow uses that n ids cover more than n−1 blocks, and less than n+1: some
@@ -75,7 +77,7 @@ func (b *blockSizes) narrow(r row) error {
 	if n == 0 {
 		return nil
 	}
-	b.seen, b.least = true, max(b.least, r.input/(n+1)+1)
+	b.least, b.covering = max(b.least, r.input/(n+1)+1), max(b.covering, (r.input+n-1)/n)
 	if n > 1 {
 		b.most = min(b.most, (r.input-1)/(n-1))
 	}
@@ -85,16 +87,20 @@ func (b *blockSizes) narrow(r row) error {
 	return nil
 }
 
-// choose prefers Mooncake's own size, then the largest power of two that fits.
+// choose prefers a size that gives the last block an id. Of those that fit, it
+// takes Mooncake's own, then the largest power of two.
 func (b *blockSizes) choose() int {
 	const mooncake = 512
+	if b.covering <= b.most {
+		b.least = max(b.least, b.covering)
+	}
 	switch {
-	case !b.seen:
+	case b.covering == 0:
 		return 0
 	case b.least <= mooncake && mooncake <= b.most:
 		return mooncake
 	case b.most == math.MaxInt: // one id for each prompt
-		return 2 * b.least
+		return b.least
 	}
 	if size := 1 << (bits.Len(uint(b.most)) - 1); size >= b.least {
 		return size
@@ -111,6 +117,8 @@ type Selection struct {
 	// Output, if positive, replaces every row's output length.
 	Output int
 }
+
+func (s Selection) limit() int { return cmp.Or(s.Context, scenario.MaxTokens) }
 
 // A request is a row as it will be sent.
 type request struct {
@@ -185,10 +193,7 @@ func (c *cursor) fit(r *row) bool {
 	if c.Output > 0 {
 		r.output = c.Output
 	}
-	limit := c.Context
-	if limit == 0 {
-		limit = scenario.MaxTokens
-	}
+	limit := c.limit()
 	if r.input+r.output <= limit {
 		return true
 	}
@@ -226,7 +231,7 @@ type rowHeap []row
 func (h rowHeap) Len() int      { return len(h) }
 func (h rowHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h rowHeap) Less(i, j int) bool {
-	return h[i].at < h[j].at || h[i].at == h[j].at && h[i].line < h[j].line
+	return h[i].at < h[j].at || h[i].at == h[j].at && h[i].order < h[j].order
 }
 
 func (h *rowHeap) Push(x any) {
@@ -279,7 +284,7 @@ func (t *Trace) Describe(s Selection) (stats TraceStats, err error) {
 		first := c.firstOverlong
 		stats.Refusal = inFile(t.Path, errorAt(first.line,
 			"%d input and %d output tokens exceed the model's context of %d (%d rows in all do); use --overlong skip or --overlong clip",
-			first.input, first.output, s.Context, c.overlong))
+			first.input, first.output, s.limit(), c.overlong))
 	}
 	if stats.Requests == 0 {
 		return stats, inFile(t.Path, fmt.Errorf("no request is left to replay (%d exceed the context); check --trace-window", c.overlong))

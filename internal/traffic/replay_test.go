@@ -1,0 +1,99 @@
+package traffic
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"loadgen/pkg/workload"
+)
+
+func replay(t *testing.T, trace *Trace, speed float64, prompts workload.Prompts) *Replay {
+	t.Helper()
+	r, err := trace.Replay(Selection{}, speed, prompts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func words(step workload.Step) []string {
+	return strings.Fields(strings.Join(step.Request.Messages[0].Content, ""))
+}
+
+func sharedWords(a, b []string) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func TestReplayRebuildsPrefixSharing(t *testing.T) {
+	const overhead = 7
+	for _, c := range []struct {
+		content string
+		want    [][5]int // words, words shared with an earlier prompt, and the step's prompt, reusable and output tokens
+	}{
+		{conversation, [][5]int{{1193, 0, 1200, 0, 10}, {1093, 1024, 1100, 1024, 900}, {593, 512, 600, 512, 5}, {593, 593, 600, 600, 5}}},
+		{burstHeader + "0,100,5\n0,100,5\n0,3,1\n", [][5]int{{93, 0, 100, 0, 5}, {93, 0, 100, 0, 5}, {1, 0, 8, 0, 1}}},
+	} {
+		r := replay(t, openTrace(t, c.content), 1, wordPrompts(t, overhead))
+		var sent [][]string
+		for i, want := range c.want {
+			step := r.Job(i)("")
+			prompt, shared := words(step), 0
+			for _, earlier := range sent {
+				shared = max(shared, sharedWords(prompt, earlier))
+			}
+			sent = append(sent, prompt)
+			if got := [5]int{len(prompt), shared, step.PromptTokens, *step.ReusableTokens, step.Request.MaxTokens}; got != want {
+				t.Errorf("%s\nrequest %d: got %v, want %v", c.content, i, got, want)
+			}
+		}
+		if job, err := r.Job(len(c.want)), r.Close(); job != nil || err != nil {
+			t.Errorf("past the end: got a job (%v) and error %v, want neither", job != nil, err)
+		}
+	}
+}
+
+func TestCellsShareNoText(t *testing.T) {
+	trace, prompts := openTrace(t, conversation), wordPrompts(t, 0)
+	var firsts [][]string
+	for _, prompts.Name = range []string{"one", "two"} {
+		r := replay(t, trace, 1, prompts)
+		firsts = append(firsts, words(r.Job(0)("")))
+		_ = r.Close()
+	}
+	if got := sharedWords(firsts[0], firsts[1]); got != 0 {
+		t.Errorf("two cells share %d words, want 0", got)
+	}
+}
+
+func TestScheduleAtSpeedAndAfterWarmup(t *testing.T) {
+	r := replay(t, openTrace(t, conversation), 4, wordPrompts(t, 0))
+	var got []time.Duration
+	for _, index := range []int{0, 2, 0, 1, 3, 4, 1} {
+		at, ok := r.At(index)
+		if !ok {
+			at = -time.Millisecond
+		}
+		got = append(got, at/time.Millisecond)
+	}
+	if want := []time.Duration{0, 500, 0, 250, 750, -1, 250}; !slices.Equal(got, want) || r.Close() != nil {
+		t.Errorf("got %d ms, want %d", got, want)
+	}
+}
+
+func TestCloseReportsAFileThatChanged(t *testing.T) {
+	trace := openTrace(t, azure)
+	if err := os.WriteFile(trace.Path, []byte(azure+"broken\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r := replay(t, trace, 1, wordPrompts(t, 0))
+	if _, ok := r.At(2); ok {
+		t.Error("At(2) gave a request for a broken row")
+	}
+	wantRefusal(t, "a broken row", r.Close(), trace.Path, ":4: the row has 1 cells but the header has 3; quote cells that hold the separator")
+}
