@@ -99,9 +99,6 @@ func (t *Target) problems(parsed bool) (found []string) {
 	knowsKV := t.KVBytesPerToken > 0 || t.ModelConfig != ""
 	need(knowsKV, "--kv-bytes-per-token or --model-config", "session_bytes")
 
-	unless(len(t.URLs) > 0, "--url is empty; name the server")
-	unless(t.Repeats > 0 && t.Turns > 0 && t.Speed > 0 && t.CacheChunk > 0 && t.HookTimeout > 0 && t.ScrapeInterval > 0,
-		"a setting that has a default was left empty; give it a value or remove it")
 	unless(t.Expect != ExpectDisk || (knowsKV && len(t.Devices) > 0),
 		"--expect-cache disk needs --device, and --kv-bytes-per-token or --model-config")
 	unless(t.Search != SearchRate || mode == OpenLoop, "--search rate takes its range from --rate, not --concurrency")

@@ -26,7 +26,7 @@ func parseURL(text string) (*url.URL, error) {
 		text = "http://" + text
 	}
 	u, err := url.Parse(text)
-	if err == nil && u.Port() != "" {
+	if err == nil && (u.Port() != "" || strings.HasSuffix(u.Host, ":")) {
 		_, err = strconv.ParseUint(u.Port(), 10, 16)
 	}
 	// The text is not quoted, because it may hold a password.
@@ -47,7 +47,9 @@ func parseEndpoint(text string) (Endpoint, error) {
 		e.base.Path, e.api = base, Chat
 	} else if base, ok := strings.CutSuffix(u.Path, "/completions"); ok {
 		e.base.Path, e.api = base, Completions
-	} else if !versionSegment.MatchString(u.Path) {
+	} else if base := strings.TrimSuffix(u.Path, "/models"); versionSegment.MatchString(base) {
+		e.base.Path = base
+	} else {
 		e.base.Path += "/v1"
 	}
 	return e, nil

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -32,7 +33,9 @@ func NewFlags() *Flags {
 }
 
 // NearestFlag returns the run flag that a mistyped one most resembles.
-func NearestFlag(name string) string { return "--" + strings.ReplaceAll(nearestKey(name), "_", "-") }
+func NearestFlag(name string) string {
+	return "--" + strings.ReplaceAll(nearestKey(name, allKeys[0].name), "_", "-")
+}
 
 type flagValue struct {
 	key    key
@@ -42,7 +45,7 @@ type flagValue struct {
 func (v flagValue) Set(text string) error {
 	texts := []string{text}
 	if earlier, given := v.values[v.key.name]; given && v.key.is(repeated) {
-		texts = append(earlier.texts, text)
+		texts = slices.Concat(earlier.texts, texts)
 	} else if given && v.key.name == "slo" {
 		texts[0] = earlier.texts[0] + "," + text
 	}

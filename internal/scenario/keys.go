@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"strings"
 
 	"loadgen/internal/gate"
@@ -230,6 +231,9 @@ func runKeys(r *RunSettings) []key {
 
 func parseLengths(text string) (workload.Lengths, error) {
 	lengths, err := workload.ParseLengths(text)
+	if err == nil && strings.HasPrefix(text, "0") && !strings.HasPrefix(text, "0.") {
+		return lengths, fmt.Errorf("%q starts with a zero; a comma separates lengths, so write 1024 and not 1,024", text)
+	}
 	if _, longest := lengths.Bounds(); err == nil && longest > MaxTokens {
 		return lengths, errTooManyTokens
 	}

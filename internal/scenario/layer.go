@@ -84,6 +84,9 @@ func addNamed(earlier, later []string) []string {
 // apply parses the layer into settings.
 func (l layer) apply(run *RunSettings, t *Target, found *mistakes) {
 	for _, k := range keys(run, t) {
+		if k.def != "" && l.text(k.name) == "" {
+			found.add("%s: the value is empty; give one, or remove the setting to get %s", l[k.name].origin, k.def)
+		}
 		for _, text := range l[k.name].texts {
 			if text == "" {
 				continue

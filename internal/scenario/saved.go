@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -79,8 +80,9 @@ func (s *Saved) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Save returns the scenario without its secrets.
+// Save returns the scenario without its secrets, which it adds to those given.
 func (s *Scenario) Save(secrets *safe.Secrets) Saved {
+	s.CollectSecrets(secrets)
 	shared := s.top
 	if len(s.Targets) == 1 {
 		shared = s.Targets[0].values
@@ -117,18 +119,23 @@ func (l layer) save(k key, secrets *safe.Secrets) savedValue {
 	for i, text := range v {
 		// Only free text can hold a secret by accident; hiding inside a number or
 		// a name would leave a scenario that cannot be read back.
-		if v[i] = conceal(k.name, text, func(string) {}); k.is(secret) || k.arg == "CMD" || k.arg == "TEXT" {
+		switch v[i] = conceal(k.name, text, func(string) {}); {
+		case k.arg == "JSON":
+			v[i] = mapStrings(v[i], false, func(value string, _ bool) string { return secrets.Hide(value) })
+		case k.is(secret) || k.arg == "CMD" || k.arg == "TEXT":
 			v[i] = secrets.Hide(v[i])
 		}
 	}
 	return v
 }
 
+const savedOrigin = "run.json: "
+
 func (s Saved) document() document {
 	toLayer := func(keys savedKeys) layer {
 		l := layer{}
 		for name, texts := range keys {
-			l[name] = value{texts: texts, origin: "run.json: " + name}
+			l[name] = value{texts: texts, origin: savedOrigin + name}
 		}
 		return l
 	}
@@ -165,63 +172,20 @@ func (in *Input) Resume(saved Saved, secrets *safe.Secrets) (*Scenario, error) {
 			continue
 		}
 		for _, k := range allKeys {
-			switch was := old.values.text(k.name); {
-			case strings.Contains(t.values.text(k.name), safe.Hidden) && k.name != "label":
+			was, now := old.values.text(k.name), strings.Join(t.values.save(k, secrets), "\n")
+			// Text that was given again may hold the word by right, as a prompt can.
+			fromRun := k.is(additive) || strings.HasPrefix(t.values[k.name].origin, savedOrigin)
+			switch {
+			case fromRun && k.name != "label" && strings.Contains(t.values.text(k.name), safe.Hidden):
 				in.found.add("--%s held a secret, which was not saved; give it again beside --resume", k.flag())
-			case !k.is(incidental|unsaved) && strings.Join(t.values.save(k, secrets), "\n") != was:
-				in.found.add("--%s cannot change on resuming (the run has %q); drop it, or start a new run", k.flag(), was)
+			case k.is(incidental | unsaved):
+			case old.meaning(k, was) != t.meaning(k, now):
+				in.found.add("--%s cannot change on resuming (the run has %q); drop it, or start a new run", k.flag(), old.spell(k, was))
 			}
 		}
 	}
+	s.check(&in.found)
 	return s, exit.With(exit.BadInput, in.found.err())
-}
-
-// A Difference is a setting on which two targets disagree.
-type Difference struct {
-	Key       string `json:"key"`
-	Base      string `json:"base"`
-	Candidate string `json:"candidate"`
-	// Workload is set if the setting changes what is sent or how it is scored.
-	Workload bool `json:"workload"`
-}
-
-// Differences lists the settings, addresses and labels aside, in which two
-// targets differ.
-func Differences(base, candidate *Target) (all []Difference) {
-	for _, k := range allKeys {
-		a, b := base.canonical(k), candidate.canonical(k)
-		if !k.is(incidental|unsaved) && a != b && k.name != "gate" && k.name != "baseline" {
-			all = append(all, Difference{Key: k.name, Base: a, Candidate: b, Workload: !k.is(setup)})
-		}
-	}
-	return all
-}
-
-// canonical spells a value so that "1k" equals "1024", and a file is known by
-// its name, since nightly jobs run in changing folders.
-func (t *Target) canonical(k key) string {
-	list := func(text string) string { return strings.ReplaceAll(strings.Trim(text, "[]"), " ", ",") }
-	text := t.values.text(k.name)
-	switch k.name {
-	case "input_tokens":
-		return list(fmt.Sprint(t.Input))
-	case "output_tokens":
-		return list(fmt.Sprint(t.Output))
-	case "concurrency":
-		return list(fmt.Sprint(t.Concurrency))
-	case "rate":
-		return list(fmt.Sprint(t.Rates))
-	case "slo":
-		return t.SLO.String()
-	case "api":
-		return string(t.API)
-	case "model":
-		return "" // compared as the servers resolved it
-	}
-	if k.is(path) {
-		return text[strings.LastIndexByte(text, '/')+1:]
-	}
-	return text
 }
 
 // Command returns a shell command that runs the scenario again. One with named
@@ -246,7 +210,15 @@ func (s Saved) Command() string {
 }
 
 func (s Saved) yaml() string {
-	scalar := func(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
+	scalar := func(text string) *yaml.Node {
+		n := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
+		// A bare null would read back as nothing, and the library's block style
+		// does not keep white space at the start.
+		if n.ShortTag() == "!!null" || text == "<<" || strings.TrimLeftFunc(text, unicode.IsSpace) != text {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+		return n
+	}
 	mapping := func(keys savedKeys, skipDefaults bool) *yaml.Node {
 		m := &yaml.Node{Kind: yaml.MappingNode}
 		name, _ := keyNamed("name")

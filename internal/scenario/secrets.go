@@ -5,7 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
-	"fmt"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"os"
@@ -13,11 +13,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
 	"loadgen/internal/exit"
 	"loadgen/internal/safe"
 	"loadgen/internal/textfile"
+	"loadgen/internal/units"
 )
 
 // KeyVariable returns the name of the variable that holds the API key.
@@ -73,8 +75,17 @@ func (t *Target) TLS() (*tls.Config, error) {
 
 // CollectSecrets adds every secret that the scenario holds or names.
 func (s *Scenario) CollectSecrets(secrets *safe.Secrets) {
-	// A server may echo a token without its "Bearer".
-	add := func(value string) { secrets.Add(append(strings.Fields(value), value)...) }
+	add := func(value string) {
+		secrets.Add(strings.TrimSpace(value))
+		// A server may echo a token without its "Bearer", or one cookie of several.
+		// Short words stay, or they would be blanked wherever they occur.
+		words := strings.Fields(value)
+		for i, word := range words {
+			if len(word) > longestPlain || i > 0 && authScheme.MatchString(words[i-1]) {
+				secrets.Add(word)
+			}
+		}
+	}
 	for _, t := range s.Targets {
 		add(os.Getenv(t.KeyVariable()))
 		for _, variable := range t.HeaderEnv {
@@ -89,17 +100,30 @@ func (s *Scenario) CollectSecrets(secrets *safe.Secrets) {
 }
 
 var (
-	userInfo   = regexp.MustCompile(`(^|://|=)([^/:@=]*)(?::([^/]*))?@`)
-	queryParam = regexp.MustCompile(`([?&])([^=&]+)=([^&,]+)`)
-	jsonMember = regexp.MustCompile(`("([^"\\]*)"\s*:\s*")((?:[^"\\]|\\.)*)"`)
+	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|api-?key)$`)
+	userInfo   = regexp.MustCompile(`^(\s*(?:\w+://)?)([^/]*)@`)
+	queryParam = regexp.MustCompile(`([?&])([^=&]+)=([^&]+)`)
+	// inCommand matches a key typed into a hook: HF_TOKEN=…, --api-key … or Bearer ….
+	inCommand = regexp.MustCompile(`(?i)(?:--[\w-]*(?:key|token|secret|password) +|(?:key|token|secret|password)=|bearer +)['"]?(\w[\w.+/=-]{7,})`)
 )
+
+// longestPlain is the longest value that is taken to be no key when its name
+// does not tell.
+const longestPlain = 11
 
 // plainHeaders are saved whatever their length.
 var plainHeaders = []string{"Accept", "Content-Type", "Host", "User-Agent"}
 
 // conceal returns a key's value without its secrets, and passes each to found.
 func conceal(name, text string, found func(string)) string {
-	if k, _ := keyNamed(name); !k.is(secret) {
+	k, _ := keyNamed(name)
+	if k.arg == "CMD" {
+		return replaceMatches(inCommand, text, func(m []string) string {
+			found(m[1])
+			return strings.TrimSuffix(m[0], m[1]) + safe.Hidden
+		})
+	}
+	if !k.is(secret) {
 		return text
 	}
 	hide := func(value string) string {
@@ -112,7 +136,6 @@ func conceal(name, text string, found func(string)) string {
 	switch name {
 	case "header":
 		// A header with an innocent name may still hold a key, so length decides too.
-		const longestPlain = 11
 		header, value, err := parseHeader(text)
 		if err == nil && (safe.SecretName(header) || len(value) > longestPlain && !slices.Contains(plainHeaders, header)) {
 			return header + ": " + hide(value)
@@ -124,27 +147,66 @@ func conceal(name, text string, found func(string)) string {
 		}
 		return text
 	case "extra_body":
-		return replaceMatches(jsonMember, text, func(m []string) string {
-			if !safe.SecretName(m[2]) {
-				return m[0]
+		return mapStrings(text, false, func(value string, isSecret bool) string {
+			if isSecret && value != "" {
+				return hide(value)
 			}
-			return m[1] + hide(m[3]) + `"`
+			return value
 		})
-	}
-	text = replaceMatches(userInfo, text, func(m []string) string {
-		password, _ := url.PathUnescape(m[3])
-		found(base64.StdEncoding.EncodeToString([]byte(m[2] + ":" + password)))
-		if m[3] == "" {
-			return m[1] + hide(m[2]) + "@" // a token in the user's place
+	case "reset":
+		for _, item := range units.SplitList(text) {
+			_, address, _ := strings.Cut(item, "=")
+			text = strings.Replace(text, "="+address, "="+concealURL(address, hide), 1)
 		}
-		return fmt.Sprintf("%s%s:%s@", m[1], m[2], hide(m[3]))
+		return text
+	}
+	for _, address := range splitURLs(text) {
+		text = strings.Replace(text, address, concealURL(address, hide), 1)
+	}
+	return text
+}
+
+func concealURL(address string, hide func(string) string) string {
+	address = replaceMatches(userInfo, address, func(m []string) string {
+		user, password, _ := strings.Cut(m[2], ":")
+		if pair, err := url.PathUnescape(user + ":" + password); err == nil {
+			hide(base64.StdEncoding.EncodeToString([]byte(pair))) // as the server receives it
+		}
+		if password == "" {
+			return m[1] + hide(user) + "@" // a token in the user's place
+		}
+		return m[1] + user + ":" + hide(password) + "@"
 	})
-	return replaceMatches(queryParam, text, func(m []string) string {
+	return replaceMatches(queryParam, address, func(m []string) string {
 		if !safe.SecretName(m[2]) {
 			return m[0]
 		}
 		return m[1] + m[2] + "=" + hide(m[3])
 	})
+}
+
+// mapStrings replaces the string values of a JSON text and leaves the rest as
+// typed. A value is secret if any member that holds it has a secret's name.
+func mapStrings(raw string, isSecret bool, replace func(value string, isSecret bool) string) string {
+	value := gjson.Parse(raw)
+	if value.Type == gjson.String {
+		if replaced := replace(value.Str, isSecret); replaced != value.Str {
+			quoted, _ := json.Marshal(replaced) // a string always encodes
+			return string(quoted)
+		}
+	}
+	if value.Type != gjson.JSON {
+		return raw
+	}
+	var done strings.Builder
+	value.ForEach(func(name, member gjson.Result) bool {
+		before, after, _ := strings.Cut(raw, name.Raw) // an array's items have no name
+		between, rest, _ := strings.Cut(after, member.Raw)
+		done.WriteString(before + name.Raw + between + mapStrings(member.Raw, isSecret || safe.SecretName(name.Str), replace))
+		raw = rest
+		return true
+	})
+	return done.String() + raw
 }
 
 func replaceMatches(pattern *regexp.Regexp, text string, replace func(groups []string) string) string {

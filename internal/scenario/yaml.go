@@ -28,12 +28,7 @@ func (p parser) parse(data []byte) document {
 	root, err := rootOf(data)
 	switch {
 	case err != nil:
-		message := strings.TrimPrefix(strings.Join(strings.Fields(err.Error()), " "), "yaml: ")
-		if rest, ok := strings.CutPrefix(strings.TrimPrefix(message, "unmarshal errors: "), "line "); ok {
-			p.found.add("%s:%s (YAML indents with spaces, and a value with \": \" or \" #\" needs quotes)", p.file, rest)
-		} else {
-			p.found.add("%s: %s", p.file, message)
-		}
+		p.found.add("%s:%s", p.file, explainYAML(err))
 		return d
 	case root.Kind != yaml.MappingNode:
 		p.fail(root, "a scenario is a set of keys and values, such as \"concurrency: 1-16\"")
@@ -49,6 +44,22 @@ func (p parser) parse(data []byte) document {
 	return d
 }
 
+// explainYAML words the library's error as what follows "file:".
+func explainYAML(err error) string {
+	message := strings.TrimPrefix(strings.Join(strings.Fields(err.Error()), " "), "yaml: ")
+	rest, hasLine := strings.CutPrefix(strings.TrimPrefix(message, "unmarshal errors: "), "line ")
+	switch {
+	case strings.Contains(message, "already defined"):
+		return rest + "; keep one"
+	case hasLine:
+	case strings.HasPrefix(message, "found ") || strings.HasSuffix(message, "in this context"):
+		rest = "1: " + message // the library gives no number for the first line
+	default:
+		return " " + message
+	}
+	return rest + ` (YAML indents with plain spaces, and a value with ": " or " #" needs quotes)`
+}
+
 func rootOf(data []byte) (*yaml.Node, error) {
 	var root, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -59,6 +70,8 @@ func rootOf(data []byte) (*yaml.Node, error) {
 	}
 	if err := decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
 		return nil, fmt.Errorf("a second YAML document starts at line %d; a file holds one scenario", second.Line)
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
 	}
 	// A full decode makes the library check for repeated keys and for aliases
 	// that loop or explode, so the walk below need not.
@@ -125,7 +138,7 @@ func (p parser) set(l layer, entry pair, inTarget bool) {
 	k, known := keyNamed(entry.key.Value)
 	switch {
 	case !known:
-		p.fail(entry.key, "unknown key %q; the nearest is %q", entry.key.Value, nearestKey(entry.key.Value))
+		p.fail(entry.key, "unknown key %q; the nearest is %q", entry.key.Value, nearestKey(entry.key.Value, "targets"))
 		return
 	case k.runWide && inTarget:
 		p.fail(entry.key, "%s holds for the whole run; move it above targets", k.name)
@@ -152,7 +165,7 @@ func textsOf(k key, n *yaml.Node) (texts []string, err error) {
 		return []string{""}, nil
 	case n.Kind == yaml.ScalarNode:
 		return []string{n.Value}, nil
-	case n.Kind == yaml.SequenceNode && k.arg != "CMD" && k.arg != "TEXT":
+	case n.Kind == yaml.SequenceNode && (k.is(repeated) || k.arg == "LIST" || k.arg == "LIMITS"):
 		for _, item := range n.Content {
 			more, err := textsOf(k, unalias(item))
 			if err != nil {
@@ -166,20 +179,45 @@ func textsOf(k key, n *yaml.Node) (texts []string, err error) {
 		if err := n.Decode(&body); err != nil {
 			return nil, err
 		}
-		data, err := json.Marshal(body)
+		data, err := json.Marshal(withTextKeys(body))
 		return []string{string(data)}, err
 	case n.Kind == yaml.MappingNode && separators[k.name] != "":
 		for _, entry := range pairs(n) {
+			if entry.value.Kind != yaml.ScalarNode {
+				return nil, fmt.Errorf("%s takes one plain value; put it in quotes", entry.key.Value)
+			}
 			texts = append(texts, entry.key.Value+separators[k.name]+entry.value.Value)
 		}
 		return texts, nil
 	}
-	return nil, errors.New("this takes plain text; put it in quotes, or after | for several lines")
+	return nil, errors.New("this takes one plain value; put it in quotes, or after | for several lines")
 }
 
-func nearestKey(name string) string {
+// withTextKeys makes decoded YAML fit for JSON, where the token ids of a
+// logit_bias, like all keys, are text.
+func withTextKeys(value any) any {
+	switch v := value.(type) {
+	case map[any]any:
+		object := map[string]any{}
+		for name, member := range v {
+			object[fmt.Sprint(name)] = withTextKeys(member)
+		}
+		return object
+	case map[string]any:
+		for name, member := range v {
+			v[name] = withTextKeys(member)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = withTextKeys(item)
+		}
+	}
+	return value
+}
+
+// nearestKey returns the key most like name, or best if none is nearer.
+func nearestKey(name, best string) string {
 	name = strings.ReplaceAll(strings.ToLower(strings.TrimLeft(name[:min(len(name), 100)], "-")), "-", "_")
-	best := "targets"
 	for _, k := range allKeys {
 		if levenshtein.ComputeDistance(name, k.name) < levenshtein.ComputeDistance(name, best) {
 			best = k.name

@@ -1,0 +1,112 @@
+package scenario
+
+import (
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"loadgen/internal/safe"
+)
+
+func TestSecretsAreNeverSaved(t *testing.T) {
+	inTempDir(t)
+	t.Setenv("OPENAI_API_KEY", "424242")
+	t.Setenv("GATEWAY", "Bearer hush-env")
+	for _, c := range [][3]string{
+		{"header", "Authorization: Bearer hush", "Authorization: REDACTED"},
+		{"header", "x-innocent: hush-and-long", "X-Innocent: REDACTED"},
+		{"header", "X-Team: storage", "X-Team: storage"},
+		{"header", "User-Agent: a long plain name", "User-Agent: a long plain name"},
+		{"url", "me:hush@h:8000", "me:REDACTED@h:8000"},
+		{"url", "https://me@example.com:hush@hush@h/v1", "https://me@example.com:REDACTED@h/v1"},
+		{"url", "https://hush==@h", "https://REDACTED@h"},
+		{"url", "http://u:hush@a,http://u:hush2@b", "http://u:REDACTED@a,http://u:REDACTED@b"},
+		{"url", "h/v1?api-version=1&key=hush,hush", "h/v1?api-version=1&key=REDACTED"},
+		{"metrics_url", "h/m?token=hush", "h/m?token=REDACTED"},
+		{"node_exporter", "u:hush@h", "u:REDACTED@h"},
+		{"reset", "vllm,lmcache=hush@h,sglang=http://u:hush@h", "vllm,lmcache=REDACTED@h,sglang=http://u:REDACTED@h"},
+		{"label", "token=hush", "token=REDACTED"},
+		{"label", "author=someone", "author=someone"},
+		{"extra_body", `{"user": "api_key", "api_key": "hush\"", "seed": 424242}`, `{"user": "api_key", "api_key": "REDACTED", "seed": 424242}`},
+		{"extra_body", ` {"credentials":{"a":["hush","hush"]},"b":"key 424242"}`, ` {"credentials":{"a":["REDACTED","REDACTED"]},"b":"key REDACTED"}`},
+		{"prompt", "say 424242 and hush-env", "say REDACTED and REDACTED"},
+		{"before_target", "HF_TOKEN=hush-hush serve --api-key 'hush-too' --max-tokens 12345678", "HF_TOKEN=REDACTED serve --api-key 'REDACTED' --max-tokens 12345678"},
+		{"before_run", `serve --api-key "$KEY" --ssl-key /etc/key.pem`, `serve --api-key "$KEY" --ssl-key /etc/key.pem`},
+	} {
+		k, _ := keyNamed(c[0])
+		for _, file := range []string{"", "targets:\n- name: a\n- name: b\n"} {
+			saved, text := throughJSON(t, mustResolve(t, file, "--"+k.flag(), c[1], "--header-env", "X-Gateway=GATEWAY", "--device", "d"))
+			opened, err := saved.Open()
+			if got := opened.Targets[0].values.text(k.name); err != nil || got != c[2] {
+				t.Errorf("%s %q: saved %q (%v), want %q", c[0], c[1], got, err, c[2])
+			}
+			if all := text + saved.Command(); strings.Contains(all, "hush") {
+				t.Errorf("%s %q: got %s, want no secret in it", c[0], c[1], all)
+			}
+		}
+	}
+}
+
+func TestEchoedSecretsAreHidden(t *testing.T) {
+	inTempDir(t)
+	var secrets safe.Secrets
+	mustResolve(t, "", "--url", "me:p%40ssword@h", "--header", "Authorization: Bearer abcdef", "--header", "X-Note: storage benchmark").CollectSecrets(&secrets)
+	for text, want := range map[string]string{
+		"bad token abcdef":       "bad token REDACTED",
+		"p@ssword":               "REDACTED",
+		"Basic bWU6cEBzc3dvcmQ=": "Basic REDACTED",
+		"no Bearer for storage":  "no Bearer for storage",
+	} {
+		if got := secrets.Hide(text); got != want {
+			t.Errorf("Hide(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestHeader(t *testing.T) {
+	inTempDir(t)
+	t.Setenv("OPENAI_API_KEY", "usual\n")
+	t.Setenv("OTHER", "other")
+	t.Setenv("EMPTY", "")
+	for args, want := range map[string]string{
+		"":                           "map[Authorization:[Bearer usual]]",
+		"--api-key-env OTHER":        "map[Authorization:[Bearer other]]",
+		"--header authorization:own": "map[Authorization:[own]]",
+		"--header-env x-key=OTHER":   "map[Authorization:[Bearer usual] X-Key:[other]]",
+		"--url me:pw@h":              "map[]",
+		"--api-key-env EMPTY":        "--api-key-env: the variable EMPTY is unset, empty or has a line break; export it first",
+		"--header-env X=EMPTY":       "--header-env: the variable EMPTY is unset, empty or has a line break; export it first",
+	} {
+		header, err := mustResolve(t, "", split(args)...).Targets[0].Header()
+		if err != nil {
+			wantMistake(t, args, err, want)
+		} else if got := fmt.Sprint(header); got != want {
+			t.Errorf("%s: got %s, want %s", args, got, want)
+		}
+	}
+}
+
+func TestPrivateCA(t *testing.T) {
+	inTempDir(t)
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	write(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	target := mustResolve(t, "", "--ca-cert", "ca.pem").Targets[0]
+	config, err := target.TLS()
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: config}}
+	response, err := client.Get(server.URL)
+	if err != nil || config.InsecureSkipVerify {
+		t.Fatalf("got %v, want a checked connection", err)
+	}
+	_ = response.Body.Close()
+
+	write(t, "ca.pem", "not a certificate")
+	_, err = target.TLS()
+	wantMistake(t, "not a certificate", err, "--ca-cert: "+target.CACert+" holds no PEM certificate")
+}
