@@ -29,8 +29,7 @@ type Input struct {
 // Read reads a scenario file or built-in name, which may be "", and the flags.
 // Mistakes are kept for Resolve to report together.
 func Read(source string, flags *Flags) *Input {
-	in := &Input{flags: maps.Clone(flags.values), file: document{top: layer{}}}
-	anchorPaths(in.flags, "")
+	in := newInput(flags)
 	if source == "" {
 		return in
 	}
@@ -39,6 +38,18 @@ func Read(source string, flags *Flags) *Input {
 		in.found.add("%v", err)
 		return in
 	}
+	return Parse(source, data, flags)
+}
+
+func newInput(flags *Flags) *Input {
+	in := &Input{flags: maps.Clone(flags.values), file: document{top: layer{}}}
+	anchorPaths(in.flags, "")
+	return in
+}
+
+// Parse is Read for a scenario that is already in memory.
+func Parse(source string, data []byte, flags *Flags) *Input {
+	in := newInput(flags)
 	in.file = parser{file: source, found: &in.found}.parse(data)
 	if !in.file.top.has("name") {
 		name := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"loadgen/internal/demo"
+	"loadgen/internal/scenario"
+)
+
+func (a app) demo() *cobra.Command {
+	flags := scenario.NewFlags()
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Compare two simulated KV-cache disks, with nothing installed",
+		Long: `Run the R2 storage comparison against three built-in simulated servers: KV cache on a local
+NVMe drive, on an array, and recomputed. It takes about half a minute. No figure is from hardware.`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
+			defer stop()
+			text, err := demo.Start(ctx)
+			if err != nil {
+				return err
+			}
+			a.console.Printf("SIMULATED: three built-in servers, running %d times faster than life", demo.TimeScale)
+			return a.measure(cmd.Context(), scenario.Parse("demo", text, flags))
+		},
+	}
+	for _, group := range flags.Groups {
+		if out := group.Lookup("out"); out != nil {
+			cmd.Flags().AddFlag(out)
+		}
+	}
+	return cmd
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"loadgen/internal/exit"
+	"loadgen/internal/report"
+	"loadgen/internal/results"
+	"loadgen/internal/shard"
+	"loadgen/internal/verdict"
+)
+
+func (a app) merge() *cobra.Command {
+	return &cobra.Command{
+		Use:   "merge DIR",
+		Short: "Join the shards in a folder into one run",
+		Long: `Join the raw records of a run's shards into one ordinary run, in the same folder, and only then apply
+its SLO and gates. The exit code is the one that a single process would have had.`,
+		Example: "  srun -N3 loadgen run sweep.yaml --out /shared/run\n  loadgen merge /shared/run",
+		Args:    arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			notes, err := shard.Merge(args[0])
+			if err != nil {
+				return err
+			}
+			for _, note := range notes {
+				a.console.Warnf("%s", note)
+			}
+			run, err := results.Load(args[0], results.Options{})
+			if err != nil {
+				return err
+			}
+			findings := verdict.Judge(run, verdict.Saved(run, results.Options{}))
+			if err := cmp.Or(report.Publish(findings, run.Dir), a.conclude(findings)); err != nil {
+				return err
+			}
+			if !run.Complete {
+				return exit.Errorf(exit.CannotRun, "the shards did not finish; the levels that they did finish are merged")
+			}
+			return findings.Err()
+		},
+	}
+}

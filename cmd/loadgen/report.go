@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"loadgen/internal/report"
+	"loadgen/internal/results"
+	"loadgen/internal/verdict"
+)
+
+func (a app) report() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report DIR",
+		Short: "Rebuild a run's results from its records",
+		Long: `Rebuild a run's results from its records, to standard output. The run directory is not changed.
+The exit code judges the run only if --gate is given, which replaces the run's own gates.`,
+		Example: "  loadgen report runs/NAME --slo ttft=2s\n  loadgen report runs/NAME --format junit > junit.xml",
+		Args:    arguments(1, 1),
+	}
+	format, scoring := addFormat(cmd, report.RunFormats), addScoring(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		run, err := results.Load(args[0], scoring.Options)
+		if err != nil {
+			return err
+		}
+		opts := verdict.Saved(run, scoring.Options)
+		if len(scoring.gates) > 0 {
+			opts.Gates = scoring.gates
+		}
+		findings := verdict.Judge(run, opts)
+		if err := report.Write(a.stdout, findings, format.Format); err != nil {
+			return err
+		}
+		if a.warn(report.Doubts(findings)); len(scoring.gates) == 0 {
+			return nil
+		}
+		return findings.Err()
+	}
+	return cmd
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"loadgen/internal/experiment"
+	"loadgen/internal/page"
+	"loadgen/internal/report"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/verdict"
+)
+
+func (a app) run() *cobra.Command {
+	flags := scenario.NewFlags()
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO]",
+		Short: "Measure a server and write a run directory",
+		Long: `Measure a server level by level, and write a run directory.
+
+SCENARIO is a YAML file, or a name from "loadgen scenarios". Every flag is also a scenario key
+(--input-tokens is input_tokens), and flags beat the file. In counts, k is 1024.`,
+		Example: `  loadgen run --url localhost:8000 --concurrency 1-16 --input-tokens 30k --output-tokens 64 \
+    --slo ttft=15s,tpot=50ms
+  loadgen run --rate 1-8 --duration 1m --gate 'ttft.p95<=400ms'
+  loadgen run --search rate --slo ttft=500ms,tpot=50ms
+  loadgen run r2-cold-recovery --dry-run`,
+		Args: arguments(0, 1),
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return scenario.BuiltIns(), cobra.ShellCompDirectiveDefault
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.measure(cmd.Context(), scenario.Read(strings.Join(args, ""), flags))
+		},
+	}
+	for _, group := range flags.Groups {
+		cmd.Flags().AddFlagSet(group)
+	}
+	cmd.SetUsageFunc(func(cmd *cobra.Command) error {
+		usage := "Usage:\n  " + cmd.UseLine() + "\n"
+		for _, group := range flags.Groups {
+			usage += "\n" + group.Name() + ":\n" + group.FlagUsagesWrapped(page.Width)
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\nExamples:\n%s\n", usage, cmd.Example)
+		return err
+	})
+	return cmd
+}
+
+func (a app) measure(ctx context.Context, in *scenario.Input) error {
+	e, err := experiment.New(in, a.console)
+	if err != nil {
+		return err
+	}
+	if e.DryRun {
+		plan, err := e.Describe(ctx)
+		_, writeErr := io.WriteString(a.stdout, plan)
+		return cmp.Or(err, writeErr)
+	}
+	findings, err := e.Run(ctx, a.stderr)
+	if findings != nil {
+		return cmp.Or(err, a.conclude(findings), findings.Err())
+	}
+	if err == nil {
+		a.console.Printf("%s is done; when all are, run: loadgen merge %s", e.Sharded(), e.Dir())
+	}
+	return err
+}
+
+// conclude shows the findings of a run directory that has just been written.
+func (a app) conclude(f *verdict.Findings) error {
+	err := report.Write(a.stdout, f, report.Table)
+	a.warn(report.Doubts(f))
+	a.console.Printf("saved in %s; open %s", f.Dir, filepath.Join(f.Dir, rundir.ReportFile))
+	return err
+}

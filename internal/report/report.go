@@ -1,0 +1,141 @@
+// Package report turns findings into pages and files. It computes no figure
+// that package results or verdict has not.
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"loadgen/internal/exit"
+	"loadgen/internal/export"
+	"loadgen/internal/page"
+	"loadgen/internal/rundir"
+	"loadgen/internal/verdict"
+)
+
+// A Format is a way to write findings.
+type Format string
+
+// The formats that every report has.
+const (
+	Table    Format = "table"
+	JSON     Format = "json"
+	Markdown Format = "md"
+	HTML     Format = "html"
+)
+
+// The exports.
+const (
+	CSV         Format = "csv"
+	RequestsCSV Format = "requests-csv"
+	JUnit       Format = "junit"
+	VLLM        Format = "vllm"
+	HLog        Format = "hlog"
+	OpenMetrics Format = "openmetrics"
+)
+
+// The formats of each kind of report.
+var (
+	RunFormats        = []Format{Table, JSON, CSV, Markdown, HTML, JUnit, VLLM, HLog, OpenMetrics, RequestsCSV}
+	ComparisonFormats = []Format{Table, JSON, CSV, Markdown, HTML, JUnit}
+	TrendFormats      = []Format{Table, JSON, Markdown, HTML}
+)
+
+// Names lists formats for help and errors.
+func Names(formats []Format) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(formats), "[]"), " ", ", ")
+}
+
+// ParseFormat reads the name of one of some formats.
+func ParseFormat(text string, formats []Format) (Format, error) {
+	f := Format(strings.Replace(strings.ToLower(text), "markdown", "md", 1))
+	if !slices.Contains(formats, f) {
+		return "", fmt.Errorf("it is not one of %s", Names(formats))
+	}
+	return f, nil
+}
+
+var exports = map[Format]func(io.Writer, *verdict.Findings) error{
+	CSV: export.Levels, RequestsCSV: export.Requests, JUnit: export.JUnit,
+	VLLM: export.VLLM, HLog: export.HLog, OpenMetrics: export.OpenMetrics,
+}
+
+// Write writes a run's report.
+func Write(w io.Writer, f *verdict.Findings, format Format) error {
+	if write := exports[format]; write != nil {
+		return write(w, f)
+	}
+	return write(w, format, f, func(figures bool) *page.Page { return runPage(f, figures) })
+}
+
+// WriteComparison writes the comparisons of some findings, and their gates.
+func WriteComparison(w io.Writer, f *verdict.Findings, format Format) error {
+	switch format {
+	case CSV:
+		return export.Changes(w, f)
+	case JUnit:
+		return export.JUnit(w, f)
+	default:
+		document := struct {
+			Format      int                   `json:"format"`
+			Comparisons []*verdict.Comparison `json:"comparisons"`
+			Gates       []verdict.Check       `json:"gates"`
+		}{rundir.Format, f.Comparisons, f.Gates}
+		return write(w, format, document, func(figures bool) *page.Page { return comparisonPage(f, figures) })
+	}
+}
+
+func write[T any](w io.Writer, format Format, document T, layout func(figures bool) *page.Page) (err error) {
+	var text string
+	switch format {
+	case JSON:
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(document)
+	case Markdown:
+		text = layout(false).Markdown()
+	case HTML:
+		text, err = layout(true).HTML()
+	default:
+		text = layout(false).Text()
+	}
+	if err == nil {
+		_, err = io.WriteString(w, text)
+	}
+	return err
+}
+
+// Publish replaces the derived files of a run directory.
+func Publish(f *verdict.Findings, dir string) error {
+	return replace(dir, func(w io.Writer, format Format) error { return Write(w, f, format) })
+}
+
+// Save writes a comparison's or a trend's files in a folder that is not a run's.
+func Save(dir string, write func(io.Writer, Format) error) error {
+	if rundir.CheckUnused(dir, false) != nil {
+		return exit.Errorf(exit.BadInput, "--out: %s holds a run, whose own report would be replaced; name another folder", dir)
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return replace(dir, write)
+}
+
+func replace(dir string, write func(io.Writer, Format) error) error {
+	for i, format := range []Format{JSON, HTML} {
+		var content bytes.Buffer
+		if err := write(&content, format); err != nil {
+			return err
+		}
+		if err := rundir.WriteFile(filepath.Join(dir, []string{rundir.SummaryFile, rundir.ReportFile}[i]), content.Bytes()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

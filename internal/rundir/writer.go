@@ -1,0 +1,185 @@
+package rundir
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"time"
+
+	"loadgen/internal/exit"
+	"loadgen/pkg/metrics"
+)
+
+// A Writer is the one process's hold on a run directory.
+type Writer struct {
+	Dir      string
+	Requests *Log[metrics.Record]
+	Events   *Log[Event]
+}
+
+// Options says what a Writer does when the disk is full.
+type Options struct {
+	// Failed is told when a log can take no more.
+	Failed func(error)
+	// LastResort gets the lines that fit on no disk.
+	LastResort io.Writer
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+
+// NewDir makes a new folder under runs/ for a run with the given name.
+func NewDir(name string, now time.Time) (string, error) {
+	base := filepath.Join("runs", now.Format("20060102-150405"))
+	if name = unsafeInName.ReplaceAllString(name, "-"); name != "" {
+		base += "-" + name[:min(len(name), 60)]
+	}
+	err := os.MkdirAll("runs", 0o777)
+	for n, dir := 2, base; err == nil; n, dir = n+1, fmt.Sprint(base, "-", n) {
+		if err = os.Mkdir(dir, 0o777); err == nil {
+			return dir, nil
+		} else if errors.Is(err, fs.ErrExist) {
+			err = nil
+		}
+	}
+	return "", unwritable("runs", err)
+}
+
+func unwritable(dir string, err error) error {
+	return fmt.Errorf("cannot write results to %s: %w; choose another folder with --out", dir, err)
+}
+
+// CheckUnused refuses a folder that holds a run, or the shards of one unless
+// this process is to be among them.
+func CheckUnused(dir string, sharded bool) error {
+	for _, name := range []string{ManifestFile, RequestsFile, EventsFile, shardsFolder} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil && (name != shardsFolder || !sharded) {
+			return used(dir)
+		}
+	}
+	return nil
+}
+
+func used(dir string) error {
+	return exit.Errorf(exit.BadInput, "%s already holds a run, which is never overwritten; choose another --out, or continue it with --resume", dir)
+}
+
+// Create starts a run in a folder that holds none.
+func Create(dir string, m *Manifest, opts Options) (*Writer, error) {
+	if err := CheckUnused(dir, false); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, unwritable(dir, err)
+	}
+	w, err := open(dir, os.O_EXCL, opts)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, used(dir)
+	} else if err != nil {
+		return nil, unwritable(dir, err)
+	}
+	if err := w.SaveManifest(m); err != nil {
+		w.Discard()
+		return nil, err
+	}
+	return w, nil
+}
+
+// Reopen continues a run, and trims a torn last line from each log.
+func Reopen(dir string, opts Options) (*Writer, error) {
+	w, err := open(dir, 0, opts)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, fmt.Errorf("another process is writing %s; wait for it to end, or stop it", dir)
+	}
+	return w, err
+}
+
+func open(dir string, flags int, opts Options) (*Writer, error) {
+	requests, requestsSize, err := openLog(filepath.Join(dir, RequestsFile), flags)
+	if err != nil {
+		return nil, err
+	}
+	events, eventsSize, err := openLog(filepath.Join(dir, EventsFile), flags)
+	if err != nil {
+		_ = requests.Close()
+		return nil, err
+	}
+	return &Writer{
+		Dir:      dir,
+		Requests: newLog[metrics.Record](requests, requestsSize, opts.LastResort, opts.Failed),
+		Events:   newLog[Event](events, eventsSize, opts.LastResort, opts.Failed),
+	}, nil
+}
+
+// openLog locks a log, and returns its size up to the last line feed. The lock
+// ends with the process, however that ends.
+func openLog(path string, flags int) (*os.File, int64, error) {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND|flags, 0o666)
+	if err != nil {
+		return nil, 0, err
+	}
+	var size int64
+	// Any other error means a file system without locks.
+	if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+		size, err = trim(f)
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, 0, err
+	}
+	return f, size, nil
+}
+
+func trim(f *os.File) (int64, error) {
+	whole, _, err := WholeLines(f)
+	if err != nil {
+		return 0, err
+	}
+	return whole, f.Truncate(whole)
+}
+
+// WholeLines returns a file's length up to its last line feed, and its size.
+func WholeLines(f *os.File) (whole, size int64, err error) {
+	size, err = f.Seek(0, io.SeekEnd)
+	whole, block := size, make([]byte, min(size, 64<<10))
+	for found := false; err == nil && whole > 0 && !found; {
+		start := max(whole-int64(len(block)), 0)
+		_, err = f.ReadAt(block[:whole-start], start)
+		i := bytes.LastIndexByte(block[:whole-start], '\n')
+		whole, found = start+int64(i)+1, i >= 0
+	}
+	return whole, size, err
+}
+
+// InUse reports whether a process is writing the run in dir.
+func InUse(dir string) bool {
+	f, err := os.Open(filepath.Join(dir, RequestsFile))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	return errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// SaveManifest replaces run.json.
+func (w *Writer) SaveManifest(m *Manifest) error {
+	return WriteJSON(filepath.Join(w.Dir, ManifestFile), m)
+}
+
+// Close flushes the logs and lets go of the run.
+func (w *Writer) Close() error { return cmp.Or(w.Requests.Close(), w.Events.Close()) }
+
+// Discard removes a run that measured nothing, so that the same folder can be
+// tried again. The hooks' log stays.
+func (w *Writer) Discard() {
+	_ = w.Close()
+	for _, name := range []string{ManifestFile, RequestsFile, EventsFile, "."} {
+		_ = os.Remove(filepath.Join(w.Dir, name))
+	}
+}

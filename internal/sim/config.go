@@ -1,0 +1,61 @@
+// Package sim is a small model of a batching LLM server with tiers of KV cache.
+// Its latencies are not scripted: they follow from bandwidths, sizes and speeds.
+// docs/simulator.md says what it leaves out.
+package sim
+
+import "time"
+
+// A Config is a server's physical inputs.
+type Config struct {
+	Model        string
+	ContextLimit int
+	// MaxBatch is the most requests that are loading, prefilling or decoding at once.
+	MaxBatch int
+	// A step takes StepTime, plus StepPerRequest for each request that it
+	// decodes, plus the time to prefill up to ChunkTokens at PrefillRate.
+	StepTime, StepPerRequest time.Duration
+	ChunkTokens              int
+	PrefillRate              float64 // tokens a second
+
+	KVBytesPerToken int64
+	// The sizes of the GPU's prefix cache and of the tiers below it. Zero turns one off.
+	GPUBytes, MemoryBytes, DiskBytes int64
+	// The bandwidths are in bytes a second. Reads of the disk share theirs; a
+	// copy from memory to the GPU holds up the step that needs it.
+	CopyBandwidth, DiskBandwidth int64
+
+	// TimeScale is how many times faster than life it runs.
+	TimeScale float64
+}
+
+// Default is roughly an 8B model on one large GPU.
+func Default() Config {
+	return Config{
+		Model: "sim", ContextLimit: 256 << 10, MaxBatch: 256,
+		StepTime: 8 * time.Millisecond, StepPerRequest: 150 * time.Microsecond, ChunkTokens: 8192, PrefillRate: 30_000,
+		KVBytesPerToken: 131_072, GPUBytes: 50e9, CopyBandwidth: 25e9, DiskBandwidth: 6e9, TimeScale: 1,
+	}
+}
+
+// R2 is the server of the R2 storage test, with a disk of the given bandwidth or none:
+// Qwen3-Coder-480B on eight GPUs, no prefix caching, and a memory tier too small for a session.
+func R2(diskBandwidth int64) Config {
+	c := Default()
+	c.Model, c.KVBytesPerToken, c.GPUBytes = "qwen3-coder-480b-sim", 253_952, 0
+	c.StepTime, c.StepPerRequest, c.PrefillRate, c.CopyBandwidth = 22*time.Millisecond, 100*time.Microsecond, 1800, 8*25e9
+	if diskBandwidth > 0 {
+		c.MemoryBytes, c.DiskBytes, c.DiskBandwidth = 5e9, 4e12, diskBandwidth
+	}
+	return c
+}
+
+// The peak reads that R2 published, in bytes a second.
+const (
+	R2Local = 6.78e9
+	R2Array = 10.2e9
+)
+
+// scaled returns how long some seconds of the model's life take.
+func (c Config) scaled(seconds float64) time.Duration {
+	return time.Duration(seconds / c.TimeScale * float64(time.Second))
+}

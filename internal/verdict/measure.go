@@ -1,0 +1,68 @@
+package verdict
+
+import (
+	"strings"
+
+	"loadgen/internal/gate"
+	"loadgen/internal/results"
+	"loadgen/internal/units"
+	"loadgen/pkg/metrics"
+)
+
+// A Measure is one number that can be taken of any group of cells.
+type Measure struct {
+	// Name is for programs and Label for people.
+	Name, Label    string
+	HigherIsBetter bool
+	Format         func(float64) string
+
+	of   func([]*results.Cell) (float64, bool)
+	gaps bool // it rests on the gaps between chunks
+}
+
+// Of returns the measure of a whole level, if it exists.
+func (m Measure) Of(l *results.Level) (float64, bool) { return m.of(l.Cells) }
+
+func measureOf(f metrics.Figure, label string) Measure {
+	name := f.String()
+	return Measure{
+		Name: name, Label: label, Format: gate.UnitOf(f).Format,
+		HigherIsBetter: gate.UnitOf(f) != gate.Latency && name != "error_rate",
+		gaps:           strings.HasPrefix(name, "tbt.") || strings.HasPrefix(name, "tpot."),
+		of:             func(cells []*results.Cell) (float64, bool) { return f.Of(results.Tallies(cells)...) },
+	}
+}
+
+func named(name, label string) Measure {
+	f, _ := metrics.ParseFigure(name) // the names below are valid
+	return measureOf(f, label)
+}
+
+// The measures that comparisons and trends show.
+var (
+	TTFTMedian = named("ttft.p50", "TTFT p50")
+	TTFTTail   = named("ttft.p99", "TTFT p99")
+	TBTMedian  = named("tbt.p50", "TBT p50")
+	TBTTail    = named("tbt.p99", "TBT p99")
+	TPOTMedian = named("tpot.p50", "TPOT p50")
+	Throughput = named("output_tokens_per_s", "output tokens")
+	Goodput    = named("goodput_per_s", "goodput")
+
+	tailRatio = Measure{Name: "ttft.p99/p50", Label: "TTFT p99/p50", Format: units.Round, of: func(cells []*results.Cell) (float64, bool) {
+		median, _ := TTFTMedian.of(cells)
+		tail, ok := TTFTTail.of(cells)
+		return tail / median, ok && median > 0
+	}}
+	readBandwidth = Measure{
+		Name: "read_bytes_per_s", Label: "read bandwidth", HigherIsBetter: true,
+		Format: func(v float64) string { return units.Size(v) + "/s" },
+		of: func(cells []*results.Cell) (float64, bool) {
+			if device := results.CacheOf(cells).Device; device != nil && device.Bandwidth != nil {
+				return *device.Bandwidth, true
+			}
+			return 0, false
+		},
+	}
+
+	shown = []Measure{TTFTMedian, TTFTTail, tailRatio, TBTMedian, TBTTail, Throughput, Goodput, readBandwidth}
+)

@@ -1,0 +1,10 @@
+# A replay of recorded traffic, with its times, lengths and shared prefixes
+#
+# Mooncake, Azure and BurstGPT traces work, gzipped or not. --dry-run describes one.
+
+url: localhost:8000
+trace: builtin:trace.jsonl # EDIT: this is a made-up sample of 40 requests
+speed: 1 # 2 halves every gap
+trace_window: 0s-10m
+overlong: skip # or clip, or refuse: rows that exceed the model's context
+slo: {ttft: 2s, tpot: 50ms}
