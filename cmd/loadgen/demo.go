@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -15,15 +15,17 @@ func (a app) demo() *cobra.Command {
 		Use:   "demo",
 		Short: "Compare two simulated KV-cache disks, with nothing installed",
 		Long: `Run the R2 storage comparison against three built-in simulated servers: KV cache on a local
-NVMe drive, on an array, and recomputed. It takes about half a minute. No figure is from hardware.`,
+NVMe drive, on an array, and recomputed. It takes under a minute. No figure is from hardware.`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
-			defer stop()
-			text, err := demo.Start(ctx)
+			if demo.IsServer() {
+				return demo.Serve(os.Stdin, a.stdout)
+			}
+			text, stop, err := demo.Start()
 			if err != nil {
 				return err
 			}
+			defer stop()
 			a.console.Printf("SIMULATED: three built-in servers, running %d times faster than life", demo.TimeScale)
 			return a.measure(cmd.Context(), scenario.Parse("demo", text, flags))
 		},

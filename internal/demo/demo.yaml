@@ -5,10 +5,10 @@ output_tokens: 64
 temperature: 0
 wave: true
 concurrency: 8,16,32
-repeats: 4
+repeats: 3
 kv_bytes_per_token: 253952
 device: sim0
-scrape_interval: 10ms
+scrape_interval: 20ms
 expect_cache: disk
 targets:
   - name: local

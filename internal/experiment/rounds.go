@@ -29,7 +29,8 @@ func (e *Experiment) runAll(ctx context.Context) error {
 				return err
 			}
 		}
-		return nil
+		// A shard whose own load is done has not succeeded until all have.
+		return e.group.Follow(ctx, "finished")
 	})
 }
 

@@ -25,6 +25,8 @@ type vllmLevel struct {
 	// Chunks, and requests in flight at any time, in each whole second of each cell.
 	chunks, requests map[second]int
 	prompt           int
+	// Each success's E2E and lag, in seconds.
+	latencies, queued []float64
 }
 
 type second struct {
@@ -37,7 +39,7 @@ type second struct {
 func VLLM(w io.Writer, f *verdict.Findings) error {
 	levels, held := map[*results.Level]*vllmLevel{}, 0
 	for _, l := range f.Levels {
-		levels[l] = &vllmLevel{chunks: map[second]int{}, requests: map[second]int{}}
+		levels[l] = &vllmLevel{chunks: map[second]int{}, requests: map[second]int{}, latencies: []float64{}, queued: []float64{}}
 	}
 	err := f.Records(func(l *results.Level, c *results.Cell, r *metrics.Record) {
 		v := levels[l]
@@ -54,6 +56,7 @@ func VLLM(w io.Writer, f *verdict.Findings) error {
 			for n := sent / time.Second; n <= (sent+last)/time.Second; n++ {
 				v.requests[second{c, int(n)}]++
 			}
+			v.latencies, v.queued = append(v.latencies, last.Seconds()), append(v.queued, r.Lag().Seconds())
 			v.prompt += *cmp.Or(r.PromptTokens, &r.AskedPromptTokens)
 		}
 	})
@@ -114,6 +117,8 @@ func (v *vllmLevel) result(run *results.Run, l *results.Level) object {
 	for kind, name := range [kinds]string{ttft: "ttft", tbt: "itl", tpot: "tpot", e2e: "e2el"} {
 		v.addLatency(o, name, kind, latencies(l)[kind].Distribution)
 	}
+	set(o, "latencies", v.latencies)
+	set(o, "queue_times", v.queued)
 	set(o, "loadgen_valid", l.Valid)
 	set(o, "loadgen_simulated", run.Simulated)
 	set(o, "loadgen_warnings", codes(slices.Concat(l.Invalid, l.Warnings)))

@@ -90,7 +90,7 @@ func comparisonAnswers(f *verdict.Findings) (answers []string) {
 	return answers[:min(len(answers), mostAnswers)]
 }
 
-// summarize says how one figure went over all levels: "TTFT p50: better at all 3 levels (-31% to -26%)".
+// summarize says how one figure went over all levels: "TTFT p50: better at every level (-31% to -26%)".
 func summarize(c *verdict.Comparison, m verdict.Measure) string {
 	estimates, total, undecidable := map[verdict.Verdict][]float64{}, 0, true
 	for _, p := range c.Levels {
@@ -117,7 +117,7 @@ func summarize(c *verdict.Comparison, m verdict.Measure) string {
 		if len(found) < total {
 			text += fmt.Sprintf(" at %d of %d levels", len(found), total)
 		} else if total > 1 {
-			text += fmt.Sprintf(" at all %d levels", total)
+			text += " at every level"
 		}
 		parts = append(parts, text+" ("+size+")")
 	}
@@ -142,7 +142,7 @@ func gateAnswers(f *verdict.Findings) (answers []string) {
 		answers = append(answers, "Gate checks: "+strings.Join(parts, ", ")+".")
 	}
 	if n := len(f.Invalid()); n > 0 && n < len(f.Levels) {
-		answers = append(answers, fmt.Sprintf("%d of %d levels are invalid, and no answer rests on them.", n, len(f.Levels)))
+		answers = append(answers, fmt.Sprintf("Invalid levels, on which no answer rests: %d of %d.", n, len(f.Levels)))
 	}
 	return answers
 }

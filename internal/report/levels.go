@@ -90,7 +90,7 @@ const (
 
 var legend = []struct{ mark, meaning string }{
 	{bestMark, "best goodput"}, {invalidMark, "invalid"}, {incompleteMark, "incomplete"},
-	{maximumMark, "merely the maximum: too few samples"}, {estimateMark, "chunks counted as tokens"},
+	{maximumMark, "merely the maximum (too few samples)"}, {estimateMark, "chunks counted as tokens"},
 }
 
 func median(d *metrics.Distribution) string {
@@ -142,14 +142,17 @@ func levelSections(run *results.Run) (sections []page.Section) {
 		fmt.Fprint(&printed, t.Rows)
 		sections = append(sections, page.Section{Title: g.title(), Table: t, Notes: g.notes()})
 	}
-	note := "ratio is TTFT p99/p50; TPOT is the median; goodput is requests/s inside the SLO."
+	var marks []string
 	for _, entry := range legend {
 		if strings.Contains(printed.String(), entry.mark) {
-			note += " " + entry.mark + " " + entry.meaning + "."
+			marks = append(marks, entry.mark+" "+entry.meaning)
 		}
 	}
 	if n := len(sections); n > 0 {
-		sections[n-1].Notes = append(sections[n-1].Notes, note)
+		notes := &sections[n-1].Notes
+		if *notes = append(*notes, "ratio is TTFT p99/p50; TPOT is the median; goodput is requests/s inside the SLO."); len(marks) > 0 {
+			*notes = append(*notes, strings.Join(marks, "; ")+".")
+		}
 	}
 	return sections
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -89,14 +90,20 @@ func banner(runs ...*results.Run) string {
 }
 
 // Doubts lists every reason to mistrust the findings, the grave ones first.
-// Levels with the very same note share an entry.
+// Notes that differ only in their numbers share an entry.
 func Doubts(f *verdict.Findings) (doubts []page.Doubt) {
+	type kind struct {
+		grave bool
+		words string
+	}
+	first, others := map[kind]int{}, map[int][]string{}
 	add := func(grave bool, where string, notes []results.Note) {
 		for _, note := range notes {
-			if i := slices.IndexFunc(doubts, func(d page.Doubt) bool { return d.Grave == grave && d.Text == note.Message }); i >= 0 {
-				doubts[i].Where += "; " + where
+			k := kind{grave, quantity.ReplaceAllString(note.Message, "")}
+			if i, seen := first[k]; seen {
+				others[i] = append(others[i], where)
 			} else {
-				doubts = append(doubts, page.Doubt{Grave: grave, Where: where, Text: note.Message})
+				first[k], doubts = len(doubts), append(doubts, page.Doubt{Grave: grave, Where: where, Text: note.Message})
 			}
 		}
 	}
@@ -116,5 +123,11 @@ func Doubts(f *verdict.Findings) (doubts []page.Doubt) {
 			add(false, prefixes[i]+l.String(), l.Warnings)
 		}
 	}
+	for i, places := range others {
+		doubts[i].Text += ". Likewise at: " + strings.Join(places, "; ")
+	}
 	return doubts
 }
+
+// quantity matches a number with its unit or noun, or a request's id, but not an HTTP status.
+var quantity = regexp.MustCompile(`request \S+ had|\b(\d\d?|\d{4,}|[0-36-9]\d\d)(\.\d+)?\b( ?([kMGT]?B|times?|requests?)\b)?|[\d.]+m?s\b`)

@@ -67,7 +67,7 @@ func storageSection(run *results.Run) page.Section {
 	return perLevel(run, "Cache evidence", header, func(l *results.Level) []string {
 		c := l.Cache
 		external, counted := c.Server.External()
-		if c.Device == nil && external == 0 && l.Of.Settings.Expect == "" && !l.Of.Settings.UsesSessions() {
+		if c.Device == nil && external == 0 && !l.Of.Settings.UsesSessions() && cmp.Or(l.Of.Settings.Expect, scenario.ExpectMiss) == scenario.ExpectMiss {
 			return nil
 		}
 		cells := []string{page.None, share(c.LeastFraction), page.None, page.None, page.None, page.None, page.None}
@@ -102,7 +102,7 @@ func clientSection(run *results.Run) page.Section {
 			cmp.Or(string(c.Clock), page.None), millis(c.DelayP99), share(c.SharedStamps), tail(l.Lag), millis(l.StartSkew), millis(c.Late),
 			share(c.CPU), fmt.Sprintf("%s, peak %d", number(l.MeanConcurrency), l.PeakConcurrency),
 		}
-	}, "delay is loadgen's own scheduling delay; shared, the chunks that shared a timestamp; CPU, of one core.")
+	}, "delay is loadgen's own scheduling delay; shared, chunks with one timestamp; CPU, of one core.")
 }
 
 // serverSection sets our totals beside the server's own, over all phases.

@@ -2,6 +2,7 @@ package results
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -25,11 +26,11 @@ type point struct{ due, ttft, firstWait, lastWait float32 }
 
 func (s *paceStats) add(r *metrics.Record) {
 	if s.n++; s.n == 1 {
-		s.firstDue, s.lastDue = r.Due, r.Due
+		s.firstDue, s.lastDue, s.firstSent = r.Due, r.Due, math.MaxInt64
 	}
 	s.firstDue, s.lastDue = min(s.firstDue, r.Due), max(s.lastDue, r.Due)
 	if r.Turn == nil || *r.Turn == 0 {
-		s.firstSent, s.lastSent = min(cmp.Or(s.firstSent, r.Sent), r.Sent), max(s.lastSent, r.Sent)
+		s.firstSent, s.lastSent = min(s.firstSent, r.Sent), max(s.lastSent, r.Sent)
 	}
 	if r.Queue > 0 {
 		s.queued++
@@ -97,10 +98,14 @@ func (c *Cell) judgePace() {
 
 func (c *Cell) judgeClosedLoop() {
 	asked, d := c.load.Concurrency, &c.doubts
-	if c.MeanConcurrency == nil || c.settings.ThinkTime > 0 || *c.MeanConcurrency >= 0.85*float64(asked) {
+	if c.MeanConcurrency == nil || c.settings.ThinkTime > 0 {
 		return
 	}
 	switch mean := units.Round(*c.MeanConcurrency); {
+	case *c.MeanConcurrency >= 0.85*float64(asked):
+		if !c.timed() && asked > 1 && c.pace.n < 2*asked {
+			d.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; raise --requests or use --duration", units.Plural(c.pace.n, "request"), asked)
+		}
 	case c.timed():
 		d.warn(LowConcurrency, "a mean of %s requests were in flight, not %d; the rest were connecting or waiting for the client (see lag)", mean, asked)
 	case c.pace.n < asked:

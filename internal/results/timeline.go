@@ -15,7 +15,7 @@ const maxSpans = 64
 type Span struct {
 	Due, Sent, First, End time.Duration
 	Failed                bool
-	// Stalls holds the longest few gaps that were far above the request's usual one.
+	// Stalls holds the longest few gaps that were far above the request's short ones.
 	Stalls []metrics.Window
 }
 
@@ -41,17 +41,28 @@ func (c *Cell) trimTimeline() {
 	c.Timeline = c.Timeline[:min(len(c.Timeline), maxSpans)]
 }
 
-func stalls(r *metrics.Record) []metrics.Window {
-	const kept, factor, shortest = 6, 5, 5 * time.Millisecond
-	var gaps []metrics.Window
+// stalls joins neighbours, since a long prefill stalls several steps in a row.
+func stalls(r *metrics.Record) (found []metrics.Window) {
+	const kept, factor, shortest = 8, 5, 5 * time.Millisecond
+	var gaps []time.Duration
 	for i := 1; i < len(r.Chunks); i++ {
-		gaps = append(gaps, metrics.Window{Start: r.Sent + r.Chunks[i-1], End: r.Sent + r.Chunks[i]})
+		if gap := r.Chunks[i] - r.Chunks[i-1]; gap >= togetherBelow {
+			gaps = append(gaps, gap)
+		}
 	}
-	length := func(w metrics.Window) time.Duration { return w.End - w.Start }
-	slices.SortStableFunc(gaps, func(a, b metrics.Window) int { return cmp.Compare(length(b), length(a)) })
-	n := 0
-	for n < min(kept, len(gaps)) && length(gaps[n]) > max(factor*length(gaps[len(gaps)/2]), shortest) {
-		n++
+	if slices.Sort(gaps); len(gaps) == 0 {
+		return nil
 	}
-	return slices.Clone(gaps[:n])
+	for i := 1; i < len(r.Chunks); i++ {
+		gap := metrics.Window{Start: r.Sent + r.Chunks[i-1], End: r.Sent + r.Chunks[i]}
+		switch last := len(found) - 1; {
+		case gap.End-gap.Start <= max(factor*gaps[len(gaps)/20], shortest):
+		case last >= 0 && found[last].End == gap.Start:
+			found[last].End = gap.End
+		default:
+			found = append(found, gap)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b metrics.Window) int { return cmp.Compare(b.End-b.Start, a.End-a.Start) })
+	return slices.Clone(found[:min(len(found), kept)])
 }

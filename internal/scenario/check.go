@@ -16,7 +16,7 @@ func (s *Scenario) check(found *mistakes) {
 		if len(s.Targets) > 1 {
 			prefix = "target " + t.Name + ": "
 		}
-		for _, problem := range t.problems(parsed) {
+		for _, problem := range t.problems(parsed, s.Targets) {
 			found.add("%s%s", prefix, problem)
 		}
 		if t.Search != "" && s.Rounds > 1 {
@@ -52,7 +52,7 @@ func (l Level) SelectedBy(s gate.Selector, target string) bool {
 }
 
 // problems leaves out the checks that read values unless all of them parsed.
-func (t *Target) problems(parsed bool) (found []string) {
+func (t *Target) problems(parsed bool, all []*Target) (found []string) {
 	flag := func(name string) string { return "--" + strings.ReplaceAll(name, "_", "-") }
 	unless := func(fine bool, problem string) {
 		if !fine {
@@ -94,7 +94,8 @@ func (t *Target) problems(parsed bool) (found []string) {
 	need(t.Access == Zipf, "--access zipf", "zipf")
 	need(t.PrefixTokens > 0, "--prefix-tokens", "prefix_groups")
 	need(len(t.URLs) > 1, "a second --url", "read_shift")
-	need(len(t.Devices) > 0, "--device", "node_exporter")
+	// One machine's exporter may be named once for targets of which only some have a device.
+	need(slices.ContainsFunc(all, func(other *Target) bool { return len(other.Devices) > 0 }), "--device", "node_exporter")
 	need(t.SLO.String() != "", "an --slo to search against", "search")
 	knowsKV := t.KVBytesPerToken > 0 || t.ModelConfig != ""
 	need(knowsKV, "--kv-bytes-per-token or --model-config", "session_bytes")

@@ -27,7 +27,8 @@ type Summary struct {
 	// A timed window counts whatever arrived inside it, whichever phase asked.
 	RequestsPerSecond     *float64 `json:"requests_per_s"`
 	OutputTokensPerSecond *float64 `json:"output_tokens_per_s"`
-	// Goodput is throughput times the share of successes that met the SLO.
+	// Goodput counts the measured requests that met the SLO. It equals throughput
+	// when all did, and is never above it.
 	GoodputPerSecond       *float64 `json:"goodput_per_s"`
 	GoodputTokensPerSecond *float64 `json:"goodput_tokens_per_s"`
 	// Attainment is the share of attempted requests that succeeded and met the
@@ -82,8 +83,8 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 		s.TokensEstimated = s.TokensEstimated || t.estimated
 		r, k := t.delivered()
 		requests, tokens = requests+r, tokens+k
-		goodRequests += r * float64(t.good) / float64(max(t.counts.OK, 1))
-		goodTokens += k * float64(t.goodTokens) / float64(max(t.outputTokens, 1))
+		goodRequests += goodPart(r, t.good, t.counts.OK)
+		goodTokens += goodPart(k, t.goodTokens, t.outputTokens)
 		good, chunks = good+t.good, chunks+t.chunks
 		prompts, promptTokens = prompts+t.prompts, promptTokens+t.promptTokens
 		cached, cachedOf = cached+t.cachedTokens, cachedOf+t.cachedOf
@@ -109,6 +110,14 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 	}
 	s.CacheHitRatio = ratio(float64(cached), float64(cachedOf))
 	return s
+}
+
+// goodPart returns how much of what was delivered met the SLO. By count, what
+// is delivered is what is measured, and this is just good. A timed window's
+// edges make the two differ, and must not part goodput from throughput when
+// every request is good.
+func goodPart(delivered float64, good, measured int) float64 {
+	return min(delivered, float64(good)*max(1, delivered/float64(max(measured, 1))))
 }
 
 func ratio(a, b float64) *float64 {

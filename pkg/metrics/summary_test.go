@@ -92,6 +92,21 @@ func TestTimedWindowCountsWhatArrivedInside(t *testing.T) {
 	}
 }
 
+func TestTimedGoodput(t *testing.T) {
+	good, slow, late := success(1100, 10), success(1100, 500), success(1900, 500)
+	for name, tt := range map[string]struct {
+		records []*Record
+		want    float64
+	}{
+		"a backlog takes nothing from the good":    {[]*Record{good, good, late, late}, 2},
+		"all good, one arriving from the warm-up":  {[]*Record{good, success(900, 110).as(Warmup, OK)}, 2},
+		"all good, one ending outside the window":  {[]*Record{good, success(1990, 20)}, 1},
+		"half good, with nothing across the edges": {[]*Record{good, slow}, 1},
+	} {
+		checkFigure(t, name, Summarize(tallyOf("ttft=200ms", Window{Start: time.Second, End: 2 * time.Second}, tt.records...)).GoodputPerSecond, tt.want)
+	}
+}
+
 func TestRepeatsPoolAsSums(t *testing.T) {
 	s := Summarize(
 		tallyOf("ttft=1s", Window{}, success(0, 1000), success(0, 100), success(0, 200)),

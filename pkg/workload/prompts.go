@@ -72,10 +72,11 @@ func (p Prompts) Source() Source {
 			text = p.Sessions.Corpus.Text("session/"+p.Input.String(), session, max(tokens-p.Sessions.Corpus.Overhead(), 1))
 			first.Session, first.ReusableTokens = &session, new(tokens)
 		case p.Prefix.Tokens > 0:
-			shared := max(min(p.Prefix.Tokens, tokens-1)-overhead, 0)
+			// Only some of the overhead comes before the text, so none of it counts as shared.
+			shared := max(min(p.Prefix.Tokens, tokens-overhead-1), 0)
 			text = p.Corpus.Text("prefix/"+p.Prefix.Name, index%max(p.Prefix.Groups, 1), shared)
 			text = append(text, p.Corpus.Text(p.Name, index, max(tokens-overhead-shared, 1))...)
-			first.ReusableTokens = new(overhead + shared)
+			first.ReusableTokens = &shared
 		default:
 			text = p.Corpus.Text(p.Name, index, max(tokens-overhead, 1))
 		}

@@ -108,12 +108,12 @@ func TestPrefixGroups(t *testing.T) {
 		}
 		return n
 	}
-	for _, tt := range []struct{ prefix, shared int }{{60, 54}, {500, 93}, {3, 0}} {
+	for _, tt := range []struct{ prefix, shared int }{{60, 60}, {500, 93}, {3, 3}} {
 		p := Prompts{Corpus: testCorpus(), Name: "a", Input: Fixed(100), Prefix: Prefix{Tokens: tt.prefix, Groups: 2}}
 		steps := firstSteps(p, 3)
 		p.Name = "b"
 		got := [5]int{tokens(content(steps[2])), *steps[2].ReusableTokens, common(steps[0], steps[2]), common(steps[0], firstSteps(p, 1)[0]), common(steps[0], steps[1])}
-		if want := [5]int{94, tt.shared + 6, tt.shared, tt.shared, 0}; got != want {
+		if want := [5]int{94, tt.shared, tt.shared, tt.shared, 0}; got != want {
 			t.Errorf("prefix %d: length, reusable and shared in the group, across names and across groups = %v, want %v", tt.prefix, got, want)
 		}
 	}

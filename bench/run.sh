@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Installs the peers from PyPI and runs the benchmark. Arguments go to it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=interop/tools.sh
+. interop/tools.sh
+
+interop/install.sh vllm # for vllm bench serve, and for the tokenizer that the peers need
+once aiperf 0.13.0 pypi aiperf aiperf==0.13.0
+once guidellm 0.8.1 pypi guidellm guidellm==0.8.1
+once inference-perf 0.7.0 pypi inference-perf inference-perf==0.7.0
+
+go build -o bin/bench ./bench
+# The peers get one worker and no tokenizer threads, since they have one core.
+export TOKENIZERS_PARALLELISM=false GUIDELLM__MAX_WORKER_PROCESSES=1 GUIDELLM__MAX_CONCURRENCY=4096
+exec taskset -c 0 bin/bench "$@"

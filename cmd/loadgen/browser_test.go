@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"loadgen/internal/testkit"
+)
+
+func openBrowser(t *testing.T, path string) context.Context {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 900),
+		chromedp.Flag("disable-component-update", true), chromedp.StartTimeout(2*time.Minute))
+	if os.Geteuid() == 0 {
+		options = append(options, chromedp.NoSandbox)
+	}
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(func() {
+		closeTab()
+		stopBrowser()
+	})
+	return ctx
+}
+
+// pages returns report pages, by the fewest charts that each must have.
+func pages(t *testing.T) map[string]int {
+	s, history := serve(t, tiered(1e8), nil), t.TempDir()
+	for _, night := range []string{"a", "b"} {
+		run(t, s.URL, waves+"--repeats 2 --slo ttft=1s --device sim0 --scrape-interval 5ms --reset lmcache="+s.URL, "--node-exporter", s.URL, "--out", filepath.Join(history, night)).Exits(0)
+	}
+	comparison, trend := t.TempDir(), t.TempDir()
+	loadgen(t, "compare", filepath.Join(history, "a"), filepath.Join(history, "b"), "--out", comparison).Exits(0)
+	loadgen(t, "trend", history, "--out", trend).Exits(0)
+	down := serve(t, quick(), func(w http.ResponseWriter, r seen) bool { return r.n > 0 && reply(w, http.StatusBadGateway, "down") })
+	return map[string]int{
+		filepath.Join(history, "a"): 8, comparison: 8, trend: 6, hostileRun(t).Dir: 4,
+		run(t, s.URL, short+"--concurrency 2").Exits(0).Dir: 2, run(t, down.URL, short).Exits(4).Dir: 1,
+	}
+}
+
+func TestPagesOpenOfflineWithoutErrors(t *testing.T) {
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Skip("skipped: it needs chromium on PATH")
+	}
+	all := pages(t) // before the browser takes the CPU
+	ctx := openBrowser(t, chromium)
+	var mu sync.Mutex
+	var requests, problems []string
+	testkit.Must(t, chromedp.Listen(ctx, func(event any) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch e := event.(type) {
+		case *network.EventRequestWillBeSent:
+			requests = append(requests, e.Request.URL)
+		case *log.EventEntryAdded:
+			problems = append(problems, e.Entry.Text)
+		case *runtime.EventExceptionThrown, *runtime.EventConsoleAPICalled:
+			problems = append(problems, "a script ran")
+		}
+	}))
+	for dir, fewest := range all {
+		url := "file://" + filepath.Join(dir, "report.html")
+		testkit.Must(t, chromedp.Do(ctx, chromedp.Navigate(url)))
+		found, err := chromedp.Run(ctx, chromedp.Evaluate[[]int](`[
+			[...document.querySelectorAll("svg")].filter(chart => chart.getBoundingClientRect().height > 100).length,
+			document.querySelectorAll("#x, script").length,
+			document.documentElement.scrollWidth - document.documentElement.clientWidth]`))
+		testkit.Must(t, err)
+		mu.Lock()
+		if found[0] < fewest || found[1] > 0 || found[2] > 0 || len(problems) > 0 {
+			t.Errorf("%s: %d charts (want %d), %d injected elements, %d pixels too wide, problems %q", dir, found[0], fewest, found[1], found[2], problems)
+		}
+		equal(t, "requests", requests, url)
+		requests, problems = nil, nil
+		mu.Unlock()
+	}
+}

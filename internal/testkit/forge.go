@@ -1,0 +1,130 @@
+package testkit
+
+import (
+	"io"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"loadgen/internal/hardware"
+	"loadgen/internal/probe"
+	"loadgen/internal/results"
+	"loadgen/internal/rundir"
+	"loadgen/internal/safe"
+	"loadgen/internal/scenario"
+	"loadgen/pkg/metrics"
+)
+
+// A Forge writes a run directory from made-up records, so that a test knows
+// every figure in advance.
+type Forge struct {
+	Dir      string
+	Manifest *rundir.Manifest
+
+	t        testing.TB
+	scenario *scenario.Scenario
+	writer   *rundir.Writer
+	now      time.Duration
+}
+
+// Epoch is when a forged run starts, unless its Manifest is changed.
+var Epoch = time.Date(2026, 1, 1, 2, 0, 0, 0, time.UTC)
+
+// NewForge starts a run of a scenario, given as YAML, in a temporary folder.
+func NewForge(t testing.TB, yaml string) *Forge {
+	t.Helper()
+	return NewForgeIn(t, filepath.Join(t.TempDir(), "run"), yaml)
+}
+
+// NewForgeIn starts it in the given folder.
+func NewForgeIn(t testing.TB, dir, yaml string) *Forge {
+	t.Helper()
+	s, err := scenario.Parse("forged", []byte(yaml), scenario.NewFlags()).Resolve()
+	Must(t, err)
+	m := &rundir.Manifest{
+		Format: rundir.Format, Version: "test", Started: Epoch, Salt: dir,
+		Scenario: s.Save(new(safe.Secrets)), Targets: map[string]*rundir.Target{},
+	}
+	for _, target := range s.Targets {
+		system, err := hardware.Resolve(target.Hardware)
+		Must(t, err)
+		m.Targets[target.Name] = &rundir.Target{Servers: []probe.Server{{Model: "m"}}, System: system}
+	}
+	writer, err := rundir.Create(dir, m, rundir.Options{Failed: func(err error) { t.Error(err) }, LastResort: io.Discard})
+	Must(t, err)
+	return &Forge{Dir: dir, Manifest: m, t: t, scenario: s, writer: writer}
+}
+
+// Success returns a measured request of 1,000 prompt tokens that is due and
+// sent at the given time in its cell.
+func Success(at, ttft, gap time.Duration, tokens int) metrics.Record {
+	r := metrics.Record{
+		Phase: metrics.Measure, Status: metrics.OK, HTTPStatus: 200, FinishReason: "length", Due: at, Sent: at, Clock: metrics.KernelClock,
+		OutputTokens: tokens, AskedOutputTokens: tokens, PromptTokens: new(1000), AskedPromptTokens: 1000, CachedTokens: new(0), ReusableTokens: new(0),
+	}
+	for i := range tokens {
+		r.End = ttft + time.Duration(i)*gap
+		r.Chunks = append(r.Chunks, r.End)
+	}
+	return r
+}
+
+// Failure returns a measured request that the server refused with the given words.
+func Failure(at time.Duration, words string) metrics.Record {
+	return metrics.Record{Phase: metrics.Measure, Status: "http_error", HTTPStatus: 500, Error: words, Due: at, Sent: at, End: time.Millisecond}
+}
+
+// Repeat returns the records that n calls of one give.
+func Repeat(n int, one func(i int) metrics.Record) (records []metrics.Record) {
+	for i := range n {
+		records = append(records, one(i))
+	}
+	return records
+}
+
+// Cell writes a whole cell of the sweep. An empty target is the default one.
+func (f *Forge) Cell(name metrics.Cell, records []metrics.Record, events ...rundir.Event) {
+	if name.Target == "" {
+		name.Target = scenario.DefaultTarget
+	}
+	f.Step(name, f.scenario.Target(name.Target).Levels()[name.Level], false, records, events...)
+}
+
+// Step writes a cell at any load. Times in the records and windows count from the cell's start.
+func (f *Forge) Step(name metrics.Cell, load scenario.Level, confirm bool, records []metrics.Record, events ...rundir.Event) {
+	began := f.now
+	note := func(e rundir.Event) {
+		e.Cell, e.At, e.Wall, e.Began = &name, f.now, f.Manifest.Started.Add(f.now), began
+		if e.Window != nil {
+			e.Window = &metrics.Window{Start: began + e.Window.Start, End: began + e.Window.End}
+		}
+		f.writer.Events.Append(&e)
+	}
+	note(rundir.Event{Kind: rundir.Start, Load: &load, Confirm: confirm})
+	for _, r := range records {
+		r.Cell, r.Due, r.Sent = name, began+r.Due, began+r.Sent
+		f.now = max(f.now, r.Sent+r.End)
+		f.writer.Requests.Append(&r)
+	}
+	for _, e := range events {
+		note(e)
+	}
+	note(rundir.Event{Kind: rundir.End, Records: len(records)})
+}
+
+// Close ends the run.
+func (f *Forge) Close() {
+	f.t.Helper()
+	f.writer.Events.Append(&rundir.Event{Kind: rundir.Finish})
+	Must(f.t, f.writer.SaveManifest(f.Manifest))
+	Must(f.t, f.writer.Close())
+}
+
+// Results ends the run and reads it back.
+func (f *Forge) Results() *results.Run {
+	f.t.Helper()
+	f.Close()
+	run, err := results.Load(f.Dir, results.Options{})
+	Must(f.t, err)
+	return run
+}
