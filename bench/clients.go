@@ -55,7 +55,7 @@ func clients(loadgen, tools string) []client {
 			args: "run --url $URL --out run --concurrency $STREAMS --requests $REQUESTS --warmup 0 --input-tokens $INPUT --output-tokens $OUTPUT",
 		},
 		{name: "vllm-bench (Rust)", peer: true, program: rust, args: vllmArgs, read: readVLLM},
-		{name: "vllm bench serve", peer: true, program: filepath.Join(tools, "vllm/bin/vllm"), args: "bench serve " + vllmArgs, read: readVLLM},
+		{name: "vllm bench serve", peer: true, program: filepath.Join(tools, "vllm-bench-serve/bin/vllm"), args: "bench serve " + vllmArgs, read: readVLLM},
 		{
 			name: "AIPerf", peer: true, program: filepath.Join(tools, "aiperf/bin/aiperf"), read: readAIPerf,
 			args: "profile --url $URL --model bench --tokenizer $TOKENIZER --endpoint-type chat --streaming --concurrency $STREAMS --request-count $REQUESTS " +
@@ -78,7 +78,7 @@ func clients(loadgen, tools string) []client {
 
 func (c client) command(t *trial, w workload, tools string) []string {
 	fill := strings.NewReplacer(
-		"$URL", fmt.Sprint("http://127.0.0.1:", t.server.port), "$PORT", fmt.Sprint(t.server.port), "$TOKENIZER", filepath.Join(tools, "vllm/model"),
+		"$URL", fmt.Sprint("http://127.0.0.1:", t.server.port), "$PORT", fmt.Sprint(t.server.port), "$TOKENIZER", filepath.Join(tools, "tokenizer"),
 		"$STREAMS", fmt.Sprint(w.streams), "$REQUESTS", fmt.Sprint(w.requests()), "$INPUT", fmt.Sprint(w.input), "$OUTPUT", fmt.Sprint(w.output),
 	)
 	if c.config != "" {

@@ -16,7 +16,6 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/debug"
-	"strings"
 	"time"
 )
 
@@ -32,14 +31,16 @@ type session struct {
 	only                    *regexp.Regexp
 	limit                   time.Duration
 	everyCase               bool
+	repeats                 int
 }
 
 func main() {
 	s := session{tools: os.Getenv("LOADGEN_TOOLS")}
 	flag.StringVar(&s.loadgen, "loadgen", "bin/loadgen", "the binary to measure")
 	flag.StringVar(&s.scratch, "keep", "", "keep each client's files in this folder")
-	flag.DurationVar(&s.limit, "limit", 3*time.Minute, "the longest that a client may take on one case")
+	flag.DurationVar(&s.limit, "limit", 150*time.Second, "the longest that a client may take on one case")
 	flag.BoolVar(&s.everyCase, "all", false, "run the peers on all nine cases, not on five")
+	flag.IntVar(&s.repeats, "repeats", 3, "runs of each compiled client on each case; the Python ones have one")
 	only := flag.String("only", "", "a regular expression for the rows to run, such as '^256/1k/' or '^goal/'")
 	floorPort := flag.Int("floor", 0, "be the floor client, for the server on this port")
 	streams, input := flag.Int("streams", 0, "the floor's streams"), flag.Int("input", 0, "the floor's prompt length")
@@ -75,14 +76,8 @@ func (s session) run() (err error) {
 	fmt.Println("|---|---|--:|--:|--:|--:|--:|")
 	for _, input := range []int{1, 30, 128} {
 		for _, streams := range []int{16, 256, 1024} {
-			for _, c := range clients(s.loadgen, s.tools) {
-				// Making long prompts takes the peers many minutes.
-				if slow := input*streams > 8000 || input == 30 && streams == 16; !c.peer || !slow || s.everyCase {
-					err = s.compare(ctx, c, workload{streams, input << 10, outputTokens})
-				}
-				if err != nil {
-					return err
-				}
+			if err := s.compare(ctx, workload{streams, input << 10, outputTokens}); err != nil {
+				return err
 			}
 		}
 	}
@@ -96,40 +91,4 @@ func (s session) newTrial(name string, server *server) (*trial, error) {
 	}
 	runtime.GC()
 	return &trial{server: server, dir: dir}, os.MkdirAll(dir, 0o777)
-}
-
-func (s session) compare(ctx context.Context, c client, w workload) error {
-	name := fmt.Sprintf("%d/%dk/%s", w.streams, w.input>>10, c.name)
-	row := func(client string, cells ...string) {
-		fmt.Printf("| %d / %dk | %s | %s |\n", w.streams, w.input>>10, client, strings.Join(append(cells, "", "", "", "")[:5], " | "))
-	}
-	if !s.only.MatchString(name) {
-		return nil
-	}
-	if _, err := os.Stat(c.program); err != nil {
-		row(c.name, "not installed")
-		return nil //nolint:nilerr // the table says so
-	}
-	t, err := s.newTrial(name, &server{step: step, want: w.output, requests: w.requests()})
-	if err == nil {
-		err = t.run(ctx, s.limit, func() []string { return c.command(t, w, s.tools) })
-	}
-	if err != nil {
-		return err
-	}
-	a := t.accuracy(c.read(t.dir))
-	pair := func(values []time.Duration) string { return percentile(values, 0.5) + " / " + percentile(values, 0.99) }
-	if len(a.ttft) < w.requests() {
-		row(c.name, fmt.Sprintf("%d of %d requests reported (%v)", len(a.ttft), w.requests(), t.err))
-		return nil
-	}
-	if t.err != nil {
-		c.name += fmt.Sprintf(" (%v)", t.err)
-	}
-	row(c.name, pair(a.ttft), pair(a.gaps), fmt.Sprintf("%.1f", float64(t.cpu)/1e3/float64(t.server.tokens)),
-		fmt.Sprintf("%.0f", float64(t.memory)/1e6), fmt.Sprintf("%.2f", t.toFirst.Seconds()))
-	if c.program == s.loadgen {
-		row("loadgen, with lag", pair(a.ttftWithLag))
-	}
-	return nil
 }

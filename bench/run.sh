@@ -5,7 +5,12 @@ cd "$(dirname "$0")/.."
 # shellcheck source=interop/tools.sh
 . interop/tools.sh
 
-interop/install.sh vllm # for vllm bench serve, and for the tokenizer that the peers need
+install_vllm_bench() {
+  pypi vllm-bench-serve vllm==0.35.0 pandas datasets
+  "$LOADGEN_TOOLS/vllm-bench-serve/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct --include '*.json' \
+    --local-dir "$LOADGEN_TOOLS/tokenizer" >/dev/null
+}
+once vllm-bench-serve 0.35.0 install_vllm_bench
 once aiperf 0.13.0 pypi aiperf aiperf==0.13.0
 once guidellm 0.8.1 pypi guidellm guidellm==0.8.1
 once inference-perf 0.7.0 pypi inference-perf inference-perf==0.7.0
@@ -13,4 +18,5 @@ once inference-perf 0.7.0 pypi inference-perf inference-perf==0.7.0
 go build -o bin/bench ./bench
 # The peers get one worker and no tokenizer threads, since they have one core.
 export TOKENIZERS_PARALLELISM=false GUIDELLM__MAX_WORKER_PROCESSES=1 GUIDELLM__MAX_CONCURRENCY=4096
+export VLLM_TARGET_DEVICE=cpu # lets the CUDA build start without a GPU
 exec taskset -c 0 bin/bench "$@"

@@ -90,7 +90,8 @@ func (t *trial) run(ctx context.Context, limit time.Duration, command func() []s
 // An accuracy holds how far a client's figures are from the truth.
 type accuracy struct{ ttft, ttftWithLag, gaps []time.Duration }
 
-func (t *trial) accuracy(all []observed) (e accuracy) {
+// add returns how many of the requests it could match with the server's.
+func (e *accuracy) add(t *trial, all []observed) (matched int) {
 	byID := map[string]*truth{}
 	for index, truth := range t.server.truths {
 		byID[truth.id], byID[fmt.Sprint(index)] = truth, truth
@@ -104,13 +105,14 @@ func (t *trial) accuracy(all []observed) (e accuracy) {
 		if o.ID == "" || truth == nil || len(truth.sent) == 0 {
 			continue
 		}
+		matched++
 		off := o.TTFT - time.Duration(truth.sent[0]-truth.arrived)
 		e.ttft, e.ttftWithLag = append(e.ttft, off.Abs()), append(e.ttftWithLag, (off+o.Lag).Abs())
 		for i, gap := range o.Gaps[:min(len(o.Gaps), len(truth.sent)-1)] {
 			e.gaps = append(e.gaps, (gap - time.Duration(truth.sent[i+1]-truth.sent[i])).Abs())
 		}
 	}
-	return e
+	return matched
 }
 
 // percentile is nearest-rank, in milliseconds.

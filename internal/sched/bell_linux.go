@@ -1,8 +1,11 @@
 package sched
 
 import (
+	"errors"
 	"os"
+	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,11 +32,38 @@ func (b bell) ringIn(d time.Duration) {
 	}
 	// Ringing before the ordinary timer is due would cost a full millisecond.
 	const margin = 10 * time.Microsecond
-	_ = unix.TimerfdSettime(b.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d + margin))}, nil)
+	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d + margin))}
+	// The ordinary call would wake the runtime's monitor thread, at many times the cost.
+	_, _, _ = unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(b.fd), 0, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)
 }
 
 func (b bell) close() {
 	if b.file != nil {
 		_ = b.file.Close()
 	}
+}
+
+// A waker wakes its caller through the poller, by waiting on a bell.
+type waker struct {
+	bell
+	raw syscall.RawConn
+}
+
+func newWaker() (w waker, err error) {
+	if w.bell = newBell(); w.file == nil {
+		return w, errors.New("cannot open a timer")
+	}
+	w.raw, err = w.file.SyscallConn()
+	return w, err
+}
+
+// until returns false once the waker is closed.
+func (w waker) until(t time.Time) bool {
+	return w.raw.Read(func(uintptr) bool {
+		d := time.Until(t)
+		if d > 0 {
+			w.ringIn(d)
+		}
+		return d <= 0
+	}) == nil
 }

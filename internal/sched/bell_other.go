@@ -2,7 +2,10 @@
 
 package sched
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // A bell does nothing here: kqueue takes its timeout in nanoseconds.
 type bell struct{}
@@ -10,3 +13,27 @@ type bell struct{}
 func newBell() bell               { return bell{} }
 func (bell) ringIn(time.Duration) {}
 func (bell) close()               {}
+
+// A waker wakes its caller through the poller: a timer, then a turnstile.
+type waker struct {
+	open      context.Context
+	stop      context.CancelFunc
+	turnstile *Turnstile
+}
+
+func newWaker() (w waker, err error) {
+	w.open, w.stop = context.WithCancel(context.Background())
+	w.turnstile, err = NewTurnstile()
+	return w, err
+}
+
+// until returns false once the waker is closed.
+func (w waker) until(t time.Time) bool {
+	defer w.turnstile.Pass()
+	return Sleep(w.open, time.Until(t))
+}
+
+func (w waker) close() {
+	w.stop()
+	w.turnstile.Close()
+}

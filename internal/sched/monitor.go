@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"context"
 	"sync"
 	"syscall"
 	"time"
@@ -13,7 +12,11 @@ const (
 	// StallLimit is the scheduling delay above which the process counts as stalled.
 	StallLimit = 20 * time.Millisecond
 
-	sampleEvery = 10 * time.Millisecond
+	// The intervals are odd, so that they keep step with no server. A sample
+	// costs as much as several tokens, so they thin out while all is calm.
+	sampleEvery = 13 * time.Millisecond
+	calmEvery   = 71 * time.Millisecond
+	calmSamples = 20
 )
 
 // Health is how promptly this process ran over a span of time.
@@ -33,43 +36,42 @@ type Health struct {
 // Monitor samples the scheduling delay until the returned function is called.
 //
 // Receive stamps cannot show starvation, since a late read carries the stamp
-// of its newest packet. A timer alone cannot either, since its goroutine jumps
-// the run queue. So each sample is a timer followed by a trip through the poller.
+// of its newest packet. An ordinary timer cannot either, since its goroutine
+// jumps the run queue. So each sample is woken through the poller, as a reader is.
 func Monitor() (stop func() Health, err error) {
-	turnstile, err := NewTurnstile()
+	waker, err := newWaker()
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan Health)
 	began, cpu := time.Now(), cpuTime()
-	go func() {
-		alarm := NewAlarm()
-		health := sample(ctx, alarm, turnstile.Pass)
-		alarm.Close()
-		turnstile.Close()
-		done <- health
-	}()
+	go func() { done <- sample(waker.until) }()
 	return sync.OnceValue(func() Health {
-		cancel()
+		waker.close()
 		health := <-done
 		health.Elapsed, health.CPU = time.Since(began), cpuTime()-cpu
 		return health
 	}), nil
 }
 
-func sample(ctx context.Context, alarm *Alarm, pass func()) Health {
+// sample ends when until returns false. A wait that was already overdue then still counts.
+func sample(until func(time.Time) bool) Health {
 	var health Health
 	delays := hdrhistogram.New(1, int64(time.Hour), 2)
-	for ctx.Err() == nil {
+	for more, calm := true, 0; more; calm++ {
 		due := time.Now().Add(sampleEvery)
-		if !alarm.Until(ctx, due) && time.Now().Before(due) {
-			break
+		if calm >= calmSamples {
+			due = time.Now().Add(calmEvery)
 		}
-		pass()
+		if more = until(due); time.Now().Before(due) {
+			continue
+		}
 		delay := time.Since(due)
 		_ = delays.RecordValue(int64(min(delay, time.Hour)))
 		health.DelayMax = max(health.DelayMax, delay)
+		if delay > StallLimit/4 {
+			calm = 0
+		}
 		if delay > StallLimit {
 			health.Stalls++
 			health.Stalled += delay

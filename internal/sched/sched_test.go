@@ -79,16 +79,11 @@ func TestTurnstileLetsEveryoneThrough(t *testing.T) {
 
 func TestSampleCountsStalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		alarm := NewAlarm()
-		defer alarm.Close()
 		delays := []time.Duration{100, 100, StallLimit, 100, 30 * time.Millisecond, 100, 50 * time.Millisecond}
-		got := sample(ctx, alarm, func() {
-			time.Sleep(delays[0])
-			if delays = delays[1:]; len(delays) == 0 {
-				cancel()
-			}
+		got := sample(func(due time.Time) bool {
+			time.Sleep(time.Until(due) + delays[0])
+			delays = delays[1:]
+			return len(delays) > 0
 		})
 		want := Health{DelayP50: 100, DelayP99: 50 * time.Millisecond, DelayMax: 50 * time.Millisecond, Stalls: 2, Stalled: 80 * time.Millisecond}
 		if got != want {
@@ -109,5 +104,21 @@ func TestMonitor(t *testing.T) {
 	}
 	if again := stop(); again != health {
 		t.Errorf("stopping again gave %+v, want %+v", again, health)
+	}
+}
+
+func TestOnlyABurstOfWorkWaitsItsTurn(t *testing.T) {
+	const cost = 400 * time.Microsecond
+	for gap, want := range map[time.Duration]int{cost: 20, 2 * cost: 0} {
+		var turnstile Turnstile
+		waits, now := 0, time.Now()
+		for range 100 {
+			if now = now.Add(gap); turnstile.owes(now, cost) {
+				waits++
+			}
+		}
+		if waits != want {
+			t.Errorf("with work every %v, %d of 100 waited, want %d", gap, waits, want)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // A Turnstile lets goroutines through one at a time, each only after the
@@ -20,7 +21,14 @@ type Turnstile struct {
 	mu      sync.Mutex
 	in, out *os.File
 	raw     syscall.RawConn
+
+	// debt is the work let through since the poller last surely ran, as of since.
+	debt  time.Duration
+	since time.Time
 }
+
+// mostDebt is how long work may keep readers waiting.
+const mostDebt = time.Millisecond
 
 // NewTurnstile returns a Turnstile, which holds two descriptors until Close.
 func NewTurnstile() (*Turnstile, error) {
@@ -40,6 +48,31 @@ func NewTurnstile() (*Turnstile, error) {
 func (t *Turnstile) Pass() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.pass()
+}
+
+// Admit is Pass for work that will take about cost, but it lets work straight
+// through unless that comes in a burst. A reader loses nothing by a short wait,
+// since the kernel has stamped its bytes; a scheduled send does.
+func (t *Turnstile) Admit(cost time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.owes(time.Now(), cost) {
+		t.pass()
+	}
+}
+
+// owes forgives work that takes under half of the time, since the poller runs in the rest.
+func (t *Turnstile) owes(now time.Time, cost time.Duration) bool {
+	t.debt, t.since = max(t.debt-now.Sub(t.since)/2, 0)+cost, now
+	if t.debt <= mostDebt {
+		return false
+	}
+	t.debt = cost / 2
+	return true
+}
+
+func (t *Turnstile) pass() {
 	var token [1]byte
 	written := false
 	// The byte is written inside the callback because RawConn.Read forgets

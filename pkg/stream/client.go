@@ -92,9 +92,9 @@ func (c *Client) Close() error {
 // Send sends one request and reads its reply to the end. If ctx ends first,
 // the result is [Cancelled] and holds the chunks that had arrived.
 func (c *Client) Send(ctx context.Context, req Request) Result {
-	// Reads go first: a burst of uploads would otherwise hold them up until
-	// several tokens had run together under one stamp.
-	c.turnstile.Pass()
+	// A burst of uploads must not hold up reads until several tokens have run
+	// together under one stamp.
+	c.turnstile.Admit(req.cost())
 	x := exchange{client: c, request: req, began: time.Now()}
 	return x.run(ctx)
 }

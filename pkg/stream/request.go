@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"strconv"
+	"time"
 	"unicode/utf8"
 	"unsafe"
 
@@ -46,6 +47,23 @@ type Request struct {
 	// Ready, if set, is called once the connection is open and the body is
 	// built. The request is written when it returns.
 	Ready func()
+}
+
+// cost guesses, on the high side, the processor time that sending takes.
+func (r *Request) cost() time.Duration {
+	const fixed, perByte = 150 * time.Microsecond, 2 * time.Nanosecond
+	size := r.Prompt.size()
+	for _, m := range r.Messages {
+		size += m.Content.size() + len(m.JSON)
+	}
+	return fixed + time.Duration(size)*perByte
+}
+
+func (t Text) size() (bytes int) {
+	for _, part := range t {
+		bytes += len(part)
+	}
+	return bytes
 }
 
 // A message is a request on the wire, as slices for one vectored write. Prompt

@@ -37,7 +37,7 @@ const (
 	corpusPieces = 1 << 18
 	// ownPieces is enough to keep a billion texts apart even with 27 pieces to choose from.
 	ownPieces   = 16
-	slicePieces = 512
+	slicePieces = 4096
 )
 
 // NewCorpus builds a Corpus. A new salt makes all of its texts new.

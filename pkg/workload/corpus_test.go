@@ -80,10 +80,10 @@ func TestTextIsTheSameForEver(t *testing.T) {
 		text stream.Text
 		want string
 	}{
-		{"text", testCorpus().Text("name", 3, 5000), "c36868c7ccb35cb6da817cf21a8783c302d71e1994fb351175351351ef719b31"},
-		{"fixed session", session(Fixed(5000)), "e02689e5a4c9f0ccf55f1d59f86ce05381f7a4b3579ef00d6f876b4cb5293f75"},
-		{"uniform session", session(Lengths{uniform, 1000, 5000}), "6692dea838553698279bcf1e3581ff2aec4c69b0a3490b9b6f54076d6b4a8f46"},
-		{"lognormal session", session(Lengths{lognormal, 4000, 2000}), "8a1a1cd2ceabba4833d21eba5dbb70470f540fb1aef5c1d0b573597a1acfa2f9"},
+		{"text", testCorpus().Text("name", 3, 5000), "b961535b07b69ebd3a7dd96c9582c6d6f5b030741da2345bcac1f8bde41597c4"},
+		{"fixed session", session(Fixed(5000)), "5ac9ce9fec2fa616665533eb7f09d2aa9a2fbee733727395afe827049fc0ae76"},
+		{"uniform session", session(Lengths{uniform, 1000, 5000}), "c624390bb7a997b0d68950a778541a624382d8f943a324bc5c9ff2ffd04dbb3c"},
+		{"lognormal session", session(Lengths{lognormal, 4000, 2000}), "ded13fc013479b17a39ea01a9ca41cc7b9d298cb8a03e34989adf198874a9045"},
 	} {
 		if got := fmt.Sprintf("%x", sha256.Sum256([]byte(join(tt.text)))); got != tt.want {
 			t.Errorf("%s has hash %s, want %s", tt.name, got, tt.want)
