@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs real servers for the interop tests. Usage: install.sh llama|vllm ...
+# Installs real servers for the interop tests. Usage: install.sh llama|vllm|lmcache ...
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=interop/tools.sh
@@ -27,10 +27,10 @@ install_vllm() {
 for server in "$@"; do
   case $server in
   llama) once llama 1 install_llama ;;
-  vllm)
+  vllm | lmcache)
     debian libnuma1 ffmpeg
     once vllm 0.32.0 install_vllm
     ;;
-  *) echo "usage: install.sh llama|vllm ..." >&2 && exit 2 ;;
+  *) echo "usage: install.sh llama|vllm|lmcache ..." >&2 && exit 2 ;;
   esac
 done

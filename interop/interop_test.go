@@ -111,7 +111,10 @@ func (l lab) checkTraffic(t *testing.T, rates, conversation, search string) {
 		}
 	})
 	t.Run("search", func(t *testing.T) {
-		found := l.run(t, search+" --search concurrency").Exits(0).Summary().Search
+		// The limit follows the machine's speed, so that the knee is always in range.
+		alone := l.run(t, search+" --concurrency 1").Exits(0).Levels()[0].TTFT
+		slo := fmt.Sprintf("ttft=%.0fms", 2*alone.P50+1.5*alone.Max)
+		found := l.run(t, search+" --search concurrency --concurrency 1-64 --slo "+slo).Exits(0).Summary().Search
 		if found.Best == nil || !found.Confirmed || found.FailsAt == nil || *found.FailsAt != *found.Best+1 {
 			t.Errorf("search = %+v; want a confirmed best just below a failure", found)
 		}

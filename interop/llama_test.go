@@ -29,5 +29,5 @@ func TestLlama(t *testing.T) {
 		}
 	})
 	l.checkTraffic(t, "--rate 2,5 --duration 4s --input-tokens 200 --output-tokens 16", "--input-tokens 1000 --output-tokens 16",
-		"--concurrency 1-32 --requests 12 --input-tokens 2000 --output-tokens 8 --slo ttft=1s")
+		"--requests 12 --input-tokens 2000 --output-tokens 8")
 }

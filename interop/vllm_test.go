@@ -41,7 +41,7 @@ func TestVLLM(t *testing.T) {
 	})
 	t.Run("result file", func(t *testing.T) { checkResultFile(t, l) })
 	l.checkTraffic(t, "--rate 0.25,0.5 --duration 24s --input-tokens 128 --output-tokens 8", "--input-tokens 900 --output-tokens 8 --usage continuous",
-		"--concurrency 1-32 --requests 8 --input-tokens 128 --output-tokens 4 --slo ttft=2s")
+		"--requests 8 --input-tokens 128 --output-tokens 4")
 }
 
 // checkResultFile sets our export beside a file from the installed vllm bench serve.

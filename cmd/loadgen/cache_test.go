@@ -98,6 +98,7 @@ func TestTargetsThatAreUpTogetherAlternate(t *testing.T) {
 	hooks, lines := logging(t)
 	slow, fast := serve(t, tiered(2e6), nil), serve(t, tiered(1e9), nil)
 	scenario := fmt.Sprintf("%stargets:\n- {name: slow, url: %s, reset: lmcache=%[2]s}\n- {name: fast, url: %s, reset: lmcache=%[3]s}\n", hooks, slow.URL, fast.URL)
+	run(t, "", waves+"--gate ttft.p50{target=slow}<=-10%", testkit.Write(t, "two.yaml", scenario)).Exits(2).Says("selects no level")
 	result := run(t, "", waves+"--concurrency 4 --repeats 6 --gate ttft.p50<=-10%", testkit.Write(t, "two.yaml", scenario)).Exits(0).
 		Shows("fast against slow. TTFT p50: better", "restarting a server is left out", "Gate checks: 1 passed")
 	order := slices.DeleteFunc(lines(), func(line string) bool { return !strings.HasPrefix(line, "before_level") })

@@ -26,7 +26,10 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) exit.
 	a := app{stdout, stderr, console.New(stderr)}
 	root := a.root()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil && cmd.Name() != "sim" { // for which a signal is the ordinary end
+		err = context.Cause(ctx)
+	}
 	if err == nil {
 		return exit.Done
 	}
@@ -43,12 +46,15 @@ func untilSignal() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// A reader that has gone, such as an interrupted tee, must not end the
 	// process before its clean-up hooks have run.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		cause := exit.Errorf(exit.Interrupted, "interrupted")
-		if <-signals == syscall.SIGTERM {
+		if <-signals != os.Interrupt {
 			cause = exit.Errorf(exit.Terminated, "terminated")
 		}
 		cancel(cause)

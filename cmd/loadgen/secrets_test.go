@@ -40,11 +40,12 @@ func TestSecretsReachOnlyTheirServer(t *testing.T) {
 		}
 		return false
 	})
+	const hook = `echo $OPENAI_API_KEY $TENANT $LOADGEN_URL -H "X-Key: hush-typed1" -H 'Authorization: Basic hush-typed2' -u me:hush-typed3`
 	for _, user := range []string{"", "user:hush-password@"} {
 		s := serve(t, quick(), echo)
 		flags := short + "--concurrency 1 --requests 2 --keep-replies --header-env X-Tenant=TENANT --header X-Api-Key:hush-header --metrics-url " + helper.URL
 		url := "http://" + user + s.Listener.Addr().String() + "/v1?api_key=hush-query"
-		result := run(t, url, flags, "--before-level", "echo $OPENAI_API_KEY $TENANT $LOADGEN_URL").Exits(4).Says("REDACTED")
+		result := run(t, url, flags, "--before-level", hook).Exits(4).Says("REDACTED")
 		outputs := everyOutput(t, result)
 		outputs["dry run"] = run(t, url, flags+" --reset vllm --dry-run").Exits(0).Stdout
 		for name, text := range outputs {

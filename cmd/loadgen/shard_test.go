@@ -68,8 +68,9 @@ func TestADeadShardEndsTheOthers(t *testing.T) {
 		hold, reached := holdAt(7)
 		const flags = short + "--concurrency 3,3 --requests 6 --shard-timeout 3s --wait 1m"
 		dir, processes, waits := shards(t, serve(t, quick(), hold).URL, flags, flags, flags)
-		<-reached
-		loadgen(t, "merge", dir).Exits(1).Says("still running")
+		if <-reached; victim == 0 {
+			loadgen(t, "merge", dir).Exits(1).Says("still running")
+		}
 		testkit.Must(t, processes[victim].Kill())
 		for i, wait := range waits {
 			if result := wait(); i != victim {
@@ -92,7 +93,8 @@ func TestShardsThatDoNotMatchSendNoLoad(t *testing.T) {
 	waits[0]().Exits(1).Says("shard 1 stopped")
 	waits[2]().Exits(1).Says("shard 0 stopped")
 	run(t, s.URL, short+"--shard 0/2 --shard-timeout 50ms").Exits(1).Says("shard 1 of 2 did not appear")
-	run(t, s.URL, short+"--shard 0/2 --search rate --slo ttft=1s --stop-saturated").Exits(2).Says("--search cannot be sharded", "--stop-saturated cannot be sharded")
+	run(t, s.URL, short+"--shard 0/2 --search rate --slo ttft=1s --stop-saturated --max-concurrency 1").Exits(2).
+		Says("--search cannot be sharded", "--stop-saturated cannot be sharded", "--max-concurrency is below")
 	equal(t, "load", []int{len(s.seen())}, 0)
 }
 

@@ -162,7 +162,10 @@ func TestWaitOutlastsAStartingServer(t *testing.T) {
 		return tries.Add(1) <= 12 && reply(w, http.StatusServiceUnavailable, "Loading model")
 	})
 	run(t, s.URL, short).Exits(1).Says("Loading model", "--wait")
-	run(t, s.URL, short+"--concurrency 1 --requests 1 --wait 5m").Exits(0).Says("waiting for")
+	for _, model := range []string{"", "sim"} {
+		tries.Store(9)
+		run(t, s.URL, short+"--concurrency 1 --requests 1 --wait 5m --model="+model).Exits(0).Says("waiting for", "serves sim, context 262144")
+	}
 }
 
 func TestAPrivateAuthority(t *testing.T) {
@@ -174,15 +177,20 @@ func TestAPrivateAuthority(t *testing.T) {
 }
 
 func TestAServerThatGoesAwayEndsTheRun(t *testing.T) {
-	s := unstarted(t, quick(), nil)
-	s.front = func(_ http.ResponseWriter, r seen) bool {
-		if r.n == 3 {
-			_ = s.Listener.Close()
-			panic(http.ErrAbortHandler)
+	var result testkit.Result
+	for _, length := range []string{"--duration 10m", "--requests 5"} {
+		s := unstarted(t, quick(), nil)
+		s.front = func(_ http.ResponseWriter, r seen) bool {
+			if r.n == 3 {
+				_ = s.Listener.Close()
+				panic(http.ErrAbortHandler)
+			}
+			return false
 		}
-		return false
+		s.Start()
+		result = run(t, s.URL, short+"--concurrency 1 "+length).Exits(1).Says("restart it, then continue with --resume")
+		equal(t, "successes kept", each(result.Levels(), succeeded), 2)
 	}
-	s.Start()
-	result := run(t, s.URL, short+"--concurrency 1 --duration 10m").Exits(1).Says("the server is gone", "--resume")
-	equal(t, "successes kept", each(result.Levels(), succeeded), 2)
+	loadgen(t, "run", "--resume", result.Dir, "--url", serve(t, quick(), nil).URL).Exits(0)
+	equal(t, "successes after resuming", each(result.Levels(), succeeded), 5)
 }

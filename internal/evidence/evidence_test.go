@@ -177,11 +177,13 @@ func TestResetsCheckTheBody(t *testing.T) {
 }
 
 func TestSettleWaitsForTheStores(t *testing.T) {
-	var scrapes atomic.Int64
+	var scrapes, begun atomic.Int64
 	s, err := sourcesOf(t, "settle: 1h", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, "lmcache_mp_num_submitted_stores_total 8\nlmcache_mp_num_finished_stores_total %d\n", min(scrapes.Add(1), 8))
+		// One store was lost before the run.
+		_, _ = fmt.Fprintf(w, "lmcache_mp_num_submitted_stores_total %d\nlmcache_mp_num_finished_stores_total %d\n", 1+begun.Load(), min(scrapes.Add(1), begun.Load()))
 	})
 	must(t, err)
+	begun.Store(8)
 	if must(t, s.Settle(t.Context())); scrapes.Load() <= 8 {
 		t.Errorf("it went on after %d samples, with stores unfinished or only just done", scrapes.Load())
 	}

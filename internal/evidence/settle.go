@@ -11,6 +11,8 @@ import (
 // settleLimit bounds the wait for stores.
 const settleLimit = 10 * time.Minute
 
+func (s Sample) unfinishedStores() float64 { return s[storesBegun] - s[storesEnded] }
+
 // Settle waits until the stores that populating began are done: by LMCache's
 // metrics where there are any, and otherwise for the target's pause.
 func (s *Sources) Settle(ctx context.Context) error {
@@ -34,13 +36,13 @@ func (s *Sources) Settle(ctx context.Context) error {
 		if inProcess {
 			quiet = publishEvery
 		}
-		pending := max(now[storesInFlight], now[storesBegun]-now[storesEnded])
+		pending := max(now[storesInFlight], now.unfinishedStores()-s.lostStores)
 		switch {
 		case pending <= 0 && time.Since(changed) >= quiet:
 			return nil
 		case time.Since(changed) > time.Minute && now[storesInFlight] == 0, time.Since(began) > settleLimit:
 			return fmt.Errorf("LMCache still shows %.0f unfinished stores after %v; see its log for a full or failing tier", pending, time.Since(began).Round(time.Second))
-		case pending > 0 && gauges:
+		case now[storesInFlight] > 0:
 			changed = time.Now()
 		}
 		last = now

@@ -23,6 +23,8 @@ type Sources struct {
 	web    *web.Client
 	pages  []string
 	proc   string // where procfs is mounted
+	// lostStores were begun before this run, and may never end.
+	lostStores float64
 }
 
 // Find checks the pages and devices that the target names, and looks for its
@@ -47,6 +49,9 @@ func Find(ctx context.Context, t *scenario.Target, client *web.Client) (*Sources
 			return nil, fmt.Errorf("--metrics-url: %w", err)
 		}
 		s.addPage(address)
+	}
+	if before, err := s.sample(ctx); err == nil {
+		s.lostStores = before.unfinishedStores()
 	}
 	if len(t.Devices) > 0 {
 		if _, err := s.readBytes(ctx); err != nil {

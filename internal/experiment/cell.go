@@ -29,6 +29,8 @@ type cell struct {
 	records  atomic.Int64
 	// unconnected counts the requests in a row that found no server.
 	unconnected atomic.Int64
+	// broken is set once a connection has been refused or cut.
+	broken atomic.Bool
 }
 
 // step names the cell among shards.
@@ -97,7 +99,11 @@ func (e *Experiment) save(r *metrics.Record) {
 // fill the disk with refused connections.
 func (e *Experiment) watchForDeath(c *cell, r *metrics.Record) {
 	const patience = 1000
-	if r.Status != metrics.Status(stream.ConnectError) {
+	status := stream.Status(r.Status)
+	if status == stream.ConnectError || status == stream.Truncated {
+		c.broken.Store(true)
+	}
+	if status != stream.ConnectError {
 		c.unconnected.Store(0)
 	} else if n := int(c.unconnected.Add(1)); n == patience+c.load.Concurrency {
 		e.abort(fmt.Errorf("the server is gone: %d requests in a row could not connect (%s); restart it, then continue with --resume", n, r.Error))

@@ -47,6 +47,8 @@ type Experiment struct {
 	origin time.Time
 	// resumed keeps this invocation's prompts apart from those before it.
 	resumed string
+	// orphaned is set while a killed process may have left a target's server running.
+	orphaned bool
 	// loaded is set once any load has begun.
 	loaded bool
 	// sofar is the finished cells. Shards have none, since none sees a whole level.
@@ -68,7 +70,7 @@ func New(in *scenario.Input, con *console.Console) (*Experiment, error) {
 	problems := []error{e.openBaseline()}
 	if e.shard.Count > 1 {
 		e.manifest.Shards, e.manifest.Shard = e.shard.Count, e.shard.Index
-		problems = append(problems, shard.Check(e.Scenario))
+		problems = append(problems, shard.Check(e.Scenario, e.shard.Count))
 	}
 	for _, t := range e.Targets {
 		a, err := e.newArm(t)
@@ -173,11 +175,12 @@ func (e *Experiment) open(opts rundir.Options) (err error) {
 			arrival = max(arrival, t.Wait)
 		}
 	}
-	if e.group, err = shard.Join(e.shard, shard.Options{Dir: e.dir, Silence: e.ShardTimeout, Arrival: arrival, Lost: e.abort}); err == nil && e.Resume != "" {
-		err = e.resume()
-	}
-	if err != nil {
-		_ = e.writer.Close()
+	if e.group, err = shard.Join(e.shard, shard.Options{Dir: e.dir, Silence: e.ShardTimeout, Arrival: arrival, Lost: e.abort}); err != nil {
+		e.writer.Discard()
+	} else if e.Resume != "" {
+		if err = e.resume(); err != nil {
+			_ = e.writer.Close()
+		}
 	}
 	return err
 }
@@ -186,7 +189,7 @@ func (e *Experiment) resume() error {
 	if err := e.refresh(); err != nil {
 		return err
 	}
-	e.resumed, e.loaded = newSalt(), true
+	e.resumed, e.loaded, e.orphaned = newSalt(), true, e.reader.Killed()
 	e.origin = e.origin.Add(-max(e.origin.Sub(e.manifest.Started), e.reader.Latest()))
 	e.note(rundir.Event{Kind: rundir.Resume, Salt: e.resumed})
 	return nil

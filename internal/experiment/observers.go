@@ -92,11 +92,25 @@ func (e *Experiment) withConnections(ctx context.Context, c *cell, inner func() 
 				break // our own limit shows as client_error, and makes the level invalid
 			}
 			if time.Since(began) >= c.arm.Wait || !sched.Sleep(ctx, 250*time.Millisecond) {
-				return fmt.Errorf("cannot reach %s any more: %w; restart it, then continue with --resume", c.arm.URLs[i], err)
+				return c.arm.gone(i, err)
 			}
 		}
 	}
-	return inner()
+	if err := inner(); err != nil || !c.broken.Load() {
+		return err
+	}
+	// A cell whose server died must not end, or resuming would keep it.
+	c.arm.hangUp(ctx)
+	for i, client := range c.arm.clients {
+		if err := client.Connect(ctx, 1); err != nil {
+			return c.arm.gone(i, err)
+		}
+	}
+	return nil
+}
+
+func (a *arm) gone(endpoint int, err error) error {
+	return fmt.Errorf("cannot reach %s any more: %w; restart it, then continue with --resume", a.URLs[endpoint], err)
 }
 
 func (e *Experiment) withStart(ctx context.Context, c *cell, inner func() error) (err error) {

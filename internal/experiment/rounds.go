@@ -110,6 +110,7 @@ func (e *Experiment) runTurn(ctx context.Context, round int, arms []*arm) error 
 		return nil
 	}
 	before, after := e.targetHooks(arms[0], round) // a target with hooks is alone
+	e.clearTheWay(ctx, arms[0], before, after)
 	return e.between(ctx, before, after, func() error {
 		for _, step := range []func(context.Context, *arm, int) error{e.reach, e.populate} {
 			for _, a := range alternate(arms, round) {
@@ -126,6 +127,22 @@ func (e *Experiment) runTurn(ctx context.Context, round int, arms []*arm) error 
 		arms[0].hangUp(ctx)
 		return nil
 	})
+}
+
+// clearTheWay keeps an old server from answering in place of the one that a
+// hook is about to start, which would have every target measure the same one.
+func (e *Experiment) clearTheWay(ctx context.Context, a *arm, before, after hook.Hook) {
+	orphaned := e.orphaned
+	if e.orphaned = false; before.Command == "" || after.Command == "" || !e.group.Leads() {
+		return
+	}
+	if orphaned {
+		e.console.Printf("%s: running after_target first, since the killed run did not", a.Name)
+		_ = e.hooks.Run(ctx, after) // it may well fail, if the server has gone by itself
+	}
+	if reply, err := a.web.Get(ctx, time.Second, a.URLs[0].Models()); err == nil && reply.OK() {
+		e.console.Warnf("%s: %s answers before before_target has run; if that is a server left from earlier, stop it, or it will be measured instead", a.Name, a.URLs[0])
+	}
 }
 
 // A cleanupError is the failure of a hook that runs whatever came before.

@@ -88,9 +88,10 @@ func execute(ctx context.Context, h Hook, out *os.File) error {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", h.Command)
 	cmd.Env = append(append(os.Environ(), "LOADGEN_HOOK="+h.Name), h.Env...)
 	cmd.Stdout, cmd.Stderr = out, out
-	// Its own process group keeps Ctrl-C from reaching a clean-up hook, and
-	// lets a timeout end the hook's children too.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// A session of its own keeps Ctrl-C from reaching a clean-up hook, lets a
+	// timeout end the hook's children too, and makes a password prompt fail
+	// at once where it would hang.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = grace
 	err := cmd.Run()

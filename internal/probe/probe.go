@@ -35,6 +35,8 @@ type Server struct {
 	Version      string `json:"version,omitempty"`
 	// TimeScale is set only by the simulator: how much faster than life it runs.
 	TimeScale float64 `json:"time_scale,omitempty"`
+
+	listed bool // it gave a model list
 }
 
 // A Prober asks one of a target's servers.
@@ -47,8 +49,9 @@ type Prober struct {
 }
 
 const (
-	askTimeout = 10 * time.Second
-	retryEvery = 250 * time.Millisecond
+	askTimeout   = 10 * time.Second
+	replyTimeout = 3 * time.Minute
+	retryEvery   = 250 * time.Millisecond
 )
 
 // A notReadyError is a failure that a server which is starting would give.
@@ -64,7 +67,10 @@ func (p Prober) Ready(ctx context.Context) (Server, error) {
 		server, err := p.Describe(ctx)
 		reachable := err == nil
 		if reachable {
-			_, err = p.generate(ctx, server.Model, uniqueText())
+			err = p.firstReply(ctx, server.Model, max(p.Target.Wait-time.Since(began), replyTimeout))
+		}
+		if err == nil && !server.listed {
+			server, err = p.Describe(ctx) // it may have become ready in between
 		}
 		_, notReady := errors.AsType[notReadyError](err)
 		switch waiting := time.Since(began) < p.Target.Wait; {
@@ -84,6 +90,18 @@ func (p Prober) Ready(ctx context.Context) (Server, error) {
 	}
 }
 
+// firstReply says what it is waiting for if that takes long, as a cold server's first request can.
+func (p Prober) firstReply(ctx context.Context, model string, limit time.Duration) error {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	defer time.AfterFunc(askTimeout, func() { p.Console.Printf("waiting for %s to answer a one-token request", p.Endpoint) }).Stop()
+	_, err := p.generate(limited, model, uniqueText())
+	if err != nil && limited.Err() != nil {
+		return fmt.Errorf("%s did not answer a one-token request within %v; see its log, or raise --wait", p.Endpoint, limit.Round(time.Second))
+	}
+	return err
+}
+
 // Describe reads the model list. It sends nothing that the server would generate for.
 func (p Prober) Describe(ctx context.Context) (Server, error) {
 	s := Server{URL: p.Endpoint.String(), Model: p.Target.Model, ContextLimit: p.Target.ContextLimit}
@@ -92,7 +110,10 @@ func (p Prober) Describe(ctx context.Context) (Server, error) {
 		return s, p.unreachable(err)
 	}
 	models := gjson.Get(reply.Body, "data").Array()
-	if !reply.OK() || len(models) == 0 {
+	if starting := reply.Status >= http.StatusBadGateway || reply.Status == http.StatusTooManyRequests; starting && s.Model == "" {
+		return s, notReadyError{fmt.Errorf("%s is not ready: %s", p.Endpoint, reply.Summary)}
+	}
+	if s.listed = reply.OK() && len(models) > 0; !s.listed {
 		// Only the generation route may be there, and it will say what is wrong.
 		s.Model = cmp.Or(s.Model, unnamedModel)
 		return s, nil

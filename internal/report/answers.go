@@ -39,7 +39,7 @@ func (g group) answer() string {
 		if l.Best {
 			best = l
 		}
-		if l.Valid && l.Complete && l.MeetsSLO() && !l.BacklogGrowing && l.GoodputPerSecond != nil &&
+		if l.Valid && l.Complete && l.MeetsSLO() && !l.Saturated() && l.GoodputPerSecond != nil &&
 			(inside == nil || *l.GoodputPerSecond > *inside.GoodputPerSecond) {
 			inside = l
 		}
@@ -62,9 +62,10 @@ func (g group) answer() string {
 }
 
 func headline(l *results.Level) string {
-	text := fmt.Sprintf("%s good requests/s, %s output tokens/s", number(l.GoodputPerSecond), number(l.OutputTokensPerSecond))
+	text := fmt.Sprintf("%s good requests/s, %s output tokens/s", number(l.GoodputPerSecond), tokenRate(l))
 	if l.TTFT != nil {
-		text += fmt.Sprintf(", TTFT p50 %s and p99 %s", units.Millis(l.TTFT.P50), units.Millis(l.TTFT.P99))
+		slow := map[bool]string{true: "slowest", false: "p99"}[slices.Contains(l.TTFT.MerelyMax, "p99")]
+		text += fmt.Sprintf(", TTFT p50 %s and %s %s", units.Millis(l.TTFT.P50), slow, units.Millis(l.TTFT.P99))
 	}
 	return text
 }

@@ -110,6 +110,13 @@ func tail(d *metrics.Distribution) string {
 	return units.Millis(d.P99)
 }
 
+func tokenRate(l *results.Level) string {
+	if l.TokensEstimated {
+		return estimateMark + number(l.OutputTokensPerSecond)
+	}
+	return number(l.OutputTokensPerSecond)
+}
+
 func markOf(l *results.Level) (string, page.Tone) {
 	switch {
 	case !l.Valid:
@@ -130,14 +137,10 @@ func levelSections(run *results.Run) (sections []page.Section) {
 			"  " + load, "ok", "fail", "TTFT p50", "p99", "ratio", "TBT p50", "p99", "TPOT", "tok/s", "goodput", "attain", "cache",
 		}}
 		for _, l := range g.levels {
-			tokens := number(l.OutputTokensPerSecond)
-			if l.TokensEstimated {
-				tokens = estimateMark + tokens
-			}
 			mark, tone := markOf(l)
 			t.Add(tone, mark+" "+l.Load.LoadText(), strconv.Itoa(l.Requests.OK), strconv.Itoa(l.Requests.Failed),
 				median(l.TTFT), tail(l.TTFT), number(l.TailRatio), median(l.TBT), tail(l.TBT), median(l.TPOT),
-				tokens, number(l.GoodputPerSecond), share(l.Attainment), share(l.CacheHitRatio))
+				tokenRate(l), number(l.GoodputPerSecond), share(l.Attainment), share(l.CacheHitRatio))
 		}
 		fmt.Fprint(&printed, t.Rows)
 		sections = append(sections, page.Section{Title: g.title(), Table: t, Notes: g.notes()})
@@ -146,6 +149,9 @@ func levelSections(run *results.Run) (sections []page.Section) {
 	for _, entry := range legend {
 		if strings.Contains(printed.String(), entry.mark) {
 			marks = append(marks, entry.mark+" "+entry.meaning)
+			if entry.mark == bestMark && run.Search != nil {
+				marks[0] = bestMark + " what the search found"
+			}
 		}
 	}
 	if n := len(sections); n > 0 {

@@ -32,14 +32,11 @@ func perLevel(run *results.Run, title string, header []string, row func(*results
 
 func trafficSection(run *results.Run) page.Section {
 	header := []string{"offered/s", "achieved/s", "lag p99", "backlog", "ideal hits", "observed hits", "search"}
-	return perLevel(run, "Offered and achieved", header, func(l *results.Level) []string {
+	return perLevel(run, "Achieved load", header, func(l *results.Level) []string {
 		if l.OfferedRate == nil && l.Outcome == "" {
 			return nil
 		}
-		backlog, ideal, observed, step := page.None, page.None, page.None, string(l.Outcome)
-		if l.Mode == scenario.OpenLoop {
-			backlog = map[bool]string{true: "growing", false: "steady"}[l.BacklogGrowing]
-		}
+		backlog, ideal, observed, step := cmp.Or(string(l.Backlog), page.None), page.None, page.None, string(l.Outcome)
 		if l.Mode == scenario.Replay {
 			ideal, observed = share(l.Cache.IdealRatio), share(l.CacheHitRatio)
 		}

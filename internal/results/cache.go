@@ -82,12 +82,15 @@ func (rule cacheRule) cacheable(reusable, prompt int) int {
 // cacheStats holds what the records show of the cache.
 type cacheStats struct {
 	// Over every phase, as a server's counters are.
-	sent            Totals
-	all             int // requests, failed or not
-	cacheableAll    int
-	cachedAll       int
-	leastCacheable  int // among the prompts with any
-	unreportedInAll int
+	sent         Totals
+	all          int // requests, failed or not
+	cacheableAll int
+	cachedAll    int
+	// Among the prompts with anything cacheable: the least of that, all that they
+	// could reuse, and the least that one could lack of it and still be a hit.
+	leastCacheable, reusableAll int
+	leastSlack                  float64
+	unreportedInAll             int
 
 	// Over the measured successes.
 	reported, unreported  int
@@ -119,6 +122,8 @@ func (s *cacheStats) add(r *metrics.Record, rule cacheRule) {
 	s.cacheableAll, s.cachedAll = s.cacheableAll+cacheable, s.cachedAll+cached
 	if cacheable > 0 {
 		s.leastCacheable = min(cmp.Or(s.leastCacheable, cacheable), cacheable)
+		slack := float64(reusable) - hitShare*float64(cacheable)
+		s.reusableAll, s.leastSlack = s.reusableAll+reusable, min(cmp.Or(s.leastSlack, slack), slack)
 	}
 	if r.CachedTokens == nil {
 		s.unreportedInAll++

@@ -39,6 +39,7 @@ const (
 	ClockSkew        Code = "clock_skew"
 	UnexpectedHits   Code = "unexpected_cache_hits"
 	LowHits          Code = "low_cache_hits"
+	PartialHitCounts Code = "partial_cache_counts"
 	CacheInTotalOnly Code = "cache_in_total_only"
 	SmallWorkingSet  Code = "small_working_set"
 	ForeignTraffic   Code = "foreign_traffic"

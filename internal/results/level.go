@@ -74,8 +74,8 @@ func (l *Level) judgeFailures(d *doubts) {
 		classes[i] = fmt.Sprintf("%d %s (%s)", f.Count, f.Status, safe.Line(safe.Clip(f.Example, 300)))
 	}
 	seen := fmt.Sprintf("%d of %s failed: %s", l.Requests.Failed, units.Plural(attempted, "request"), strings.Join(classes, "; "))
-	// In a search, overload is an answer, unless it leaves not even the first step.
-	overload := settings.Search != "" && l.Index > 0
+	// In a search, overload is an answer, unless not one request has ever succeeded.
+	overload := settings.Search != "" && (l.Index > 0 || l.Requests.OK > 0)
 	switch {
 	case l.tooManyFailed() && !overload:
 		d.refuse(TooManyFailures, "%s. That is above --max-error-rate %s; see the server's log%s", seen, units.Percent(settings.MaxErrorRate), remedies[l.Failures[0].Status])
@@ -145,6 +145,12 @@ func poolNotes(cells []*Cell, of func(*Cell) []Note) (pooled []Note) {
 
 // rank marks the best levels, and works out a search's answer.
 func (t *Target) rank() {
+	if t.Settings.Search != "" {
+		if t.Search = t.search(); t.Search.Level != nil {
+			t.Search.Level.Best = true
+		}
+		return
+	}
 	best := map[string]*Level{}
 	for _, l := range t.Levels {
 		rival := best[l.Load.Lengths()]
@@ -155,8 +161,5 @@ func (t *Target) rank() {
 	}
 	for _, l := range best {
 		l.Best = true
-	}
-	if t.Settings.Search != "" {
-		t.Search = t.search()
 	}
 }

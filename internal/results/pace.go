@@ -18,7 +18,7 @@ type paceStats struct {
 	firstSent, lastSent time.Duration
 	queued              int
 	points              []point // of the successes
-	growing             bool
+	backlog             Backlog
 }
 
 // A point is one request, in seconds. The waits count from when it was due.
@@ -58,11 +58,7 @@ func (l *Level) TTFTs() []float32 {
 // its second to its last, by half in all, and by at least 2% of the time passed.
 // A server that takes 2% less than it is offered does that.
 func growth(points []point, wait func(point) float32) (from, to float32, growing bool) {
-	const fewest = 5
 	third := len(points) / 3
-	if third < fewest {
-		return 0, 0, false
-	}
 	var medians, times [3]float32
 	waits := make([]float32, third)
 	for i := range medians {
@@ -123,10 +119,15 @@ func (c *Cell) judgeOpenLoop() {
 	if c.load.Mode == scenario.Replay {
 		return
 	}
+	const fewest = 15
 	slices.SortFunc(s.points, func(a, b point) int { return cmp.Compare(a.due, b.due) })
 	for _, wait := range []func(point) float32{func(p point) float32 { return p.firstWait }, func(p point) float32 { return p.lastWait }} {
-		var from, to float32
-		if from, to, s.growing = growth(s.points, wait); s.growing {
+		if len(s.points) < fewest {
+			break
+		}
+		s.backlog = Steady
+		if from, to, growing := growth(s.points, wait); growing {
+			s.backlog = Growing
 			d.warn(GrowingBacklog, "the backlog kept growing (a request's wait rose from %s to %s), so the server cannot sustain this rate and latencies depend on the level's length",
 				units.Millis(1000*float64(from)), units.Millis(1000*float64(to)))
 			return
@@ -143,7 +144,9 @@ func (l *Level) addPace() {
 	var due int
 	var span, skew time.Duration
 	for _, c := range l.Cells {
-		l.BacklogGrowing = l.BacklogGrowing || c.pace.growing
+		if l.Backlog != Growing {
+			l.Backlog = cmp.Or(c.pace.backlog, l.Backlog)
+		}
 		skew = max(skew, c.pace.lastSent-c.pace.firstSent)
 		if c.timed() {
 			due, span = due+c.pace.n, span+c.window.End-c.window.Start

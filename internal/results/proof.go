@@ -16,6 +16,10 @@ func (c *Cell) judgeCache() {
 	if c.Requests.OK == 0 {
 		return
 	}
+	if s := &c.cache; s.reported > 0 && s.unreported > 0 {
+		c.doubts.warn(PartialHitCounts, "the cache hit ratio covers only the %d of %d replies that had cached_tokens; older servers leave it out for a miss, which makes the ratio too high",
+			s.reported, c.Requests.OK)
+	}
 	switch expect := c.settings.Expect; expect {
 	case "":
 		c.noteSurprises()
@@ -88,9 +92,11 @@ func (c *Cell) proveMiss() {
 	}
 }
 
-// enough returns the least that a total may be if it is to leave no room for a single miss.
-func (s *cacheStats) enough() float64 {
-	return float64(s.cacheableAll) - (1-hitShare)*float64(s.leastCacheable)
+// leavesNoRoom reports whether a total of cached tokens rules out a single
+// miss: it is every whole chunk exactly, or too much for the other prompts to
+// have made up even if they were cached to their last token.
+func (s *cacheStats) leavesNoRoom(cached float64) bool {
+	return cached == float64(s.cacheableAll) || float64(s.reusableAll)-cached <= s.leastSlack
 }
 
 func (c *Cell) proveHit() bool {
@@ -107,8 +113,10 @@ func (c *Cell) proveHit() bool {
 		return true
 	case !counted:
 		c.unconfirmed()
-	case cached < s.enough():
+	case cached < hitShare*float64(s.cacheableAll):
 		d.refuse(CacheMismatch, "the server counted %.0f cached tokens of the %d that --expect-cache %s needs; %s", cached, s.cacheableAll, expect, remedy)
+	case !s.leavesNoRoom(cached):
+		d.refuse(CacheUnconfirmed, "the server's total of %.0f cached tokens leaves room for a miss, so it cannot confirm --expect-cache %s; %s", cached, expect, reportCached)
 	default:
 		c.inTotalOnly()
 		return true

@@ -53,9 +53,14 @@ func TestDeclaredCacheState(t *testing.T) {
 		{name: "just under", scenario: hit, records: reads(999, 691), invalid: mismatch, says: "1 of 2 requests missed"},
 		{name: "a mean would hide one miss", scenario: hit, records: reads(999, 999, 999, 999, 999, 999, 999, 999, 999, 999, 999, 0), invalid: mismatch},
 		{name: "hit with no evidence", scenario: hit, records: reads(unreported, unreported), invalid: unconfirmed, says: "--enable-prompt-tokens-details"},
-		{name: "hit with some evidence", scenario: hit, records: reads(768, unreported), invalid: unconfirmed},
+		{name: "hit with some evidence", scenario: hit, records: reads(768, unreported), invalid: unconfirmed, warnings: codes(results.PartialHitCounts)},
 		{name: "hit by totals", scenario: hit, records: reads(unreported, unreported), events: saw(hits(0, 1536), none), warnings: total},
-		{name: "totals with room for a miss", scenario: hit, records: reads(unreported, unreported), events: saw(hits(0, 1400), none), invalid: mismatch},
+		{name: "hit by totals of small blocks", scenario: hit, records: reads(unreported, unreported), events: saw(hits(1984, 0), none), warnings: total},
+		{name: "totals that fall short", scenario: hit, records: reads(unreported, unreported), events: saw(hits(0, 768), none), invalid: mismatch},
+		{
+			name: "totals with room for a miss", scenario: hit, events: saw(hits(4*992, 0), none), invalid: unconfirmed,
+			records: reads(unreported, unreported, unreported, unreported, unreported),
+		},
 		{name: "hit with nothing to reuse", scenario: "concurrency: 1\nexpect_cache: hit", records: serial(3, nil), invalid: mismatch, says: "add --sessions"},
 
 		{name: "miss but for a template", scenario: miss, records: reads(0, 8)},

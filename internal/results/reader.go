@@ -106,6 +106,9 @@ func (r *Reader) Next(name metrics.Cell) (attempt int, needed bool) {
 	return r.attempts[name], true
 }
 
+// Killed reports whether the last process to write the run ended without a word.
+func (r *Reader) Killed() bool { return len(r.finished) == 0 }
+
 // Latest returns the last moment that the files speak of.
 func (r *Reader) Latest() time.Duration { return r.latest }
 

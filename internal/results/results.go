@@ -79,7 +79,8 @@ type Level struct {
 
 	Complete bool `json:"complete"`
 	Valid    bool `json:"valid"`
-	// Best marks the valid level with the most goodput among those of its lengths.
+	// Best marks the valid level with the most goodput among those of its
+	// lengths, or the step that a search found.
 	Best     bool   `json:"best"`
 	Invalid  []Note `json:"invalid_reasons"`
 	Warnings []Note `json:"warnings"`
@@ -89,8 +90,9 @@ type Level struct {
 	TailRatio *float64  `json:"ttft_p99_over_p50"`
 	Failures  []Failure `json:"failures,omitempty"`
 	// OfferedRate is the measured requests over the time in which they were due.
-	OfferedRate    *float64 `json:"offered_per_s,omitempty"`
-	BacklogGrowing bool     `json:"backlog_growing,omitempty"`
+	OfferedRate *float64 `json:"offered_per_s,omitempty"`
+	// Backlog is empty if the level is no open loop, or has too few requests to tell.
+	Backlog Backlog `json:"backlog,omitempty"`
 	// StartSkew is the longest that a wave took to send, in milliseconds.
 	StartSkew *float64 `json:"start_skew_ms,omitempty"`
 	// Outcome and Confirm are set for a step of a search.
@@ -106,6 +108,15 @@ type Level struct {
 	Load scenario.Level `json:"-"`
 	Of   *Target        `json:"-"`
 }
+
+// A Backlog is how the waits of an open loop went.
+type Backlog string
+
+// The backlogs.
+const (
+	Steady  Backlog = "steady"
+	Growing Backlog = "growing"
+)
 
 // A Failure is one class of failed requests, with the words of the first.
 type Failure struct {
@@ -160,7 +171,7 @@ func (l *Level) MeetsSLO() bool {
 }
 
 // Saturated reports whether the server could not keep up with the level.
-func (l *Level) Saturated() bool { return l.BacklogGrowing || l.tooManyFailed() }
+func (l *Level) Saturated() bool { return l.Backlog == Growing || l.tooManyFailed() }
 
 // Match returns the target's level with the same load and lengths as other, or
 // nil. A load that a sweep repeats pairs first with first.

@@ -89,6 +89,8 @@ func (t *Target) search() *Search {
 	switch {
 	case b.Best >= 0:
 		s.found(t.Levels[b.Best], limit, goal)
+	case limit != nil && limit.Outcome == search.Unknown:
+		s.Message = "The search has no answer: " + limit.whyNot() + ", and that is its lowest load."
 	case limit != nil:
 		s.Message = fmt.Sprintf("Even the lowest load does not meet %s: %s. Loosen --slo, or start lower with --%s.", goal, limit.whyNot(), s.Over)
 	default:

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,15 +28,17 @@ func (s *Scenario) check(found *mistakes) {
 		switch {
 		case g.Relative && len(s.Targets) == 1 && (s.Baseline == "" || s.Target(s.Baseline) != nil):
 			found.add("--gate %q tests a change, which needs a second target or --baseline DIR", g.Text)
-		case parsed && !s.canSelect(g.Selector):
+		case parsed && !s.canSelect(g):
 			found.add("--gate %q selects no level of this run; check its target and load", g.Text)
 		}
 	}
 }
 
-func (s *Scenario) canSelect(selector gate.Selector) bool {
+func (s *Scenario) canSelect(g gate.Gate) bool {
+	selector, baseline := g.Selector, cmp.Or(s.Baseline, s.Targets[0].Name)
 	return slices.ContainsFunc(s.Targets, func(t *Target) bool {
-		return slices.ContainsFunc(t.Levels(), func(l Level) bool {
+		// The baseline has no change of its own.
+		return (!g.Relative || t.Name != baseline) && slices.ContainsFunc(t.Levels(), func(l Level) bool {
 			if t.Search != "" {
 				l.Concurrency, l.Rate = selector.Concurrency, selector.Rate // not known yet
 			}

@@ -103,8 +103,9 @@ var (
 	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|api-?key)$`)
 	userInfo   = regexp.MustCompile(`^(\s*(?:\w+://)?)([^/]*)@`)
 	queryParam = regexp.MustCompile(`([?&])([^=&]+)=([^&]+)`)
-	// inCommand matches a key typed into a hook: HF_TOKEN=…, --api-key … or Bearer ….
-	inCommand = regexp.MustCompile(`(?i)(?:--[\w-]*(?:key|token|secret|password) +|(?:key|token|secret|password)=|bearer +)['"]?(\w[\w.+/=-]{7,})`)
+	// inCommand matches a key typed into a hook: HF_TOKEN=…, --api-key …, X-Api-Key: …,
+	// Bearer …, Basic … or curl's -u user:….
+	inCommand = regexp.MustCompile(`(?i)(?:--[\w-]*(?:key|token|secret|password) +|(?:key|token|secret|password)(?:=|"?: *)|(?:bearer|: *basic) +|(?:-u|--user) +['"]?[\w.@-]+:)['"]?(\w[\w.+/=-]{7,})`)
 )
 
 // longestPlain is the longest value that is taken to be no key when its name

@@ -43,7 +43,7 @@ func Detect(flag string, getenv func(string) string) (workload.Shard, error) {
 }
 
 // Check refuses the options that need one process to see all of the load.
-func Check(s *scenario.Scenario) error {
+func Check(s *scenario.Scenario, shards int) error {
 	var problems []string
 	refuse := func(given bool, problem string) {
 		if given && !strings.Contains(strings.Join(problems, ""), problem) {
@@ -54,6 +54,7 @@ func Check(s *scenario.Scenario) error {
 	refuse(s.Out == "" && s.Resume == "" && !s.DryRun, "shards need --out, naming a folder that all of them share")
 	for _, t := range s.Targets {
 		refuse(t.Search != "", "--search cannot be sharded, since each step depends on the merged result of the last; sweep a list instead")
+		refuse(t.MaxConcurrency > 0 && t.MaxConcurrency < shards, "--max-concurrency is below the number of shards, each of which needs a slot; raise it")
 		refuse(t.StopSaturated, "--stop-saturated cannot be sharded, since no shard sees a whole level; drop it")
 	}
 	if len(problems) == 0 {

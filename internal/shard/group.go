@@ -3,12 +3,15 @@ package shard
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"loadgen/internal/exit"
 	"loadgen/internal/rundir"
 	"loadgen/internal/sched"
 	"loadgen/pkg/workload"
@@ -72,7 +75,10 @@ func Join(s workload.Shard, opts Options) (*Group, error) {
 	}
 	path := func(index int) string { return filepath.Join(rundir.ShardDir(opts.Dir, index), signalsFile) }
 	var err error
-	if g.out, err = os.OpenFile(path(s.Index), os.O_WRONLY|os.O_CREATE|os.O_APPEND|os.O_TRUNC, 0o666); err != nil {
+	if g.out, err = os.OpenFile(path(s.Index), os.O_WRONLY|os.O_CREATE|os.O_APPEND|os.O_EXCL, 0o666); errors.Is(err, fs.ErrExist) {
+		// The others would take what an earlier try said for news.
+		return nil, exit.Errorf(exit.BadInput, "shard %d has been started in %s before; give every try a new --out", s.Index, opts.Dir)
+	} else if err != nil {
 		return nil, err
 	}
 	for i := range s.Count {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -29,6 +31,8 @@ func Mismatch(leader, own *rundir.Manifest, index int) error {
 		return differs("version", own.Version, leader.Version)
 	case own.Shards != leader.Shards:
 		return differs("a shard count of", own.Shards, leader.Shards)
+	case !slices.Equal(a.Gates, b.Gates):
+		return differs("gates", own.Scenario.Keys["gate"], leader.Scenario.Keys["gate"])
 	case len(a.Targets) != len(b.Targets):
 		return differs("a target count of", len(b.Targets), len(a.Targets))
 	}
@@ -37,9 +41,11 @@ func Mismatch(leader, own *rundir.Manifest, index int) error {
 			return differs("target", other.Name, t.Name)
 		} else if other.Model != t.Model {
 			return differs("model", other.Model, t.Model)
+		} else if fmt.Sprint(other.URLs) != fmt.Sprint(t.URLs) {
+			return differs("url", other.URLs, t.URLs)
 		}
-		for _, d := range scenario.Differences(t, b.Targets[i]) {
-			return differs(d.Key, fmt.Sprintf("%q", d.Candidate), fmt.Sprintf("%q", d.Base))
+		if all := scenario.Differences(t, b.Targets[i]); len(all) > 0 {
+			return differs(all[0].Key, fmt.Sprintf("%q", all[0].Candidate), fmt.Sprintf("%q", all[0].Base))
 		}
 	}
 	return nil
@@ -71,6 +77,7 @@ func Merge(dir string) (notes []string, err error) {
 }
 
 func check(dir string) (leader *rundir.Manifest, err error) {
+	deadline := time.Now().Add(3 * time.Second)
 	for i := 0; i == 0 || i < leader.Shards; i++ {
 		own := rundir.ShardDir(dir, i)
 		for _, name := range []string{rundir.ManifestFile, rundir.RequestsFile, rundir.EventsFile} {
@@ -84,6 +91,10 @@ func check(dir string) (leader *rundir.Manifest, err error) {
 		}
 		if i == 0 {
 			leader = m
+		}
+		// After a failure, the leader can be gone a moment before the others have heard.
+		for rundir.InUse(own) && time.Now().Before(deadline) {
+			time.Sleep(10 * pollEvery)
 		}
 		switch {
 		case rundir.InUse(own):

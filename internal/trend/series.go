@@ -28,6 +28,7 @@ type Series struct {
 
 	Measure verdict.Measure `json:"-"`
 	floor   noise
+	lengths string // which a session set can change without any setting changing
 }
 
 // AllLevels is the level of a series that pools the others.

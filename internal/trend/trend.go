@@ -89,6 +89,12 @@ func Load(dir, name string) (*Trend, error) {
 			continue
 		}
 		run, err := results.Load(path, results.Options{})
+		if noRun != nil {
+			// A night whose shards were never merged is still a night, and may be the newest.
+			if run, err = results.Load(rundir.ShardDir(path, 0), results.Options{}); err == nil {
+				run.Dir, run.Complete = path, false
+			}
+		}
 		if err != nil {
 			t.Unreadable = append(t.Unreadable, LeftOut{entry.Name(), err.Error()})
 			continue
@@ -131,6 +137,9 @@ func nightOf(run *results.Run) Night {
 		n.flaw = fmt.Sprintf("%s is invalid (%s)", invalid[0], invalid[0].Invalid[0].Code)
 	} else if !run.Complete {
 		n.flaw = "it did not finish"
+		if run.Manifest.Shards > 0 {
+			n.flaw += ", or its shards have not been merged"
+		}
 	}
 	for _, t := range run.Targets {
 		n.targets = append(n.targets, &results.Target{Name: t.Name, Servers: t.Servers, Settings: t.Settings})
@@ -141,8 +150,10 @@ func nightOf(run *results.Run) Night {
 		}
 		for _, l := range t.Levels {
 			for _, m := range measures {
-				if v, exists := m.Of(l); exists && (m.Name != verdict.Goodput.Name || t.SLO != "") {
-					n.series = append(n.series, &Series{Level: l.String(), Figure: m.Name, Measure: m, floor: usualFloor, Values: []*float64{&v}})
+				if v, exists := m.Of(l); exists && !m.Distorted(l) && (m.Name != verdict.Goodput.Name || t.SLO != "") {
+					n.series = append(n.series, &Series{
+						Level: l.String(), lengths: l.Load.Lengths(), Figure: m.Name, Measure: m, floor: usualFloor, Values: []*float64{&v},
+					})
 				}
 			}
 		}
@@ -195,16 +206,16 @@ func newHistory(name string, nights []Night) *History {
 
 // align returns the newest night's series, with every night's value in each.
 func align(nights []Night) (all []*Series) {
-	type key struct{ level, figure string }
+	type key struct{ level, lengths, figure string }
 	byKey := map[key]*Series{}
 	for _, s := range nights[len(nights)-1].series {
 		whole := *s
 		whole.Values = make([]*float64, len(nights))
-		all, byKey[key{s.Level, s.Figure}] = append(all, &whole), &whole
+		all, byKey[key{s.Level, s.lengths, s.Figure}] = append(all, &whole), &whole
 	}
 	for i, n := range nights {
 		for _, s := range n.series {
-			if whole := byKey[key{s.Level, s.Figure}]; whole != nil {
+			if whole := byKey[key{s.Level, s.lengths, s.Figure}]; whole != nil {
 				whole.Values[i] = s.Values[0]
 			}
 		}

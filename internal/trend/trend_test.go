@@ -10,6 +10,7 @@ import (
 
 	"loadgen/internal/exit"
 	"loadgen/internal/report"
+	"loadgen/internal/rundir"
 	"loadgen/internal/testkit"
 	"loadgen/internal/trend"
 	"loadgen/pkg/metrics"
@@ -67,6 +68,15 @@ func TestNights(t *testing.T) {
 		check(t, dir, exit.GateFailed, "is worse than the nights before it: TTFT p50 at all levels by +")
 	}
 	check(t, dir, exit.GateFailed, "a lasting change for the worse began with n90 (2026-01-10, commit=c9): TTFT p50 at all levels, +29.9%")
+}
+
+func TestShardsThatWereNotMergedAreAnUnfinishedNight(t *testing.T) {
+	dir := t.TempDir()
+	night(t, dir, 0, 100, "")
+	f := testkit.NewForgeIn(t, rundir.ShardDir(filepath.Join(dir, "sharded"), 0), "concurrency: 1")
+	f.Manifest.Started, f.Manifest.Shards = testkit.Epoch.AddDate(0, 0, 1), 2
+	f.Close()
+	check(t, dir, exit.Invalid, "the newest run, sharded, cannot be gated", "have not been merged")
 }
 
 func TestAFolderWithNoRuns(t *testing.T) {

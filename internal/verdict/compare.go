@@ -178,10 +178,9 @@ func (p *Pair) change(m Measure) (Change, bool) {
 	if c.Change, ok = metrics.Compare(values[0], values[1]); ok {
 		c.Base, c.Candidate = stat.GeometricMean(values[0], nil), stat.GeometricMean(values[1], nil)
 	} else {
-		c.withZeros(values[0], values[1])
+		c.withoutLogarithms(values[0], values[1])
 	}
-	// A stream that came in bursts has gaps that are not the model's.
-	if c.Interval != nil && (c.Interval.Low > 0 || c.Interval.High < 0) && (!m.gaps || !p.buffered()) {
+	if c.Interval != nil && (c.Interval.Low > 0 || c.Interval.High < 0) && !p.distorted(m) {
 		if c.Verdict = Worse; (c.Estimate > 0) == m.HigherIsBetter {
 			c.Verdict = Better
 		}
@@ -189,21 +188,25 @@ func (p *Pair) change(m Measure) (Change, bool) {
 	return c, true
 }
 
-// withZeros handles figures that have no logarithm. Only all against nothing is clear.
-func (c *Change) withZeros(base, candidate []float64) {
-	c.Base, c.Candidate = stat.Mean(base, nil), stat.Mean(candidate, nil)
+// withoutLogarithms handles figures that are zero, or infinite for falling on a
+// failure. Only a side that is so every time, against one that never is, is clear.
+func (c *Change) withoutLogarithms(base, candidate []float64) {
+	c.Base, c.Candidate = slices.Max(base), slices.Max(candidate)
+	if !math.IsInf(c.Base+c.Candidate, 1) {
+		c.Base, c.Candidate = stat.Mean(base, nil), stat.Mean(candidate, nil)
+	}
 	if c.Candidate != c.Base {
 		c.Estimate = math.Min(c.Candidate/c.Base-1, unbounded)
 	}
-	allOrNothing := c.Base == 0 && slices.Min(candidate) > 0 || c.Candidate == 0 && slices.Min(base) > 0
-	if (allOrNothing || c.Base+c.Candidate == 0) && min(len(base), len(candidate)) > 1 {
+	apart := func(low, high []float64) bool {
+		return slices.Max(low) < slices.Min(high) && (slices.Max(low) == 0 || math.IsInf(slices.Min(high), 1))
+	}
+	if (apart(base, candidate) || apart(candidate, base) || c.Base+c.Candidate == 0) && min(len(base), len(candidate)) > 1 {
 		c.Interval = &metrics.Interval{Low: c.Estimate, High: c.Estimate}
 	}
 }
 
-func (p *Pair) buffered() bool {
-	return p.Base.Warned(results.BufferedStream) || p.Candidate.Warned(results.BufferedStream)
-}
+func (p *Pair) distorted(m Measure) bool { return m.Distorted(p.Base) || m.Distorted(p.Candidate) }
 
 // IntervalText prints the interval, or says that there is none.
 func (c Change) IntervalText() string {

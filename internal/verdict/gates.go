@@ -47,6 +47,11 @@ func checkGates(gates []gate.Gate, run *results.Run, comparisons []*Comparison, 
 						add(p.Candidate.String(), outcome, message)
 					}
 				}
+				for _, l := range c.Arms[1].Target.Levels {
+					if base := c.Arms[0]; gated(g, l) && !base.Run.Complete && base.Target.Match(l) == nil {
+						add(l.String(), Undecided, "the base run did not finish, and lacks this level")
+					}
+				}
 			}
 		} else {
 			for _, l := range run.Levels {
@@ -77,7 +82,7 @@ func gated(g gate.Gate, l *results.Level) bool {
 }
 
 func checkValue(g gate.Gate, l *results.Level) (Outcome, string) {
-	v, exists := g.Figure.Felt(results.Tallies(l.Cells)...)
+	v, exists := felt(g.Figure).Of(l)
 	seen := fmt.Sprintf("%s is %s", g.Figure, gate.UnitOf(g.Figure).Format(v))
 	if math.IsInf(v, 1) {
 		seen = fmt.Sprintf("%s falls on a failed request", g.Figure)
@@ -85,8 +90,10 @@ func checkValue(g gate.Gate, l *results.Level) (Outcome, string) {
 	switch {
 	case !exists:
 		return Undecided, fmt.Sprintf("the level has no %s", g.Figure)
-	case measureOf(g.Figure, "").gaps && l.Warned(results.BufferedStream):
+	case felt(g.Figure).Distorted(l):
 		return Undecided, burstyGaps
+	case g.Figure.String() == "cache_hit_ratio" && l.Warned(results.PartialHitCounts):
+		return Undecided, seen + ", but only some replies report their cached tokens"
 	case !g.Holds(v):
 		return Failed, seen
 	case !l.Valid:
@@ -98,7 +105,7 @@ func checkValue(g gate.Gate, l *results.Level) (Outcome, string) {
 }
 
 func (p *Pair) check(g gate.Gate) (Outcome, string) {
-	m := measureOf(g.Figure, "")
+	m := felt(g.Figure)
 	c, exists := p.change(m)
 	seen := fmt.Sprintf("%s changed by %s", g.Figure, units.Change(c.Estimate))
 	switch {
@@ -106,12 +113,12 @@ func (p *Pair) check(g gate.Gate) (Outcome, string) {
 		return Undecided, p.Refused
 	case !exists:
 		return Undecided, fmt.Sprintf("a side has no %s", g.Figure)
-	case m.gaps && p.buffered():
+	case p.distorted(m):
 		return Undecided, burstyGaps
 	case min(c.Units[0], c.Units[1]) < 2:
 		return Undecided, fmt.Sprintf("%s, but one %s gives no interval; run both sides with at least 3 (--%[2]ss 5 is better)", seen, p.unit)
 	case c.Interval == nil:
-		return Undecided, fmt.Sprintf("%s, but it was zero in some %ss, which gives no interval; gate on its value instead", seen, p.unit)
+		return Undecided, fmt.Sprintf("%s, but in some %ss it was zero or fell on a failure, which gives no interval; gate on its value instead", seen, p.unit)
 	}
 	seen += " (95% interval " + c.IntervalText() + ")"
 	switch low, high := g.Holds(c.Interval.Low), g.Holds(c.Interval.High); {

@@ -66,6 +66,11 @@ func TestGates(t *testing.T) {
 		{"output_tokens_per_s>=+20%", base, faster, exit.Done, "changed by +27.3%"},
 		{"ttft.p50<=+10%", base, runOf(t, "", wave(10)), exit.Undecided, "one repeat gives no interval"},
 		{"ttft.p50<=+10%", runOf(t, "", changed(wave(100), 5, fail), wave(100)), faster, exit.Invalid, "the base is invalid"},
+		{"attainment>=95%", nil, runOf(t, "slo: tpot=1ms", changed(wave(100), 10, buffer)), exit.Undecided, "bursts"},
+		{"cache_hit_ratio<=1%", nil, runOf(t, "", changed(wave(100), 1, func(r *metrics.Record) { r.CachedTokens = nil })), exit.Undecided, "only some replies"},
+		{"ttft.p50<=+10%", base, runOf(t, "", changed(wave(100), 10, lag), changed(wave(101), 10, lag)), exit.GateFailed, "changed by +50.5%"},
+		{"ttft.p95<=+10%", base, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), changed(wave(100), 1, fail)), exit.GateFailed, ">+9999%"},
+		{"ttft.p95<=+10%", base, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), wave(100)), exit.Undecided, "fell on a failure"},
 		{"goodput_per_s>=-10%", base, runOf(t, "slo: ttft=1ms", wave(100), wave(100)), exit.GateFailed, "-100.0%"},
 	} {
 		g, err := gate.Parse(c.gate)
@@ -92,7 +97,11 @@ func TestLevelsPairByLoadAndDifferencesAreNamed(t *testing.T) {
 	if want := "-0.5 1.0 [{temperature  0 true} {concurrency 2,4,4 4,4,8 true}] base has no level with the load and lengths of: wave 8."; got != want || len(c.Levels) != 2 {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	_, err := verdict.CompareDirs([]string{base.Dir, sweep("concurrency: 2\ninput_tokens: 9", 1).Dir}, "", nil, results.Options{})
+	g, err := gate.Parse("ttft.p50{concurrency=8}<=+10%")
+	testkit.Must(t, err)
+	base.Complete = false
+	testkit.Contains(t, verdict.Judge(candidate, verdict.Options{Base: base, Gates: []gate.Gate{g}}).Gates[0].Message, "the base run did not finish")
+	_, err = verdict.CompareDirs([]string{base.Dir, sweep("concurrency: 2\ninput_tokens: 9", 1).Dir}, "", nil, results.Options{})
 	if exit.CodeOf(err) != exit.BadInput {
 		t.Errorf("runs with no level in common: %v", err)
 	}

@@ -16,8 +16,22 @@ type Measure struct {
 	HigherIsBetter bool
 	Format         func(float64) string
 
-	of   func([]*results.Cell) (float64, bool)
-	gaps bool // it rests on the gaps between chunks
+	of func([]*results.Cell) (float64, bool)
+}
+
+// Distorted reports whether the measure rests on the gaps of a stream that
+// arrived in bursts, itself or through the level's SLO.
+func (m Measure) Distorted(l *results.Level) bool {
+	gaps := func(text string) bool { return strings.Contains(text, "tbt") || strings.Contains(text, "tpot") }
+	bySLO := m.Name == "attainment" || strings.HasPrefix(m.Name, "goodput")
+	return l.Warned(results.BufferedStream) && (gaps(m.Name) || bySLO && gaps(l.Of.SLO))
+}
+
+// felt returns a gate's measure, which includes lag and ranks failures as slowest.
+func felt(f metrics.Figure) Measure {
+	m := measureOf(f, "")
+	m.of = func(cells []*results.Cell) (float64, bool) { return f.Felt(results.Tallies(cells)...) }
+	return m
 }
 
 // Of returns the measure of a whole level, if it exists.
@@ -28,7 +42,6 @@ func measureOf(f metrics.Figure, label string) Measure {
 	return Measure{
 		Name: name, Label: label, Format: gate.UnitOf(f).Format,
 		HigherIsBetter: gate.UnitOf(f) != gate.Latency && name != "error_rate",
-		gaps:           strings.HasPrefix(name, "tbt.") || strings.HasPrefix(name, "tpot."),
 		of:             func(cells []*results.Cell) (float64, bool) { return f.Of(results.Tallies(cells)...) },
 	}
 }

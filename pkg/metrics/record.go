@@ -59,7 +59,8 @@ type Record struct {
 	// Endpoint indexes the target's URLs.
 	Endpoint int `json:"endpoint,omitempty"`
 	// Session, Conversation and Turn count from zero, and are nil where the
-	// workload has no such thing.
+	// workload has no such thing. The warm-up's own conversations, whose later
+	// turns can be measured, count down from −1.
 	Session      *int `json:"session"`
 	Conversation *int `json:"conversation,omitempty"`
 	Turn         *int `json:"turn,omitempty"`

@@ -48,9 +48,11 @@ type Options struct {
 type Client struct {
 	timeout, idleTimeout time.Duration
 
-	head      []byte // the request line and the headers that never change
-	pool      pool
-	turnstile *sched.Turnstile
+	head []byte // the request line and the headers that never change
+	pool pool
+	// A burst of requests that begin, or that end, must not hold up reads until
+	// several tokens have run together under one stamp.
+	beginning, ending *sched.Turnstile
 }
 
 // NewClient returns a Client that has not connected yet. Close it after use.
@@ -68,13 +70,18 @@ func NewClient(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	turnstile, err := sched.NewTurnstile()
+	beginning, err := sched.NewTurnstile()
 	if err != nil {
+		return nil, err
+	}
+	ending, err := sched.NewTurnstile()
+	if err != nil {
+		beginning.Close()
 		return nil, err
 	}
 	return &Client{
 		timeout: opts.Timeout, idleTimeout: opts.IdleTimeout,
-		head: head, pool: pool{dialer: dialer}, turnstile: turnstile,
+		head: head, pool: pool{dialer: dialer}, beginning: beginning, ending: ending,
 	}, nil
 }
 
@@ -85,18 +92,20 @@ func (c *Client) Connect(ctx context.Context, n int) error { return c.pool.resiz
 // Close closes the idle connections. Requests in flight end as they would have.
 func (c *Client) Close() error {
 	c.pool.close()
-	c.turnstile.Close()
+	c.beginning.Close()
+	c.ending.Close()
 	return nil
 }
 
 // Send sends one request and reads its reply to the end. If ctx ends first,
 // the result is [Cancelled] and holds the chunks that had arrived.
 func (c *Client) Send(ctx context.Context, req Request) Result {
-	// A burst of uploads must not hold up reads until several tokens have run
-	// together under one stamp.
-	c.turnstile.Admit(req.cost())
+	c.beginning.Admit(req.cost())
 	x := exchange{client: c, request: req, began: time.Now()}
-	return x.run(ctx)
+	result := x.run(ctx)
+	// About what the caller will spend on saving the result.
+	c.ending.Admit(50*time.Microsecond + time.Duration(len(result.Chunks))*250*time.Nanosecond)
+	return result
 }
 
 func requestHead(target, proxy *url.URL, extra http.Header) ([]byte, error) {

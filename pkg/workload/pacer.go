@@ -156,7 +156,7 @@ func (s Schedule) warm(l *level) time.Time {
 			continue
 		}
 		job := l.WarmupSource(index)
-		if job == nil || !l.launch(task{job: job, index: index, due: due, phase: metrics.Warmup}) {
+		if job == nil || !l.launch(task{job: job, index: index, warmup: true, due: due, phase: metrics.Warmup}) {
 			break
 		}
 	}

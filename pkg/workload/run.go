@@ -103,6 +103,7 @@ func (l *level) share(total Limit) Limit {
 type task struct {
 	job    Job
 	index  int
+	warmup bool // it is from the warm-up's own source
 	turn   int
 	step   Step
 	phase  metrics.Phase
@@ -131,7 +132,7 @@ func (l *level) nextJob(due time.Time) (task, bool) {
 	for !l.Shard.owns(l.Pacer.lane(*next)) {
 		*next++
 	}
-	t := task{job: source(*next), index: *next, phase: phase, due: due}
+	t := task{job: source(*next), index: *next, warmup: ownWarmup, phase: phase, due: due}
 	*next++
 	l.mu.Unlock()
 	if t.job == nil && ownWarmup {
@@ -231,7 +232,9 @@ func (l *level) record(t *task, result *stream.Result) *metrics.Record {
 	}
 	r.Connect = min(result.Connect, r.Lag()) // a wave connects before it is due
 	if t.step.Conversation {
-		r.Conversation, r.Turn = new(t.index), new(t.turn)
+		if r.Conversation, r.Turn = new(t.index), new(t.turn); t.warmup {
+			*r.Conversation = -1 - t.index
+		}
 	}
 	if result.Usage.PromptTokens > 0 {
 		r.PromptTokens = new(result.Usage.PromptTokens)

@@ -1,0 +1,45 @@
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+
+BIN ?= bin/loadgen
+VERSION ?= $(shell git describe --always --dirty --abbrev=12 2>/dev/null)
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X loadgen/internal/version.commit=$(VERSION)'
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+SERVERS ?= llama vllm lmcache
+
+.PHONY: build demo test interop bench cluster-test dist
+
+build:
+	$(BUILD) -o $(BIN) ./cmd/loadgen
+
+demo: build
+	$(BIN) demo $(ARGS)
+
+# One package at a time, since a starved client rightly calls its level invalid.
+# Of the verbose output, only failures, skips and logged figures are shown.
+test:
+	go test -p 1 -timeout 20m -v $(TESTFLAGS) ./... | grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS)'
+
+interop:
+	interop/install.sh $(SERVERS)
+	LOADGEN_INTEROP='$(SERVERS)' go test -count 1 -timeout 60m -v $(TESTFLAGS) ./interop
+
+bench: build
+	bench/run.sh -loadgen $(BIN) $(ARGS)
+
+cluster-test:
+	deploy/lab/install.sh
+	LOADGEN_CLUSTER=1 go test -count 1 -timeout 20m -v $(TESTFLAGS) ./deploy/lab
+
+dist:
+	rm -rf dist
+	for platform in $(PLATFORMS); do \
+	  name=loadgen-$(VERSION)-$$platform; \
+	  mkdir -p dist/$$name/completions; \
+	  GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/loadgen ./cmd/loadgen; \
+	  for shell in bash zsh fish; do go run ./cmd/loadgen completion $$shell > dist/$$name/completions/loadgen.$$shell; done; \
+	  tar -c --exclude '*.go' --exclude deploy/lab README.md docs scenarios deploy | tar -x -C dist/$$name; \
+	  tar -czf dist/$$name.tar.gz -C dist $$name; \
+	  rm -r dist/$$name; \
+	done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"loadgen/internal/testkit"
+)
+
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+
+// commands returns the lines of a page's shell blocks, with continued lines joined.
+func commands(t *testing.T, path string) (lines []string) {
+	for _, block := range shellBlock.FindAllStringSubmatch(testkit.Read(t, path), -1) {
+		for line := range strings.Lines(strings.ReplaceAll(block[1], "\\\n", " ")) {
+			lines = append(lines, strings.TrimSpace(line))
+		}
+	}
+	return lines
+}
+
+func shell(t *testing.T, dir, command string, env ...string) testkit.Result {
+	t.Log("$", command)
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	return testkit.Start(t, cmd)()
+}
+
+func TestTheREADMEsCommandsWork(t *testing.T) {
+	if _, err := exec.LookPath("make"); err != nil {
+		t.Skip("skipped: it needs make")
+	}
+	bin, work, address := t.TempDir(), t.TempDir(), fmt.Sprint("127.0.0.1:", testkit.FreePort(t))
+	env, ran := []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "GOBIN=" + bin, "MAKEFLAGS="}, 0
+	for _, line := range commands(t, filepath.Join(testkit.Root(), "README.md")) {
+		line, _, _ = strings.Cut(line, " #")
+		switch line = strings.TrimSpace(line); {
+		case line == "make test": // this is it
+		case line == "make demo":
+			result := shell(t, testkit.Root(), fmt.Sprintf("%s BIN=%s/demo ARGS='--out %s/demo'", line, bin, work), env...)
+			result.Exits(0).Shows("SIMULATED", "array against local. TTFT p50: better", "recompute against local. TTFT p50: worse")
+		case strings.HasPrefix(line, "go install"):
+			shell(t, testkit.Root(), line, env...).Exits(0)
+		case line == "loadgen sim &":
+			server := exec.CommandContext(t.Context(), filepath.Join(bin, "loadgen"), "sim", "--listen", address, "--time-scale", "20")
+			wait := testkit.Start(t, server)
+			t.Cleanup(func() { wait() })
+			run(t, address, short+"--wait 1m --concurrency 1 --requests 1").Exits(0)
+		default:
+			shell(t, work, strings.ReplaceAll(line, "localhost:8000", address), env...).Exits(0)
+			ran++
+		}
+	}
+	if ran < 3 {
+		t.Errorf("only %d commands were found", ran)
+	}
+}
+
+// The docs' runs take minutes or need files, so only their flags and keys are checked.
+func TestTheDocsNameRealFlagsAndPages(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(testkit.Root(), "docs", "*.md"))
+	var all strings.Builder
+	for _, page := range append(pages, filepath.Join(testkit.Root(), "README.md")) {
+		text := testkit.Read(t, page)
+		all.WriteString(text)
+		for _, line := range commands(t, page) {
+			if command, _, _ := strings.Cut(line, " >"); strings.HasPrefix(line, "loadgen ") {
+				command, _, _ = strings.Cut(command, " #")
+				shell(t, t.TempDir(), strings.TrimSuffix(command, "&")+" --help").Exits(0)
+			}
+		}
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[#)]`).FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+	for _, code := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(testkit.Read(t, testkit.Root(), "internal", "results", "codes.go"), -1) {
+		if !strings.Contains(all.String(), "`"+code[1]+"`") {
+			t.Errorf("the docs do not explain %s", code[1])
+		}
+	}
+}
