@@ -26,12 +26,13 @@ func floor(port int, w workload, out string) error {
 		last int64
 	}
 	var all []*observed
+	var request []byte
 	streams := make([]stream, w.streams+64)
 	send := func(fd int) {
 		o := &observed{ID: fmt.Sprint("floor-", len(all)), Gaps: make([]time.Duration, 0, w.output)}
 		all = append(all, o)
-		head := fmt.Appendf(nil, "POST /v1/chat/completions HTTP/1.1\r\nX-Request-Id: %s\r\nContent-Length: %d\r\n\r\n", o.ID, len(body))
-		request := append(head, body...)
+		request = fmt.Appendf(request[:0], "POST /v1/chat/completions HTTP/1.1\r\nX-Request-Id: %s\r\nContent-Length: %d\r\n\r\n", o.ID, len(body))
+		request = append(request, body...)
 		streams[fd] = stream{o, time.Now().UnixNano()}
 		_, _ = unix.Write(fd, request) // the socket blocks, so it takes it all
 	}

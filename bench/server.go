@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"runtime"
 	"strconv"
@@ -141,7 +142,7 @@ func (s *server) read(c *conn) {
 		buffer = buffer[:1024] // so that the stamp is of the request's first packet
 	}
 	n, stamp, err := receive(c.fd, buffer, s.control)
-	if err == unix.EAGAIN {
+	if errors.Is(err, unix.EAGAIN) {
 		return
 	} else if n <= 0 {
 		delete(s.conns, int32(c.fd))

@@ -81,8 +81,8 @@ func TestOtherPeoplesTextStaysText(t *testing.T) {
 		{outputs["html"], "<b id=x>"}, {outputs["junit"], "<b id=x>"}, {markdown, "<b"}, {markdown, "![a]"}, {markdown, "cmd|"}, {markdown, "\n# ]]"},
 		{outputs["csv"], "\n\"=cmd"}, {outputs["requests-csv"], ",\"=cmd"}, {outputs["openmetrics"], "\n# ]]"}, {outputs["hlog"], "cmd|"},
 	} {
-		if strings.Contains(c.text, c.never) {
-			t.Errorf("%q is live in:\n%.400s", c.never, c.text[strings.Index(c.text, c.never):])
+		if _, rest, live := strings.Cut(c.text, c.never); live {
+			t.Errorf("%q is live, before:\n%.400s", c.never, rest)
 		}
 	}
 	testkit.Contains(t, outputs["html"], "&lt;b id=x&gt;bad")

@@ -28,6 +28,7 @@ func inLab(t *testing.T, command string) (work string) {
 	work, err := os.MkdirTemp("", "lab")
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(work) })
+	testkit.Must(t, os.Chmod(work, 0o755)) // munge insists
 	bin := filepath.Dir(testkit.Build(t))
 	cmd := exec.CommandContext(context.WithoutCancel(t.Context()), "bash", "-ec", `. ../../interop/tools.sh; PATH=$BIN:$LOADGEN_TOOLS/k8s/bin:$PATH; `+command)
 	cmd.Env = append(os.Environ(), "WORK="+work, "BIN="+bin, "ISOLATE=timeout -s KILL 400 unshare --net --pid --fork --kill-child --mount-proc --cgroup --uts")

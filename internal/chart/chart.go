@@ -152,7 +152,7 @@ func newPlot() *plot.Plot {
 	return p
 }
 
-var fixedSize = regexp.MustCompile(`^<svg width="[^"]*" height="[^"]*"`)
+var preamble = regexp.MustCompile(`(?s)^.*?<svg width="[^"]*" height="[^"]*"`)
 
 // render returns SVG that takes its size from the page. The library escapes all text in it.
 func render(p *plot.Plot, height vg.Length) template.HTML {
@@ -160,8 +160,7 @@ func render(p *plot.Plot, height vg.Length) template.HTML {
 	p.Draw(draw.Crop(draw.New(canvas), 2, -8, 2, -4))
 	var out bytes.Buffer
 	_, _ = canvas.WriteTo(&out) // a buffer takes it all
-	svg := out.Bytes()[bytes.Index(out.Bytes(), []byte("<svg")):]
-	return template.HTML(fixedSize.ReplaceAll(svg, []byte(`<svg role="img"`))) //nolint:gosec // escaped by the library
+	return template.HTML(preamble.ReplaceAll(out.Bytes(), []byte(`<svg role="img"`)))
 }
 
 func distinct(values []float64) []float64 {

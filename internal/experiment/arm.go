@@ -81,7 +81,10 @@ func allowFiles(connections int) error {
 	const spare = 64
 	var limit syscall.Rlimit
 	needed := uint64(connections + spare)
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil || connections == 0 || limit.Cur >= needed ||
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return fmt.Errorf("reading the open-file limit: %w", err)
+	}
+	if connections == 0 || limit.Cur >= needed ||
 		syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: needed, Max: max(needed, limit.Max)}) == nil {
 		return nil
 	}

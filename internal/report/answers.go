@@ -84,7 +84,7 @@ func comparisonAnswers(f *verdict.Findings) (answers []string) {
 			parts = append(parts, units.Plural(refused, "level")+" could not be compared")
 		}
 		if len(parts) == 0 {
-			parts = []string{"no level has the same load and lengths"}
+			parts = []string{"No level has the same load and lengths"}
 		}
 		answers = append(answers, fmt.Sprintf("%s against %s. %s.", c.Candidate, c.Base, strings.Join(parts, ". ")))
 	}

@@ -93,14 +93,14 @@ type cacheStats struct {
 	unreportedInAll             int
 
 	// Over the measured successes.
-	reported, unreported  int
-	reusing, hits, misses int
-	mayReuse              int // like reusing, whether or not they report
-	unexpected            int // had more than the template cached, with nothing to reuse
-	prompt, reusable      int
-	ideal                 bool // every one said what it could reuse
-	least, most           float64
-	worstMiss, worstHit   example
+	reported, unreported          int
+	reusing, hits, misses         int
+	mayReuse                      int // like reusing, whether or not they report
+	unexpected                    int // had more than the template cached, with nothing to reuse
+	prompt, reusable              int
+	ideal                         bool // every one said what it could reuse
+	least, most                   float64
+	worstMiss, worstHit, surprise example
 }
 
 // An example is one request's evidence.
@@ -155,7 +155,7 @@ func (s *cacheStats) addReported(e example, cacheable, reusable int, rule cacheR
 		s.worstHit = e
 	}
 	if reusable == 0 && e.cached > rule.template {
-		s.unexpected++
+		s.unexpected, s.surprise = s.unexpected+1, e
 	}
 	if cacheable == 0 {
 		return

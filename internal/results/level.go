@@ -44,14 +44,15 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 
 	d := doubts{invalid: []Note{}, warnings: []Note{}}
 	if planned := rounds * t.Settings.Repeats; done < planned {
-		d.warn(Incomplete, "%d of %s finished; the figures cover what was measured", done, units.Plural(planned, "repeat"))
+		d.warn(Incomplete, "it is incomplete (repeats finished: %d of %d); the figures cover what was measured", done, planned)
 	} else {
 		l.Complete = true
 	}
 	l.judgeFailures(&d)
 	l.estimateUtilization(&d)
-	l.Invalid = append(d.invalid, poolNotes(cells, func(c *Cell) []Note { return c.doubts.invalid })...)
-	l.Warnings = append(d.warnings, poolNotes(cells, func(c *Cell) []Note { return c.doubts.warnings })...)
+	l.Invalid, l.Warnings = d.invalid, d.warnings
+	l.Invalid = append(l.Invalid, poolNotes(cells, func(c *Cell) []Note { return c.doubts.invalid })...)
+	l.Warnings = append(l.Warnings, poolNotes(cells, func(c *Cell) []Note { return c.doubts.warnings })...)
 	l.Valid = len(l.Invalid) == 0
 	return l
 }

@@ -49,15 +49,17 @@ func (c *Cell) noteSurprises() {
 	s, d := &c.cache, &c.doubts
 	cached, counted := c.serverCached()
 	switch {
+	case c.load.Mode == scenario.Replay && s.cacheableAll > 0:
+		// Rows that share a prefix can overtake each other. The report sets the ideal ratio beside the observed one.
 	case s.unexpected > 0:
-		d.warn(UnexpectedHits, "%d of %d new prompts hit the cache (up to %d of %d tokens), which lowers TTFT; a gateway may be adding a shared prefix",
-			s.unexpected, s.reported, s.worstHit.cached, s.worstHit.prompt)
+		d.warn(UnexpectedHits, "%d of %d prompts were new and yet hit the cache (one for %d of %d tokens), which lowers TTFT; a gateway may be adding a shared prefix",
+			s.unexpected, s.reported, s.surprise.cached, s.surprise.prompt)
 	case s.reported == 0 && counted && s.cacheableAll == 0 && cached > c.templates():
 		d.warn(UnexpectedHits, "the server counted %.0f cached tokens, though every prompt was new; someone else may be using it", cached)
 	case !s.ideal && s.reported > s.misses:
 		d.warn(UnexpectedHits, "%d of %d prompts hit the cache because they repeat, which lowers TTFT; use --input-tokens for new prompts, or declare --expect-cache hit",
 			s.reported-s.misses, s.reported)
-	case s.ideal && s.hits < s.reusing && c.load.Mode != scenario.Replay:
+	case s.ideal && s.hits < s.reusing:
 		d.warn(LowHits, "%d of %d requests missed the cache for tokens that were sent before; it may be off or too small. --expect-cache makes this a condition",
 			s.reusing-s.hits, s.reusing)
 	}

@@ -100,7 +100,8 @@ func TestPrivateCA(t *testing.T) {
 		t.Fatal(err)
 	}
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: config}}
-	response, err := client.Get(server.URL)
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
+	response, err := client.Do(request)
 	if err != nil || config.InsecureSkipVerify {
 		t.Fatalf("got %v, want a checked connection", err)
 	}

@@ -25,9 +25,9 @@ func (t *tier) clear() {
 // has reports whether the tier holds the unit that ends after the given blocks.
 func (t *tier) has(p *prompt, blocks int) bool { return t.units[p.blocks[blocks-1]] != nil }
 
-// store adds a prompt's first tokens, and returns how many were new. It goes
-// backwards, so that a prompt is evicted from its end and its start stays of use.
-func (t *tier) store(p *prompt, tokens int) (added int) {
+// store adds a prompt's first tokens. It goes backwards, so that a
+// prompt is evicted from its end and its start stays of use.
+func (t *tier) store(p *prompt, tokens int) {
 	for end := min(tokens/blockTokens/t.stride, t.capacity) * t.stride; end > 0; end -= t.stride {
 		key := p.blocks[end-1]
 		if unit := t.units[key]; unit != nil {
@@ -35,12 +35,11 @@ func (t *tier) store(p *prompt, tokens int) (added int) {
 			continue
 		}
 		t.units[key] = t.order.PushFront(key)
-		if added += t.stride * blockTokens; t.order.Len() > t.capacity {
+		if t.order.Len() > t.capacity {
 			oldest, _ := t.order.Remove(t.order.Back()).(uint64)
 			delete(t.units, oldest)
 		}
 	}
-	return added
 }
 
 // A disk shares its bandwidth equally among the reads in progress.

@@ -215,7 +215,7 @@ func TestCancelBeforeSending(t *testing.T) {
 
 func TestConnectionRefused(t *testing.T) {
 	// The port of a connection's own end is ours, and nothing listens on it.
-	held, err := net.Dial("tcp", listen(t, func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }))
+	held, err := new(net.Dialer).DialContext(t.Context(), "tcp", listen(t, func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -65,7 +65,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case s.err == syscall.EAGAIN:
+	case errors.Is(s.err, syscall.EAGAIN):
 		return 0, errWouldBlock
 	case s.err != nil:
 		return 0, s.err
@@ -91,10 +91,10 @@ func (s *socket) postpone(err error) bool {
 // receive tries one read and reports whether there is no need to wait.
 func (s *socket) receive(fd uintptr) bool {
 	var stamp int64
-	for s.err = syscall.EINTR; s.err == syscall.EINTR; {
+	for s.err = syscall.EINTR; errors.Is(s.err, syscall.EINTR); {
 		s.n, stamp, s.err = recv(fd, s.buf, &s.control)
 	}
-	if s.err == syscall.EAGAIN {
+	if errors.Is(s.err, syscall.EAGAIN) {
 		return s.noWait
 	}
 	s.arrived, s.stamped = arrival(time.Now(), stamp, s.arrived)
