@@ -33,7 +33,7 @@ before_target: |
     local) mount=/mnt/nvme ;;  # EDIT
     array) mount=/mnt/array ;; # EDIT
   esac
-  set -e --
+  set -e
   if [ -n "$mount" ]; then
     kv=$(mktemp -d "$mount/loadgen-kv.XXXXXX")
     echo "$kv" > "$LOADGEN_OUT/kv.path"
@@ -42,7 +42,7 @@ before_target: |
     set -- --kv-transfer-config '{"kv_connector": "LMCacheConnectorV1", "kv_role": "kv_both"}'
   fi
   command -v vllm > /dev/null || { echo "vllm is not on PATH"; exit 1; }
-  vllm serve "$model" --port 8000 --tensor-parallel-size 8 --enable-expert-parallel \
+  vllm serve "$model" --host 127.0.0.1 --port 8000 --tensor-parallel-size 8 --enable-expert-parallel \
     --max-model-len 32768 --no-enable-prefix-caching --enable-prompt-tokens-details "$@" &
   echo $$ > "$LOADGEN_OUT/server.group" # a hook leads its own process group
 after_target: |

@@ -44,7 +44,7 @@ func pages(t *testing.T) map[string]int {
 	loadgen(t, "trend", history, "--out", trend).Exits(0)
 	down := serve(t, quick(), func(w http.ResponseWriter, r seen) bool { return r.n > 0 && reply(w, http.StatusBadGateway, "down") })
 	return map[string]int{
-		filepath.Join(history, "a"): 8, comparison: 8, trend: 6, hostileRun(t).Dir: 4,
+		filepath.Join(history, "a"): 8, comparison: 8, trend: 4, hostileRun(t).Dir: 4,
 		run(t, s.URL, short+"--concurrency 2").Exits(0).Dir: 2, run(t, down.URL, short).Exits(4).Dir: 1,
 	}
 }

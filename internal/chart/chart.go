@@ -144,10 +144,11 @@ func newPlot() *plot.Plot {
 	face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 9}
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = face, face
-		axis.Color, axis.Tick.Color, axis.Label.Padding = grey, grey, 4
+		axis.Color, axis.Tick.Color, axis.Label.Padding, axis.Tick.Length = grey, grey, 4, 0
 	}
+	p.Y.Tick.Label.XAlign = -1.2 // room for a font that is wider than the one measured
 	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{0xe8}, color.Gray{0xe8}
+	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{0xc8}, color.Gray{0xc8}
 	p.Add(grid)
 	return p
 }

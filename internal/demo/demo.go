@@ -20,8 +20,8 @@ import (
 //go:embed demo.yaml
 var template string
 
-// TimeScale makes a minute of R2 take a second.
-const TimeScale = 60
+// TimeScale makes over half an hour of R2 fit in half a minute.
+const TimeScale = 100
 
 const serverVariable = "LOADGEN_DEMO_SERVER"
 

@@ -54,8 +54,10 @@ func (g group) answer() string {
 		return "No request finished inside a measured window."
 	case inside != nil:
 		return fmt.Sprintf("The best level inside the SLO (%s) is %s: %s.", goal, inside.Load, headline(inside))
+	case best != nil && best.MeetsSLO():
+		return fmt.Sprintf("The SLO (%s) was met only by a level that is incomplete or saturated, %s: %s.", goal, best.Load, headline(best))
 	case best != nil:
-		return fmt.Sprintf("No finished, sustainable level meets the SLO (%s). The most goodput was at %s, with attainment %s: %s.",
+		return fmt.Sprintf("No level meets the SLO (%s). The most goodput was at %s, with attainment %s: %s.",
 			goal, best.Load, share(best.Attainment), headline(best))
 	}
 	return fmt.Sprintf("No request of a valid level met the SLO (%s).", g.target.SLO)

@@ -123,8 +123,10 @@ func markOf(l *results.Level) (string, page.Tone) {
 		return invalidMark, page.Bad
 	case !l.Complete:
 		return incompleteMark, ""
-	case l.Best:
+	case l.Best && l.MeetsSLO():
 		return bestMark, page.Good
+	case l.Best:
+		return bestMark, ""
 	}
 	return " ", ""
 }

@@ -125,7 +125,10 @@ func serverSection(run *results.Run) page.Section {
 		return []string{
 			both(sent.Requests, evidence.Requests), both(sent.PromptTokens, evidence.PromptTokens), both(sent.OutputTokens, evidence.OutputTokens),
 			theirs(evidence.TTFTSeconds, func(v float64) string {
-				return units.Millis(1000*sent.TTFTSeconds/float64(max(sent.Requests, 1))) + " / " + mean(v)
+				if sent.Requests == 0 {
+					return page.None + " / " + mean(v)
+				}
+				return units.Millis(1000*sent.TTFTSeconds/float64(sent.Requests)) + " / " + mean(v)
 			}),
 			theirs(evidence.QueueSeconds, mean), theirs(evidence.PrefillSeconds, mean),
 			theirs(evidence.Waiting, func(v float64) string { return fmt.Sprintf("%.0f", v) }), theirs(evidence.KVUsage, units.Percent),

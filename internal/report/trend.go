@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -117,10 +118,9 @@ func historyFigures(h *trend.History) page.Section {
 		}
 		i := slices.IndexFunc(charts, func(c chart.Lines) bool { return c.Title == s.Measure.Label })
 		if i < 0 {
-			unit := map[bool]string{true: " (per second)", false: " (ms)"}[s.Measure.HigherIsBetter]
-			if !strings.Contains(s.Figure, "_per_s") && s.Measure.HigherIsBetter {
-				unit = " (concurrency or requests/s)"
-			}
+			unit := cmp.Or(map[string]string{
+				"output_tokens_per_s": " (tokens/s)", "goodput_per_s": " (requests/s)", "search.best": " (concurrency or requests/s)",
+			}[s.Figure], " (ms)")
 			i, charts = len(charts), append(charts, chart.Lines{Title: s.Measure.Label, X: x, Y: chart.Axis{Label: s.Measure.Label + unit}})
 		}
 		line := chart.Series{Name: s.Level, Group: len(charts[i].Series), Plain: len(x.Names) > 60}

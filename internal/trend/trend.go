@@ -17,6 +17,7 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/units"
 	"loadgen/internal/verdict"
+	"loadgen/pkg/metrics"
 )
 
 // A Trend is the history of every scenario in a folder.
@@ -80,7 +81,7 @@ func Load(dir, name string) (*Trend, error) {
 		return nil, exit.Errorf(exit.BadInput, "%w; name the folder that holds the run directories", err)
 	}
 	t, byName := &Trend{Format: rundir.Format, Dir: dir, Unreadable: []LeftOut{}}, map[string][]Night{}
-	seen := map[string]bool{} // a link such as "latest" is not another night
+	var seen []os.FileInfo // a link such as "latest" is not another night
 	slices.SortStableFunc(entries, func(a, b os.DirEntry) int { return int(a.Type()&os.ModeSymlink) - int(b.Type()&os.ModeSymlink) })
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
@@ -88,6 +89,11 @@ func Load(dir, name string) (*Trend, error) {
 		if _, noShards := os.Stat(rundir.ShardDir(path, 0)); noRun != nil && noShards != nil {
 			continue
 		}
+		folder, _ := os.Stat(path)
+		if slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(folder, other) }) {
+			continue
+		}
+		seen = append(seen, folder)
 		run, err := results.Load(path, results.Options{})
 		if noRun != nil {
 			// A night whose shards were never merged is still a night, and may be the newest.
@@ -99,9 +105,8 @@ func Load(dir, name string) (*Trend, error) {
 			t.Unreadable = append(t.Unreadable, LeftOut{entry.Name(), err.Error()})
 			continue
 		}
-		identity := run.Manifest.Salt + run.Started.String()
-		if n := nightOf(run); (name == "" || n.name == name) && !seen[identity] {
-			byName[n.name], seen[identity], t.Simulated = append(byName[n.name], n), true, t.Simulated || n.simulated
+		if n := nightOf(run); name == "" || n.name == name {
+			byName[n.name], t.Simulated = append(byName[n.name], n), t.Simulated || n.simulated
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -149,16 +154,28 @@ func nightOf(run *results.Run) Night {
 			continue
 		}
 		for _, l := range t.Levels {
-			for _, m := range measures {
-				if v, exists := m.Of(l); exists && !m.Distorted(l) && (m.Name != verdict.Goodput.Name || t.SLO != "") {
-					n.series = append(n.series, &Series{
-						Level: l.String(), lengths: l.Load.Lengths(), Figure: m.Name, Measure: m, floor: usualFloor, Values: []*float64{&v},
-					})
-				}
-			}
+			n.series = append(n.series, seriesOf(l)...)
 		}
 	}
 	return n
+}
+
+// tailFloor allows for a p99 jumping with one hiccup, which a normal spread would not.
+const tailFloor noise = 0.05
+
+func seriesOf(l *results.Level) (all []*Series) {
+	tails := map[string]*metrics.Distribution{verdict.TTFTTail.Name: l.TTFT, verdict.TBTTail.Name: l.TBT}
+	for _, m := range measures {
+		v, exists := m.Of(l)
+		s := &Series{Level: l.String(), lengths: l.Load.Lengths(), Figure: m.Name, Measure: m, floor: usualFloor, Values: []*float64{&v}}
+		if d := tails[m.Name]; d != nil {
+			s.floor, exists = tailFloor, !slices.Contains(d.MerelyMax, "p99")
+		}
+		if exists && !m.Distorted(l) && (m.Name != verdict.Goodput.Name || l.Of.SLO != "") {
+			all = append(all, s)
+		}
+	}
+	return all
 }
 
 // unlike says how a night's workload differs from the newest one's, or returns "".

@@ -39,8 +39,12 @@ func (m Measure) Of(l *results.Level) (float64, bool) { return m.of(l.Cells) }
 
 func measureOf(f metrics.Figure, label string) Measure {
 	name := f.String()
+	format := gate.UnitOf(f).Format
+	if strings.HasSuffix(name, "tokens_per_s") {
+		format = func(v float64) string { return units.Round(v) + " tok/s" }
+	}
 	return Measure{
-		Name: name, Label: label, Format: gate.UnitOf(f).Format,
+		Name: name, Label: label, Format: format,
 		HigherIsBetter: gate.UnitOf(f) != gate.Latency && name != "error_rate",
 		of:             func(cells []*results.Cell) (float64, bool) { return f.Of(results.Tallies(cells)...) },
 	}
@@ -58,7 +62,7 @@ var (
 	TBTMedian  = named("tbt.p50", "TBT p50")
 	TBTTail    = named("tbt.p99", "TBT p99")
 	TPOTMedian = named("tpot.p50", "TPOT p50")
-	Throughput = named("output_tokens_per_s", "output tokens")
+	Throughput = named("output_tokens_per_s", "throughput")
 	Goodput    = named("goodput_per_s", "goodput")
 
 	tailRatio = Measure{Name: "ttft.p99/p50", Label: "TTFT p99/p50", Format: units.Round, of: func(cells []*results.Cell) (float64, bool) {
