@@ -4,6 +4,7 @@ SHELL := bash
 BIN ?= bin/loadgen
 VERSION ?= $(shell git describe --always --dirty --abbrev=12 2>/dev/null)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X loadgen/internal/version.commit=$(VERSION)'
+COMPLETE := CGO_ENABLED=0 go run -trimpath ./cmd/loadgen completion
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 SERVERS ?= llama vllm lmcache
 
@@ -18,7 +19,7 @@ demo: build
 # One package at a time, since a starved client rightly calls its level invalid.
 # Of the verbose output, only failures, skips and logged figures are shown.
 test:
-	go test -p 1 -timeout 20m -v $(TESTFLAGS) ./... | grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS)'
+	go test -p 1 -timeout 20m -v $(TESTFLAGS) ./... | grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS|.*\[rapid\] OK)'
 
 interop:
 	interop/install.sh $(SERVERS)
@@ -37,7 +38,7 @@ dist:
 	  name=loadgen-$(VERSION)-$$platform; \
 	  mkdir -p dist/$$name/completions; \
 	  GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/loadgen ./cmd/loadgen; \
-	  for shell in bash zsh fish; do go run ./cmd/loadgen completion $$shell > dist/$$name/completions/loadgen.$$shell; done; \
+	  for shell in bash zsh fish; do $(COMPLETE) $$shell > dist/$$name/completions/loadgen.$$shell; done; \
 	  tar -c --exclude '*.go' --exclude deploy/lab README.md docs scenarios deploy | tar -x -C dist/$$name; \
 	  tar -czf dist/$$name.tar.gz -C dist $$name; \
 	  rm -r dist/$$name; \

@@ -25,10 +25,11 @@ func commands(t *testing.T, path string) (lines []string) {
 }
 
 func shell(t *testing.T, dir, command string, env ...string) testkit.Result {
-	t.Log("$", command)
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
-	return testkit.Start(t, cmd)()
+	result := testkit.Start(t, cmd)()
+	result.Stderr += "\n$ " + command
+	return result
 }
 
 func TestTheREADMEsCommandsWork(t *testing.T) {

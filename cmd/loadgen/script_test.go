@@ -9,10 +9,19 @@ import (
 	"loadgen/internal/sim"
 )
 
+// terse keeps a script that passes from logging all of its output under -v.
+type terse struct{ *testing.T }
+
+func (terse) Verbose() bool { return false }
+
+func (t terse) Run(name string, f func(testscript.T)) {
+	t.T.Run(name, func(t *testing.T) { f(terse{t}) })
+}
+
 // TestScripts runs testdata/script, where $SIM is a simulator and
 // "exits CODE ARGS" runs loadgen and checks its exit code.
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
+	testscript.RunT(terse{t}, testscript.Params{
 		Dir: "testdata/script", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			server := httptest.NewServer(sim.NewHandler(t.Context(), quick()))

@@ -1,11 +1,17 @@
 package search
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still override it
+	m.Run()
+}
 
 func walk(r Range, outcome func(Step) Outcome) (steps []Step) {
 	for step, more := Next(r, nil); more && len(steps) < 1000; step, more = Next(r, steps) {
