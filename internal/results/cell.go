@@ -54,17 +54,21 @@ type Cell struct {
 }
 
 func newCell(start *rundir.Event, settings *scenario.Target, found *rundir.Target, shards int) *Cell {
+	tally := metrics.NewTally(settings.SLO, metrics.Window{})
+	if start.Load.Mode == scenario.ClosedLoop {
+		tally = metrics.NewLoopTally(settings.SLO, start.Load.Concurrency) // until a window says that it was timed
+	}
 	return &Cell{
 		Round: start.Round, Repeat: start.Repeat, Attempt: start.Attempt, Started: start.Wall,
 		name: *start.Cell, load: *start.Load, confirm: start.Confirm, settings: settings, found: found, shards: shards,
-		began: start.At, tally: metrics.NewTally(settings.SLO, metrics.Window{}),
+		began: start.At, tally: tally,
 		turns: map[int]*metrics.Tally{}, failures: map[metrics.Status]*Failure{},
 	}
 }
 
 func (c *Cell) timed() bool { return c.window != metrics.Window{} }
 
-// Window returns the span that the cell's rates are taken over.
+// Window returns the timed window, or else the span of the measured requests.
 func (c *Cell) Window() metrics.Window { return c.tally.Window() }
 
 // complete also counts records, since one log can be cut shorter than the other.

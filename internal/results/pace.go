@@ -93,21 +93,27 @@ func (c *Cell) judgePace() {
 }
 
 func (c *Cell) judgeClosedLoop() {
+	const remedy = "raise --requests or use --duration"
 	asked, d := c.load.Concurrency, &c.doubts
-	if c.MeanConcurrency == nil || c.settings.ThinkTime > 0 {
+	if c.MeanConcurrency == nil {
 		return
 	}
-	switch mean := units.Round(*c.MeanConcurrency); {
-	case *c.MeanConcurrency >= 0.85*float64(asked):
-		if !c.timed() && asked > 1 && c.pace.n < 2*asked {
-			d.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; raise --requests or use --duration", units.Plural(c.pace.n, "request"), asked)
-		}
+	mean := units.Round(*c.MeanConcurrency)
+	requests := units.Plural(c.pace.n, "request")
+	// A slot is rightly empty while its user thinks.
+	full := *c.MeanConcurrency >= 0.85*float64(asked) || c.settings.ThinkTime > 0
+	switch {
+	case c.timed() && full:
 	case c.timed():
 		d.warn(LowConcurrency, "a mean of %s requests were in flight, not %d; the rest were connecting or waiting for the client (see lag)", mean, asked)
-	case c.pace.n < asked:
-		d.warn(LowConcurrency, "%s cannot fill %d slots (a mean of %s were in flight); raise --requests", units.Plural(c.pace.n, "request"), asked, mean)
-	default:
-		d.warn(RampDrain, "a mean of %s requests were in flight, not %d, so ramp and drain lower the throughput; raise --requests or use --duration", mean, asked)
+	case !full && c.pace.n < asked:
+		d.warn(LowConcurrency, "%s cannot fill %d slots (a mean of %s were in flight); raise --requests", requests, asked, mean)
+	case asked > 1 && c.pace.n < 2*asked:
+		d.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; %s", requests, asked, remedy)
+	case !c.tally.Steady():
+		d.warn(RampDrain, "%s over %d slots are too few to show a steady rate, so throughput and goodput are rough; %s", requests, asked, remedy)
+	case !full:
+		d.warn(RampDrain, "a mean of %s requests were in flight, not %d, so some latencies are those of a lighter load, in the ramp and the drain; %s", mean, asked, remedy)
 	}
 }
 

@@ -139,13 +139,15 @@ func (r *Record) TPOT() (time.Duration, bool) {
 
 // A Window is the span of a timed measurement, counted from the run's start.
 // The zero Window stands for a measurement by count, which runs from the first
-// measured send to the last measured chunk.
+// measured send to the last measured chunk. For a closed loop, see [NewLoopTally].
 type Window struct {
 	Start time.Duration `json:"start_ns"`
 	End   time.Duration `json:"end_ns"`
 }
 
 func (w Window) timed() bool { return w != Window{} }
+
+func (w Window) seconds() float64 { return (w.End - w.Start).Seconds() }
 
 func (w Window) holds(t time.Duration) bool { return t >= w.Start && t < w.End }
 

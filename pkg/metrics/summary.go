@@ -15,7 +15,9 @@ type Counts struct {
 // A Summary holds the figures of one or more cells. Rates pool as summed counts
 // over summed windows, and are nil if no window has any length.
 type Summary struct {
-	Requests      Counts  `json:"requests"`
+	Requests Counts `json:"requests"`
+	// WindowSeconds is the time that the rates are taken over. For a closed loop
+	// by count, it is how long the measured successes take at the steady rate.
 	WindowSeconds float64 `json:"window_s"`
 
 	TTFT *Distribution `json:"ttft_ms"`
@@ -59,13 +61,14 @@ func Summarize(tallies ...*Tally) Summary {
 	s.TPOT = latencies(tallies, tpot, false).distribution()
 	s.E2E = latencies(tallies, e2e, false).distribution()
 	s.Lag = latencies(tallies, lag, false).distribution()
-	var busy float64
+	var busy, elapsed float64
 	for _, t := range tallies {
 		seconds, peak := t.concurrency()
 		busy += seconds
+		elapsed += t.Window().seconds()
 		s.PeakConcurrency = max(s.PeakConcurrency, peak)
 	}
-	s.MeanConcurrency = ratio(busy, s.WindowSeconds)
+	s.MeanConcurrency = ratio(busy, elapsed)
 	return s
 }
 
@@ -78,13 +81,13 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 		s.Requests.OK += t.counts.OK
 		s.Requests.Failed += t.counts.Failed
 		s.Requests.Cancelled += t.counts.Cancelled
-		s.WindowSeconds += (t.Window().End - t.Window().Start).Seconds()
 		s.TotalOutputTokens += t.outputTokens
 		s.TokensEstimated = s.TokensEstimated || t.estimated
-		r, k := t.delivered()
+		r, k, seconds := t.delivered()
+		s.WindowSeconds += seconds
 		requests, tokens = requests+r, tokens+k
-		goodRequests += goodPart(r, t.good, t.counts.OK)
-		goodTokens += goodPart(k, t.goodTokens, t.outputTokens)
+		goodRequests += t.goodPart(r, t.good, t.counts.OK)
+		goodTokens += t.goodPart(k, t.goodTokens, t.outputTokens)
 		good, chunks = good+t.good, chunks+t.chunks
 		prompts, promptTokens = prompts+t.prompts, promptTokens+t.promptTokens
 		cached, cachedOf = cached+t.cachedTokens, cachedOf+t.cachedOf
@@ -112,12 +115,16 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 	return s
 }
 
-// goodPart returns how much of what was delivered met the SLO. By count, what
-// is delivered is what is measured, and this is just good. A timed window's
-// edges make the two differ, and must not part goodput from throughput when
-// every request is good.
-func goodPart(delivered float64, good, measured int) float64 {
-	return min(delivered, float64(good)*max(1, delivered/float64(max(measured, 1))))
+// goodPart returns how much of what was delivered met the SLO. What is delivered
+// can differ from what is measured, and that must not part goodput from
+// throughput when every request is good.
+func (t *Tally) goodPart(delivered float64, good, measured int) float64 {
+	scale := delivered / float64(max(measured, 1))
+	if t.window.timed() {
+		// A backlog that a window leaves undelivered takes nothing from the good.
+		scale = max(scale, 1)
+	}
+	return min(delivered, float64(good)*scale)
 }
 
 func ratio(a, b float64) *float64 {

@@ -11,6 +11,7 @@ type Tally struct {
 	slo    SLO
 	window Window
 	span   Window // first measured send to last measured chunk
+	loop   *loop  // nil unless it is a closed loop measured by count
 
 	samples [][]sample // in blocks, so that growing copies nothing
 	gaps    gaps
@@ -32,16 +33,37 @@ type Tally struct {
 	arrivedTokens   float64
 }
 
-// A sample is a request's place in time. Only a measured success has latencies.
+// A sample is a request's place in time.
 type sample struct {
 	sent, end, lag, ttft, e2e time.Duration
-	tpotDivisor               int32 // output tokens − 1, or 0 if there is no TPOT
-	success                   bool
+	tokens                    int32
+	ok                        bool
+	// Only a measured success enters the latencies.
+	measuredOK, hasTPOT bool
 }
+
+func (s *sample) firstChunk() time.Duration { return s.sent + s.ttft }
+func (s *sample) lastChunk() time.Duration  { return s.sent + s.e2e }
 
 // NewTally returns an empty Tally for a cell with the given window.
 func NewTally(slo SLO, window Window) *Tally {
 	return &Tally{slo: slo, window: window, clauseMet: make([]int, len(slo.clauses))}
+}
+
+// NewLoopTally returns an empty Tally for a closed loop with that many slots
+// that is measured by count. Its rates are those of the loop's steady part, so
+// it needs the records of the warm-up too.
+func NewLoopTally(slo SLO, slots int) *Tally {
+	t := NewTally(slo, Window{})
+	t.loop = &loop{slots: max(slots, 1), turns: 1, lastDue: map[int]time.Duration{}}
+	return t
+}
+
+// Steady reports false for a closed loop that was too short to show its steady
+// rate. Its rates may then be off by its ramp and its drain.
+func (t *Tally) Steady() bool {
+	p := t.loopPace()
+	return p == nil || p.steady
 }
 
 // Add counts one record, of any phase. It keeps no reference to it.
@@ -49,8 +71,15 @@ func (t *Tally) Add(r *Record) {
 	if r.Phase == Populate {
 		return
 	}
+	first, _ := r.TTFT()
 	last, _ := r.E2E()
-	s := sample{sent: r.Sent, end: r.Sent + max(r.End, last)}
+	s := sample{
+		sent: r.Sent, end: r.Sent + max(r.End, last), lag: r.Lag(), ttft: first, e2e: last,
+		tokens: int32(r.OutputTokens), ok: r.Status == OK,
+	}
+	if t.loop != nil {
+		t.loop.add(r)
+	}
 	if t.window.timed() && (r.Status == OK || r.Status == Cancelled) {
 		t.addArrivals(r)
 	}
@@ -78,12 +107,8 @@ func (t *Tally) Add(r *Record) {
 
 func (t *Tally) addSuccess(r *Record, s *sample) {
 	t.counts.OK++
-	s.success, s.lag = true, r.Lag()
-	s.ttft, _ = r.TTFT()
-	s.e2e, _ = r.E2E()
-	if _, ok := r.TPOT(); ok {
-		s.tpotDivisor = int32(r.OutputTokens - 1)
-	}
+	s.measuredOK = true
+	_, s.hasTPOT = r.TPOT()
 	for i := 1; i < len(r.Chunks); i++ {
 		t.gaps.add(r.Chunks[i] - r.Chunks[i-1])
 	}
@@ -129,7 +154,7 @@ func (t *Tally) addArrivals(r *Record) {
 	}
 }
 
-// Window returns the span that the cell's rates are taken over.
+// Window returns the timed window, or else the span of the measured requests.
 func (t *Tally) Window() Window {
 	if t.window.timed() {
 		return t.window
@@ -137,12 +162,17 @@ func (t *Tally) Window() Window {
 	return t.span
 }
 
-// delivered returns the requests and output tokens that count towards throughput.
-func (t *Tally) delivered() (requests, tokens float64) {
+// delivered returns the requests and output tokens that count towards
+// throughput, and the seconds that they took.
+func (t *Tally) delivered() (requests, tokens, seconds float64) {
 	if t.window.timed() {
-		return float64(t.arrivedRequests), t.arrivedTokens
+		return float64(t.arrivedRequests), t.arrivedTokens, t.window.seconds()
 	}
-	return float64(t.counts.OK), float64(t.outputTokens)
+	requests = float64(t.counts.OK)
+	if p := t.loopPace(); p != nil {
+		return requests, requests * p.tokensPerRequest, requests / p.requestsPerSecond
+	}
+	return requests, float64(t.outputTokens), t.span.seconds()
 }
 
 func (t *Tally) all() iter.Seq[*sample] {
@@ -189,12 +219,12 @@ func (s *sample) latency(which latency, withLag bool) (time.Duration, bool) {
 	}
 	switch which {
 	case ttft:
-		return s.ttft + waited, s.success
+		return s.ttft + waited, s.measuredOK
 	case e2e:
-		return s.e2e + waited, s.success
+		return s.e2e + waited, s.measuredOK
 	case tpot:
-		return (s.e2e - s.ttft) / time.Duration(max(s.tpotDivisor, 1)), s.tpotDivisor > 0
+		return (s.e2e - s.ttft) / time.Duration(max(s.tokens-1, 1)), s.hasTPOT
 	default:
-		return s.lag, s.success
+		return s.lag, s.measuredOK
 	}
 }
