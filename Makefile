@@ -23,7 +23,7 @@ test:
 
 interop:
 	interop/install.sh $(SERVERS)
-	LOADGEN_INTEROP='$(SERVERS)' go test -count 1 -timeout 60m -v $(TESTFLAGS) ./interop
+	LOADGEN_INTEROP='$(SERVERS)' go test -count 1 -timeout 90m -v $(TESTFLAGS) ./interop
 
 bench: build
 	bench/run.sh -loadgen $(BIN) $(ARGS)

@@ -59,14 +59,22 @@ func (l lab) start(t *testing.T, server string, args ...string) {
 
 func (l lab) url() string { return fmt.Sprint("127.0.0.1:", l.port) }
 
-// run logs the output, and keeps the run under LOADGEN_INTEROP_OUT if that is set.
+// run measures the lab's server.
 func (l lab) run(t *testing.T, flags string, more ...string) testkit.Result {
+	t.Helper()
+	return l.loadgenRun(t, slices.Concat(strings.Fields(flags), more, []string{"--url", l.url(), "--wait", "10m"})...)
+}
+
+// loadgenRun runs loadgen with the installed servers on its PATH, and logs the
+// output. It keeps the run under LOADGEN_INTEROP_OUT if that is set.
+func (l lab) loadgenRun(t *testing.T, args ...string) testkit.Result {
 	t.Helper()
 	dir, err := os.MkdirTemp(cmp.Or(os.Getenv("LOADGEN_INTEROP_OUT"), t.TempDir()), strings.ReplaceAll(t.Name(), "/", "-")+"-")
 	testkit.Must(t, err)
-	args := slices.Concat([]string{"run"}, strings.Fields(flags), more)
-	result := testkit.Start(t, exec.CommandContext(t.Context(), l.binary, append(args, "--url", l.url(), "--wait", "10m", "--out", dir)...))()
-	t.Logf("loadgen %s\n%s\n%s", strings.Join(args, " "), result.Stdout, result.Stderr)
+	const withTools = `. ./tools.sh && PATH=$LOADGEN_TOOLS/vllm/bin:$PATH exec "$@"`
+	cmd := exec.CommandContext(t.Context(), "bash", slices.Concat([]string{"-c", withTools, "bash", l.binary, "run", "--out", dir}, args)...)
+	result := testkit.Start(t, cmd)()
+	t.Logf("loadgen run %s\n%s\n%s", strings.Join(args, " "), result.Stdout, result.Stderr)
 	result.Dir = dir
 	return result
 }

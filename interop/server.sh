@@ -3,7 +3,6 @@
 #
 #   server.sh STATE_DIR llama PORT [LLAMA_FLAG...]
 #   server.sh STATE_DIR vllm PORT [VLLM_FLAG...]
-#   server.sh STATE_DIR lmcache PORT KV_DIR    vLLM on PORT, LMCache's HTTP on PORT+1
 #   server.sh STATE_DIR stop
 #
 # STATE_DIR gets the logs and the process ids.
@@ -20,30 +19,16 @@ background() {
   echo $! >"$state/$name.pid"
 }
 
-# float32, because most CPUs emulate bfloat16 at a third of the speed.
-start_vllm() {
-  VLLM_CPU_KVCACHE_SPACE=2 VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo VLLM_SERVER_DEV_MODE=1 \
-    background vllm "$LOADGEN_TOOLS/vllm/bin/vllm" serve "$LOADGEN_TOOLS/vllm/model" --served-model-name smollm2 \
-    --host 127.0.0.1 --port "$port" --dtype float32 --enforce-eager --max-model-len 4096 \
-    --enable-prompt-tokens-details "$@"
-}
-
 case $what in
 llama)
   background llama "$LOADGEN_TOOLS/llama/bin/llama-server" --model "$LOADGEN_TOOLS/llama/tiny.gguf" --alias tiny \
     --host 127.0.0.1 --port "$port" --threads 1 --threads-http 40 --parallel 4 --ctx-size 32768 --metrics "${@:4}"
   ;;
-vllm) start_vllm "${@:4}" ;;
-lmcache)
-  export LMCACHE_MP_TRANSFER_MODE=engine_driven
-  background lmcache "$LOADGEN_TOOLS/vllm/bin/lmcache" server --host 127.0.0.1 --port $((port + 2)) \
-    --http-host 127.0.0.1 --http-port $((port + 1)) --supported-transfer-mode engine_driven \
-    --l1-size-gb 1 --no-l1-use-lazy --eviction-policy LRU --l2-prefetch-policy retain \
-    --l2-adapter "{\"type\": \"fs\", \"base_path\": \"$4\", \"use_odirect\": ${USE_ODIRECT:-false}}"
-  start_vllm --no-enable-prefix-caching --disable-hybrid-kv-cache-manager --kv-transfer-config "{
-    \"kv_connector\": \"LMCacheMPConnector\", \"kv_role\": \"kv_both\",
-    \"kv_connector_module_path\": \"lmcache.integration.vllm.lmcache_mp_connector\",
-    \"kv_connector_extra_config\": {\"lmcache.mp.host\": \"tcp://127.0.0.1\", \"lmcache.mp.port\": $((port + 2))}}"
+vllm)
+  # float32, because most CPUs emulate bfloat16 at a third of the speed.
+  VLLM_SERVER_DEV_MODE=1 background vllm "$LOADGEN_TOOLS/vllm/bin/vllm" serve "$LOADGEN_TOOLS/vllm/model" \
+    --served-model-name smollm2 --host 127.0.0.1 --port "$port" --dtype float32 --enforce-eager --max-model-len 4096 \
+    --enable-prompt-tokens-details "${@:4}"
   ;;
 stop)
   for file in "$state"/*.pid; do
@@ -58,5 +43,5 @@ stop)
     rm "$file"
   done
   ;;
-*) sed -n '2,9s/^# \?//p' "$0" >&2 && exit 2 ;;
+*) sed -n '2,8s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

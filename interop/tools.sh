@@ -6,6 +6,8 @@ export LOADGEN_TOOLS=${LOADGEN_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/loadgen}
 
 export DO_NOT_TRACK=1 VLLM_NO_USAGE_STATS=1 HF_HUB_DISABLE_TELEMETRY=1 LMCACHE_TRACK_USAGE=false
 export UV_NATIVE_TLS=1
+# vLLM on a CPU: 2 GiB of KV cache, and loopback only.
+export VLLM_CPU_KVCACHE_SPACE=2 VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo
 
 # once NAME VERSION CMD... runs CMD unless it has already succeeded for that version.
 once() {

@@ -3,17 +3,11 @@ package interop
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"loadgen/internal/evidence"
-	"loadgen/internal/results"
 	"loadgen/internal/testkit"
-	"loadgen/internal/verdict"
 )
 
 func TestVLLM(t *testing.T) {
@@ -33,6 +27,7 @@ func TestVLLM(t *testing.T) {
 			}
 		}
 	})
+	t.Run("steady rate", func(t *testing.T) { checkSteadyRate(t, l) })
 	t.Run("reset", func(t *testing.T) {
 		const waves = "--sessions 2 --wave --concurrency 2 --input-tokens 600 --output-tokens 4 --settle 0s --api completions"
 		l.run(t, waves+" --expect-cache hit").Exits(0)
@@ -64,48 +59,4 @@ func checkResultFile(t *testing.T, l lab) {
 			t.Errorf("%s is %s in their file, and %s in ours", key, value, got[key])
 		}
 	}
-}
-
-// TestLMCache compares LMCache's file system tier on a disk, the same in RAM, and recomputing.
-func TestLMCache(t *testing.T) {
-	l := newLab(t, "lmcache")
-	folder := func(parent string) string {
-		dir, err := os.MkdirTemp(parent, "loadgen-kv-")
-		testkit.Must(t, err)
-		t.Cleanup(func() { _ = os.RemoveAll(dir) })
-		return dir
-	}
-	disk, ram := folder("/var/tmp"), folder("/dev/shm")
-	source := testkit.Start(t, exec.CommandContext(t.Context(), "df", "--output=source", disk))().Exits(0).Stdout
-	device := strings.Fields(source)[1]
-	start := func(server, dir string) string {
-		return fmt.Sprint(script(), " ", l.state, " ", server, " ", l.port, " ", dir)
-	}
-	lmcache := fmt.Sprint("127.0.0.1:", l.port+1)
-	text := strings.NewReplacer(
-		"$START_DISK", start("lmcache", disk), "$START_RAM", start("lmcache", ram), "$START_PLAIN", start("vllm", "--no-enable-prefix-caching"),
-		"$STOP", script()+" "+l.state+" stop", "$LMCACHE", lmcache, "$DEVICE", device, "$KV", disk,
-	).Replace(testkit.Read(t, "testdata", "lmcache.yaml"))
-
-	result := l.run(t, testkit.Write(t, "lmcache.yaml", text)).Exits(0)
-	for _, level := range result.Levels() {
-		read := level.Cache.Device
-		if level.Target == "disk" && (level.Cache.Hits != level.Requests.OK || read.ReadBytes < *read.ExpectedBytes) {
-			t.Errorf("disk, level %d: %d hits of %d, and %+v", level.Index, level.Cache.Hits, level.Requests.OK, read)
-		}
-	}
-	for _, pair := range result.Summary().Comparisons[1].Levels {
-		if change := pair.Changes[0]; change.Verdict != verdict.Worse {
-			t.Errorf("recomputing at %s: %+v, want worse", pair.Level, change)
-		}
-	}
-
-	t.Run("without the reset", func(t *testing.T) {
-		l.start(t, "lmcache", filepath.Join(disk, "again"))
-		level := l.run(t, "--sessions 2 --wave --concurrency 2 --input-tokens 1100 --output-tokens 4 --kv-bytes-per-token 46080 --expect-cache disk",
-			"--device", device, "--metrics-url", lmcache).Exits(4).Says("served from memory, not from this device").Levels()[0]
-		if !slices.Equal(testkit.Codes(level.Invalid), []results.Code{results.ServedFromMemory}) {
-			t.Errorf("the reasons are %v", level.Invalid)
-		}
-	})
 }

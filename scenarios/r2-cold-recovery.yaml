@@ -1,17 +1,26 @@
 # KV cache read back from local NVMe, from an array, or recomputed (the R2 test)
 #
-# Run it as root on the GPU machine, after editing the lines marked EDIT.
-# Check it first with --dry-run. docs/storage.md goes through it.
+# Run it on the GPU machine, with vllm and lmcache on PATH. It starts and stops
+# them itself, on ports 8000, 8080 and 5555. Check it first with --dry-run.
+# docs/storage.md goes through it.
+#
+# As written it needs 8 GPUs of 80 GB or more, 300 GB of free memory, and 300 GB
+# free in each folder. One session's KV is input_tokens x kv_bytes_per_token,
+# here 7.7 GB. A folder holds every session, and the memory tier the largest wave.
 
-url: localhost:8000
+# ---- Edit from here ----
+
+var:
+  model: Qwen/Qwen3-Coder-480B-A35B-Instruct-FP8
+  vllm_flags: --tensor-parallel-size 8 --enable-expert-parallel --max-model-len 32768
+  lmcache_flags: --l1-size-gb 256 # the memory tier
+kv_bytes_per_token: 253952 # 2 x layers x KV heads x head size x bytes a value
 
 # 34 long contexts are stored once. Each level then reads the first 8, 16 or 32
 # of them in one simultaneous wave.
 sessions: 34
-input_tokens: 30272 # 118 whole cache chunks and a short tail
+input_tokens: 30272 # 118 whole cache chunks of 256 and a short tail
 output_tokens: 64
-temperature: 0
-wave: true
 concurrency: [8, 16, 32]
 
 # A round restarts every server and populates it again, so the error bars take
@@ -19,54 +28,68 @@ concurrency: [8, 16, 32]
 rounds: 3
 repeats: 2
 
-# A level counts only if every request hit outside the GPU and the device read
-# the bytes. The page cache is dropped before every wave.
-expect_cache: disk
-kv_bytes_per_token: 253952 # EDIT for another model, or give model_config
-reset: page-cache
-
-# The targets share the GPUs, so each starts and stops its own server.
-# The memory tier is off, and vLLM's own prefix cache too.
-before_target: |
-  model=Qwen/Qwen3-Coder-480B-A35B-Instruct-FP8 # EDIT
-  case $LOADGEN_TARGET in
-    local) mount=/mnt/nvme ;;  # EDIT
-    array) mount=/mnt/array ;; # EDIT
-  esac
-  set -e
-  if [ -n "$mount" ]; then
-    kv=$(mktemp -d "$mount/loadgen-kv.XXXXXX")
-    echo "$kv" > "$LOADGEN_OUT/kv.path"
-    export LMCACHE_LOCAL_DISK="file://$kv/" LMCACHE_MAX_LOCAL_DISK_SIZE=400
-    export LMCACHE_LOCAL_CPU=False LMCACHE_MAX_LOCAL_CPU_SIZE=40 PYTHONHASHSEED=0
-    set -- --kv-transfer-config '{"kv_connector": "LMCacheConnectorV1", "kv_role": "kv_both"}'
-  fi
-  command -v vllm > /dev/null || { echo "vllm is not on PATH"; exit 1; }
-  vllm serve "$model" --host 127.0.0.1 --port 8000 --tensor-parallel-size 8 --enable-expert-parallel \
-    --max-model-len 32768 --no-enable-prefix-caching --enable-prompt-tokens-details "$@" &
-  echo $$ > "$LOADGEN_OUT/server.group" # a hook leads its own process group
-after_target: |
-  cd "$LOADGEN_OUT" || exit
-  if [ -f server.group ]; then
-    group=$(cat server.group) && rm server.group
-    kill -s TERM -- "-$group" 2> /dev/null
-    while kill -s 0 -- "-$group" 2> /dev/null; do sleep 1; done
-  fi
-  if [ -f kv.path ]; then rm -r "$(cat kv.path)" kv.path; fi
-wait: 30m
-
 # R2's published table clears these. The vendor's own gate is -25% and +29%,
 # which its first row sits on (-26.0%, +28.9%): with error bars that is undecided.
 gate:
   - ttft.p50{target=array}<=-15%
   - output_tokens_per_s{target=array}>=+15%
 
+# "findmnt -no SOURCE -T FOLDER" names a folder's device.
 targets:
   - name: local
-    device: nvme0n1 # EDIT: the block device under /mnt/nvme
+    var:
+      folder: /mnt/nvme
+    device: nvme0n1
   - name: array
-    device: nvme1n1 # EDIT: the block device under /mnt/array
+    var:
+      folder: /mnt/array
+    device: nvme1n1
   - name: recompute
-    concurrency: 16
+    concurrency: 16 # one level is enough, and it is slow
+
+# ---- Edit up to here ----
+
+    # It has vLLM alone, and nothing to store, clear or prove.
+    serve: >-
+      vllm serve "$LOADGEN_VAR_MODEL" --host 127.0.0.1 --port 8000
+      --no-enable-prefix-caching --enable-prompt-tokens-details $LOADGEN_VAR_VLLM_FLAGS
+    before_target: null
+    after_target: null
+    metrics_url: null
+    reset: null
     populate: never
     expect_cache: miss
+
+url: 127.0.0.1:8000
+wait: 30m # for the weights to load; a server that exits ends the run at once
+wave: true
+temperature: 0
+
+# Every round stores into an empty folder, and removes it afterwards.
+before_target: mkdir "${LOADGEN_VAR_FOLDER:?}/loadgen-$LOADGEN_RUN"
+after_target: rm -rf "${LOADGEN_VAR_FOLDER:?}/loadgen-$LOADGEN_RUN"
+
+# Every hit has to come from the device. vLLM's own prefix cache is off. KV only
+# passes through LMCache's memory tier: skip_l1 drops it once it is stored, and
+# what is loaded is not kept. O_DIRECT goes around the page cache.
+serve:
+  - >-
+    lmcache server --host 127.0.0.1 --port 5555 --http-port 8080
+    --no-l1-use-lazy --eviction-policy noop --l2-store-policy skip_l1
+    --l2-adapter '{"type": "fs_native", "use_odirect": true,
+    "base_path": "'"$LOADGEN_VAR_FOLDER/loadgen-$LOADGEN_RUN"'"}'
+    $LOADGEN_VAR_LMCACHE_FLAGS
+  - >-
+    vllm serve "$LOADGEN_VAR_MODEL" --host 127.0.0.1 --port 8000
+    --no-enable-prefix-caching --enable-prompt-tokens-details
+    --kv-transfer-config '{"kv_connector": "LMCacheMPConnector", "kv_role": "kv_both",
+    "kv_connector_module_path": "lmcache.integration.vllm.lmcache_mp_connector",
+    "kv_connector_extra_config": {"lmcache.mp.host": "tcp://127.0.0.1", "lmcache.mp.port": 5555}}'
+    $LOADGEN_VAR_VLLM_FLAGS
+
+# LMCache's metrics show when the stores are done. A level counts only if every
+# request hit outside the GPU and the device read the bytes. On a file system
+# that refuses O_DIRECT, add page-cache to the reset, and run as root.
+metrics_url: 127.0.0.1:8080
+reset: lmcache=127.0.0.1:8080
+expect_cache: disk

@@ -5,8 +5,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"loadgen/internal/console"
 	"loadgen/internal/exit"
@@ -38,28 +36,4 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) exit.
 		return exit.CodeOf(context.Cause(ctx))
 	}
 	return exit.CodeOf(err)
-}
-
-// untilSignal returns a context that the first signal ends, so that what was
-// measured is saved and clean-up hooks run. A second signal exits at once.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	// A reader that has gone, such as an interrupted tee, must not end the
-	// process before its clean-up hooks have run.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	go func() {
-		cause := exit.Errorf(exit.Interrupted, "interrupted")
-		if <-signals != os.Interrupt {
-			cause = exit.Errorf(exit.Terminated, "terminated")
-		}
-		cancel(cause)
-		<-signals
-		os.Exit(int(exit.CodeOf(cause)))
-	}()
-	return ctx
 }

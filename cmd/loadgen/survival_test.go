@@ -53,18 +53,6 @@ func TestNoSignalLosesAFinishedRequest(t *testing.T) {
 	}
 }
 
-func TestResumingStopsTheServerThatAKilledRunLeft(t *testing.T) {
-	hooks, lines := logging(t)
-	hold, reached := holdAt(1)
-	scenario, dir := testkit.Write(t, "hooks.yaml", hooks+"before_target: *before_run\nafter_target: *before_run"), filepath.Join(t.TempDir(), "run")
-	process, wait := spawn(t, dir, runArgs(dir, serve(t, quick(), hold).URL, short+"--concurrency 1 --requests 1", scenario)...)
-	<-reached
-	testkit.Must(t, process.Kill())
-	wait()
-	loadgen(t, "run", "--resume", dir).Exits(0).Says("answers before before_target has run")
-	equal(t, "hooks", lines()[3:6], "before_run", "after_target default 0", "before_target default 0")
-}
-
 func TestResumingLogsCutAnywhere(t *testing.T) {
 	s := serve(t, quick(), nil)
 	whole := run(t, s.URL, short+"--concurrency 1,2 --repeats 2 --requests 2 --sessions 2 --hit-ratio 50%").Exits(0)

@@ -184,7 +184,9 @@ func TestSettleWaitsForTheStores(t *testing.T) {
 	})
 	must(t, err)
 	begun.Store(8)
-	if must(t, s.Settle(t.Context())); scrapes.Load() <= 8 {
+	byMetrics, err := s.Settle(t.Context())
+	must(t, err)
+	if !byMetrics || scrapes.Load() <= 8 {
 		t.Errorf("it went on after %d samples, with stores unfinished or only just done", scrapes.Load())
 	}
 }

@@ -14,8 +14,9 @@ const settleLimit = 10 * time.Minute
 func (s Sample) unfinishedStores() float64 { return s[storesBegun] - s[storesEnded] }
 
 // Settle waits until the stores that populating began are done: by LMCache's
-// metrics where there are any, and otherwise for the target's pause.
-func (s *Sources) Settle(ctx context.Context) error {
+// metrics where there are any, and otherwise for the target's pause. It reports
+// whether metrics showed it.
+func (s *Sources) Settle(ctx context.Context) (byMetrics bool, err error) {
 	const poll = 100 * time.Millisecond
 	var last Sample
 	began, changed := time.Now(), time.Now()
@@ -39,14 +40,14 @@ func (s *Sources) Settle(ctx context.Context) error {
 		pending := max(now[storesInFlight], now.unfinishedStores()-s.lostStores)
 		switch {
 		case pending <= 0 && time.Since(changed) >= quiet:
-			return nil
+			return true, nil
 		case time.Since(changed) > time.Minute && now[storesInFlight] == 0, time.Since(began) > settleLimit:
-			return fmt.Errorf("LMCache still shows %.0f unfinished stores after %v; see its log for a full or failing tier", pending, time.Since(began).Round(time.Second))
+			return false, fmt.Errorf("LMCache still shows %.0f unfinished stores after %v; see its log for a full or failing tier", pending, time.Since(began).Round(time.Second))
 		case now[storesInFlight] > 0:
 			changed = time.Now()
 		}
 		last = now
 		sched.Sleep(ctx, poll)
 	}
-	return context.Cause(ctx)
+	return false, context.Cause(ctx)
 }

@@ -12,6 +12,7 @@ import (
 
 	"loadgen/internal/exit"
 	"loadgen/internal/scenario"
+	"loadgen/internal/sched"
 	"loadgen/internal/web"
 )
 
@@ -45,7 +46,7 @@ func Find(ctx context.Context, t *scenario.Target, client *web.Client) (*Sources
 		if address == scenario.MetricsOff {
 			continue
 		}
-		if _, err := s.scrape(ctx, address); err != nil {
+		if err := s.awaitPage(ctx, address); err != nil {
 			return nil, fmt.Errorf("--metrics-url: %w", err)
 		}
 		s.addPage(address)
@@ -59,6 +60,20 @@ func Find(ctx context.Context, t *scenario.Target, client *web.Client) (*Sources
 		}
 	}
 	return s, nil
+}
+
+// awaitPage gives a process that was started beside the server some time to come up too.
+func (s *Sources) awaitPage(ctx context.Context, address string) error {
+	var patience time.Duration
+	if len(s.target.Serve) > 0 {
+		patience = min(s.target.Wait, 30*time.Second)
+	}
+	for began := time.Now(); ; {
+		_, err := s.scrape(ctx, address)
+		if err == nil || time.Since(began) >= patience || !sched.Sleep(ctx, 250*time.Millisecond) {
+			return err
+		}
+	}
 }
 
 // addPage keeps one server from being counted twice under two spellings.

@@ -31,6 +31,8 @@ type cell struct {
 	unconnected atomic.Int64
 	// broken is set once a connection has been refused or cut.
 	broken atomic.Bool
+	// failing is set while the latest request to end has failed.
+	failing atomic.Bool
 }
 
 // step names the cell among shards.
@@ -100,6 +102,9 @@ func (e *Experiment) save(r *metrics.Record) {
 func (e *Experiment) watchForDeath(c *cell, r *metrics.Record) {
 	const patience = 1000
 	status := stream.Status(r.Status)
+	if status != stream.Cancelled {
+		c.failing.Store(status != stream.OK)
+	}
 	if status == stream.ConnectError || status == stream.Truncated {
 		c.broken.Store(true)
 	}

@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/exit"
 	"loadgen/internal/hook"
 	"loadgen/internal/results"
+	"loadgen/internal/rundir"
 	"loadgen/internal/safe"
 	"loadgen/internal/scenario"
 	"loadgen/internal/units"
@@ -24,9 +25,9 @@ func (o *outline) add(depth int, format string, args ...any) {
 	o.WriteString(indent + strings.ReplaceAll(strings.TrimSpace(fmt.Sprintf(format, args...)), "\n", "\n"+indent+"    ") + "\n")
 }
 
-func (o *outline) hook(depth int, h hook.Hook) {
-	if h.Command != "" {
-		o.add(depth, "%s: %s", h.Name, h.Command)
+func (o *outline) hook(depth int, h hook.Command) {
+	if h.Text != "" {
+		o.add(depth, "%s: %s", h.Name, h.Text)
 	}
 }
 
@@ -47,7 +48,7 @@ func (e *Experiment) Describe(ctx context.Context) (string, error) {
 		}
 	}
 	o.add(0, "plan%s", strings.TrimSuffix(" for "+e.Sharded(), " for "))
-	before, after := e.runHooks()
+	before, after := e.hooksOf(rundir.Scope{Kind: rundir.RunScope})
 	o.hook(1, before)
 	for round, arms := range e.turns() {
 		if arms = e.needed(round, arms); len(arms) > 0 {
@@ -62,8 +63,11 @@ func (e *Experiment) Describe(ctx context.Context) (string, error) {
 }
 
 func (e *Experiment) describeTurn(o *outline, round int, arms []*arm) {
-	before, after := e.targetHooks(arms[0], round)
+	before, after := e.hooksOf(targetScope(arms[0], round))
 	o.hook(1, before)
+	for _, server := range e.serveCommands(arms[0], round) {
+		o.hook(1, server)
+	}
 	for _, a := range alternate(arms, round) {
 		if requests, what := e.toPopulate(a); requests > 0 {
 			o.add(1, "%s: populate %s, then wait for stores to settle", a.Name, what)
@@ -80,7 +84,7 @@ func (e *Experiment) describeTurn(o *outline, round int, arms []*arm) {
 			text += "; then doubling, bisecting and confirming"
 		}
 		o.add(1, "%s: %s", e.label(c), text)
-		beforeLevel, afterLevel := e.levelHooks(c)
+		beforeLevel, afterLevel := e.hooksOf(c.scope())
 		o.hook(2, beforeLevel)
 		for _, line := range evidence.DescribeResets(c.arm.Target) {
 			o.add(2, "reset: %s", line)
@@ -102,9 +106,12 @@ func describeLimit(l workload.Limit, none string) string {
 
 func (e *Experiment) describeArm(ctx context.Context, o *outline, a *arm) error {
 	o.add(0, "target %s", a.Name)
+	for _, variable := range userVariables(a.Vars) {
+		o.add(1, "%s", variable)
+	}
 	for i, endpoint := range a.URLs {
-		if a.BeforeTarget != "" || e.BeforeRun != "" {
-			o.add(1, "server: %s, once a hook has started it", endpoint)
+		if a.StartsServer() || e.BeforeRun != "" {
+			o.add(1, "server: %s, once it has been started", endpoint)
 			continue
 		}
 		server, err := e.prober(a, i).Describe(ctx)

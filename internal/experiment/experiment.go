@@ -47,8 +47,8 @@ type Experiment struct {
 	origin time.Time
 	// resumed keeps this invocation's prompts apart from those before it.
 	resumed string
-	// orphaned is set while a killed process may have left a target's server running.
-	orphaned bool
+	// owed holds the clean-ups that an earlier process left, from the outside in.
+	owed []rundir.Scope
 	// loaded is set once any load has begun.
 	loaded bool
 	// sofar is the finished cells. Shards have none, since none sees a whole level.
@@ -189,7 +189,12 @@ func (e *Experiment) resume() error {
 	if err := e.refresh(); err != nil {
 		return err
 	}
-	e.resumed, e.loaded, e.orphaned = newSalt(), true, e.reader.Killed()
+	e.resumed = newSalt()
+	e.loaded = true
+	var recorded bool
+	if e.owed, recorded = e.reader.OpenScopes(); !recorded && e.reader.Killed() {
+		e.owed = e.guessOwed()
+	}
 	e.origin = e.origin.Add(-max(e.origin.Sub(e.manifest.Started), e.reader.Latest()))
 	e.note(rundir.Event{Kind: rundir.Resume, Salt: e.resumed})
 	return nil
@@ -199,6 +204,13 @@ func (e *Experiment) resume() error {
 func (e *Experiment) note(event rundir.Event) {
 	event.Wall, event.At, event.Shard = time.Now(), time.Since(e.origin), e.shard.Index
 	e.writer.Events.Append(&event)
+}
+
+// warn prints a warning, and saves it so that every report of the run has it.
+func (e *Experiment) warn(code results.Code, format string, args ...any) {
+	message := e.console.Secrets.Hide(fmt.Sprintf(format, args...))
+	e.console.Warnf("%s", message)
+	e.note(rundir.Event{Kind: rundir.Warning, Code: string(code), Message: message})
 }
 
 // refresh reads back what has been written, so that planners and reports

@@ -14,8 +14,7 @@ import (
 )
 
 func (e *Experiment) withHooks(ctx context.Context, c *cell, inner func() error) error {
-	before, after := e.levelHooks(c)
-	return e.between(ctx, before, after, inner)
+	return e.betweenHooks(ctx, c.scope(), inner)
 }
 
 func (e *Experiment) withResets(ctx context.Context, c *cell, inner func() error) error {
@@ -96,10 +95,17 @@ func (e *Experiment) withConnections(ctx context.Context, c *cell, inner func() 
 			}
 		}
 	}
-	if err := inner(); err != nil || !c.broken.Load() {
+	if err := inner(); err != nil {
 		return err
 	}
-	// A cell whose server died must not end, or resuming would keep it.
+	// A cell whose server died must not end, or resuming would keep it. A server
+	// whose engine has died answers with errors for a moment before it exits.
+	if len(c.arm.Serve) > 0 && c.failing.Load() && !sched.Sleep(ctx, dyingTime) {
+		return context.Cause(ctx)
+	}
+	if !c.broken.Load() {
+		return nil
+	}
 	c.arm.hangUp(ctx)
 	for i, client := range c.arm.clients {
 		if err := client.Connect(ctx, 1); err != nil {

@@ -70,8 +70,12 @@ func (e *Experiment) populate(ctx context.Context, a *arm, round int) error {
 	}
 	progress.Stop()
 	e.console.Printf("%s: %s; waiting for stores to settle", label, progress.Figures())
-	if err := a.sources.Settle(ctx); err != nil {
+	byMetrics, err := a.sources.Settle(ctx)
+	if err != nil {
 		return err
+	}
+	if byMetrics {
+		e.console.Printf("%s: LMCache's metrics show the stores done", label)
 	}
 	e.note(rundir.Event{Kind: rundir.Populated, Cell: &name, Records: requests * len(a.inputs())})
 	if a.saved == nil || a.saved.PopulatedBy != "" || a.Sessions < a.saved.Count || len(a.inputs()) < len(a.saved.Input) {

@@ -52,7 +52,7 @@ func (e *Experiment) ask(ctx context.Context, a *arm) (err error) {
 	servers := make([]probe.Server, len(a.URLs))
 	for i := range servers {
 		if servers[i], err = e.prober(a, i).Ready(ctx); err != nil {
-			return fmt.Errorf("%w%s", err, e.hooks.Collect())
+			return fmt.Errorf("%w%s", err, e.hooks.LastLines())
 		}
 		if servers[i].Model != servers[0].Model {
 			return exit.Errorf(exit.BadInput, "%s serves %q but %s serves %q; the URLs of one target must have one model",

@@ -2,14 +2,9 @@ package experiment
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 	"slices"
-	"strconv"
-	"time"
 
-	"loadgen/internal/hook"
 	"loadgen/internal/rundir"
 	"loadgen/internal/shard"
 )
@@ -18,12 +13,12 @@ func (e *Experiment) runAll(ctx context.Context) error {
 	if err := e.agree(ctx); err != nil {
 		return err
 	}
+	e.finishCleanUps(ctx)
 	if e.Resume != "" && !e.anythingLeft() {
 		e.console.Printf("nothing is left to resume")
 		return nil
 	}
-	before, after := e.runHooks()
-	return e.between(ctx, before, after, func() error {
+	return e.betweenHooks(ctx, rundir.Scope{Kind: rundir.RunScope}, func() error {
 		for round, arms := range e.turns() {
 			if err := e.runTurn(ctx, round, arms); err != nil {
 				return err
@@ -109,9 +104,8 @@ func (e *Experiment) runTurn(ctx context.Context, round int, arms []*arm) error 
 	if arms = e.needed(round, arms); len(arms) == 0 {
 		return nil
 	}
-	before, after := e.targetHooks(arms[0], round) // a target with hooks is alone
-	e.clearTheWay(ctx, arms[0], before, after)
-	return e.between(ctx, before, after, func() error {
+	// A target that starts or stops a server is alone.
+	return e.whileUp(ctx, arms[0], round, func(ctx context.Context) error {
 		for _, step := range []func(context.Context, *arm, int) error{e.reach, e.populate} {
 			for _, a := range alternate(arms, round) {
 				if err := step(ctx, a, round); err != nil {
@@ -127,84 +121,4 @@ func (e *Experiment) runTurn(ctx context.Context, round int, arms []*arm) error 
 		arms[0].hangUp(ctx)
 		return nil
 	})
-}
-
-// clearTheWay keeps an old server from answering in place of the one that a
-// hook is about to start, which would have every target measure the same one.
-func (e *Experiment) clearTheWay(ctx context.Context, a *arm, before, after hook.Hook) {
-	orphaned := e.orphaned
-	if e.orphaned = false; before.Command == "" || after.Command == "" || !e.group.Leads() {
-		return
-	}
-	if orphaned {
-		e.console.Printf("%s: running after_target first, since the killed run did not", a.Name)
-		_ = e.hooks.Run(ctx, after) // it may well fail, if the server has gone by itself
-	}
-	if reply, err := a.web.Get(ctx, time.Second, a.URLs[0].Models()); err == nil && reply.OK() {
-		e.console.Warnf("%s: %s answers before before_target has run; if that is a server left from earlier, stop it, or it will be measured instead", a.Name, a.URLs[0])
-	}
-}
-
-// A cleanupError is the failure of a hook that runs whatever came before.
-type cleanupError struct{ error }
-
-func cleanupOnly(err error) error {
-	cleanup, _ := errors.AsType[cleanupError](err)
-	return cleanup.error
-}
-
-// between runs work between two hooks, on the leader alone. The second runs
-// even if the first or the work failed or was interrupted.
-func (e *Experiment) between(ctx context.Context, before, after hook.Hook, work func() error) error {
-	if !e.group.Leads() {
-		return work()
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	err := e.hooks.Run(ctx, before)
-	if err == nil {
-		err = work()
-	}
-	if cleanupErr := e.hooks.Run(context.WithoutCancel(ctx), after); cleanupErr != nil {
-		return errors.Join(err, cleanupError{cleanupErr})
-	}
-	return err
-}
-
-func hookPair(scope, before, after string, timeout time.Duration, env []string) (hook.Hook, hook.Hook) {
-	return hook.Hook{Name: "before_" + scope, Command: before, Env: env, Timeout: timeout, Lingers: scope != "level"},
-		hook.Hook{Name: "after_" + scope, Command: after, Env: env, Timeout: timeout}
-}
-
-func (e *Experiment) runEnv() []string { return []string{"LOADGEN_OUT=" + e.dir} }
-
-func (e *Experiment) runHooks() (before, after hook.Hook) {
-	var timeout time.Duration
-	for _, a := range e.arms {
-		timeout = max(timeout, a.HookTimeout)
-	}
-	return hookPair("run", e.BeforeRun, e.AfterRun, timeout, e.runEnv())
-}
-
-func (e *Experiment) targetEnv(a *arm, round int) []string {
-	return append(e.runEnv(), "LOADGEN_TARGET="+a.Name, "LOADGEN_URL="+a.URLs[0].String(), fmt.Sprint("LOADGEN_ROUND=", round))
-}
-
-func (e *Experiment) targetHooks(a *arm, round int) (before, after hook.Hook) {
-	return hookPair("target", a.BeforeTarget, a.AfterTarget, a.HookTimeout, e.targetEnv(a, round))
-}
-
-func (e *Experiment) levelHooks(c *cell) (before, after hook.Hook) {
-	// A load that does not apply is empty, not zero.
-	number := func(v float64) string {
-		if v == 0 {
-			return ""
-		}
-		return strconv.FormatFloat(v, 'f', -1, 64)
-	}
-	return hookPair("level", c.arm.BeforeLevel, c.arm.AfterLevel, c.arm.HookTimeout, append(e.targetEnv(c.arm, c.Round),
-		fmt.Sprint("LOADGEN_LEVEL=", c.Level), fmt.Sprint("LOADGEN_REPEAT=", c.Repeat),
-		"LOADGEN_CONCURRENCY="+number(float64(c.load.Concurrency)), "LOADGEN_RATE="+number(c.load.Rate),
-		"LOADGEN_INPUT_TOKENS="+c.load.Input, "LOADGEN_OUTPUT_TOKENS="+c.load.Output))
 }

@@ -1,151 +1,144 @@
-// Package hook runs the user's shell commands and keeps their output.
+// Package hook runs the user's shell commands: hooks, which end by themselves,
+// and servers, which loadgen stops. Their output goes to one log as it is written.
 package hook
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"loadgen/internal/safe"
 )
 
-const (
-	// maxOutput is how much of the end of one hook's output is kept.
-	maxOutput = 8 << 20
-	// grace is how long a hook has between SIGTERM and SIGKILL.
-	grace = 3 * time.Second
-)
+// hookGrace is how long a hook has between SIGTERM and SIGKILL.
+const hookGrace = 3 * time.Second
 
-// A Hook is one command to run.
-type Hook struct {
-	// Name is its scenario key, such as "before_level".
-	Name, Command string
-	// Env holds NAME=value items to add. Values are never put into Command.
-	Env     []string
+// A Command is one shell command to run.
+type Command struct {
+	// Name labels it in the log. For a hook it is the scenario key, such as "before_level".
+	Name string
+	Text string
+	// Env holds NAME=value items to add. Values are never put into Text.
+	Env []string
+	// Timeout bounds a hook. A server has none.
 	Timeout time.Duration
-	// Lingers says that the hook may leave a server behind that keeps writing.
-	Lingers bool
 }
 
-// A Runner runs hooks one at a time, and appends their output to a log.
+// A Runner starts commands one at a time, and appends their output to a log.
 type Runner struct {
 	Log     string
 	Secrets *safe.Secrets
 
-	lingering []*output
+	logMu sync.Mutex
+	// outputs holds the newest, and those that some process may still write to.
+	outputs []*output
 }
 
-// An output is a nameless file. A pipe would not do: a server that the hook
-// leaves behind would block on it, or die when it closes.
-type output struct {
-	file   *os.File
-	hook   string
-	logged int64
-}
-
-// Run runs a hook, if it has a command. A failure quotes the end of its output.
-func (r *Runner) Run(ctx context.Context, h Hook) error {
-	if h.Command == "" {
+// Run runs a hook, if it has any text. A failure quotes the end of its output.
+func (r *Runner) Run(ctx context.Context, c Command) error {
+	if c.Text == "" {
 		return nil
 	}
-	file, err := os.CreateTemp("", "loadgen-hook-")
-	if err != nil {
-		return fmt.Errorf("the %s hook needs a temporary file (set TMPDIR): %w", h.Name, err)
-	}
-	_ = os.Remove(file.Name())
-	out := &output{file: file, hook: h.Name}
+	limited, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
 	began := time.Now()
-	err = execute(ctx, h, file)
+	cmd := shell(limited, c.Text, append([]string{"LOADGEN_HOOK=" + c.Name}, c.Env...))
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = hookGrace
+	out, err := r.start(cmd, c)
+	if err != nil {
+		return fmt.Errorf("the %s hook could not start: %w", c.Name, err)
+	}
+	err = cmd.Wait()
+	if err != nil && limited.Err() != nil {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	}
+	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("still running after %v; raise --hook-timeout, or start a server with --serve", c.Timeout)
+	}
+	lastLines := out.lastLines()
 	outcome := "done"
 	if err != nil {
 		outcome = err.Error()
 	}
-	text := r.drain(out, fmt.Sprintf("%s %s: %s after %v\n== %s\n== $ %s", began.UTC().Format(time.RFC3339), h.Name, outcome,
-		time.Since(began).Round(time.Millisecond), strings.Join(h.Env, " "), h.Command))
-	if h.Lingers {
-		r.lingering = append(r.lingering, out)
-	} else {
-		_ = file.Close()
-	}
+	r.announce(c, fmt.Sprintf("%s after %v", outcome, time.Since(began).Round(time.Millisecond)))
 	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	return fmt.Errorf("the %s hook failed (%w): %s%s", h.Name, err, safe.Clip(r.Secrets.Hide(h.Command), 200), lastLines(text))
+	return fmt.Errorf("the %s hook failed (%w): %s%s", c.Name, err, r.quote(c), lastLines)
 }
 
-func execute(ctx context.Context, h Hook, out *os.File) error {
-	ctx, cancel := context.WithTimeout(ctx, h.Timeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", h.Command)
-	cmd.Env = append(append(os.Environ(), "LOADGEN_HOOK="+h.Name), h.Env...)
-	cmd.Stdout, cmd.Stderr = out, out
-	// A session of its own keeps Ctrl-C from reaching a clean-up hook, lets a
-	// timeout end the hook's children too, and makes a password prompt fail
-	// at once where it would hang.
+// shell prepares a command in a session of its own. That keeps Ctrl-C from
+// reaching a clean-up hook, lets a signal reach the command's children too, and
+// makes a password prompt fail at once where it would hang.
+func shell(ctx context.Context, text string, env []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", text)
+	cmd.Env = append(os.Environ(), env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = grace
-	err := cmd.Run()
-	if err != nil && ctx.Err() != nil && cmd.Process != nil {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-	}
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("still running after %v; raise --hook-timeout, or start a server in the background with &", h.Timeout)
-	}
-	return err
+	return cmd
 }
 
-// drain logs what has been written since the last call, under a heading, and returns it.
-func (r *Runner) drain(out *output, heading string) string {
-	info, err := out.file.Stat()
+// start starts a process, and follows its output.
+func (r *Runner) start(cmd *exec.Cmd, c Command) (*output, error) {
+	writer, out, err := r.newOutput(c.Name)
 	if err != nil {
-		return ""
+		return nil, err
 	}
-	start := max(out.logged, info.Size()-maxOutput)
-	data, _ := io.ReadAll(io.NewSectionReader(out.file, start, info.Size()-start))
-	out.logged = info.Size()
-	text := safe.Lines(strings.TrimRight(r.Secrets.Hide(string(data)), "\n"))
-	// A log that cannot be written must not stop a clean-up hook.
-	if log, err := os.OpenFile(r.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
-		_, _ = fmt.Fprintf(log, "== %s\n%s\n", safe.Lines(r.Secrets.Hide(heading)), text)
-		_ = log.Close()
-	}
-	return text
+	defer func() { _ = writer.Close() }()
+	r.announce(c, fmt.Sprintf("started\n== %s\n== $ %s", strings.Join(c.Env, " "), strings.TrimSpace(c.Text)))
+	cmd.Stdout = writer
+	cmd.Stderr = writer
+	return out, cmd.Start()
 }
 
-// Collect logs what the processes that hooks left behind have written since,
-// and returns the last lines of it, each after a line break.
-func (r *Runner) Collect() (last string) {
-	for _, out := range r.lingering {
-		if info, err := out.file.Stat(); err == nil && info.Size() > out.logged {
-			last = lastLines(r.drain(out, "later output of "+out.hook))
+// quote returns a command's text, short and without secrets.
+func (r *Runner) quote(c Command) string {
+	return safe.Clip(r.Secrets.Hide(strings.TrimSpace(c.Text)), 200)
+}
+
+// announce logs what has happened to a command.
+func (r *Runner) announce(c Command, news string) {
+	text := fmt.Sprintf("== %s %s: %s\n", time.Now().UTC().Format(time.RFC3339), c.Name, news)
+	r.appendToLog(safe.Lines(r.Secrets.Hide(text)))
+}
+
+// appendToLog drops any error, since a log that cannot be written must not stop a clean-up hook.
+func (r *Runner) appendToLog(text string) {
+	r.logMu.Lock()
+	defer r.logMu.Unlock()
+	log, err := os.OpenFile(r.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return
+	}
+	_, _ = log.WriteString(text)
+	_ = log.Close()
+}
+
+// LastLines quotes the end of the newest output of any command, each line after a line break.
+func (r *Runner) LastLines() string {
+	for i := len(r.outputs) - 1; i >= 0; i-- {
+		if quoted := r.outputs[i].lastLines(); quoted != "" {
+			return quoted
 		}
 	}
-	return last
+	return ""
 }
 
-// Close collects for the last time.
+// Close logs what processes that are still running have written, and stops following them.
 func (r *Runner) Close() {
-	r.Collect()
-	for _, out := range r.lingering {
-		_ = out.file.Close()
+	var closing sync.WaitGroup
+	for _, out := range r.outputs {
+		closing.Go(out.close)
 	}
-	r.lingering = nil
-}
-
-func lastLines(text string) (quoted string) {
-	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
-	for _, line := range lines[max(len(lines)-8, 0):] {
-		quoted += "\n  | " + safe.Clip(line, 300)
-	}
-	return quoted
+	closing.Wait()
+	r.outputs = nil
 }

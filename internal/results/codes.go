@@ -46,6 +46,8 @@ const (
 	EvidenceMissing  Code = "evidence_missing"
 	Preempted        Code = "preemptions"
 	RoughEstimate    Code = "rough_estimate"
+	StaleServer      Code = "stale_server"
+	CleanupFailed    Code = "cleanup_failed"
 	SkippedLevels    Code = "skipped_levels"
 )
 

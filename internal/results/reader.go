@@ -37,6 +37,10 @@ type Reader struct {
 	attempts map[metrics.Cell]int
 	finished map[int]*rundir.Event // by shard
 	latest   time.Duration
+	lastCell *metrics.Cell
+	// scopes holds those entered and not left. It is nil until one has been entered.
+	scopes []rundir.Scope
+	saved  []Note
 }
 
 type levelID struct {
@@ -109,6 +113,17 @@ func (r *Reader) Next(name metrics.Cell) (attempt int, needed bool) {
 // Killed reports whether the last process to write the run ended without a word.
 func (r *Reader) Killed() bool { return len(r.finished) == 0 }
 
+// OpenScopes returns the scopes whose clean-up is owed, from the outside in, and
+// whether the log records scopes at all.
+func (r *Reader) OpenScopes() (open []rundir.Scope, recorded bool) {
+	return slices.Clone(r.scopes), r.scopes != nil
+}
+
+// LastCell returns the cell that was started last, if there is one.
+func (r *Reader) LastCell() (metrics.Cell, bool) {
+	return *cmp.Or(r.lastCell, new(metrics.Cell)), r.lastCell != nil
+}
+
 // Latest returns the last moment that the files speak of.
 func (r *Reader) Latest() time.Duration { return r.latest }
 
@@ -132,6 +147,12 @@ func (r *Reader) addEvent(e *rundir.Event) {
 		r.finished[e.Shard] = e
 	case e.Kind == rundir.Resume:
 		clear(r.finished)
+	case e.Kind == rundir.Warning:
+		if note := (Note{Code(e.Code), e.Message}); !slices.Contains(r.saved, note) {
+			r.saved = append(r.saved, note)
+		}
+	case e.Scope != nil:
+		r.addScope(e.Kind, *e.Scope)
 	case e.Cell == nil || r.scenario.Target(e.Target) == nil || e.Kind == rundir.Populated:
 	case e.Kind == rundir.Skip && e.Load != nil:
 		if !slices.Contains(r.skipped[e.Target], *e.Load) {
@@ -146,7 +167,18 @@ func (r *Reader) addEvent(e *rundir.Event) {
 	}
 }
 
+func (r *Reader) addScope(kind rundir.Kind, scope rundir.Scope) {
+	if scope.Kind != rundir.RunScope && r.scenario.Target(scope.Cell.Target) == nil {
+		return
+	}
+	r.scopes = slices.DeleteFunc(r.scopes, func(open rundir.Scope) bool { return open == scope })
+	if kind == rundir.Enter {
+		r.scopes = append(r.scopes, scope)
+	}
+}
+
 func (r *Reader) start(e *rundir.Event) {
+	r.lastCell = e.Cell
 	id, first := levelID{e.Target, e.Level}, firstAttempt(*e.Cell)
 	if r.levels[id] == nil {
 		r.levels[id] = &levelState{cells: map[metrics.Cell]*Cell{}}
@@ -221,6 +253,7 @@ func (r *Reader) warnings(run *Run) []Note {
 		}
 		d.warn(Incomplete, "the run has not finished%s%s", why, remedy)
 	}
+	d.warnings = append(d.warnings, r.saved...)
 	logDamage(&d, &r.events)
 	logDamage(&d, &r.requests)
 	for _, t := range run.Targets {

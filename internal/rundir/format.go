@@ -94,6 +94,11 @@ const (
 	// Skip is a level left out because a lower one saturated the server.
 	Skip   Kind = "skip"
 	Resume Kind = "resume"
+	// Enter comes before a Scope's first command, and Leave after its clean-up has succeeded.
+	Enter Kind = "enter"
+	Leave Kind = "leave"
+	// Warning is a doubt about the run that its other lines do not show.
+	Warning Kind = "warning"
 	// Finish ends one invocation. Without an Error, the run is complete.
 	Finish Kind = "finish"
 )
@@ -119,10 +124,34 @@ type Event struct {
 	// Records is how many lines of requests.jsonl an ended cell has.
 	Records int `json:"records,omitempty"`
 
+	Scope *Scope `json:"scope,omitempty"`
+	// Code and Message are a Warning's.
+	Code    string `json:"code,omitempty"`
+	Message string `json:"message,omitempty"`
+
 	// Salt is added to the prompts' names after a Resume.
 	Salt  string `json:"salt,omitempty"`
 	Error string `json:"error,omitempty"`
 }
+
+// A Scope is a part of a run that ends with a clean-up.
+type Scope struct {
+	Kind ScopeKind `json:"kind"`
+	// Cell has the target and the round, unless the scope is the run. A level has all of it, and its Load.
+	Cell metrics.Cell   `json:"cell,omitzero"`
+	Load scenario.Level `json:"load,omitzero"`
+}
+
+// A ScopeKind says which clean-up a Scope ends with.
+type ScopeKind string
+
+// The kinds of scope, from the outside in. Servers end by being stopped, and the others with their after_ hook.
+const (
+	RunScope     ScopeKind = "run"
+	TargetScope  ScopeKind = "target"
+	ServersScope ScopeKind = "servers"
+	LevelScope   ScopeKind = "level"
+)
 
 // ClientHealth is how one process fared during a cell.
 type ClientHealth struct {

@@ -58,6 +58,22 @@ func (s *Secrets) Hide(text string) string {
 	return text
 }
 
+// SafeCut returns how much of a text that is still growing can be shown now: all
+// but an end that may turn out to be the start of a secret.
+func (s *Secrets) SafeCut(text string) int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	cut := len(text)
+	for _, secret := range s.known {
+		for start := max(len(text)-len(secret), 0); start < cut; start++ {
+			if strings.HasPrefix(secret, text[start:]) {
+				cut = start
+			}
+		}
+	}
+	return cut
+}
+
 var (
 	urlPassword = regexp.MustCompile(`(://[^\s/:]*:)[^\s/]+@`)
 	secretName  = regexp.MustCompile(`(?i)auth($|[^o]|ori[sz])|keys?$|key[^a-z]|token$|token[^a-z]|secret|passw|cookie|credential|signature|^sig$|jwt`)

@@ -3,6 +3,7 @@ package scenario
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"loadgen/internal/units"
@@ -60,6 +61,8 @@ func (t *Target) spell(k key, text string) string {
 		return list(fmt.Sprint(t.Rates))
 	case "slo":
 		return t.SLO.String()
+	case "var":
+		return strings.Join(slices.Sorted(strings.SplitSeq(text, "\n")), "\n")
 	case "api":
 		return string(t.API)
 	}

@@ -64,7 +64,7 @@ func keys(run *RunSettings, t *Target) (all []key) {
 		{"Sessions", false, sessionKeys(&t.Prompts)},
 		{"SLO", false, sloKeys(t)},
 		{"Cache evidence", false, cacheKeys(&t.Cache)},
-		{"Hooks", false, hookKeys(&t.Hooks)},
+		{"Servers and hooks", false, hookKeys(&t.Hooks)},
 		{"Hardware", false, hardwareKeys(&t.Hardware)},
 		{"Whole run", true, runKeys(run)},
 	} {
@@ -110,7 +110,7 @@ func serverKeys(s *Server) []key {
 		def("context_limit", "N", "", "the model's context in tokens, for a server that does not say", to(&s.ContextLimit, count(1)), setup),
 		def("timeout", "D", "10m", "the longest that a request may take; 0 for no limit", to(&s.Timeout, units.Duration), setup),
 		def("idle_timeout", "D", "2m", "the longest silence after the first token; 0 for no limit", to(&s.IdleTimeout, units.Duration), setup),
-		def("wait", "D", "", "how long to wait for a starting server (default 0, or 15m after --before-target)", to(&s.Wait, units.Duration), incidental),
+		def("wait", "D", "", "how long to wait for a starting server (default 0, or 15m with --serve or --before-target)", to(&s.Wait, units.Duration), incidental),
 	}
 }
 
@@ -187,8 +187,10 @@ func cacheKeys(c *Cache) []key {
 
 func hookKeys(h *Hooks) []key {
 	return []key{
-		def("before_target", "CMD", "", "shell command that starts a target's server, each round", to(&h.BeforeTarget, literal), setup),
-		def("after_target", "CMD", "", "shell command that stops it; runs even after a failure", to(&h.AfterTarget, literal), setup),
+		def("serve", "CMD", "", "shell command of a server that loadgen starts, watches and stops, each round; repeatable", each(&h.Serve, whole, literal), repeated|setup),
+		def("var", "NAME=VALUE", "", "a value that commands get as $LOADGEN_VAR_NAME; repeatable", into(&h.Vars, parseVar), repeated|additive|secret|setup),
+		def("before_target", "CMD", "", "shell command before a target's server starts, or one that starts it, each round", to(&h.BeforeTarget, literal), setup),
+		def("after_target", "CMD", "", "shell command after it has stopped, or one that stops it; runs even after a failure", to(&h.AfterTarget, literal), setup),
 		def("before_level", "CMD", "", "shell command before every repeat of every level", to(&h.BeforeLevel, literal), setup),
 		def("after_level", "CMD", "", "shell command after each; runs even after a failure", to(&h.AfterLevel, literal), setup),
 		def("hook_timeout", "D", "10m", "the longest that a hook may run", to(&h.HookTimeout, positiveDuration), incidental),

@@ -119,10 +119,7 @@ var plainHeaders = []string{"Accept", "Content-Type", "Host", "User-Agent"}
 func conceal(name, text string, found func(string)) string {
 	k, _ := keyNamed(name)
 	if k.arg == "CMD" {
-		return replaceMatches(inCommand, text, func(m []string) string {
-			found(m[1])
-			return strings.TrimSuffix(m[0], m[1]) + safe.Hidden
-		})
+		return concealInCommand(text, found)
 	}
 	if !k.is(secret) {
 		return text
@@ -147,6 +144,12 @@ func conceal(name, text string, found func(string)) string {
 			return label + "=" + hide(value)
 		}
 		return text
+	case "var":
+		variable, value, _ := strings.Cut(text, "=")
+		if safe.SecretName(strings.TrimSpace(variable)) && value != "" {
+			return variable + "=" + hide(value)
+		}
+		return concealInCommand(text, found)
 	case "extra_body":
 		return mapStrings(text, false, func(value string, isSecret bool) string {
 			if isSecret && value != "" {
@@ -165,6 +168,13 @@ func conceal(name, text string, found func(string)) string {
 		text = strings.Replace(text, address, concealURL(address, hide), 1)
 	}
 	return text
+}
+
+func concealInCommand(text string, found func(string)) string {
+	return replaceMatches(inCommand, text, func(m []string) string {
+		found(m[1])
+		return strings.TrimSuffix(m[0], m[1]) + safe.Hidden
+	})
 }
 
 func concealURL(address string, hide func(string) string) string {

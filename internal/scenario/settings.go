@@ -141,6 +141,11 @@ type Cache struct {
 
 // Hooks are a target's shell commands.
 type Hooks struct {
+	// Serve holds the commands that run for as long as the target is measured.
+	Serve []string
+	// Vars holds the user's variables for commands, by their names in lower case.
+	Vars map[string]string
+
 	BeforeTarget, AfterTarget string
 	BeforeLevel, AfterLevel   string
 	HookTimeout               time.Duration

@@ -75,7 +75,7 @@ func (t *Target) complete() {
 	if len(t.Output) == 0 && t.Dataset == "" && t.Trace == "" {
 		t.Output = []workload.Lengths{workload.Fixed(DefaultOutputTokens)}
 	}
-	if t.BeforeTarget != "" && !t.values.has("wait") {
+	if t.StartsServer() && !t.values.has("wait") {
 		t.Wait = 15 * time.Minute
 	}
 	switch {
@@ -101,7 +101,19 @@ func (t *Target) UsesSessions() bool {
 }
 
 // SharesHardware reports whether the target's server is up only during its turn.
-func (t *Target) SharesHardware() bool { return t.BeforeTarget != "" || t.AfterTarget != "" }
+func (t *Target) SharesHardware() bool { return t.StartsServer() || t.AfterTarget != "" }
+
+// StartsServer reports whether the target has a command that may start its server.
+func (t *Target) StartsServer() bool { return len(t.Serve) > 0 || t.BeforeTarget != "" }
+
+// SharedVars returns the variables that have one value for all targets.
+func (s *Scenario) SharedVars() map[string]string {
+	shared := maps.Clone(s.Targets[0].Vars)
+	for _, t := range s.Targets[1:] {
+		maps.DeleteFunc(shared, func(name, value string) bool { return t.Vars[name] != value })
+	}
+	return shared
+}
 
 // Given reports whether the user set a key to something other than its default.
 func (t *Target) Given(key string) bool { return t.values.has(key) }

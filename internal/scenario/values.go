@@ -78,6 +78,9 @@ func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
 	}
 }
 
+// whole is for a repeated value that is never a list.
+func whole(s string) []string { return []string{s} }
+
 func literal(s string) (string, error) { return s, nil }
 
 func text(s string) (string, error) { return strings.TrimSpace(s), nil }
@@ -274,6 +277,15 @@ func parseLabel(s string) (name, value string, err error) {
 		return "", "", fmt.Errorf("%q is not a label; write one like commit=3f2a1c", s)
 	}
 	return name, value, nil
+}
+
+func parseVar(s string) (name, value string, err error) {
+	name, value, found := strings.Cut(s, "=")
+	name = strings.TrimSpace(name)
+	if !found || !identifier.MatchString(name) || strings.ContainsRune(value, 0) {
+		return "", "", errors.New("write a name of letters, digits and underscores, then = and its value, like model=Qwen/Qwen3-8B")
+	}
+	return strings.ToLower(name), value, nil
 }
 
 // ownFields are the parts of a request that --extra-body may not replace.

@@ -156,7 +156,7 @@ func (p parser) set(l layer, entry pair, inTarget bool) {
 }
 
 // separators joins the entries of the keys that may be written as a mapping.
-var separators = map[string]string{"header": ": ", "header_env": "=", "label": "=", "slo": "=", "reset": "="}
+var separators = map[string]string{"header": ": ", "header_env": "=", "label": "=", "var": "=", "slo": "=", "reset": "="}
 
 // textsOf spells a YAML value as it would be typed after the flag.
 func textsOf(k key, n *yaml.Node) (texts []string, err error) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -79,6 +80,21 @@ func Write(t testing.TB, name, text string) string {
 	path := filepath.Join(t.TempDir(), name)
 	Must(t, os.WriteFile(path, []byte(text), 0o755))
 	return path
+}
+
+// Edit changes a scenario as its user would: each key gets a new value wherever
+// it stands between the file's two "Edit" lines. A key that is not there ends the test.
+func Edit(t testing.TB, scenario string, values map[string]string) string {
+	t.Helper()
+	editable, rest, found := strings.Cut(scenario, "# ---- Edit up to here ----")
+	for key, value := range values {
+		line := regexp.MustCompile(`(?m)^( *` + key + `:) .*$`)
+		if !found || !line.MatchString(editable) {
+			t.Fatalf("%s is not among the values to edit", key)
+		}
+		editable = line.ReplaceAllString(editable, "$1 "+value)
+	}
+	return editable + rest
 }
 
 // A Result is a finished command, and the run directory that it was given.

@@ -1,0 +1,101 @@
+package interop
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"loadgen/internal/sched"
+)
+
+// A reading is vLLM's own counters at one moment.
+type reading struct {
+	at               time.Time
+	requests, tokens float64
+}
+
+func readCounters(ctx context.Context, address string) (r reading, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/metrics", nil)
+	if err != nil {
+		return r, err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return r, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	page, err := io.ReadAll(resp.Body)
+	r.at = time.Now()
+	for line := range strings.Lines(string(page)) {
+		value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " ")+1:]), 64)
+		switch name, _, _ := strings.Cut(line, "{"); name {
+		case "vllm:request_success_total":
+			r.requests += value
+		case "vllm:generation_tokens_total":
+			r.tokens += value
+		}
+	}
+	return r, err
+}
+
+// watchCounters reads the counters, apart from loadgen, until the returned function is called.
+func watchCounters(ctx context.Context, address string) (stop func() []reading) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan []reading)
+	go func() {
+		var all []reading
+		for sched.Sleep(ctx, 200*time.Millisecond) {
+			if r, err := readCounters(ctx, address); err == nil {
+				all = append(all, r)
+			}
+		}
+		done <- all
+	}()
+	return func() []reading {
+		cancel()
+		return <-done
+	}
+}
+
+// firstWith returns the first reading with at least so many finished requests.
+func firstWith(all []reading, requests float64) reading {
+	for _, r := range all {
+		if r.requests >= requests {
+			return r
+		}
+	}
+	return all[len(all)-1]
+}
+
+// checkSteadyRate holds a prefill-bound sweep's rates to vLLM's counters, from the
+// end of each level's warm-up to the first reply whose slot was left empty.
+func checkSteadyRate(t *testing.T, l lab) {
+	l.run(t, "--concurrency 1 --requests 1 --input-tokens 64 --output-tokens 2").Exits(0) // waits for the server
+	stop := watchCounters(t.Context(), l.url())
+	levels := l.run(t, "--concurrency 1-16 --input-tokens 600 --output-tokens 2").Exits(0).Levels()
+	time.Sleep(time.Second)
+	readings := stop()
+	// The probes come first, so the levels are counted from the end.
+	finished := readings[len(readings)-1].requests
+	for _, level := range levels {
+		finished -= float64(level.Cache.Sent.Requests)
+	}
+	for _, level := range levels {
+		slots, sent := float64(*level.Concurrency), float64(level.Cache.Sent.Requests)
+		from := firstWith(readings, finished+slots)
+		to := firstWith(readings, finished+sent-slots+1)
+		finished += sent
+		seconds := to.at.Sub(from.at).Seconds()
+		requests, tokens := (to.requests-from.requests)/seconds, (to.tokens-from.tokens)/seconds
+		t.Logf("concurrency %g: %.3f requests/s and %.3f tokens/s; vLLM's counters give %.3f and %.3f",
+			slots, *level.RequestsPerSecond, *level.OutputTokensPerSecond, requests, tokens)
+		if math.Abs(*level.RequestsPerSecond/requests-1) > 0.03 || math.Abs(*level.OutputTokensPerSecond/tokens-1) > 0.03 {
+			t.Errorf("concurrency %g: that is over 3%% apart", slots)
+		}
+	}
+}
