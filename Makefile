@@ -3,7 +3,7 @@ SHELL := bash
 
 BIN ?= bin/loadgen
 VERSION ?= $(shell git describe --always --dirty --abbrev=12 2>/dev/null)
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X loadgen/internal/version.commit=$(VERSION)'
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X loadgen/internal/support/version.commit=$(VERSION)'
 COMPLETE := CGO_ENABLED=0 go run -trimpath ./cmd/loadgen completion
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 SERVERS ?= llama vllm lmcache

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"loadgen/internal/evidence"
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
+	"loadgen/internal/collect"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
 )
@@ -88,10 +88,10 @@ func checkSweep(t *testing.T, result testkit.Result, input int) {
 		}
 	}
 	for _, l := range result.Levels() {
-		if got, want := int(l.Cache.Server[evidence.OutputTokens]), l.Cache.Sent.OutputTokens; got != want {
+		if got, want := int(l.Cache.Server[collect.OutputTokens]), l.Cache.Sent.OutputTokens; got != want {
 			t.Errorf("level %d: the server counted %d output tokens, and we %d", l.Index, got, want)
 		}
-		for _, code := range []results.Code{results.UnexpectedHits, results.ShortOutput, results.ForeignTraffic, results.PromptLength} {
+		for _, code := range []analysis.Code{analysis.UnexpectedHits, analysis.ShortOutput, analysis.ForeignTraffic, analysis.PromptLength} {
 			if l.Warned(code) {
 				t.Errorf("level %d has the warning %s", l.Index, code)
 			}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
 	"loadgen/internal/testkit"
 )
 
@@ -24,7 +24,7 @@ func TestLlama(t *testing.T) {
 		const waves = "--sessions 2 --wave --concurrency 1 --repeats 2 --input-tokens 2000 --output-tokens 8 --settle 0s"
 		l.run(t, waves+" --expect-cache hit").Exits(0)
 		level := l.run(t, waves+` --expect-cache hit --extra-body {"cache_prompt":false}`).Exits(4).Levels()[0]
-		if !slices.Contains(testkit.Codes(level.Invalid), results.CacheMismatch) {
+		if !slices.Contains(testkit.Codes(level.Invalid), analysis.CacheMismatch) {
 			t.Errorf("with the cache off, the reasons are %v", level.Invalid)
 		}
 	})

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/testkit"
-	"loadgen/internal/verdict"
 	"loadgen/pkg/metrics"
 )
 
@@ -80,7 +80,7 @@ func TestR2ColdRecovery(t *testing.T) {
 	}
 	checkReadFromDisk(t, result, 4)
 	for _, pair := range result.Summary().Comparisons[1].Levels {
-		if change := pair.Changes[0]; change.Verdict != verdict.Worse {
+		if change := pair.Changes[0]; change.Verdict != compare.Worse {
 			t.Errorf("recomputing at %s: %+v, want worse", pair.Level, change)
 		}
 	}
@@ -113,7 +113,7 @@ func TestR2WithAWarmMemoryTier(t *testing.T) {
 	_, rest, _ := strings.Cut(testkit.Read(t, scenario), "\nurl:")
 	localOnly := testkit.Write(t, filepath.Base(scenario), text+"\nurl:"+rest)
 	level := l.loadgenRun(t, localOnly, "--reset", "", "--gate", "").Exits(4).Says("served from memory, not from this device").Levels()[0]
-	if !slices.Equal(testkit.Codes(level.Invalid), []results.Code{results.ServedFromMemory}) {
+	if !slices.Equal(testkit.Codes(level.Invalid), []analysis.Code{analysis.ServedFromMemory}) {
 		t.Errorf("the reasons are %v", level.Invalid)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"loadgen/internal/sched"
+	"loadgen/internal/support/sched"
 )
 
 // A reading is vLLM's own counters at one moment.

@@ -37,7 +37,7 @@ func openBrowser(t *testing.T, path string) context.Context {
 func pages(t *testing.T) map[string]int {
 	s, history := serve(t, tiered(1e8), nil), t.TempDir()
 	for _, night := range []string{"a", "b"} {
-		run(t, s.URL, waves+"--repeats 2 --slo ttft=1s --device sim0 --scrape-interval 5ms --reset lmcache="+s.URL, "--node-exporter", s.URL, "--out", filepath.Join(history, night)).Exits(0)
+		measure(t, s.URL, waves+"--repeats 2 --slo ttft=1s --device sim0 --scrape-interval 5ms --reset lmcache="+s.URL, "--node-exporter", s.URL, "--out", filepath.Join(history, night)).Exits(0)
 	}
 	comparison, trend := t.TempDir(), t.TempDir()
 	loadgen(t, "compare", filepath.Join(history, "a"), filepath.Join(history, "b"), "--out", comparison).Exits(0)
@@ -45,7 +45,7 @@ func pages(t *testing.T) map[string]int {
 	down := serve(t, quick(), func(w http.ResponseWriter, r seen) bool { return r.n > 0 && reply(w, http.StatusBadGateway, "down") })
 	return map[string]int{
 		filepath.Join(history, "a"): 8, comparison: 8, trend: 4, hostileRun(t).Dir: 4,
-		run(t, s.URL, short+"--concurrency 2").Exits(0).Dir: 2, run(t, down.URL, short).Exits(4).Dir: 1,
+		measure(t, s.URL, short+"--concurrency 2").Exits(0).Dir: 2, measure(t, down.URL, short).Exits(4).Dir: 1,
 	}
 }
 

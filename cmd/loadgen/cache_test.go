@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
 	"loadgen/internal/sim"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
@@ -25,7 +25,7 @@ func tiered(diskBandwidth int64) sim.Config {
 }
 
 func TestSessionsArePopulatedOnceAndReadInOrder(t *testing.T) {
-	result := run(t, serve(t, quick(), nil).URL, waves+"--repeats 2 --expect-cache hit").Exits(0).Says("populating 4 sessions")
+	result := measure(t, serve(t, quick(), nil).URL, waves+"--repeats 2 --expect-cache hit").Exits(0).Says("populating 4 sessions")
 	equal(t, "populated", each(result.Records(metrics.Populate), func(r *metrics.Record) string { return fmt.Sprint(*r.Session, r.OutputTokens, *r.CachedTokens) }),
 		"0 1 0", "1 1 0", "2 1 0", "3 1 0")
 	read := each(result.Records(metrics.Measure), func(r *metrics.Record) int { return 100*r.Level + 10*r.Repeat + *r.Session })
@@ -36,29 +36,29 @@ func TestSessionsArePopulatedOnceAndReadInOrder(t *testing.T) {
 func TestOnlyTheDeviceProvesADiskRead(t *testing.T) {
 	s := serve(t, tiered(1e8), nil)
 	flags := waves + "--expect-cache disk --kv-bytes-per-token 1000 --device sim0 --node-exporter " + s.URL
-	for i, l := range run(t, s.URL, flags+" --reset lmcache="+s.URL).Exits(0).Levels() {
+	for i, l := range measure(t, s.URL, flags+" --reset lmcache="+s.URL).Exits(0).Levels() {
 		if d, want := l.Cache.Device, float64(2*(i+1)*512*1000); d.ReadBytes < want-1 || d.ReadBytes > want+1 || *d.ExpectedBytes != want {
 			t.Errorf("level %d: %+v, want %g bytes", i, d, want)
 		}
 	}
-	run(t, s.URL, flags).Exits(4).Says("sim0 read 0 B of the 1.02 MB expected: served from memory, not from this device")
-	run(t, s.URL, flags+" --reset vllm-external").Exits(4).Says("2 of 2 requests missed the cache")
-	run(t, serve(t, quick(), nil).URL, waves+"--expect-cache external").Exits(4).Says("from the GPU's")
+	measure(t, s.URL, flags).Exits(4).Says("sim0 read 0 B of the 1.02 MB expected: served from memory, not from this device")
+	measure(t, s.URL, flags+" --reset vllm-external").Exits(4).Says("2 of 2 requests missed the cache")
+	measure(t, serve(t, quick(), nil).URL, waves+"--expect-cache external").Exits(4).Says("from the GPU's")
 }
 
 func TestANamedSetIsReadByALaterRun(t *testing.T) {
 	t.Chdir(t.TempDir())
 	s := serve(t, quick(), nil)
 	const read = "--session-set docs --wave --concurrency 3 --output-tokens 7 --expect-cache hit "
-	run(t, s.URL, read).Exits(2).Says("add --sessions to create it")
+	measure(t, s.URL, read).Exits(2).Says("add --sessions to create it")
 	// Two and a half sessions' worth makes three.
-	equal(t, "populated", []int{len(run(t, s.URL, read+"--session-bytes 1.5MB --kv-bytes-per-token 1000 --input-tokens 600").Exits(0).Records(metrics.Populate))}, 3)
-	later := run(t, s.URL, read+"--seed 9").Exits(0)
+	equal(t, "populated", []int{len(measure(t, s.URL, read+"--session-bytes 1.5MB --kv-bytes-per-token 1000 --input-tokens 600").Exits(0).Records(metrics.Populate))}, 3)
+	later := measure(t, s.URL, read+"--seed 9").Exits(0)
 	if l := later.Levels()[0]; len(later.Records(metrics.Populate)) != 0 || l.Input != "600" || l.Cache.Hits != 3 {
 		t.Errorf("the later run populated again, or read %s tokens with %d hits", l.Input, l.Cache.Hits)
 	}
-	run(t, s.URL, read+"--input-tokens 700").Exits(2).Says("has 3 sessions of 600 tokens")
-	run(t, serve(t, quick(), nil).URL, read).Exits(4).Says("missed the cache")
+	measure(t, s.URL, read+"--input-tokens 700").Exits(2).Says("has 3 sessions of 600 tokens")
+	measure(t, serve(t, quick(), nil).URL, read).Exits(4).Says("missed the cache")
 }
 
 func TestSharingThatWasAskedFor(t *testing.T) {
@@ -69,7 +69,7 @@ func TestSharingThatWasAskedFor(t *testing.T) {
 		"--sessions 2 --hit-ratio 75% --access zipf":     0.75 * 1008 / 1024,
 		"--sessions 3 --access uniform --hit-ratio 100%": 1008.0 / 1024,
 	} {
-		if got := *run(t, s.URL, flags+more).Exits(0).Levels()[0].CacheHitRatio; got != want {
+		if got := *measure(t, s.URL, flags+more).Exits(0).Levels()[0].CacheHitRatio; got != want {
 			t.Errorf("%s: a hit ratio of %g, want %g", more, got, want)
 		}
 	}
@@ -77,9 +77,9 @@ func TestSharingThatWasAskedFor(t *testing.T) {
 
 func TestSessionsKeepToTheirURL(t *testing.T) {
 	urls := serve(t, quick(), nil).URL + "," + serve(t, quick(), nil).URL
-	run(t, urls, waves+"--expect-cache hit").Exits(0)
+	measure(t, urls, waves+"--expect-cache hit").Exits(0)
 	// These two share no cache, so each misses what the other stored.
-	shifted := run(t, urls, waves+"--concurrency 4 --read-shift 1 --expect-cache miss").Exits(0)
+	shifted := measure(t, urls, waves+"--concurrency 4 --read-shift 1 --expect-cache miss").Exits(0)
 	for _, r := range shifted.Records(metrics.Measure) {
 		equal(t, "endpoint", []int{r.Endpoint}, (*r.Session+1)%2)
 	}
@@ -98,8 +98,8 @@ func TestTargetsThatAreUpTogetherAlternate(t *testing.T) {
 	hooks, lines := logging(t)
 	slow, fast := serve(t, tiered(2e6), nil), serve(t, tiered(1e9), nil)
 	scenario := fmt.Sprintf("%stargets:\n- {name: slow, url: %s, reset: lmcache=%[2]s}\n- {name: fast, url: %s, reset: lmcache=%[3]s}\n", hooks, slow.URL, fast.URL)
-	run(t, "", waves+"--gate ttft.p50{target=slow}<=-10%", testkit.Write(t, "two.yaml", scenario)).Exits(2).Says("selects no level")
-	result := run(t, "", waves+"--concurrency 4 --repeats 6 --gate ttft.p50<=-10%", testkit.Write(t, "two.yaml", scenario)).Exits(0).
+	measure(t, "", waves+"--gate ttft.p50{target=slow}<=-10%", testkit.Write(t, "two.yaml", scenario)).Exits(2).Says("selects no level")
+	result := measure(t, "", waves+"--concurrency 4 --repeats 6 --gate ttft.p50<=-10%", testkit.Write(t, "two.yaml", scenario)).Exits(0).
 		Shows("fast against slow. TTFT p50: better", "restarting a server is left out", "Gate checks: 1 passed")
 	order := slices.DeleteFunc(lines(), func(line string) bool { return !strings.HasPrefix(line, "before_level") })
 	equal(t, "order", order[:4], "before_level slow 0 4 0", "before_level fast 0 4 0", "before_level fast 0 4 1", "before_level slow 0 4 1")
@@ -117,11 +117,11 @@ func TestRoundsRestartAndRepopulateTargetsThatShareHardware(t *testing.T) {
 	scenario := testkit.Write(t, "two.yaml", hooks+"before_target: *before_run\nafter_target: *before_run\ntargets: [{name: a}, {name: b}]")
 	s := serve(t, quick(), nil)
 	const flags = waves + "--concurrency 2 --rounds 2"
-	plan := run(t, s.URL, flags+" --dry-run", scenario).Exits(0)
+	plan := measure(t, s.URL, flags+" --dry-run", scenario).Exits(0)
 	if got := strings.Count(plan.Stdout, "echo $LOADGEN_HOOK"); got != 18 || len(s.seen()) > 0 {
 		t.Errorf("the dry run showed %d commands, want 18, and sent %d requests", got, len(s.seen()))
 	}
-	result := run(t, s.URL, flags, scenario).Exits(0)
+	result := measure(t, s.URL, flags, scenario).Exits(0)
 	want := []string{"before_run"}
 	for _, turn := range []string{"a 0", "b 0", "b 1", "a 1"} {
 		want = append(want, "before_target "+turn, "before_level "+turn+" 2 0", "after_level "+turn+" 2 0", "after_target "+turn)
@@ -136,7 +136,7 @@ func TestCleanUpHooksRunAfterAFailureAndAnInterrupt(t *testing.T) {
 	hold, reached := holdAt(1)
 	s := serve(t, quick(), hold)
 	scenario := testkit.Write(t, "hooks.yaml", hooks+"after_target: *after_run")
-	run(t, s.URL, short+"--concurrency 3 --before-level", "echo not allowed >&2; exit 9", scenario).Exits(1).Says("before_level hook failed", "| not allowed")
+	measure(t, s.URL, short+"--concurrency 3 --before-level", "echo not allowed >&2; exit 9", scenario).Exits(1).Says("before_level hook failed", "| not allowed")
 	equal(t, "hooks", lines(), "before_run", "after_level default 0 3 0", "after_target default 0", "after_run")
 	equal(t, "load", []int{len(s.seen())}, 0)
 
@@ -160,7 +160,7 @@ func TestSomeoneElsesTrafficIsNoticed(t *testing.T) {
 		return false
 	}
 	s.Start()
-	if l := run(t, s.URL, short+"--concurrency 1 --requests 2").Exits(0).Levels()[0]; !l.Warned(results.ForeignTraffic) {
+	if l := measure(t, s.URL, short+"--concurrency 1 --requests 2").Exits(0).Levels()[0]; !l.Warned(analysis.ForeignTraffic) {
 		t.Errorf("warnings = %v", l.Warnings)
 	}
 }

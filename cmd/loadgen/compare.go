@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
-	"loadgen/internal/verdict"
 )
 
 func (a app) compare() *cobra.Command {
@@ -22,7 +22,7 @@ Each change has a 95% interval, which needs at least two repeats or rounds on ea
 	baseline := cmd.Flags().String("baseline", "", "the `TARGET` to measure changes from")
 	out := addOut(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		findings, err := verdict.CompareDirs(args, *baseline, scoring.gates, scoring.Options)
+		findings, err := compare.CompareDirs(args, *baseline, scoring.gates, scoring.Options)
 		if err != nil {
 			return err
 		}

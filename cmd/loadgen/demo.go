@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"loadgen/internal/demo"
 	"loadgen/internal/scenario"
+	"loadgen/internal/sim/demo"
 )
 
 func (a app) demo() *cobra.Command {

@@ -51,7 +51,7 @@ func TestTheREADMEsCommandsWork(t *testing.T) {
 			server := exec.CommandContext(t.Context(), filepath.Join(bin, "loadgen"), "sim", "--listen", address, "--time-scale", "20")
 			wait := testkit.Start(t, server)
 			t.Cleanup(func() { wait() })
-			run(t, address, short+"--wait 1m --concurrency 1 --requests 1").Exits(0)
+			measure(t, address, short+"--wait 1m --concurrency 1 --requests 1").Exits(0)
 		default:
 			shell(t, work, strings.ReplaceAll(line, "localhost:8000", address), env...).Exits(0)
 			ran++
@@ -81,7 +81,7 @@ func TestTheDocsNameRealFlagsAndPages(t *testing.T) {
 			}
 		}
 	}
-	for _, code := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(testkit.Read(t, testkit.Root(), "internal", "results", "codes.go"), -1) {
+	for _, code := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(testkit.Read(t, testkit.Root(), "internal", "analysis", "codes.go"), -1) {
 		if !strings.Contains(all.String(), "`"+code[1]+"`") {
 			t.Errorf("the docs do not explain %s", code[1])
 		}

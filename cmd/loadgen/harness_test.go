@@ -53,8 +53,8 @@ func runArgs(dir, url, flags string, more ...string) []string {
 	return slices.Concat(args, strings.Fields(flags), more)
 }
 
-// run runs against a URL, or against the scenario's own if that is "".
-func run(t *testing.T, url, flags string, more ...string) testkit.Result {
+// measure runs against a URL, or against the scenario's own if that is "".
+func measure(t *testing.T, url, flags string, more ...string) testkit.Result {
 	dir := filepath.Join(t.TempDir(), "run")
 	result := loadgen(t, runArgs(dir, url, flags, more...)...)
 	result.Dir = dir

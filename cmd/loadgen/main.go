@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"loadgen/internal/console"
-	"loadgen/internal/exit"
+	"loadgen/internal/support/console"
+	"loadgen/internal/support/exit"
 )
 
 func main() {

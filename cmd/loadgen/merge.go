@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"loadgen/internal/exit"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
-	"loadgen/internal/results"
-	"loadgen/internal/shard"
-	"loadgen/internal/verdict"
+	"loadgen/internal/run/shard"
+	"loadgen/internal/support/exit"
 )
 
 func (a app) merge() *cobra.Command {
@@ -28,11 +28,11 @@ its SLO and gates. The exit code is the one that a single process would have had
 			for _, note := range notes {
 				a.console.Warnf("%s", note)
 			}
-			run, err := results.Load(args[0], results.Options{})
+			run, err := analysis.Load(args[0], analysis.Options{})
 			if err != nil {
 				return err
 			}
-			findings := verdict.Judge(run, verdict.Saved(run, results.Options{}))
+			findings := compare.Judge(run, compare.Saved(run, analysis.Options{}))
 			if err := cmp.Or(report.Publish(findings, run.Dir), a.conclude(findings)); err != nil {
 				return err
 			}

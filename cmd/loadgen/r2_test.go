@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
 	"loadgen/internal/testkit"
 )
 
@@ -55,18 +55,18 @@ func checkR2(t *testing.T, name string) {
 	first, second := strconv.Itoa(testkit.FreePort(t)), strconv.Itoa(testkit.FreePort(t))
 	text = strings.NewReplacer("8000", first, "8080", first, "8001", second, "8081", second, "/mnt/", mounts+"/").Replace(text)
 	flags := "--rounds 1 --node-exporter 127.0.0.1:" + first
-	hits := func(l *results.Level) int { return l.Cache.Hits }
+	hits := func(l *analysis.Level) int { return l.Cache.Hits }
 	switch scenario := testkit.Write(t, "r2.yaml", text); name {
 	case "r2-cold-recovery":
-		result := run(t, "", flags, scenario).Exits(0).Shows("array against local. TTFT p50: better", "Gate checks: 2 passed")
+		result := measure(t, "", flags, scenario).Exits(0).Shows("array against local. TTFT p50: better", "Gate checks: 2 passed")
 		equal(t, "hits", each(result.Levels(), hits), 24, 24, 0)
 	case "r2-two-instances":
 		// Each simulator counts only its own disk's reads.
-		result := run(t, "", flags+" --expect-cache external", scenario).Exits(0)
+		result := measure(t, "", flags+" --expect-cache external", scenario).Exits(0)
 		equal(t, "hits", each(result.Levels(), hits), 24)
 	default:
 		// Two simulators share no disk, so what one stored is rightly missed by the other.
-		run(t, "", flags+" --repeats 1", scenario).Exits(4).Says("4 of 4 requests missed the cache")
+		measure(t, "", flags+" --repeats 1", scenario).Exits(4).Says("4 of 4 requests missed the cache")
 	}
 	if left, _ := filepath.Glob(filepath.Join(mounts, "*", "*")); len(left) > 0 {
 		t.Errorf("KV folders were left behind: %v", left)

@@ -56,7 +56,7 @@ func TestAFormat1RunOpensWhole(t *testing.T) {
 func TestAFormat1ScenarioAndSessionSetStillRun(t *testing.T) {
 	s, set := serve(t, tiered(1e8), nil), testkit.Write(t, "set.json", testkit.Read(t, format1, "sessions.json"))
 	flags := "--node-exporter " + s.URL + " --reset lmcache=" + s.URL + " --session-set " + set + " --populate always"
-	equal(t, "successes", each(run(t, s.URL, flags, filepath.Join(format1, "scenario.yaml")).Exits(0).Levels(), succeeded), 4, 8)
+	equal(t, "successes", each(measure(t, s.URL, flags, filepath.Join(format1, "scenario.yaml")).Exits(0).Levels(), succeeded), 4, 8)
 	testkit.Contains(t, s.seen()[0].body.Raw+s.seen()[1].body.Raw, strings.TrimSpace(testkit.Read(t, format1, "session-0.txt")))
 }
 

@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
-	"loadgen/internal/results"
-	"loadgen/internal/verdict"
 )
 
 func (a app) report() *cobra.Command {
@@ -19,15 +19,15 @@ The exit code judges the run only if --gate is given, which replaces the run's o
 	}
 	format, scoring := addFormat(cmd, report.RunFormats), addScoring(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		run, err := results.Load(args[0], scoring.Options)
+		run, err := analysis.Load(args[0], scoring.Options)
 		if err != nil {
 			return err
 		}
-		opts := verdict.Saved(run, scoring.Options)
+		opts := compare.Saved(run, scoring.Options)
 		if len(scoring.gates) > 0 {
 			opts.Gates = scoring.gates
 		}
-		findings := verdict.Judge(run, opts)
+		findings := compare.Judge(run, opts)
 		if err := report.Write(a.stdout, findings, format.Format); err != nil {
 			return err
 		}

@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"loadgen/internal/exit"
-	"loadgen/internal/page"
 	"loadgen/internal/report"
+	"loadgen/internal/report/page"
 	"loadgen/internal/scenario"
-	"loadgen/internal/version"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/version"
 )
 
 func (a app) root() *cobra.Command {

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"loadgen/internal/experiment"
-	"loadgen/internal/page"
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
+	"loadgen/internal/report/page"
+	"loadgen/internal/run"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
-	"loadgen/internal/verdict"
 )
 
 func (a app) run() *cobra.Command {
@@ -55,7 +55,7 @@ SCENARIO is a YAML file, or a name from "loadgen scenarios". Every flag is also 
 }
 
 func (a app) measure(ctx context.Context, in *scenario.Input) error {
-	e, err := experiment.New(in, a.console)
+	e, err := run.New(in, a.console)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (a app) measure(ctx context.Context, in *scenario.Input) error {
 }
 
 // conclude shows the findings of a run directory that has just been written.
-func (a app) conclude(f *verdict.Findings) error {
+func (a app) conclude(f *compare.Findings) error {
 	err := report.Write(a.stdout, f, report.Table)
 	a.warn(report.Doubts(f))
 	a.console.Printf("saved in %s; open %s", f.Dir, filepath.Join(f.Dir, rundir.ReportFile))

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"loadgen/internal/exit"
 	"loadgen/internal/scenario"
+	"loadgen/internal/support/exit"
 )
 
 func (a app) scenarios() *cobra.Command {

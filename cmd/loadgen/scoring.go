@@ -5,16 +5,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"loadgen/internal/exit"
-	"loadgen/internal/gate"
-	"loadgen/internal/results"
-	"loadgen/internal/units"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/gate"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
 
 // scoring is the flags with which a saved run is judged anew.
 type scoring struct {
-	results.Options
+	analysis.Options
 	gates []gate.Gate
 }
 

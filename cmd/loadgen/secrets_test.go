@@ -45,9 +45,9 @@ func TestSecretsReachOnlyTheirServer(t *testing.T) {
 		s := serve(t, quick(), echo)
 		flags := short + "--concurrency 1 --requests 2 --keep-replies --header-env X-Tenant=TENANT --header X-Api-Key:hush-header --metrics-url " + helper.URL
 		url := "http://" + user + s.Listener.Addr().String() + "/v1?api_key=hush-query"
-		result := run(t, url, flags, "--before-level", hook).Exits(4).Says("REDACTED")
+		result := measure(t, url, flags, "--before-level", hook).Exits(4).Says("REDACTED")
 		outputs := everyOutput(t, result)
-		outputs["dry run"] = run(t, url, flags+" --reset vllm --dry-run").Exits(0).Stdout
+		outputs["dry run"] = measure(t, url, flags+" --reset vllm --dry-run").Exits(0).Stdout
 		for name, text := range outputs {
 			if i := strings.Index(text, "hush"); i >= 0 || strings.Contains(text, "dXNlcjpodXNo") {
 				t.Errorf("%s holds a secret: %.60s", name, text[max(i, 0):])
@@ -66,7 +66,7 @@ func hostileRun(t *testing.T) testkit.Result {
 	})
 	name := strconv.Quote(hostile)
 	scenario := testkit.Write(t, "hostile.yaml", fmt.Sprintf("name: %s\ntargets: [{name: %[1]s}, {name: plain}]", name))
-	return run(t, s.URL, short+"--concurrency 1,2 --requests 2 --gate error_rate<=1% --label", "note"+hostile, "--label", "a b=1", scenario)
+	return measure(t, s.URL, short+"--concurrency 1,2 --requests 2 --gate error_rate<=1% --label", "note"+hostile, "--label", "a b=1", scenario)
 }
 
 func TestOtherPeoplesTextStaysText(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/testkit"
 )
@@ -47,8 +47,8 @@ before_target: "true"
 after_target: "true"
 serve: [sleep 600, '`+serveSim+` --model "$LOADGEN_VAR_MODEL"']
 targets: [{name: a}, {name: b, var: {MODEL: own, hf_token: hf_0123456789}}]`)
-	result := run(t, freeAddress(t), oneLevel, scenario).Exits(0)
-	equal(t, "models", each(result.Summary().Targets, func(t *results.Target) string { return t.Servers[0].Model }), "shared", "own")
+	result := measure(t, freeAddress(t), oneLevel, scenario).Exits(0)
+	equal(t, "models", each(result.Summary().Targets, func(t *analysis.Target) string { return t.Servers[0].Model }), "shared", "own")
 	log := testkit.Read(t, result.Dir, rundir.HooksFile)
 	news := regexp.MustCompile(`Z (.*: (started|stopped))`).FindAllStringSubmatch(log, 6)
 	equal(t, "the first target's commands", each(news, func(match []string) string { return match[1] }),
@@ -61,15 +61,15 @@ targets: [{name: a}, {name: b, var: {MODEL: own, hf_token: hf_0123456789}}]`)
 
 func TestAServerThatExitsAtTheStartEndsTheRun(t *testing.T) {
 	child, awaitChild := watched(t)
-	run(t, freeAddress(t), oneLevel, "--serve", child+" & sleep 0.2; echo no GP''U; exit 7").Exits(1).Says("exit status 7", "| no GPU", "hooks.log")
+	measure(t, freeAddress(t), oneLevel, "--serve", child+" & sleep 0.2; echo no GP''U; exit 7").Exits(1).Says("exit status 7", "| no GPU", "hooks.log")
 	awaitChild()
-	run(t, freeAddress(t), oneLevel, "--serve", serveSim+" &").Exits(1).Says("exit status 0", "stay in the foreground")
+	measure(t, freeAddress(t), oneLevel, "--serve", serveSim+" &").Exits(1).Says("exit status 0", "stay in the foreground")
 }
 
 func TestAServerThatDiesMidLevelIsNamedAndTheLevelIsMeasuredAgain(t *testing.T) {
 	const dieOnce = serveSim + ` & [ -e "$LOADGEN_OUT/once" ] && wait; touch "$LOADGEN_OUT/once"
 		until [ -s "$LOADGEN_OUT/requests.jsonl" ]; do sleep 0.01; done; kill -9 $!; sleep 0.3; echo out of mem''ory; exit 3`
-	result := run(t, freeAddress(t), short+"--concurrency 1 --requests 60", "--serve", dieOnce).Exits(1).Says("exit status 3", "| out of memory")
+	result := measure(t, freeAddress(t), short+"--concurrency 1 --requests 60", "--serve", dieOnce).Exits(1).Says("exit status 3", "| out of memory")
 	equal(t, "complete", each(result.Levels(), complete), false)
 	loadgen(t, "run", "--resume", result.Dir).Exits(0)
 	equal(t, "successes", each(result.Levels(), succeeded), 60)
@@ -95,7 +95,7 @@ func TestNoSignalLeavesAServerOrItsChildrenBehind(t *testing.T) {
 
 func TestAnotherServerIsNotMeasuredInPlaceOfTheServedOne(t *testing.T) {
 	s := serve(t, quick(), nil)
-	run(t, s.URL, oneLevel, "--serve", "sleep 600").Exits(1).Says("answers before --serve has started anything")
+	measure(t, s.URL, oneLevel, "--serve", "sleep 600").Exits(1).Says("answers before --serve has started anything")
 	equal(t, "requests at the other server", []int{len(s.seen())}, 0)
 
 	// A gateway that is always up says that it has nothing behind it.
@@ -104,12 +104,12 @@ func TestAnotherServerIsNotMeasuredInPlaceOfTheServedOne(t *testing.T) {
 		_, err := os.Stat(started)
 		return err != nil && reply(w, http.StatusBadGateway, "")
 	})
-	run(t, gateway.URL, oneLevel, "--serve", "touch "+started+"; sleep 600").Exits(0)
+	measure(t, gateway.URL, oneLevel, "--serve", "touch "+started+"; sleep 600").Exits(0)
 }
 
 func TestAServerThatAnswersBeforeItsHookIsInEveryReport(t *testing.T) {
-	result := run(t, serve(t, quick(), nil).URL, oneLevel+"--before-target true --after-target true").Exits(0)
-	equal(t, "warnings", testkit.Codes(result.Summary().Warnings), results.StaleServer)
+	result := measure(t, serve(t, quick(), nil).URL, oneLevel+"--before-target true --after-target true").Exits(0)
+	equal(t, "warnings", testkit.Codes(result.Summary().Warnings), analysis.StaleServer)
 	loadgen(t, "report", result.Dir).Exits(0).Says("answers before before_target has run")
 }
 
@@ -164,14 +164,14 @@ targets: [{name: a}, {name: b}]`)
 	_, wait := spawn(t, dir, runArgs(dir, freeAddress(t), oneLevel, scenario)...)
 	killed := wait().Exits(-1)
 	loadgen(t, "run", "--resume", dir).Exits(0)
-	equal(t, "models", each(killed.Summary().Targets, func(t *results.Target) string { return t.Servers[0].Model }), "a", "b")
+	equal(t, "models", each(killed.Summary().Targets, func(t *analysis.Target) string { return t.Servers[0].Model }), "a", "b")
 }
 
 func TestAFailedCleanUpIsTriedAgainOnResuming(t *testing.T) {
-	result := run(t, serve(t, quick(), nil).URL, oneLevel, "--after-target", `echo >> "$LOADGEN_OUT/tries"; exit 9`).Exits(1)
+	result := measure(t, serve(t, quick(), nil).URL, oneLevel, "--after-target", `echo >> "$LOADGEN_OUT/tries"; exit 9`).Exits(1)
 	loadgen(t, "run", "--resume", result.Dir).Exits(0).Says("exit status 9")
 	equal(t, "tries", []int{len(testkit.Read(t, result.Dir, "tries"))}, 2)
-	equal(t, "warnings", testkit.Codes(result.Summary().Warnings), results.CleanupFailed)
+	equal(t, "warnings", testkit.Codes(result.Summary().Warnings), analysis.CleanupFailed)
 }
 
 func TestASignalThatComesTwiceStillCleansUp(t *testing.T) {

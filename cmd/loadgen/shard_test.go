@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
@@ -40,9 +40,9 @@ func TestShardsAddUpToOneRun(t *testing.T) {
 	// A level ends only if the server sees all of its concurrency at once.
 	s := serve(t, quick(), together(func(n int) int { return []int{2, 5}[(n-1)/10%2] }))
 	flags := "--concurrency 2,5 --requests 10 --warmup 0 --input-tokens uniform(100,900) --output-tokens 7 --timeout 30s --gate ttft.p50<=1us "
-	one := run(t, s.URL, flags).Exits(3)
+	one := measure(t, s.URL, flags).Exits(3)
 	three := merged(t, s.URL, flags+testkit.Write(t, "hooks.yaml", hooks), 3).Shows("3 shards")
-	describe := func(l *results.Level) string {
+	describe := func(l *analysis.Level) string {
 		return fmt.Sprint(l.Requests, *l.TotalPromptTokens, *l.CacheHitRatio, l.Complete, l.Cache.Server["requests"])
 	}
 	equal(t, "levels", each(three.Levels(), describe), each(one.Levels(), describe)...)
@@ -60,7 +60,7 @@ func TestShardsShareArrivalsAndSessions(t *testing.T) {
 		slices.SortFunc(records, func(a, b *metrics.Record) int { return int(a.Due - b.Due) })
 		return append(each(records, func(r *metrics.Record) string { return fmt.Sprint(r.Due-records[0].Due, *r.Session) }), fmt.Sprint(len(result.Records(metrics.Populate))))
 	}
-	equal(t, "due times and sessions", plan(merged(t, s.URL, flags, 0)), plan(run(t, s.URL, flags).Exits(0))...)
+	equal(t, "due times and sessions", plan(merged(t, s.URL, flags, 0)), plan(measure(t, s.URL, flags).Exits(0))...)
 }
 
 func TestADeadShardEndsTheOthers(t *testing.T) {
@@ -92,8 +92,8 @@ func TestShardsThatDoNotMatchSendNoLoad(t *testing.T) {
 	waits[1]().Exits(2).Says(`shard 1 has seed "4", but shard 0 has "0"`)
 	waits[0]().Exits(1).Says("shard 1 stopped")
 	waits[2]().Exits(1).Says("shard 0 stopped")
-	run(t, s.URL, short+"--shard 0/2 --shard-timeout 50ms").Exits(1).Says("shard 1 of 2 did not appear")
-	run(t, s.URL, short+"--shard 0/2 --search rate --slo ttft=1s --stop-saturated --max-concurrency 1").Exits(2).
+	measure(t, s.URL, short+"--shard 0/2 --shard-timeout 50ms").Exits(1).Says("shard 1 of 2 did not appear")
+	measure(t, s.URL, short+"--shard 0/2 --search rate --slo ttft=1s --stop-saturated --max-concurrency 1").Exits(2).
 		Says("--search cannot be sharded", "--stop-saturated cannot be sharded", "--max-concurrency is below")
 	equal(t, "load", []int{len(s.seen())}, 0)
 }

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"loadgen/internal/exit"
+	"loadgen/internal/support/exit"
 )
 
 // echoTime is how long after a signal another is taken for a copy of it. GNU

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"loadgen/internal/exit"
+	"loadgen/internal/support/exit"
 )
 
 func TestOnlyADeliberateSecondSignalExits(t *testing.T) {

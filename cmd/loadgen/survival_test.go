@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/sim"
 	"loadgen/internal/testkit"
@@ -20,7 +20,7 @@ import (
 
 const twoLevels = short + "--concurrency 1,1 --requests 5 "
 
-func complete(l *results.Level) bool { return l.Complete }
+func complete(l *analysis.Level) bool { return l.Complete }
 
 // awaitLines waits until a log has so many lines. The test's own timeout bounds it.
 func awaitLines(path string, n int) {
@@ -40,7 +40,7 @@ func TestNoSignalLosesAFinishedRequest(t *testing.T) {
 		testkit.Must(t, process.Signal(signal))
 		stopped := wait().Exits(code)
 
-		saved, err := results.Load(dir, results.Options{})
+		saved, err := analysis.Load(dir, analysis.Options{})
 		testkit.Must(t, err)
 		equal(t, signal.String()+": successes", each(saved.Levels, succeeded), 5, 2)
 		equal(t, signal.String()+": complete", each(saved.Levels, complete), true, false)
@@ -55,7 +55,7 @@ func TestNoSignalLosesAFinishedRequest(t *testing.T) {
 
 func TestResumingLogsCutAnywhere(t *testing.T) {
 	s := serve(t, quick(), nil)
-	whole := run(t, s.URL, short+"--concurrency 1,2 --repeats 2 --requests 2 --sessions 2 --hit-ratio 50%").Exits(0)
+	whole := measure(t, s.URL, short+"--concurrency 1,2 --repeats 2 --requests 2 --sessions 2 --hit-ratio 50%").Exits(0)
 	random := rand.New(rand.NewPCG(3, 3))
 	for range 12 {
 		cut := testkit.Result{T: t, Dir: t.TempDir()}

@@ -14,14 +14,14 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"loadgen/internal/evidence"
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
+	"loadgen/internal/collect"
 	"loadgen/internal/sim"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
 )
 
-func succeeded(l *results.Level) int { return l.Requests.OK }
+func succeeded(l *analysis.Level) int { return l.Requests.OK }
 
 // together holds each marked request until as many as it says are there.
 func together(wanted func(n int) int) front {
@@ -51,18 +51,18 @@ func together(wanted func(n int) int) front {
 func TestASweepHoldsEachLevelAndNeverHitsTheCache(t *testing.T) {
 	s := serve(t, quick(), together(func(n int) int { return []int{1, 2, 4, 4}[(n-1)/8%4] }))
 	const flags = short + "--concurrency 1-4,4 --requests 8 --seed 1 --slo ttft=1m --timeout 30s"
-	run(t, s.URL, flags).Exits(0)
-	result := run(t, s.URL, flags).Exits(0).Shows("The best level inside the SLO", "* best goodput")
+	measure(t, s.URL, flags).Exits(0)
+	result := measure(t, s.URL, flags).Exits(0).Shows("The best level inside the SLO", "* best goodput")
 	levels := result.Levels()
 	equal(t, "successes", each(levels, succeeded), 8, 8, 8, 8)
-	equal(t, "peaks", each(levels, func(l *results.Level) int { return l.PeakConcurrency }), 1, 2, 4, 4)
+	equal(t, "peaks", each(levels, func(l *analysis.Level) int { return l.PeakConcurrency }), 1, 2, 4, 4)
 	for _, r := range result.Records(metrics.Measure) {
 		if *r.PromptTokens != 300 || *r.CachedTokens != 0 || len(r.Chunks) != marked {
 			t.Errorf("request %s: %d tokens, %d cached, %d chunks", r.ID, *r.PromptTokens, *r.CachedTokens, len(r.Chunks))
 		}
 	}
 	for _, l := range levels {
-		equal(t, "the server's counts", []float64{l.Cache.Server[evidence.Requests], l.Cache.Server[evidence.PromptTokens], l.Cache.Server[evidence.OutputTokens]}, 8, 2400, 56)
+		equal(t, "the server's counts", []float64{l.Cache.Server[collect.Requests], l.Cache.Server[collect.PromptTokens], l.Cache.Server[collect.OutputTokens]}, 8, 2400, 56)
 	}
 	peers := each(s.seen()[32:], func(r seen) string { return r.RemoteAddr })
 	if slices.Sort(peers); len(slices.Compact(peers)) > 16 {
@@ -79,7 +79,7 @@ func TestASweepHoldsEachLevelAndNeverHitsTheCache(t *testing.T) {
 }
 
 func TestATimedLevelWarmsUpAndCoolsDown(t *testing.T) {
-	result := run(t, serve(t, quick(), nil).URL, "--concurrency 2 --duration 700ms --warmup 4 --input-tokens 100 --output-tokens 7").Exits(0)
+	result := measure(t, serve(t, quick(), nil).URL, "--concurrency 2 --duration 700ms --warmup 4 --input-tokens 100 --output-tokens 7").Exits(0)
 	l, measured := result.Levels()[0], result.Records(metrics.Measure)
 	if l.WindowSeconds != 0.7 || len(result.Records(metrics.Warmup)) < 4 || l.Requests != (metrics.Counts{OK: len(measured)}) {
 		t.Errorf("a window of %g s with %+v", l.WindowSeconds, l.Requests)
@@ -101,11 +101,11 @@ func TestFailuresMissTheSLOAndTooManyMakeALevelInvalid(t *testing.T) {
 		return false
 	})
 	const flags = short + "--concurrency 1 --requests 10 "
-	result := run(t, s.URL, flags).Exits(4).Says("2 of 10 requests failed", "429", "slow down", "engine died").Shows("No level is valid")
+	result := measure(t, s.URL, flags).Exits(4).Says("2 of 10 requests failed", "429", "slow down", "engine died").Shows("No level is valid")
 	if l := result.Levels()[0]; *l.Attainment != 0.8 || l.TTFT.N != 8 {
 		t.Errorf("attainment %g, with %d TTFTs", *l.Attainment, l.TTFT.N)
 	}
-	result = run(t, s.URL, flags+"--max-error-rate 20% --gate attainment>=90%").Exits(3).Says("attainment is 80%")
+	result = measure(t, s.URL, flags+"--max-error-rate 20% --gate attainment>=90%").Exits(3).Says("attainment is 80%")
 	loadgen(t, "report", result.Dir, "--gate", "attainment>=80%").Exits(0)
 	loadgen(t, "report", result.Dir, "--gate", "attainment>=80%", "--slo", "ttft=1us").Exits(3).Says("attainment is 0%")
 }
@@ -115,27 +115,27 @@ func TestPromptLengthsOnServersWithLessToOffer(t *testing.T) {
 		return !strings.HasSuffix(r.URL.Path, "completions") && reply(w, http.StatusNotFound, "")
 	}
 	for flags, f := range map[string]front{"--api completions": nil, "--model sim": bare, "--model sim --api completions": bare} {
-		result := run(t, serve(t, quick(), f).URL, "--concurrency 1 --requests 2 --warmup 0 --input-tokens 3k,uniform(500,900) --output-tokens 7 "+flags).Exits(0)
+		result := measure(t, serve(t, quick(), f).URL, "--concurrency 1 --requests 2 --warmup 0 --input-tokens 3k,uniform(500,900) --output-tokens 7 "+flags).Exits(0)
 		for _, r := range result.Records(metrics.Measure) {
 			if *r.PromptTokens != r.AskedPromptTokens || r.Level == 0 && *r.PromptTokens != 3072 {
 				t.Errorf("%s: %d tokens for %d", flags, *r.PromptTokens, r.AskedPromptTokens)
 			}
 		}
 	}
-	run(t, serve(t, quick(), bare).URL, short+"--model sim --usage off --concurrency 1 --requests 2").Exits(0).
+	measure(t, serve(t, quick(), bare).URL, short+"--model sim --usage off --concurrency 1 --requests 2").Exits(0).
 		Says("prompt lengths are a guess", "count a chunk as one token").Shows("~ chunks counted as tokens")
-	run(t, serve(t, quick(), bare).URL, short).Exits(1).Says("name one with --model")
+	measure(t, serve(t, quick(), bare).URL, short).Exits(1).Says("name one with --model")
 }
 
 func TestRefusalsComeBeforeAnyLoad(t *testing.T) {
 	s := serve(t, quick(func(c *sim.Config) { c.ContextLimit = 8000 }), nil)
-	run(t, s.URL, "--input-tokens 7994 --output-tokens 7").Exits(2).Says("7994 input and 7 output tokens do not fit the model's context of 8000")
-	run(t, s.URL, "--input-tokens 7900 --output-tokens 7 --turns 3").Exits(2).Says("142 more from earlier turns")
-	run(t, s.URL, "--output-tokens 7 --prompt", strings.Repeat("long ", 9000)).Exits(2).Says("context of 8000")
-	run(t, s.URL, short+"--model nope").Exits(2).Says(`no model "nope"; it lists sim`)
-	run(t, s.URL, short+"--device no-such-disk --node-exporter "+s.URL).Exits(2).Says(`no device "no-such-disk"`)
-	run(t, s.URL, short+"--out "+filepath.Join(testkit.Write(t, "file", ""), "run")).Exits(1).Says("cannot write results", "--out")
-	gone := run(t, fmt.Sprint("127.0.0.1:", testkit.FreePort(t)), short).Exits(1).Says("cannot reach", "--wait")
+	measure(t, s.URL, "--input-tokens 7994 --output-tokens 7").Exits(2).Says("7994 input and 7 output tokens do not fit the model's context of 8000")
+	measure(t, s.URL, "--input-tokens 7900 --output-tokens 7 --turns 3").Exits(2).Says("142 more from earlier turns")
+	measure(t, s.URL, "--output-tokens 7 --prompt", strings.Repeat("long ", 9000)).Exits(2).Says("context of 8000")
+	measure(t, s.URL, short+"--model nope").Exits(2).Says(`no model "nope"; it lists sim`)
+	measure(t, s.URL, short+"--device no-such-disk --node-exporter "+s.URL).Exits(2).Says(`no device "no-such-disk"`)
+	measure(t, s.URL, short+"--out "+filepath.Join(testkit.Write(t, "file", ""), "run")).Exits(1).Says("cannot write results", "--out")
+	gone := measure(t, fmt.Sprint("127.0.0.1:", testkit.FreePort(t)), short).Exits(1).Says("cannot reach", "--wait")
 	if _, err := os.Stat(gone.Dir); err == nil || len(s.seen()) > 0 {
 		t.Errorf("a refused run left its folder, or sent %d requests", len(s.seen()))
 	}
@@ -151,8 +151,8 @@ func TestARefusedFieldIsTracedToItsFlag(t *testing.T) {
 		s := serve(t, quick(), func(w http.ResponseWriter, r seen) bool {
 			return r.body.Get(c.field).Exists() && reply(w, http.StatusBadRequest, c.message)
 		})
-		run(t, s.URL, short).Exits(2).Says(c.message, c.flag)
-		run(t, s.URL, short+"--concurrency 1 --requests 1 "+c.flag).Exits(0)
+		measure(t, s.URL, short).Exits(2).Says(c.message, c.flag)
+		measure(t, s.URL, short+"--concurrency 1 --requests 1 "+c.flag).Exits(0)
 	}
 }
 
@@ -161,19 +161,19 @@ func TestWaitOutlastsAStartingServer(t *testing.T) {
 	s := serve(t, quick(), func(w http.ResponseWriter, _ seen) bool {
 		return tries.Add(1) <= 12 && reply(w, http.StatusServiceUnavailable, "Loading model")
 	})
-	run(t, s.URL, short).Exits(1).Says("Loading model", "--wait")
+	measure(t, s.URL, short).Exits(1).Says("Loading model", "--wait")
 	for _, model := range []string{"", "sim"} {
 		tries.Store(9)
-		run(t, s.URL, short+"--concurrency 1 --requests 1 --wait 5m --model="+model).Exits(0).Says("waiting for", "serves sim, context 262144")
+		measure(t, s.URL, short+"--concurrency 1 --requests 1 --wait 5m --model="+model).Exits(0).Says("waiting for", "serves sim, context 262144")
 	}
 }
 
 func TestAPrivateAuthority(t *testing.T) {
 	s := unstarted(t, quick(), nil)
 	s.StartTLS()
-	run(t, s.URL, short).Exits(1).Says("cannot trust", "--ca-cert")
+	measure(t, s.URL, short).Exits(1).Says("cannot trust", "--ca-cert")
 	ca := testkit.Write(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})))
-	equal(t, "successes", each(run(t, s.URL, short+"--concurrency 2 --requests 4 --ca-cert "+ca).Exits(0).Levels(), succeeded), 4)
+	equal(t, "successes", each(measure(t, s.URL, short+"--concurrency 2 --requests 4 --ca-cert "+ca).Exits(0).Levels(), succeeded), 4)
 }
 
 func TestAServerThatGoesAwayEndsTheRun(t *testing.T) {
@@ -188,7 +188,7 @@ func TestAServerThatGoesAwayEndsTheRun(t *testing.T) {
 			return false
 		}
 		s.Start()
-		result = run(t, s.URL, short+"--concurrency 1 "+length).Exits(1).Says("restart it, then continue with --resume")
+		result = measure(t, s.URL, short+"--concurrency 1 "+length).Exits(1).Says("restart it, then continue with --resume")
 		equal(t, "successes kept", each(result.Levels(), succeeded), 2)
 	}
 	loadgen(t, "run", "--resume", result.Dir, "--url", serve(t, quick(), nil).URL).Exits(0)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
 	"loadgen/internal/sim"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
@@ -24,7 +24,7 @@ func TestAnOpenLoopKeepsItsScheduleAndWaitingCounts(t *testing.T) {
 		}
 		return false
 	})
-	result := run(t, s.URL, short+"--rate 50 --arrival constant --max-concurrency 1 --requests 6 --slo ttft=400ms").Exits(0).Says("5 of 6 requests waited under --max-concurrency")
+	result := measure(t, s.URL, short+"--rate 50 --arrival constant --max-concurrency 1 --requests 6 --slo ttft=400ms").Exits(0).Says("5 of 6 requests waited under --max-concurrency")
 	records := result.Records(metrics.Measure)
 	for i, r := range records {
 		if r.Due-records[0].Due != time.Duration(i)*20*time.Millisecond || r.Lag() < time.Duration(i)*80*time.Millisecond {
@@ -38,7 +38,7 @@ func TestAnOpenLoopKeepsItsScheduleAndWaitingCounts(t *testing.T) {
 
 func TestASweepStopsOnceTheServerIsSaturated(t *testing.T) {
 	s := serve(t, quick(func(c *sim.Config) { c.MaxBatch, c.TimeScale = 1, 2 }), nil) // about 30 requests a second
-	result := run(t, s.URL, short+"--rate 100,200,400 --arrival constant --requests 30 --stop-saturated").Exits(0).
+	result := measure(t, s.URL, short+"--rate 100,200,400 --arrival constant --requests 30 --stop-saturated").Exits(0).
 		Says("the backlog kept growing", "2 levels left out from rate 200/s up")
 	if summary := result.Summary(); len(summary.Levels) != 1 || !summary.Complete {
 		t.Errorf("%d levels, complete %v", len(summary.Levels), summary.Complete)
@@ -48,7 +48,7 @@ func TestASweepStopsOnceTheServerIsSaturated(t *testing.T) {
 func TestTargetsGetTheSameArrivalsAndLengths(t *testing.T) {
 	scenario := testkit.Write(t, "two.yaml", "targets: [{name: a}, {name: b}]")
 	got, first := map[string][]string{}, map[string]time.Duration{}
-	records := run(t, serve(t, quick(), nil).URL, "--rate 100 --arrival gamma --requests 10 --warmup 0 --input-tokens uniform(100,900) --output-tokens 7", scenario).Exits(0).Records(metrics.Measure)
+	records := measure(t, serve(t, quick(), nil).URL, "--rate 100 --arrival gamma --requests 10 --warmup 0 --input-tokens uniform(100,900) --output-tokens 7", scenario).Exits(0).Records(metrics.Measure)
 	slices.SortFunc(records, func(a, b *metrics.Record) int { return int(a.Due - b.Due) })
 	for _, r := range records {
 		if len(got[r.Target]) == 0 {
@@ -63,9 +63,9 @@ func TestTargetsGetTheSameArrivalsAndLengths(t *testing.T) {
 func TestAReplayRebuildsTheTracesSharing(t *testing.T) {
 	s := serve(t, quick(func(c *sim.Config) { c.ContextLimit = 2000 }), nil)
 	const flags = "--trace builtin:trace.jsonl --speed 20 --output-tokens 7 "
-	run(t, s.URL, flags+"--dry-run").Exits(0).Shows("40 requests over", "ideal cache hit ratio:", "the run would stop")
-	run(t, s.URL, flags).Exits(2).Says("trace.jsonl:", "--overlong skip")
-	for _, l := range run(t, s.URL, flags+"--overlong clip --repeats 2").Exits(0).Shows("ideal hits observed hits").Levels() {
+	measure(t, s.URL, flags+"--dry-run").Exits(0).Shows("40 requests over", "ideal cache hit ratio:", "the run would stop")
+	measure(t, s.URL, flags).Exits(2).Says("trace.jsonl:", "--overlong skip")
+	for _, l := range measure(t, s.URL, flags+"--overlong clip --repeats 2").Exits(0).Shows("ideal hits observed hits").Levels() {
 		if ideal := *l.Cache.IdealRatio; l.Requests.OK != 80 || ideal < 0.3 || math.Abs(*l.CacheHitRatio-ideal) > 0.02 {
 			t.Errorf("%d requests with a hit ratio of %g, where the ideal is %g", l.Requests.OK, *l.CacheHitRatio, ideal)
 		}
@@ -75,13 +75,13 @@ func TestAReplayRebuildsTheTracesSharing(t *testing.T) {
 func TestADatasetMissesTheCacheUnlessVerbatim(t *testing.T) {
 	s := serve(t, quick(), nil)
 	flags := "--concurrency 1 --requests 3 --warmup 0 --output-tokens 7 --dataset " + testkit.Write(t, "prompts.txt", "\r\n"+strings.Repeat("word ", 100)+"\r\n")
-	run(t, s.URL, flags+" --expect-cache miss").Exits(0).Says("skipped 1 row (empty)")
-	run(t, s.URL, flags+" --verbatim").Exits(0).Says("2 of 3 prompts hit the cache because they repeat")
+	measure(t, s.URL, flags+" --expect-cache miss").Exits(0).Says("skipped 1 row (empty)")
+	measure(t, s.URL, flags+" --verbatim").Exits(0).Says("2 of 3 prompts hit the cache because they repeat")
 }
 
 func TestConversationsCarryRealReplies(t *testing.T) {
 	s := serve(t, quick(), func(w http.ResponseWriter, r seen) bool { return r.n == 2 && reply(w, http.StatusBadGateway, "") })
-	result := run(t, s.URL, short+"--turns 3 --concurrency 1 --requests 5 --max-error-rate 20%").Exits(0).Shows("level turn ok fail")
+	result := measure(t, s.URL, short+"--turns 3 --concurrency 1 --requests 5 --max-error-rate 20%").Exits(0).Shows("level turn ok fail")
 	// The failed turn ends the first conversation, and only that.
 	equal(t, "turns", each(result.Records(metrics.Measure), func(r *metrics.Record) int { return 10**r.Conversation + *r.Turn }), 0, 1, 10, 11, 12)
 	equal(t, "replies sent back", each(s.seen()[4].body.Get(`messages.#(role=="assistant")#.content`).Array(), gjson.Result.String),
@@ -98,9 +98,9 @@ func TestASearchFindsWhereTheServerSheds(t *testing.T) {
 	s := serve(t, quick(), func(w http.ResponseWriter, r seen) bool {
 		return hold(w, r) || r.n > 0 && levels[(r.n-1)/12] > 3 && reply(w, http.StatusServiceUnavailable, "overloaded")
 	})
-	result := run(t, s.URL, short+"--search concurrency --requests 12 --slo ttft=1m --timeout 30s --gpus 2 --gate attainment>=95%").Exits(0).
+	result := measure(t, s.URL, short+"--search concurrency --requests 12 --slo ttft=1m --timeout 30s --gpus 2 --gate attainment>=95%").Exits(0).
 		Shows("is 3 (1.50 per GPU)", "at 4 too many requests failed")
-	equal(t, "steps", each(result.Levels(), func(l *results.Level) string { return fmt.Sprint(*l.Concurrency, " ", l.Outcome, " ", succeeded(l)) }),
+	equal(t, "steps", each(result.Levels(), func(l *analysis.Level) string { return fmt.Sprint(*l.Concurrency, " ", l.Outcome, " ", succeeded(l)) }),
 		"1 passed 12", "2 passed 12", "4 failed 0", "3 passed 12", "3 passed 24")
-	run(t, serve(t, quick(), nil).URL, short+"--search rate --rate 20 --requests 3 --slo ttft=1us").Exits(0).Shows("Even the lowest load does not meet")
+	measure(t, serve(t, quick(), nil).URL, short+"--search rate --rate 20 --requests 3 --slo ttft=1us").Exits(0).Shows("Even the lowest load does not meet")
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"loadgen/internal/analysis/trend"
 	"loadgen/internal/report"
-	"loadgen/internal/trend"
 )
 
 func (a app) trend() *cobra.Command {

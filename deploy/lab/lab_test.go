@@ -13,8 +13,8 @@ import (
 	"slices"
 	"testing"
 
-	"loadgen/internal/evidence"
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
+	"loadgen/internal/collect"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
 )
@@ -46,8 +46,8 @@ func inLab(t *testing.T, command string) (work string) {
 func describe(t *testing.T, path ...string) (levels []string) {
 	for _, l := range (testkit.Result{T: t, Dir: filepath.Join(path...)}).Levels() {
 		levels = append(levels, fmt.Sprintf("%+v, %d prompt tokens, the server saw %g requests and %g at once",
-			l.Requests, *l.TotalPromptTokens, l.Cache.Server[evidence.Requests], l.Cache.Server[evidence.Running]))
-		if l.Cache.Server[evidence.Running] != float64(*l.Concurrency) || *l.CacheHitRatio != 0 || !l.Valid {
+			l.Requests, *l.TotalPromptTokens, l.Cache.Server[collect.Requests], l.Cache.Server[collect.Running]))
+		if l.Cache.Server[collect.Running] != float64(*l.Concurrency) || *l.CacheHitRatio != 0 || !l.Valid {
 			t.Errorf("%s, concurrency %d: %s, hit ratio %g, valid %v", path, *l.Concurrency, levels[len(levels)-1], *l.CacheHitRatio, l.Valid)
 		}
 	}
@@ -64,7 +64,7 @@ func checkWhole(t *testing.T, work, name string) {
 
 func checkKilled(t *testing.T, work string) {
 	testkit.Contains(t, testkit.Read(t, work, "killed.log"), "shard 2 has been silent for 5s", "the shards did not finish")
-	run, err := results.Load(filepath.Join(work, "killed", "run"), results.Options{})
+	run, err := analysis.Load(filepath.Join(work, "killed", "run"), analysis.Options{})
 	testkit.Must(t, err)
 	if first := run.Levels[0]; run.Complete || !first.Complete || first.Requests != (metrics.Counts{OK: 48}) || run.Levels[1].Complete {
 		t.Errorf("after a kill, the first level has %+v and is complete: %v", first.Requests, first.Complete)

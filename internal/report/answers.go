@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"loadgen/internal/results"
-	"loadgen/internal/units"
-	"loadgen/internal/verdict"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/support/units"
 )
 
 // mostAnswers keeps the top of a page short. The tables have the rest.
 const mostAnswers = 8
 
-func runAnswers(f *verdict.Findings) (answers []string) {
+func runAnswers(f *compare.Findings) (answers []string) {
 	if len(f.Levels) == 0 {
 		return []string{"Nothing was measured."}
 	}
@@ -34,7 +34,7 @@ func runAnswers(f *verdict.Findings) (answers []string) {
 
 // answer names the level with the most goodput among those inside the SLO.
 func (g group) answer() string {
-	var inside, best *results.Level
+	var inside, best *analysis.Level
 	for _, l := range g.levels {
 		if l.Best {
 			best = l
@@ -46,7 +46,7 @@ func (g group) answer() string {
 	}
 	goal := fmt.Sprintf("%s for %s of requests", g.target.SLO, units.Percent(g.target.Settings.Attainment))
 	switch {
-	case !slices.ContainsFunc(g.levels, func(l *results.Level) bool { return l.Valid }):
+	case !slices.ContainsFunc(g.levels, func(l *analysis.Level) bool { return l.Valid }):
 		return "No level is valid, so there is no result."
 	case g.target.SLO == "" && best != nil:
 		return fmt.Sprintf("The most throughput was at %s: %s. Add --slo to find the best level inside your limits.", best.Load, headline(best))
@@ -63,7 +63,7 @@ func (g group) answer() string {
 	return fmt.Sprintf("No request of a valid level met the SLO (%s).", g.target.SLO)
 }
 
-func headline(l *results.Level) string {
+func headline(l *analysis.Level) string {
 	text := fmt.Sprintf("%s good requests/s, %s output tokens/s", number(l.GoodputPerSecond), tokenRate(l))
 	if l.TTFT != nil {
 		slow := map[bool]string{true: "slowest", false: "p99"}[slices.Contains(l.TTFT.MerelyMax, "p99")]
@@ -72,9 +72,9 @@ func headline(l *results.Level) string {
 	return text
 }
 
-func comparisonAnswers(f *verdict.Findings) (answers []string) {
+func comparisonAnswers(f *compare.Findings) (answers []string) {
 	for _, c := range f.Comparisons {
-		parts := []string{summarize(c, verdict.TTFTMedian), summarize(c, verdict.Throughput)}
+		parts := []string{summarize(c, compare.TTFTMedian), summarize(c, compare.Throughput)}
 		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 		refused := 0
 		for _, p := range c.Levels {
@@ -94,8 +94,8 @@ func comparisonAnswers(f *verdict.Findings) (answers []string) {
 }
 
 // summarize says how one figure went over all levels: "TTFT p50: better at every level (-31% to -26%)".
-func summarize(c *verdict.Comparison, m verdict.Measure) string {
-	estimates, total, undecidable := map[verdict.Verdict][]float64{}, 0, true
+func summarize(c *compare.Comparison, m compare.Measure) string {
+	estimates, total, undecidable := map[compare.Verdict][]float64{}, 0, true
 	for _, p := range c.Levels {
 		for _, change := range p.Changes {
 			if change.Figure == m.Name {
@@ -105,7 +105,7 @@ func summarize(c *verdict.Comparison, m verdict.Measure) string {
 		}
 	}
 	var parts []string
-	for _, v := range []verdict.Verdict{verdict.Better, verdict.Worse, verdict.Unclear} {
+	for _, v := range []compare.Verdict{compare.Better, compare.Worse, compare.Unclear} {
 		found := estimates[v]
 		if len(found) == 0 {
 			continue
@@ -130,13 +130,13 @@ func summarize(c *verdict.Comparison, m verdict.Measure) string {
 	return strings.ToUpper(m.Label[:1]) + m.Label[1:] + ": " + strings.Join(parts, ", ")
 }
 
-func gateAnswers(f *verdict.Findings) (answers []string) {
-	counts := map[verdict.Outcome]int{}
+func gateAnswers(f *compare.Findings) (answers []string) {
+	counts := map[compare.Outcome]int{}
 	for _, c := range f.Gates {
 		counts[c.Outcome]++
 	}
 	var parts []string
-	for _, outcome := range []verdict.Outcome{verdict.Failed, verdict.Undecided, verdict.Passed} {
+	for _, outcome := range []compare.Outcome{compare.Failed, compare.Undecided, compare.Passed} {
 		if counts[outcome] > 0 {
 			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
 		}

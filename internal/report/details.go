@@ -6,22 +6,22 @@ import (
 	"slices"
 	"time"
 
-	"loadgen/internal/chart"
-	"loadgen/internal/evidence"
-	"loadgen/internal/page"
-	"loadgen/internal/results"
-	"loadgen/internal/units"
-	"loadgen/internal/verdict"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/collect"
+	"loadgen/internal/report/chart"
+	"loadgen/internal/report/page"
+	"loadgen/internal/support/units"
 )
 
 // A closeUp is a level that gets charts of its own.
 type closeUp struct {
 	name  string
 	group int
-	level *results.Level
+	level *analysis.Level
 }
 
-func levelName(l *results.Level) string {
+func levelName(l *analysis.Level) string {
 	name := l.Load.String()
 	if len(groupsOf(l.Of)) > 1 {
 		name += " (" + l.Load.Lengths() + ")"
@@ -38,7 +38,7 @@ func evenly[T any](items []T, n int) (picked []T) {
 }
 
 // closeUps picks each target's best level and its heaviest; with several targets, only the heaviest.
-func closeUps(arms []verdict.Arm) (all []closeUp) {
+func closeUps(arms []compare.Arm) (all []closeUp) {
 	for group, a := range arms {
 		heaviest := a.Target.Levels[0]
 		for _, l := range a.Target.Levels {
@@ -55,7 +55,7 @@ func closeUps(arms []verdict.Arm) (all []closeUp) {
 	return evenly(all, 6)
 }
 
-func detailFigures(arms []verdict.Arm) []page.Section {
+func detailFigures(arms []compare.Arm) []page.Section {
 	if len(arms) == 0 {
 		return nil
 	}
@@ -70,7 +70,7 @@ func detailFigures(arms []verdict.Arm) []page.Section {
 }
 
 // distributions overlays one target's levels, or several targets at each of a few levels.
-func distributions(arms []verdict.Arm) (charts []chart.Lines) {
+func distributions(arms []compare.Arm) (charts []chart.Lines) {
 	if len(arms) == 1 {
 		var shown []closeUp
 		for group, l := range evenly(arms[0].Target.Levels, 7) {
@@ -118,7 +118,7 @@ func timeline(c closeUp) chart.Timeline {
 		return t
 	}
 	origin := cell.Timeline[0].Due
-	last := slices.MaxFunc(cell.Timeline, func(a, b results.Span) int { return cmp.Compare(a.End, b.End) })
+	last := slices.MaxFunc(cell.Timeline, func(a, b analysis.Span) int { return cmp.Compare(a.End, b.End) })
 	unit, scale := timeUnit(units.ToMillis(last.End - origin))
 	t.X = chart.Axis{Label: "time since the first was due (" + unit + ")"}
 	if len(c.level.Cells) > 1 || len(cell.Timeline) < cell.Requests.OK+cell.Requests.Failed {
@@ -164,17 +164,17 @@ func evidenceFigures(levels []closeUp) page.Section {
 				}
 			}
 		}
-		over := func(value func(evidence.Sample) float64) (points []chart.Point) {
+		over := func(value func(collect.Sample) float64) (points []chart.Point) {
 			for _, p := range e.Series {
 				points = append(points, chart.Point{X: p.At.Seconds(), Y: value(p.Sample)})
 			}
 			return points
 		}
 		add(&disk, "", false, readRates(e.Device))
-		add(&hits, ": external", false, over(func(s evidence.Sample) float64 { tokens, _ := s.External(); return tokens / 1000 }))
-		add(&hits, ": GPU", true, over(func(s evidence.Sample) float64 { return s[evidence.LocalTokens] / 1000 }))
-		add(&queue, ": running", false, over(func(s evidence.Sample) float64 { return s[evidence.Running] }))
-		add(&queue, ": waiting", true, over(func(s evidence.Sample) float64 { return s[evidence.Waiting] }))
+		add(&hits, ": external", false, over(func(s collect.Sample) float64 { tokens, _ := s.External(); return tokens / 1000 }))
+		add(&hits, ": GPU", true, over(func(s collect.Sample) float64 { return s[collect.LocalTokens] / 1000 }))
+		add(&queue, ": running", false, over(func(s collect.Sample) float64 { return s[collect.Running] }))
+		add(&queue, ": waiting", true, over(func(s collect.Sample) float64 { return s[collect.Waiting] }))
 	}
 	s := page.Section{Title: "Evidence over time"}
 	for _, lines := range []chart.Lines{disk, hits, queue} {
@@ -183,7 +183,7 @@ func evidenceFigures(levels []closeUp) page.Section {
 	return s
 }
 
-func readRates(d *evidence.Device) (points []chart.Point) {
+func readRates(d *collect.Device) (points []chart.Point) {
 	for i := 1; d != nil && i < len(d.Series); i++ {
 		from, to := d.Series[i-1], d.Series[i]
 		rate := (to.Bytes - from.Bytes) / (to.At - from.At).Seconds() / 1e9

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"loadgen/internal/chart"
-	"loadgen/internal/page"
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/report/chart"
+	"loadgen/internal/report/page"
 	"loadgen/internal/scenario"
-	"loadgen/internal/units"
-	"loadgen/internal/verdict"
+	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/workload"
 )
@@ -19,9 +19,9 @@ import (
 const mostCurves = 12
 
 // armsOf returns the targets to draw, those of a base run included.
-func armsOf(f *verdict.Findings) (arms []verdict.Arm) {
-	add := func(a verdict.Arm) {
-		if len(a.Target.Levels) > 0 && !slices.ContainsFunc(arms, func(b verdict.Arm) bool { return a.Target == b.Target }) {
+func armsOf(f *compare.Findings) (arms []compare.Arm) {
+	add := func(a compare.Arm) {
+		if len(a.Target.Levels) > 0 && !slices.ContainsFunc(arms, func(b compare.Arm) bool { return a.Target == b.Target }) {
 			arms = append(arms, a)
 		}
 	}
@@ -32,7 +32,7 @@ func armsOf(f *verdict.Findings) (arms []verdict.Arm) {
 		}
 	}
 	for _, t := range f.Targets {
-		add(verdict.Arm{Name: t.Name, Run: f.Run, Target: t})
+		add(compare.Arm{Name: t.Name, Run: f.Run, Target: t})
 	}
 	if len(arms) == 1 {
 		arms[0].Name = ""
@@ -47,22 +47,22 @@ func words(parts ...string) string {
 // A curve is the levels that make one line, in order along the axis.
 type curve struct {
 	name   string
-	levels []*results.Level
+	levels []*analysis.Level
 }
 
 // curvesOf draws against load, or against prompt length if that is all that varies.
-func curvesOf(arms []verdict.Arm) (curves []curve, x chart.Axis, position func(*results.Level) float64) {
+func curvesOf(arms []compare.Arm) (curves []curve, x chart.Axis, position func(*analysis.Level) float64) {
 	first := arms[0].Target.Levels[0].Load
 	x.AtValues, x.Label = true, map[scenario.Mode]string{
 		scenario.ClosedLoop: "concurrency (requests in flight)", scenario.WaveMode: "wave (simultaneous requests)",
 		scenario.OpenLoop: "offered rate (requests/s)", scenario.Replay: "replay speed (×)",
 	}[first.Mode]
-	position = func(l *results.Level) float64 { return l.Load.Load() }
-	byLength := len(arms[0].Target.Levels) > 1 && !slices.ContainsFunc(arms, func(a verdict.Arm) bool {
-		return slices.ContainsFunc(a.Target.Levels, func(l *results.Level) bool { return l.Load.Load() != first.Load() || l.Output != first.Output })
+	position = func(l *analysis.Level) float64 { return l.Load.Load() }
+	byLength := len(arms[0].Target.Levels) > 1 && !slices.ContainsFunc(arms, func(a compare.Arm) bool {
+		return slices.ContainsFunc(a.Target.Levels, func(l *analysis.Level) bool { return l.Load.Load() != first.Load() || l.Output != first.Output })
 	}) && len(groupsOf(arms[0].Target)) > 1
 	if byLength {
-		x.Label, position = "prompt length (tokens)", func(l *results.Level) float64 {
+		x.Label, position = "prompt length (tokens)", func(l *analysis.Level) float64 {
 			lengths, _ := workload.ParseLengths(l.Input)
 			least, most := lengths.Bounds()
 			return float64(least+most) / 2
@@ -77,7 +77,7 @@ func curvesOf(arms []verdict.Arm) (curves []curve, x chart.Axis, position func(*
 			all = []group{{levels: a.Target.Levels}}
 		}
 		for _, g := range all {
-			c := curve{a.Name, slices.SortedStableFunc(slices.Values(g.levels), func(a, b *results.Level) int { return cmp.Compare(position(a), position(b)) })}
+			c := curve{a.Name, slices.SortedStableFunc(slices.Values(g.levels), func(a, b *analysis.Level) int { return cmp.Compare(position(a), position(b)) })}
 			if len(all) > 1 {
 				c.name = words(c.name, g.lengths)
 			}
@@ -88,7 +88,7 @@ func curvesOf(arms []verdict.Arm) (curves []curve, x chart.Axis, position func(*
 }
 
 // A pick takes one number from a level, or nil.
-type pick func(*results.Level) *float64
+type pick func(*analysis.Level) *float64
 
 // series draws the first pick solid, and the second dashed.
 func series(curves []curve, x pick, names [2]string, picks ...pick) (all []chart.Series) {
@@ -114,7 +114,7 @@ func timeUnit(longest float64) (name string, ms float64) {
 	return "ms", 1
 }
 
-func latencyChart(curves []curve, x chart.Axis, at pick, name string, of func(*results.Level) *metrics.Distribution, limits ...string) chart.Lines {
+func latencyChart(curves []curve, x chart.Axis, at pick, name string, of func(*analysis.Level) *metrics.Distribution, limits ...string) chart.Lines {
 	var longest float64
 	for _, c := range curves {
 		for _, l := range c.levels {
@@ -123,7 +123,7 @@ func latencyChart(curves []curve, x chart.Axis, at pick, name string, of func(*r
 	}
 	unit, scale := timeUnit(longest)
 	percentile := func(field func(*metrics.Distribution) float64) pick {
-		return func(l *results.Level) *float64 {
+		return func(l *analysis.Level) *float64 {
 			if d := of(l); d != nil {
 				return new(field(d) / scale)
 			}
@@ -145,20 +145,20 @@ func latencyChart(curves []curve, x chart.Axis, at pick, name string, of func(*r
 	return lines
 }
 
-func loadFigures(arms []verdict.Arm) (s page.Section) {
+func loadFigures(arms []compare.Arm) (s page.Section) {
 	if len(arms) == 0 || len(arms) == 1 && len(arms[0].Target.Levels) == 1 {
 		return s // one point makes no curve
 	}
 	s.Title = "Against load"
 	curves, x, position := curvesOf(arms)
-	at := func(l *results.Level) *float64 { return new(position(l)) }
-	ttft := latencyChart(curves, x, at, "TTFT", func(l *results.Level) *metrics.Distribution { return l.TTFT }, "ttft")
-	tbt := latencyChart(curves, x, at, "TBT", func(l *results.Level) *metrics.Distribution { return l.TBT }, "tbt", "tpot")
+	at := func(l *analysis.Level) *float64 { return new(position(l)) }
+	ttft := latencyChart(curves, x, at, "TTFT", func(l *analysis.Level) *metrics.Distribution { return l.TTFT }, "ttft")
+	tbt := latencyChart(curves, x, at, "TBT", func(l *analysis.Level) *metrics.Distribution { return l.TBT }, "tbt", "tpot")
 	ttft.Title, tbt.Title = "Time to first token", "Time between tokens"
 	s.Draw(ttft)
 	s.Draw(tbt)
 
-	tokens := func(l *results.Level) *float64 {
+	tokens := func(l *analysis.Level) *float64 {
 		if l.Requests.OK == 0 {
 			return nil
 		}
@@ -166,14 +166,14 @@ func loadFigures(arms []verdict.Arm) (s page.Section) {
 	}
 	picks := []pick{tokens}
 	rates := chart.Lines{Title: "Throughput", X: x, Y: chart.Axis{Label: "output tokens/s", Linear: true}}
-	if slices.ContainsFunc(arms, func(a verdict.Arm) bool { return a.Target.SLO != "" }) {
+	if slices.ContainsFunc(arms, func(a compare.Arm) bool { return a.Target.SLO != "" }) {
 		rates.Title, rates.Caption = "Throughput and goodput", "Goodput counts only the requests that met the SLO."
-		picks = append(picks, func(l *results.Level) *float64 { return l.GoodputTokensPerSecond })
+		picks = append(picks, func(l *analysis.Level) *float64 { return l.GoodputTokensPerSecond })
 	}
 	rates.Series = series(curves, at, [2]string{"throughput", "goodput"}, picks...)
 	s.Draw(rates)
 
-	perUser := func(l *results.Level) *float64 {
+	perUser := func(l *analysis.Level) *float64 {
 		if l.TPOT == nil || l.TPOT.P50 <= 0 {
 			return nil
 		}

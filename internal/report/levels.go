@@ -6,21 +6,21 @@ import (
 	"strconv"
 	"strings"
 
-	"loadgen/internal/page"
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
+	"loadgen/internal/report/page"
 	"loadgen/internal/scenario"
-	"loadgen/internal/units"
+	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
 
 // A group is the levels of one target that have the same lengths.
 type group struct {
-	target  *results.Target
+	target  *analysis.Target
 	lengths string
-	levels  []*results.Level
+	levels  []*analysis.Level
 }
 
-func groupsOf(t *results.Target) (all []group) {
+func groupsOf(t *analysis.Target) (all []group) {
 	for _, l := range t.Levels {
 		i := slices.IndexFunc(all, func(g group) bool { return g.lengths == l.Load.Lengths() })
 		if i < 0 {
@@ -31,7 +31,7 @@ func groupsOf(t *results.Target) (all []group) {
 	return all
 }
 
-func groups(run *results.Run) (all []group) {
+func groups(run *analysis.Run) (all []group) {
 	for _, t := range run.Targets {
 		all = append(all, groupsOf(t)...)
 	}
@@ -39,7 +39,7 @@ func groups(run *results.Run) (all []group) {
 }
 
 // name tells the group from the run's others, or is "" if there are none.
-func (g group) name(run *results.Run) string {
+func (g group) name(run *analysis.Run) string {
 	var parts []string
 	if len(run.Targets) > 1 {
 		parts = append(parts, g.target.Name)
@@ -110,14 +110,14 @@ func tail(d *metrics.Distribution) string {
 	return units.Millis(d.P99)
 }
 
-func tokenRate(l *results.Level) string {
+func tokenRate(l *analysis.Level) string {
 	if l.TokensEstimated {
 		return estimateMark + number(l.OutputTokensPerSecond)
 	}
 	return number(l.OutputTokensPerSecond)
 }
 
-func markOf(l *results.Level) (string, page.Tone) {
+func markOf(l *analysis.Level) (string, page.Tone) {
 	switch {
 	case !l.Valid:
 		return invalidMark, page.Bad
@@ -131,7 +131,7 @@ func markOf(l *results.Level) (string, page.Tone) {
 	return " ", ""
 }
 
-func levelSections(run *results.Run) (sections []page.Section) {
+func levelSections(run *analysis.Run) (sections []page.Section) {
 	var printed strings.Builder
 	for _, g := range groups(run) {
 		load := strings.Replace(g.levels[0].Load.LoadName(), "concurrency", "conc", 1)

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"loadgen/internal/page"
-	"loadgen/internal/results"
-	"loadgen/internal/safe"
-	"loadgen/internal/verdict"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/report/page"
+	"loadgen/internal/support/safe"
 )
 
-func runPage(f *verdict.Findings, figures bool) *page.Page {
+func runPage(f *compare.Findings, figures bool) *page.Page {
 	p := &page.Page{
 		Title: cmp.Or(f.Name, "loadgen run"), Subtitle: subtitle(f.Run), Banner: banner(f.Run, f.Base),
 		Answers: slices.Concat(comparisonAnswers(f), runAnswers(f), gateAnswers(f)), Doubts: Doubts(f),
@@ -33,14 +33,14 @@ func runPage(f *verdict.Findings, figures bool) *page.Page {
 	return p
 }
 
-func comparisonPage(f *verdict.Findings, figures bool) *page.Page {
+func comparisonPage(f *compare.Findings, figures bool) *page.Page {
 	p := &page.Page{
 		Title: "Comparison", Subtitle: subtitle(f.Run), Banner: banner(f.Run, f.Base),
 		Answers: slices.Concat(comparisonAnswers(f), gateAnswers(f)), Doubts: Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
 	if f.Base != nil {
-		base, candidate := verdict.RunNames(f.Base, f.Run)
+		base, candidate := compare.RunNames(f.Base, f.Run)
 		p.Subtitle = fmt.Sprintf("Base (%s): %s. Candidate (%s): %s", base, subtitle(f.Base), candidate, subtitle(f.Run))
 		p.Commands = slices.Insert(p.Commands, 0, f.Base.Manifest.Scenario.Command())
 	}
@@ -54,7 +54,7 @@ func comparisonPage(f *verdict.Findings, figures bool) *page.Page {
 	return p
 }
 
-func subtitle(run *results.Run) string {
+func subtitle(run *analysis.Run) string {
 	parts := []string{run.Started.UTC().Format("2006-01-02 15:04 UTC"), "loadgen " + run.Version}
 	if run.Manifest.Shards > 0 {
 		parts = append(parts, fmt.Sprint(run.Manifest.Shards, " shards"))
@@ -71,7 +71,7 @@ func labels(all map[string]string) (pairs []string) {
 
 const simulated = "SIMULATED: these figures come from loadgen's built-in model of a server, not from hardware."
 
-func banner(runs ...*results.Run) string {
+func banner(runs ...*analysis.Run) string {
 	for _, run := range runs {
 		if run == nil {
 			continue
@@ -91,13 +91,13 @@ func banner(runs ...*results.Run) string {
 
 // Doubts lists every reason to mistrust the findings, the grave ones first.
 // Notes that differ only in their numbers share an entry.
-func Doubts(f *verdict.Findings) (doubts []page.Doubt) {
+func Doubts(f *compare.Findings) (doubts []page.Doubt) {
 	type kind struct {
 		grave bool
 		words string
 	}
 	first, others := map[kind]int{}, map[int][]string{}
-	add := func(grave bool, where string, notes []results.Note) {
+	add := func(grave bool, where string, notes []analysis.Note) {
 		for _, note := range notes {
 			k := kind{grave, quantity.ReplaceAllString(note.Message, "")}
 			if i, seen := first[k]; seen {
@@ -107,9 +107,9 @@ func Doubts(f *verdict.Findings) (doubts []page.Doubt) {
 			}
 		}
 	}
-	runs, prefixes := []*results.Run{f.Run}, []string{""}
+	runs, prefixes := []*analysis.Run{f.Run}, []string{""}
 	if f.Base != nil {
-		base, candidate := verdict.RunNames(f.Base, f.Run)
+		base, candidate := compare.RunNames(f.Base, f.Run)
 		runs, prefixes = append(runs, f.Base), []string{candidate + ", ", base + ", "}
 	}
 	for i, run := range runs {

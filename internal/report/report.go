@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"loadgen/internal/exit"
-	"loadgen/internal/export"
-	"loadgen/internal/page"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/report/export"
+	"loadgen/internal/report/page"
 	"loadgen/internal/rundir"
-	"loadgen/internal/verdict"
+	"loadgen/internal/support/exit"
 )
 
 // A Format is a way to write findings.
@@ -61,13 +61,13 @@ func ParseFormat(text string, formats []Format) (Format, error) {
 	return f, nil
 }
 
-var exports = map[Format]func(io.Writer, *verdict.Findings) error{
+var exports = map[Format]func(io.Writer, *compare.Findings) error{
 	CSV: export.Levels, RequestsCSV: export.Requests, JUnit: export.JUnit,
 	VLLM: export.VLLM, HLog: export.HLog, OpenMetrics: export.OpenMetrics,
 }
 
 // Write writes a run's report.
-func Write(w io.Writer, f *verdict.Findings, format Format) error {
+func Write(w io.Writer, f *compare.Findings, format Format) error {
 	if write := exports[format]; write != nil {
 		return write(w, f)
 	}
@@ -75,7 +75,7 @@ func Write(w io.Writer, f *verdict.Findings, format Format) error {
 }
 
 // WriteComparison writes the comparisons of some findings, and their gates.
-func WriteComparison(w io.Writer, f *verdict.Findings, format Format) error {
+func WriteComparison(w io.Writer, f *compare.Findings, format Format) error {
 	switch format {
 	case CSV:
 		return export.Changes(w, f)
@@ -84,8 +84,8 @@ func WriteComparison(w io.Writer, f *verdict.Findings, format Format) error {
 	default:
 		document := struct {
 			Format      int                   `json:"format"`
-			Comparisons []*verdict.Comparison `json:"comparisons"`
-			Gates       []verdict.Check       `json:"gates"`
+			Comparisons []*compare.Comparison `json:"comparisons"`
+			Gates       []compare.Check       `json:"gates"`
 		}{rundir.Format, f.Comparisons, f.Gates}
 		return write(w, format, document, func(figures bool) *page.Page { return comparisonPage(f, figures) })
 	}
@@ -112,7 +112,7 @@ func write[T any](w io.Writer, format Format, document T, layout func(figures bo
 }
 
 // Publish replaces the derived files of a run directory.
-func Publish(f *verdict.Findings, dir string) error {
+func Publish(f *compare.Findings, dir string) error {
 	return replace(dir, func(w io.Writer, format Format) error { return Write(w, f, format) })
 }
 

@@ -6,10 +6,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
-	"loadgen/internal/results"
 	"loadgen/internal/testkit"
-	"loadgen/internal/verdict"
 	"loadgen/pkg/metrics"
 )
 
@@ -18,7 +18,7 @@ const ms = time.Millisecond
 func render(t *testing.T, f *testkit.Forge, format report.Format) string {
 	run := f.Results()
 	var out strings.Builder
-	testkit.Must(t, report.Write(&out, verdict.Judge(run, verdict.Saved(run, results.Options{})), format))
+	testkit.Must(t, report.Write(&out, compare.Judge(run, compare.Saved(run, analysis.Options{})), format))
 	return out.String()
 }
 
@@ -83,7 +83,7 @@ func TestAlikeWarningsShareALine(t *testing.T) {
 	for level, words := range []string{"HTTP 503: busy", "HTTP 503: busy", "HTTP 500: busy"} {
 		f.Cell(metrics.Cell{Level: level}, testkit.Repeat(level+2, func(int) metrics.Record { return testkit.Failure(0, words) }))
 	}
-	doubts := report.Doubts(verdict.Judge(f.Results(), verdict.Options{}))
+	doubts := report.Doubts(compare.Judge(f.Results(), compare.Options{}))
 	if len(doubts) != 2 || !strings.HasSuffix(doubts[0].Text, "Likewise at: concurrency 1 #2") || doubts[1].Where != "concurrency 1 #3" {
 		t.Errorf("doubts = %+v", doubts)
 	}

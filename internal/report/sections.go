@@ -6,18 +6,18 @@ import (
 	"strconv"
 	"strings"
 
-	"loadgen/internal/evidence"
-	"loadgen/internal/page"
-	"loadgen/internal/results"
-	"loadgen/internal/safe"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/collect"
+	"loadgen/internal/report/page"
 	"loadgen/internal/scenario"
-	"loadgen/internal/units"
-	"loadgen/internal/verdict"
+	"loadgen/internal/support/safe"
+	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
 
 // perLevel makes a section with a row for each level that has one, and no empty column.
-func perLevel(run *results.Run, title string, header []string, row func(*results.Level) []string, notes ...string) page.Section {
+func perLevel(run *analysis.Run, title string, header []string, row func(*analysis.Level) []string, notes ...string) page.Section {
 	t := page.Table{Header: append([]string{"level"}, header...), Left: []int{0}}
 	for _, l := range run.Levels {
 		if cells := row(l); cells != nil {
@@ -30,9 +30,9 @@ func perLevel(run *results.Run, title string, header []string, row func(*results
 	return page.Section{Title: title, Table: t.Trimmed(), Notes: notes}
 }
 
-func trafficSection(run *results.Run) page.Section {
+func trafficSection(run *analysis.Run) page.Section {
 	header := []string{"offered/s", "achieved/s", "lag p99", "backlog", "ideal hits", "observed hits", "search"}
-	return perLevel(run, "Achieved load", header, func(l *results.Level) []string {
+	return perLevel(run, "Achieved load", header, func(l *analysis.Level) []string {
 		if l.OfferedRate == nil && l.Outcome == "" {
 			return nil
 		}
@@ -47,7 +47,7 @@ func trafficSection(run *results.Run) page.Section {
 	})
 }
 
-func turnSection(run *results.Run) page.Section {
+func turnSection(run *analysis.Run) page.Section {
 	const mostTurns = 50
 	t := page.Table{Header: []string{"level", "turn", "ok", "fail", "prompt tokens", "TTFT p50", "p99", "cache"}, Left: []int{0}}
 	for _, l := range run.Levels {
@@ -59,9 +59,9 @@ func turnSection(run *results.Run) page.Section {
 	return page.Section{Title: "Turns", Table: t}
 }
 
-func storageSection(run *results.Run) page.Section {
+func storageSection(run *analysis.Run) page.Section {
 	header := []string{"hits", "least", "external", "read", "expected", "busy rate", "peak rate"}
-	return perLevel(run, "Cache evidence", header, func(l *results.Level) []string {
+	return perLevel(run, "Cache evidence", header, func(l *analysis.Level) []string {
 		c := l.Cache
 		external, counted := c.Server.External()
 		if c.Device == nil && external == 0 && !l.Of.Settings.UsesSessions() && cmp.Or(l.Of.Settings.Expect, scenario.ExpectMiss) == scenario.ExpectMiss {
@@ -81,9 +81,9 @@ func storageSection(run *results.Run) page.Section {
 	}, "least is the lowest cached share of any prompt; external is the share of prompt tokens that the server says came from outside the GPU.")
 }
 
-func utilizationSection(run *results.Run) page.Section {
+func utilizationSection(run *analysis.Run) page.Section {
 	header := []string{"MFU", "MBU", "TFLOPS/GPU", "memory/GPU", "decode batch"}
-	return perLevel(run, "Hardware use (estimates)", header, func(l *results.Level) []string {
+	return perLevel(run, "Hardware use (estimates)", header, func(l *analysis.Level) []string {
 		if u := l.Utilization; u != nil {
 			return []string{share(u.MFU), share(u.MBU), units.Round(u.TFLOPS), bandwidth(u.BytesPerSecond), units.Round(u.DecodeBatch)}
 		}
@@ -91,9 +91,9 @@ func utilizationSection(run *results.Run) page.Section {
 	}, "Estimated from token counts and the model's sizes, against dense peaks.")
 }
 
-func clientSection(run *results.Run) page.Section {
+func clientSection(run *analysis.Run) page.Section {
 	header := []string{"clock", "delay p99", "shared", "lag p99", "skew", "late", "CPU", "in flight"}
-	return perLevel(run, "Client health", header, func(l *results.Level) []string {
+	return perLevel(run, "Client health", header, func(l *analysis.Level) []string {
 		c := l.Client
 		return []string{
 			cmp.Or(string(c.Clock), page.None), millis(c.DelayP99), share(c.SharedStamps), tail(l.Lag), millis(l.StartSkew), millis(c.Late),
@@ -103,42 +103,42 @@ func clientSection(run *results.Run) page.Section {
 }
 
 // serverSection sets our totals beside the server's own, over all phases.
-func serverSection(run *results.Run) page.Section {
+func serverSection(run *analysis.Run) page.Section {
 	header := []string{"requests", "prompt tokens", "output tokens", "mean TTFT", "mean queue", "mean prefill", "peak waiting", "peak KV use"}
-	s := perLevel(run, "Our counts / the server's", header, func(l *results.Level) []string {
+	s := perLevel(run, "Our counts / the server's", header, func(l *analysis.Level) []string {
 		sent, server := l.Cache.Sent, l.Cache.Server
 		if len(server) == 0 {
 			return nil
 		}
-		theirs := func(m evidence.Metric, format func(float64) string) string {
+		theirs := func(m collect.Metric, format func(float64) string) string {
 			if v, known := server[m]; known {
 				return format(v)
 			}
 			return page.None
 		}
-		both := func(ours int, m evidence.Metric) string {
+		both := func(ours int, m collect.Metric) string {
 			return theirs(m, func(v float64) string { return fmt.Sprintf("%d / %.0f", ours, v) })
 		}
 		mean := func(seconds float64) string {
-			return units.Millis(1000 * seconds / max(cmp.Or(server[evidence.TTFTCount], float64(sent.Requests)), 1))
+			return units.Millis(1000 * seconds / max(cmp.Or(server[collect.TTFTCount], float64(sent.Requests)), 1))
 		}
 		return []string{
-			both(sent.Requests, evidence.Requests), both(sent.PromptTokens, evidence.PromptTokens), both(sent.OutputTokens, evidence.OutputTokens),
-			theirs(evidence.TTFTSeconds, func(v float64) string {
+			both(sent.Requests, collect.Requests), both(sent.PromptTokens, collect.PromptTokens), both(sent.OutputTokens, collect.OutputTokens),
+			theirs(collect.TTFTSeconds, func(v float64) string {
 				if sent.Requests == 0 {
 					return page.None + " / " + mean(v)
 				}
 				return units.Millis(1000*sent.TTFTSeconds/float64(sent.Requests)) + " / " + mean(v)
 			}),
-			theirs(evidence.QueueSeconds, mean), theirs(evidence.PrefillSeconds, mean),
-			theirs(evidence.Waiting, func(v float64) string { return fmt.Sprintf("%.0f", v) }), theirs(evidence.KVUsage, units.Percent),
+			theirs(collect.QueueSeconds, mean), theirs(collect.PrefillSeconds, mean),
+			theirs(collect.Waiting, func(v float64) string { return fmt.Sprintf("%.0f", v) }), theirs(collect.KVUsage, units.Percent),
 		}
 	}, "These include warm-up and cooldown, as the server's counters do. Ours count successes only.")
 	s.Detail = true
 	return s
 }
 
-func failureSection(run *results.Run) page.Section {
+func failureSection(run *analysis.Run) page.Section {
 	t := page.Table{Header: []string{"level", "class", "count", "the first one said"}, Left: []int{0, 1, 3}}
 	for _, l := range run.Levels {
 		for _, f := range l.Failures {
@@ -148,9 +148,9 @@ func failureSection(run *results.Run) page.Section {
 	return page.Section{Title: "Failures by class", Table: t, Detail: true}
 }
 
-func gateSection(f *verdict.Findings) page.Section {
+func gateSection(f *compare.Findings) page.Section {
 	t := page.Table{Header: []string{"gate", "level", "result", "why"}, Left: []int{0, 1, 2, 3}}
-	tones := map[verdict.Outcome]page.Tone{verdict.Passed: page.Good, verdict.Failed: page.Bad}
+	tones := map[compare.Outcome]page.Tone{compare.Passed: page.Good, compare.Failed: page.Bad}
 	for _, c := range f.Gates {
 		// The level's column says what a selector would.
 		figure, rest, _ := strings.Cut(c.Gate, "{")
@@ -160,8 +160,8 @@ func gateSection(f *verdict.Findings) page.Section {
 	return page.Section{Title: "Gates", Table: t}
 }
 
-func comparisonSections(f *verdict.Findings) (sections []page.Section) {
-	tones := map[verdict.Verdict]page.Tone{verdict.Better: page.Good, verdict.Worse: page.Bad}
+func comparisonSections(f *compare.Findings) (sections []page.Section) {
+	tones := map[compare.Verdict]page.Tone{compare.Better: page.Good, compare.Worse: page.Bad}
 	for _, c := range f.Comparisons {
 		t := page.Table{Header: []string{"level", "figure", safe.Clip(c.Base, 14), safe.Clip(c.Candidate, 14), "change", "95% interval", "verdict"}, Left: []int{0, 1, 6}}
 		var notes []string
@@ -191,7 +191,7 @@ func comparisonSections(f *verdict.Findings) (sections []page.Section) {
 	return sections
 }
 
-func maximumIn(change verdict.Change, p *verdict.Pair) string {
+func maximumIn(change compare.Change, p *compare.Pair) string {
 	d := map[string]*metrics.Distribution{"ttft.p99": p.Candidate.Cells[0].TTFT, "tbt.p99": p.Candidate.Cells[0].TBT}[change.Figure]
 	if strings.HasSuffix(tail(d), maximumMark) {
 		return maximumMark
@@ -199,7 +199,7 @@ func maximumIn(change verdict.Change, p *verdict.Pair) string {
 	return ""
 }
 
-func differences(c *verdict.Comparison) (notes []string) {
+func differences(c *compare.Comparison) (notes []string) {
 	var workload, setup []string
 	for _, d := range c.Differences {
 		shown := func(v string) string { return cmp.Or(safe.Clip(v, 40), "unset") }

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"loadgen/internal/chart"
-	"loadgen/internal/page"
-	"loadgen/internal/safe"
-	"loadgen/internal/trend"
-	"loadgen/internal/units"
+	"loadgen/internal/analysis/trend"
+	"loadgen/internal/report/chart"
+	"loadgen/internal/report/page"
+	"loadgen/internal/support/safe"
+	"loadgen/internal/support/units"
 )
 
 // WriteTrend writes a trend's report.

@@ -13,12 +13,12 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"loadgen/internal/evidence"
-	"loadgen/internal/exit"
-	"loadgen/internal/hardware"
-	"loadgen/internal/probe"
+	"loadgen/internal/analysis/hardware"
+	"loadgen/internal/collect"
 	"loadgen/internal/scenario"
-	"loadgen/internal/sched"
+	"loadgen/internal/server"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/sched"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/workload"
 )
@@ -61,10 +61,10 @@ type Manifest struct {
 
 // A Target is what was found out about a target before its load.
 type Target struct {
-	Servers []probe.Server `json:"servers"`
+	Servers []server.Server `json:"servers"`
 	// Vocabulary is empty for a literal prompt.
 	Vocabulary  workload.Vocabulary `json:"vocabulary"`
-	Calibration probe.Method        `json:"calibration,omitempty"`
+	Calibration server.Method       `json:"calibration,omitempty"`
 	Sessions    *SessionSet         `json:"sessions,omitempty"`
 	System      hardware.System     `json:"system"`
 }
@@ -119,8 +119,8 @@ type Event struct {
 	Began  time.Duration   `json:"began_ns,omitempty"`
 	Window *metrics.Window `json:"window,omitempty"`
 
-	Health   *ClientHealth      `json:"health,omitempty"`
-	Evidence *evidence.Evidence `json:"evidence,omitempty"`
+	Health   *ClientHealth     `json:"health,omitempty"`
+	Evidence *collect.Evidence `json:"evidence,omitempty"`
 	// Records is how many lines of requests.jsonl an ended cell has.
 	Records int `json:"records,omitempty"`
 

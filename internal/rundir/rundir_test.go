@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"loadgen/internal/exit"
+	"loadgen/internal/support/exit"
 )
 
 func must(t *testing.T, err error) {

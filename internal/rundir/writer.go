@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"loadgen/internal/exit"
+	"loadgen/internal/support/exit"
 	"loadgen/pkg/metrics"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"loadgen/internal/gate"
+	"loadgen/internal/analysis/gate"
 	"loadgen/pkg/workload"
 )
 

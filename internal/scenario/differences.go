@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"loadgen/internal/units"
+	"loadgen/internal/support/units"
 )
 
 // A Difference is a setting on which two targets disagree.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"loadgen/internal/units"
+	"loadgen/internal/support/units"
 )
 
 // An Endpoint is one server's address.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"loadgen/internal/exit"
+	"loadgen/internal/support/exit"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"loadgen/internal/gate"
-	"loadgen/internal/units"
+	"loadgen/internal/analysis/gate"
+	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/workload"
 )

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"loadgen/internal/exit"
-	"loadgen/internal/textfile"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/textfile"
 	"loadgen/scenarios"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"loadgen/internal/exit"
-	"loadgen/internal/safe"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/safe"
 )
 
 // Saved is a scenario as a run directory keeps it: every default written out,

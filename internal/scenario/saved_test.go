@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"loadgen/internal/safe"
+	"loadgen/internal/support/safe"
 )
 
 // settings spells out every parsed value of a scenario.

@@ -16,10 +16,10 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
-	"loadgen/internal/exit"
-	"loadgen/internal/safe"
-	"loadgen/internal/textfile"
-	"loadgen/internal/units"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/safe"
+	"loadgen/internal/support/textfile"
+	"loadgen/internal/support/units"
 )
 
 // KeyVariable returns the name of the variable that holds the API key.

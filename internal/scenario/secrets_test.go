@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"loadgen/internal/safe"
+	"loadgen/internal/support/safe"
 )
 
 func TestSecretsAreNeverSaved(t *testing.T) {

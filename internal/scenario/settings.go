@@ -9,7 +9,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"loadgen/internal/gate"
+	"loadgen/internal/analysis/gate"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/workload"
 )

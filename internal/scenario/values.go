@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"loadgen/internal/units"
+	"loadgen/internal/support/units"
 	"loadgen/pkg/workload"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"loadgen/internal/safe"
+	"loadgen/internal/support/safe"
 )
 
 func TestValues(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"loadgen/internal/sched"
+	"loadgen/internal/support/sched"
 )
 
 // A request is one generation. The engine's lock guards what changes.

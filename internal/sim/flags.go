@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"loadgen/internal/units"
+	"loadgen/internal/support/units"
 )
 
 // A setting is a flag's value with a lower bound.

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"loadgen/internal/version"
+	"loadgen/internal/support/version"
 )
 
 // Device is the name under which the simulated disk's reads are published.

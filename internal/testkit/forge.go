@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"loadgen/internal/hardware"
-	"loadgen/internal/probe"
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/hardware"
 	"loadgen/internal/rundir"
-	"loadgen/internal/safe"
 	"loadgen/internal/scenario"
+	"loadgen/internal/server"
+	"loadgen/internal/support/safe"
 	"loadgen/pkg/metrics"
 )
 
@@ -48,7 +48,7 @@ func NewForgeIn(t testing.TB, dir, yaml string) *Forge {
 	for _, target := range s.Targets {
 		system, err := hardware.Resolve(target.Hardware)
 		Must(t, err)
-		m.Targets[target.Name] = &rundir.Target{Servers: []probe.Server{{Model: "m"}}, System: system}
+		m.Targets[target.Name] = &rundir.Target{Servers: []server.Server{{Model: "m"}}, System: system}
 	}
 	writer, err := rundir.Create(dir, m, rundir.Options{Failed: func(err error) { t.Error(err) }, LastResort: io.Discard})
 	Must(t, err)
@@ -121,10 +121,10 @@ func (f *Forge) Close() {
 }
 
 // Results ends the run and reads it back.
-func (f *Forge) Results() *results.Run {
+func (f *Forge) Results() *analysis.Run {
 	f.t.Helper()
 	f.Close()
-	run, err := results.Load(f.Dir, results.Options{})
+	run, err := analysis.Load(f.Dir, analysis.Options{})
 	Must(f.t, err)
 	return run
 }

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"testing"
 
-	"loadgen/internal/results"
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/rundir"
-	"loadgen/internal/verdict"
 	"loadgen/pkg/metrics"
 )
 
@@ -151,14 +151,14 @@ func Contains(t testing.TB, text string, phrases ...string) {
 }
 
 // Summary reads the run's summary.json.
-func (r Result) Summary() (f verdict.Findings) {
+func (r Result) Summary() (f compare.Findings) {
 	r.T.Helper()
 	Must(r.T, json.Unmarshal([]byte(Read(r.T, r.Dir, rundir.SummaryFile)), &f))
 	return f
 }
 
 // Levels returns the levels of the run's summary.json.
-func (r Result) Levels() []*results.Level {
+func (r Result) Levels() []*analysis.Level {
 	r.T.Helper()
 	return r.Summary().Levels
 }
@@ -176,7 +176,7 @@ func (r Result) Records(phase metrics.Phase) (records []*metrics.Record) {
 }
 
 // Codes lists the codes of some notes.
-func Codes(notes []results.Note) (codes []results.Code) {
+func Codes(notes []analysis.Note) (codes []analysis.Code) {
 	for _, note := range notes {
 		codes = append(codes, note.Code)
 	}

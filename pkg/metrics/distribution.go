@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
 // A Distribution describes N latencies, in milliseconds. Percentiles are
@@ -80,58 +78,4 @@ func (p population) distribution() *Distribution {
 		}
 	}
 	return d
-}
-
-// maxGap is the largest gap that the histogram tells apart.
-const maxGap = 24 * time.Hour
-
-// gaps pools the gaps between chunks in constant memory. Ranks are right to
-// 0.1%; the count, sum and extremes are exact.
-type gaps struct {
-	histogram *hdrhistogram.Histogram // nil until the first gap
-	sum, sq   float64
-	min, max  time.Duration
-}
-
-func (g *gaps) include(low, high time.Duration) {
-	if g.histogram == nil {
-		g.histogram, g.min = hdrhistogram.New(1, int64(maxGap), 3), low
-	}
-	g.min, g.max = min(g.min, low), max(g.max, high)
-}
-
-func (g *gaps) add(gap time.Duration) {
-	gap = max(gap, 0)
-	g.include(gap, gap)
-	_ = g.histogram.RecordValue(int64(min(gap, maxGap))) // in range, so it cannot fail
-	g.sum += ms(gap)
-	g.sq += ms(gap) * ms(gap)
-}
-
-func (g *gaps) merge(other *gaps) {
-	if other.histogram == nil {
-		return
-	}
-	g.include(other.min, other.max)
-	g.histogram.Merge(other.histogram)
-	g.sum += other.sum
-	g.sq += other.sq
-}
-
-func (g *gaps) population() population {
-	if g.histogram == nil {
-		return population{}
-	}
-	n := int(g.histogram.TotalCount())
-	return population{n: n, sum: g.sum, sq: g.sq, nth: func(rank int) time.Duration {
-		switch rank {
-		case n:
-			return g.max
-		case 1:
-			return g.min
-		}
-		// The library rounds a rank to nearest, so ask for this very rank.
-		value := g.histogram.ValueAtQuantile(100 * float64(rank) / float64(n))
-		return min(time.Duration(value), g.max)
-	}}
 }

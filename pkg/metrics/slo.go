@@ -92,6 +92,15 @@ func (s SLO) String() string {
 
 func (c clause) String() string { return c.name + "=" + c.limit.String() }
 
+// Names returns the names of the limits, in the order in which they were given.
+func (s SLO) Names() []string {
+	names := make([]string, len(s.clauses))
+	for i, c := range s.clauses {
+		names[i] = c.name
+	}
+	return names
+}
+
 // Limit returns the limit with the given name, such as "ttft" or "tbt.p95".
 func (s SLO) Limit(name string) (time.Duration, bool) {
 	for _, c := range s.clauses {

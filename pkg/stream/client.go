@@ -23,7 +23,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"loadgen/internal/sched"
+	"loadgen/internal/support/sched"
 )
 
 // Options configures a [Client].

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"loadgen/internal/apierror"
+	"loadgen/internal/support/apierror"
 )
 
 // An event is what one JSON event says. Its strings point into the event's data.

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"loadgen/internal/apierror"
+	"loadgen/internal/support/apierror"
 )
 
 const (

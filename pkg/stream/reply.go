@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"loadgen/internal/apierror"
+	"loadgen/internal/support/apierror"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"loadgen/internal/apierror"
+	"loadgen/internal/support/apierror"
 )
 
 // maxEventBytes bounds one event, so that a server cannot exhaust our memory.

@@ -16,7 +16,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"loadgen/internal/sched"
+	"loadgen/internal/support/sched"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/stream"
 )

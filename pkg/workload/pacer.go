@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"loadgen/internal/sched"
+	"loadgen/internal/support/sched"
 	"loadgen/pkg/metrics"
 )
 

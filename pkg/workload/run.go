@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"loadgen/internal/sched"
+	"loadgen/internal/support/sched"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/stream"
 )

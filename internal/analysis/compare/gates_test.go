@@ -1,0 +1,108 @@
+package compare_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/analysis/gate"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/testkit"
+	"loadgen/pkg/metrics"
+)
+
+const ms = time.Millisecond
+
+// wave returns ten requests with one TTFT, in milliseconds.
+func wave(ttft int) []metrics.Record {
+	return testkit.Repeat(10, func(int) metrics.Record { return testkit.Success(0, time.Duration(ttft)*ms, 10*ms, 5) })
+}
+
+// runOf returns a run of one level with a repeat for each wave.
+func runOf(t *testing.T, more string, waves ...[]metrics.Record) *analysis.Run {
+	f := testkit.NewForge(t, fmt.Sprintf("wave: true\nconcurrency: 10\nrepeats: %d\n%s", len(waves), more))
+	for repeat, records := range waves {
+		f.Cell(metrics.Cell{Repeat: repeat}, records)
+	}
+	return f.Results()
+}
+
+func changed(records []metrics.Record, n int, change func(*metrics.Record)) []metrics.Record {
+	for i := range n {
+		change(&records[i])
+	}
+	return records
+}
+
+func TestGates(t *testing.T) {
+	fail := func(r *metrics.Record) { *r = testkit.Failure(0, "no") }
+	lag := func(r *metrics.Record) { r.Due -= 50 * ms }
+	buffer := func(r *metrics.Record) { r.Chunks = []time.Duration{r.End, r.End, r.End, r.End, r.End} }
+	base := runOf(t, "", wave(98), wave(100), wave(102))
+	faster := runOf(t, "", wave(69), wave(70), wave(71))
+	buffered := runOf(t, "", changed(wave(100), 10, buffer), changed(wave(101), 10, buffer))
+	for _, c := range []struct {
+		gate      string
+		base, run *analysis.Run
+		code      exit.Code
+		says      string
+	}{
+		{"ttft.p50<=100ms", nil, base, exit.Done, "ttft.p50 is 100ms"},
+		{"ttft.p50<100ms", nil, base, exit.GateFailed, "ttft.p50 is 100ms"},
+		{"ttft.p50<=120ms", nil, runOf(t, "", changed(wave(100), 10, lag)), exit.GateFailed, "is 150ms"},
+		{"ttft.p95<=1s", nil, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail)), exit.GateFailed, "falls on a failed request"},
+		{"ttft.p90<=1s", nil, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail)), exit.Done, "is 100ms"},
+		{"ttft.p50<=1s", nil, runOf(t, "", changed(wave(100), 1, fail)), exit.Invalid, "but the level is invalid"},
+		{"ttft.p50{concurrency=3}<=1s", nil, base, exit.Undecided, "selects no level"},
+		{"tbt.p99<=1s", nil, buffered, exit.Undecided, "bursts"},
+		{"tpot.p50<=+10%", base, buffered, exit.Undecided, "bursts"},
+
+		{"ttft.p50<=-25%", base, faster, exit.Done, "changed by -30.0% (95% interval -32.8% to -27.1%)"},
+		{"ttft.p50<=-35%", base, faster, exit.GateFailed, "changed by -30.0%"},
+		{"ttft.p50<=-28%", base, faster, exit.Undecided, "about 5 repeats on each side would decide (--repeats 5)"},
+		{"ttft.p50<=-30%", base, faster, exit.Undecided, "so near the bound"},
+		{"output_tokens_per_s>=+20%", base, faster, exit.Done, "changed by +27.3%"},
+		{"ttft.p50<=+10%", base, runOf(t, "", wave(10)), exit.Undecided, "one repeat gives no interval"},
+		{"ttft.p50<=+10%", runOf(t, "", changed(wave(100), 5, fail), wave(100)), faster, exit.Invalid, "the base is invalid"},
+		{"attainment>=95%", nil, runOf(t, "slo: tpot=1ms", changed(wave(100), 10, buffer)), exit.Undecided, "bursts"},
+		{"cache_hit_ratio<=1%", nil, runOf(t, "", changed(wave(100), 1, func(r *metrics.Record) { r.CachedTokens = nil })), exit.Undecided, "only some replies"},
+		{"ttft.p50<=+10%", base, runOf(t, "", changed(wave(100), 10, lag), changed(wave(101), 10, lag)), exit.GateFailed, "changed by +50.5%"},
+		{"ttft.p95<=+10%", base, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), changed(wave(100), 1, fail)), exit.GateFailed, ">+9999%"},
+		{"ttft.p95<=+10%", base, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), wave(100)), exit.Undecided, "fell on a failure"},
+		{"goodput_per_s>=-10%", base, runOf(t, "slo: ttft=1ms", wave(100), wave(100)), exit.GateFailed, "-100.0%"},
+	} {
+		g, err := gate.Parse(c.gate)
+		testkit.Must(t, err)
+		f := compare.Judge(c.run, compare.Options{Gates: []gate.Gate{g}, Base: c.base})
+		if got := exit.CodeOf(f.Err()); got != c.code {
+			t.Errorf("%s: exit %d (%v), want %d", c.gate, got, f.Gates, c.code)
+		}
+		testkit.Contains(t, f.Gates[0].Message, c.says)
+	}
+}
+
+func TestLevelsPairByLoadAndDifferencesAreNamed(t *testing.T) {
+	sweep := func(scenario string, ttfts ...int) *analysis.Run {
+		f := testkit.NewForge(t, "wave: true\n"+scenario)
+		for level, ttft := range ttfts {
+			f.Cell(metrics.Cell{Level: level}, wave(ttft))
+		}
+		return f.Results()
+	}
+	base, candidate := sweep("concurrency: 2,4,4", 100, 200, 300), sweep("concurrency: 4,4,8\ntemperature: 0", 100, 600, 1)
+	c := compare.Judge(candidate, compare.Options{Base: base}).Comparisons[0]
+	got := fmt.Sprintf("%.1f %.1f %v %v", c.Levels[0].Changes[0].Estimate, c.Levels[1].Changes[0].Estimate, c.Differences, c.Notes[0])
+	if want := "-0.5 1.0 [{temperature  0 true} {concurrency 2,4,4 4,4,8 true}] base has no level with the load and lengths of: wave 8."; got != want || len(c.Levels) != 2 {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	g, err := gate.Parse("ttft.p50{concurrency=8}<=+10%")
+	testkit.Must(t, err)
+	base.Complete = false
+	testkit.Contains(t, compare.Judge(candidate, compare.Options{Base: base, Gates: []gate.Gate{g}}).Gates[0].Message, "the base run did not finish")
+	_, err = compare.CompareDirs([]string{base.Dir, sweep("concurrency: 2\ninput_tokens: 9", 1).Dir}, "", nil, analysis.Options{})
+	if exit.CodeOf(err) != exit.BadInput {
+		t.Errorf("runs with no level in common: %v", err)
+	}
+}

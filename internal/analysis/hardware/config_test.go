@@ -1,0 +1,115 @@
+package hardware
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"loadgen/internal/scenario"
+	"loadgen/internal/support/exit"
+)
+
+// The members of each model's config.json that set its size.
+const (
+	llama2 = `"hidden_size":4096,"num_hidden_layers":32,"num_attention_heads":32,"intermediate_size":11008,"vocab_size":32000`
+	llama3 = `"hidden_size":8192,"num_hidden_layers":80,"num_attention_heads":64,"num_key_value_heads":8,"intermediate_size":28672,"vocab_size":128256`
+	qwen3  = `"hidden_size":6144,"num_hidden_layers":62,"num_attention_heads":96,"num_key_value_heads":8,"head_dim":128,
+		"num_experts":160,"moe_intermediate_size":2560,"num_experts_per_tok":8,"vocab_size":151936,"sliding_window":null`
+)
+
+func writeConfig(t *testing.T, members string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "config.json")
+	if err := os.WriteFile(path, []byte("{"+members+"}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func mustResolve(t *testing.T, h scenario.Hardware) System {
+	t.Helper()
+	s, err := Resolve(h)
+	if err != nil {
+		t.Fatalf("Resolve(%+v): %v", h, err)
+	}
+	return s
+}
+
+func TestPublishedModelSizes(t *testing.T) {
+	billions := func(v float64) float64 { return math.Round(v/1e8) / 10 }
+	for _, c := range []struct {
+		name, members string
+		want          [4]float64 // billions in all and active, KV bytes per token, attention size
+	}{
+		{"Llama-2-7B, dense", llama2, [4]float64{6.7, 6.7, 524288, 131072}},
+		{"Llama-3-70B, grouped-query", llama3, [4]float64{70.6, 70.6, 327680, 655360}},
+		{"Qwen2.5-0.5B, tied", `"hidden_size":896,"num_hidden_layers":24,"num_attention_heads":14,"num_key_value_heads":2,
+			"intermediate_size":4864,"vocab_size":151936,"tie_word_embeddings":true`, [4]float64{0.5, 0.5, 12288, 21504}},
+		{"Qwen3-Coder-480B, experts", qwen3, [4]float64{480.2, 35.5, 253952, 761856}},
+		{"Mixtral-8x7B, experts", `"hidden_size":4096,"num_hidden_layers":32,"num_attention_heads":32,"num_key_value_heads":8,
+			"intermediate_size":14336,"num_local_experts":8,"num_experts_per_tok":2,"vocab_size":32000`, [4]float64{46.7, 12.9, 131072, 131072}},
+		{"DeepSeek-V3, latent attention", `"hidden_size":7168,"num_hidden_layers":61,"num_attention_heads":128,"intermediate_size":18432,
+			"moe_intermediate_size":2048,"n_routed_experts":256,"n_shared_experts":1,"num_experts_per_tok":8,"first_k_dense_replace":3,
+			"kv_lora_rank":512,"q_lora_rank":1536,"qk_nope_head_dim":128,"qk_rope_head_dim":64,"v_head_dim":128,"vocab_size":129280`,
+			[4]float64{671, 37.6, 70272, 1249280}},
+	} {
+		s := mustResolve(t, scenario.Hardware{ModelConfig: writeConfig(t, c.members)})
+		if got := [4]float64{billions(s.Params), billions(s.ActiveParams()), s.KVBytesPerToken, s.AttentionSize}; got != c.want || s.Caveat != "" {
+			t.Errorf("%s: got %v with caveat %q, want %v and none", c.name, got, s.Caveat, c.want)
+		}
+	}
+}
+
+func TestNumberFormatsAndCaveats(t *testing.T) {
+	const (
+		fp8     = `,"quantization_config":{"quant_method":"fp8"}`
+		mxfp4   = `,"quantization_config":{"quant_method":"mxfp4"}`
+		unknown = "the weights' size under mxfp4 is not known; set --precision"
+		sliding = "sliding-window and linear layers are counted as full attention, which overstates long contexts"
+	)
+	type sizes struct {
+		perParam, kv float64
+		caveat       string
+	}
+	for _, c := range []struct {
+		members   string
+		precision scenario.Precision
+		want      sizes
+	}{
+		{llama2 + fp8, "", sizes{1, 524288, ""}},
+		{llama2 + fp8, scenario.BF16, sizes{2, 524288, ""}},
+		{`"text_config":{` + llama2 + `}` + fp8, "", sizes{1, 524288, ""}},
+		{llama2 + `,"quantization_config":{"quant_method":"awq","bits":4}`, "", sizes{0.5, 524288, ""}},
+		{llama2 + `,"torch_dtype":"float32"`, "", sizes{4, 1048576, ""}},
+		{llama2 + `,"torch_dtype":"float32"`, scenario.FP16, sizes{2, 524288, ""}},
+		{llama2 + mxfp4, scenario.FP8, sizes{1, 524288, ""}},
+		{llama2 + mxfp4 + `,"layer_types":["sliding_attention"]`, "", sizes{2, 524288, unknown + "; " + sliding}},
+		{llama2 + `,"sliding_window":4096`, "", sizes{2, 524288, sliding}},
+		{llama2 + `,"sliding_window":4096,"use_sliding_window":false`, "", sizes{2, 524288, ""}},
+	} {
+		s := mustResolve(t, scenario.Hardware{ModelConfig: writeConfig(t, c.members), Precision: c.precision})
+		if got := (sizes{s.BytesPerParam, s.KVBytesPerToken, s.Caveat}); got != c.want {
+			t.Errorf("%s at precision %q: got %+v, want %+v", c.members, c.precision, got, c.want)
+		}
+	}
+}
+
+func TestBrokenConfigs(t *testing.T) {
+	const published, plain = "; give the model's config.json as it was published", "; give --params and --kv-bytes-per-token instead"
+	for members, want := range map[string]string{
+		"\n\"hidden_size\":\"4096\"":   ":2: hidden_size cannot be a JSON string" + published,
+		llama2 + ",\n\n":               ":3: invalid character '}' looking for beginning of object key string" + published,
+		`"n_embd":768`:                 ": hidden_size, num_hidden_layers, num_attention_heads, intermediate_size and vocab_size are needed" + plain,
+		llama2 + `,"num_experts":8`:    ": num_experts_per_tok must be from 1 to the number of experts" + plain,
+		llama2 + `,"head_dim":-1`:      ": a size is negative, or there are more dense layers than layers" + plain,
+		llama2 + `,"kv_lora_rank":512`: ": latent attention needs qk_nope_head_dim, qk_rope_head_dim and v_head_dim" + plain,
+	} {
+		path := writeConfig(t, members)
+		_, err := Resolve(scenario.Hardware{ModelConfig: path})
+		if exit.CodeOf(err) != exit.BadInput || strings.TrimPrefix(err.Error(), "--model-config: "+path) != want {
+			t.Errorf("%s: got %v, want bad input with %s", members, err, want)
+		}
+	}
+}

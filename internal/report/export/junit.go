@@ -1,0 +1,83 @@
+package export
+
+import (
+	"cmp"
+	"encoding/xml"
+	"io"
+	"strings"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/support/safe"
+)
+
+type suite struct {
+	Name      string     `xml:"name,attr"`
+	Timestamp string     `xml:"timestamp,attr"`
+	Tests     int        `xml:"tests,attr"`
+	Failures  int        `xml:"failures,attr"`
+	Errors    int        `xml:"errors,attr"`
+	Skipped   int        `xml:"skipped,attr"`
+	Cases     []testCase `xml:"testcase"`
+}
+
+type testCase struct {
+	Class   string  `xml:"classname,attr"`
+	Name    string  `xml:"name,attr"`
+	Failure *reason `xml:"failure"`
+	Error   *reason `xml:"error"`
+	Skipped *reason `xml:"skipped"`
+	Output  string  `xml:"system-out,omitempty"`
+}
+
+type reason struct {
+	Message string `xml:"message,attr"`
+}
+
+func messages(notes []analysis.Note) string {
+	texts := make([]string, len(notes))
+	for i, note := range notes {
+		texts[i] = safe.Line(note.Message)
+	}
+	return strings.Join(texts, "\n")
+}
+
+// JUnit writes a case for each gate at each level, and one for each level's
+// validity. A failed gate is a failure, an undecided one is skipped, and an
+// invalid level or an unfinished run is an error.
+func JUnit(w io.Writer, f *compare.Findings) error {
+	s := suite{Name: safe.Line(cmp.Or(f.Name, "loadgen")), Timestamp: f.Started.UTC().Format("2006-01-02T15:04:05")}
+	if f.Simulated {
+		s.Name += " (simulated)"
+	}
+	for _, check := range f.Gates {
+		c := testCase{Class: safe.Line(check.Level), Name: safe.Line(check.Gate), Output: safe.Line(check.Message)}
+		switch check.Outcome {
+		case compare.Failed:
+			c.Failure, s.Failures = &reason{c.Output}, s.Failures+1
+		case compare.Undecided:
+			c.Skipped, s.Skipped = &reason{"undecided: " + c.Output}, s.Skipped+1
+		case compare.Passed:
+		}
+		s.Cases = append(s.Cases, c)
+	}
+	for _, l := range f.Levels {
+		c := testCase{Class: safe.Line(l.String()), Name: "valid", Output: messages(l.Warnings)}
+		if !l.Valid {
+			c.Error, s.Errors = &reason{messages(l.Invalid)}, s.Errors+1
+		}
+		s.Cases = append(s.Cases, c)
+	}
+	if !f.Complete {
+		s.Cases, s.Errors = append(s.Cases, testCase{Class: "whole run", Name: "complete", Error: &reason{messages(f.Warnings)}}), s.Errors+1
+	}
+	s.Tests = len(s.Cases)
+	data, err := xml.MarshalIndent(struct {
+		XMLName xml.Name `xml:"testsuites"`
+		Suite   suite    `xml:"testsuite"`
+	}{Suite: s}, "", "  ")
+	if err == nil {
+		_, err = io.WriteString(w, xml.Header+string(data)+"\n")
+	}
+	return err
+}

@@ -1,0 +1,169 @@
+package traffic
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"loadgen/internal/scenario"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/textfile"
+	"loadgen/pkg/stream"
+	"loadgen/pkg/workload"
+)
+
+// maxDatasetBytes bounds the prompt text held in memory. The rest of a larger
+// file is not read.
+const maxDatasetBytes = 128 << 20
+
+// A Dataset is prompts from a file.
+type Dataset struct {
+	Path    string
+	Format  string
+	Skipped Skips
+	// Cut is set if the file goes on past the limit of 128 MiB of prompts.
+	Cut bool
+
+	entries []entry
+	bytes   int
+}
+
+// An entry is one prompt or conversation.
+type entry struct {
+	turns []turn
+	// body holds a batch line's other fields, such as tools.
+	body map[string]json.RawMessage
+}
+
+type turn struct {
+	messages []stream.Message
+	// output is the length that the file asks for, and guess one estimated from
+	// the reply that it holds. Either may be 0.
+	output, guess int
+}
+
+// Len returns the number of prompts or conversations.
+func (d *Dataset) Len() int { return len(d.entries) }
+
+// OpenDataset reads a dataset, keeping at most the given turns of each conversation.
+func OpenDataset(path string, turns int) (*Dataset, error) {
+	file, err := textfile.Open(path)
+	if err != nil {
+		return nil, exit.With(exit.BadInput, err)
+	}
+	defer file.Close()
+	d := &Dataset{Path: path, Skipped: Skips{}}
+	if looksLikeJSON(file) {
+		err = d.readJSON(file, max(turns, 1))
+	} else {
+		err = d.readText(file)
+	}
+	if err == nil && d.Len() == 0 {
+		err = errors.New("the file holds no prompt")
+	}
+	if err != nil {
+		return nil, inFile(path, err)
+	}
+	return d, nil
+}
+
+func (d *Dataset) readText(file *textfile.File) error {
+	d.Format = "plain text"
+	lines, line := file.Lines(), 1
+	for ; !d.Cut && lines.Scan(); line++ {
+		text := strings.Trim(lines.Text(), " \t\x1a")
+		switch {
+		case text == "":
+			d.Skipped["empty"]++
+		case isEntry(text):
+			return errorAt(line, "this is a JSON entry, but the file starts as plain text; remove the lines above the JSON, or start them with #")
+		case d.Len() == 0 && isTraceHeader(text):
+			return errorAt(line, "this is the header of a trace, which holds no prompts; use --trace")
+		default:
+			d.add(entry{turns: []turn{{messages: []stream.Message{userMessage(text)}}}})
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return lineError{line, textfile.Explain(err)}
+	}
+	return nil
+}
+
+// isEntry reports whether a line is one that a JSON dataset would hold.
+func isEntry(line string) bool {
+	return strings.HasPrefix(line, "{") && gjson.Valid(line) && member(gjson.Parse(line), "prompt", "messages", "conversations", "customid").Exists()
+}
+
+func (d *Dataset) readJSON(file *textfile.File, turns int) error {
+	for objects := newObjects(file); !d.Cut; {
+		object, line, err := objects.next()
+		if isEOF(err) {
+			break
+		} else if err != nil {
+			return err
+		}
+		e, format, err := parseEntry(object, turns)
+		d.Format = cmp.Or(d.Format, format)
+		if reason, skip := errors.AsType[skipError](err); skip {
+			d.Skipped[string(reason)]++
+		} else if err != nil {
+			return lineError{line, err}
+		} else {
+			d.add(e)
+		}
+	}
+	return nil
+}
+
+func (d *Dataset) add(e entry) {
+	const bookkeeping = 200 // roughly, for each message
+	for _, t := range e.turns {
+		for _, m := range t.messages {
+			d.bytes += bookkeeping + len(m.JSON) + len(strings.Join(m.Content, ""))
+		}
+	}
+	for _, field := range e.body {
+		d.bytes += len(field)
+	}
+	d.entries, d.Cut = append(d.entries, e), d.bytes > maxDatasetBytes
+}
+
+// tagTokens is the length of the words that make a dataset's prompt new.
+const tagTokens = 6
+
+// Source returns the prompts in file order, over and over. A prompt's own output
+// length comes first, then the target's, then one guessed from a ShareGPT reply.
+func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target) workload.Source {
+	return func(index int) workload.Job {
+		e, own := d.entries[index%len(d.entries)], prompts
+		if e.body != nil {
+			own.Template.Extra = target.Extra(e.body)
+		}
+		random := rand.New(rand.NewPCG(prompts.Seed, uint64(index)))
+		turns := make([]workload.Turn, len(e.turns))
+		for i, t := range e.turns {
+			output := cmp.Or(t.output, prompts.Output.Draw(random), t.guess, scenario.DefaultOutputTokens)
+			turns[i] = workload.Turn{Messages: t.messages, OutputTokens: output}
+		}
+		var first workload.Step
+		if !target.Verbatim {
+			tag := strings.TrimSpace(strings.Join(prompts.Corpus.Text(prompts.Name, index, tagTokens), "")) + "\n"
+			turns[0].Messages, first.ReusableTokens = tagged(turns[0].Messages, tag), new(0)
+		}
+		return own.Script(first, turns...)
+	}
+}
+
+func tagged(messages []stream.Message, tag string) []stream.Message {
+	if messages[0].JSON != nil {
+		return append([]stream.Message{{Role: "system", Content: stream.Text{tag}}}, messages...)
+	}
+	messages = slices.Clone(messages)
+	messages[0].Content = append(stream.Text{tag}, messages[0].Content...)
+	return messages
+}
