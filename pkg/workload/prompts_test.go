@@ -33,7 +33,7 @@ func TestPromptRequests(t *testing.T) {
 }
 
 func TestSeedFixesLengthsButNotText(t *testing.T) {
-	p := Prompts{Corpus: testCorpus(), Name: "a", Seed: 1, Input: Lengths{uniform, 50, 900}, Output: Lengths{uniform, 1, 900}}
+	p := Prompts{Corpus: testCorpus(), Name: "a", Seed: 1, Input: lengthsOf("uniform(50,900)"), Output: lengthsOf("uniform(1,900)")}
 	first := firstSteps(p, 50)
 	p.Name = "b"
 	for i, b := range firstSteps(p, 50) {
@@ -90,7 +90,7 @@ func TestRandomSessions(t *testing.T) {
 
 func TestSessionsAreTheSameInEveryRun(t *testing.T) {
 	set := Sessions{Count: 5, Corpus: testCorpus(), Seed: 9}
-	input := Lengths{uniform, 100, 900}
+	input := lengthsOf("uniform(100,900)")
 	populated := firstSteps(Prompts{Corpus: testCorpus(), Name: "populate", Input: input, Sessions: set}, set.Count)
 	set.Random = true
 	for i, step := range firstSteps(Prompts{Corpus: mustCorpus(words(), "later"), Name: "read", Seed: 5, Input: input, Sessions: set}, 30) {

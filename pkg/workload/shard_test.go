@@ -16,7 +16,7 @@ func TestShardsAddUpToOneRun(t *testing.T) {
 		mode := rapid.SampledFrom([]string{"slots", "wave", "schedule", "timed schedule"}).Draw(rt, "mode")
 		opts := Options{Warmup: requests(rapid.IntRange(0, 7).Draw(rt, "warm-up")), Measure: requests(rapid.IntRange(1, 25).Draw(rt, "requests"))}
 		prompts := Prompts{
-			Corpus: testCorpus(), Input: Lengths{uniform, 30, 60}, Output: Lengths{uniform, 1, 9}, Seed: rapid.Uint64().Draw(rt, "seed"),
+			Corpus: testCorpus(), Input: lengthsOf("uniform(30,60)"), Output: lengthsOf("uniform(1,9)"), Seed: rapid.Uint64().Draw(rt, "seed"),
 			Sessions: Sessions{Count: rapid.IntRange(0, 4).Draw(rt, "sessions"), Corpus: testCorpus(), Random: rapid.Bool().Draw(rt, "random")},
 		}
 		if rapid.Bool().Draw(rt, "own warm-up") {

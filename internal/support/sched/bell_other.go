@@ -29,7 +29,7 @@ func newWaker() (w waker, err error) {
 
 // until returns false once the waker is closed.
 func (w waker) until(t time.Time) bool {
-	defer w.turnstile.Pass()
+	defer w.turnstile.pass()
 	return Sleep(w.open, time.Until(t))
 }
 

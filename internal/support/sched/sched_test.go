@@ -53,6 +53,9 @@ func TestAlarmIsNeverEarly(t *testing.T) {
 	}
 }
 
+// burst is a cost so high that Admit always waits.
+const burst = 2 * mostDebt
+
 // A lost wake-up would show as a test that never ends.
 func TestTurnstileLetsEveryoneThrough(t *testing.T) {
 	for _, closing := range []bool{false, true} {
@@ -64,7 +67,7 @@ func TestTurnstileLetsEveryoneThrough(t *testing.T) {
 		for range 50 {
 			passing.Go(func() {
 				for range 20 {
-					turnstile.Pass()
+					turnstile.Admit(burst)
 				}
 			})
 		}
@@ -73,7 +76,7 @@ func TestTurnstileLetsEveryoneThrough(t *testing.T) {
 		}
 		passing.Wait()
 		turnstile.Close()
-		turnstile.Pass()
+		turnstile.Admit(burst)
 	}
 }
 

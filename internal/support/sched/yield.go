@@ -44,16 +44,10 @@ func NewTurnstile() (*Turnstile, error) {
 	return &Turnstile{in: in, out: out, raw: raw}, nil
 }
 
-// Pass waits for the caller's turn. After Close it returns at once.
-func (t *Turnstile) Pass() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.pass()
-}
-
-// Admit is Pass for work that will take about cost, but it lets work straight
-// through unless that comes in a burst. A reader loses nothing by a short wait,
-// since the kernel has stamped its bytes; a scheduled send does.
+// Admit is called before work that will take about cost. It waits for the
+// caller's turn if the work is part of a burst. Otherwise, and after Close, it
+// returns at once: a short wait would make a scheduled send late, while it
+// costs a reader nothing, since the kernel has stamped the reader's bytes.
 func (t *Turnstile) Admit(cost time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -72,6 +66,8 @@ func (t *Turnstile) owes(now time.Time, cost time.Duration) bool {
 	return true
 }
 
+// pass returns once the network poller has run. Only one goroutine may call it
+// at a time.
 func (t *Turnstile) pass() {
 	var token [1]byte
 	written := false
