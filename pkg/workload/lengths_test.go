@@ -70,3 +70,12 @@ func FuzzParseLengths(f *testing.F) {
 		}
 	})
 }
+
+// lengthsOf parses a distribution that is known to be good.
+func lengthsOf(text string) Lengths {
+	l, err := ParseLengths(text)
+	if err != nil {
+		panic(err)
+	}
+	return l
+}
