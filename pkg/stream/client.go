@@ -52,7 +52,13 @@ type Client struct {
 	pool pool
 	// A burst of requests that begin, or that end, must not hold up reads until
 	// several tokens have run together under one stamp.
-	beginning, ending *sched.Turnstile
+	beginning, ending turnstile
+}
+
+// A turnstile is a [sched.Turnstile], or a test's wrapper around one.
+type turnstile interface {
+	Admit(cost time.Duration)
+	Close()
 }
 
 // NewClient returns a Client that has not connected yet. Close it after use.
