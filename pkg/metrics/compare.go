@@ -43,7 +43,10 @@ func Compare(base, candidate []float64) (Change, bool) {
 		df := v * v / (a.variance*a.variance/(a.n-1) + b.variance*b.variance/(b.n-1))
 		margin = distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(0.975) * math.Sqrt(v)
 	}
-	change.Interval = &Interval{Low: math.Expm1(shift - margin), High: min(math.Expm1(shift+margin), math.MaxFloat64)}
+	change.Interval = &Interval{
+		Low:  math.Expm1(shift - margin),
+		High: min(math.Expm1(shift+margin), math.MaxFloat64),
+	}
 	return change, true
 }
 

@@ -36,10 +36,10 @@ func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond)
 
 // A population is a set of latencies that can be ranked.
 type population struct {
-	n        int
-	nth      func(rank int) time.Duration // from 1 to n
-	sum, sq  float64                      // of milliseconds, and of their squares
-	failures int                          // ranked above all n
+	n                 int
+	nth               func(rank int) time.Duration // from 1 to n
+	sum, sumOfSquares float64                      // of milliseconds
+	failures          int                          // ranked above all n
 }
 
 // exact takes ownership of values and sorts them.
@@ -48,7 +48,7 @@ func exact(values []time.Duration) population {
 	p := population{n: len(values), nth: func(rank int) time.Duration { return values[rank-1] }}
 	for _, v := range values {
 		p.sum += ms(v)
-		p.sq += ms(v) * ms(v)
+		p.sumOfSquares += ms(v) * ms(v)
 	}
 	return p
 }
@@ -66,7 +66,7 @@ func (p population) distribution() *Distribution {
 	}
 	n := float64(p.n)
 	d := &Distribution{N: p.n, Mean: p.sum / n, Min: ms(p.nth(1)), Max: ms(p.nth(p.n))}
-	d.Std = math.Sqrt(max(0, p.sq/n-d.Mean*d.Mean))
+	d.Std = math.Sqrt(max(0, p.sumOfSquares/n-d.Mean*d.Mean))
 	for _, q := range []struct {
 		name    string
 		percent float64

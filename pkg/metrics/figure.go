@@ -49,9 +49,10 @@ func ParseFigure(name string) (Figure, error) {
 		known = known && ok
 	}
 	if !known {
-		return Figure{}, fmt.Errorf("%q is not a figure; use ttft, tbt, tpot, e2e or lag with .mean, .max or a percentile "+
-			"(ttft.p95), or requests_per_s, output_tokens_per_s, goodput_per_s, goodput_tokens_per_s, attainment, "+
-			"error_rate or cache_hit_ratio", name)
+		return Figure{}, fmt.Errorf("%q is not a figure; "+
+			"use ttft, tbt, tpot, e2e or lag with .mean, .max or a percentile (ttft.p95), "+
+			"or requests_per_s, output_tokens_per_s, goodput_per_s, goodput_tokens_per_s, "+
+			"attainment, error_rate or cache_hit_ratio", name)
 	}
 	return f, nil
 }

@@ -72,5 +72,5 @@ func (g *gaps) population() population {
 		}
 		return g.max
 	}
-	return population{n: g.n, sum: g.sum, sq: g.sumOfSquares, nth: nth}
+	return population{n: g.n, sum: g.sum, sumOfSquares: g.sumOfSquares, nth: nth}
 }

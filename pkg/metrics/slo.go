@@ -36,7 +36,8 @@ const (
 func ParseSLO(text string) (SLO, error) {
 	var slo SLO
 	for part := range strings.SplitSeq(text, ",") {
-		if part = strings.TrimSpace(part); part == "" {
+		part = strings.TrimSpace(part)
+		if part == "" {
 			continue
 		}
 		c, err := parseClause(part)
@@ -67,10 +68,11 @@ func parseClause(text string) (clause, error) {
 	if !known {
 		return clause{}, fmt.Errorf("%q is not a per-request limit; use ttft, tpot, e2e, tbt or tbt.p95", name)
 	}
-	var err error
-	if c.limit, err = time.ParseDuration(strings.ReplaceAll(value, " ", "")); err != nil || c.limit <= 0 {
+	limit, err := time.ParseDuration(strings.ReplaceAll(value, " ", ""))
+	if err != nil || limit <= 0 {
 		return clause{}, fmt.Errorf("%q needs a positive time with a unit, such as %s=500ms", text, name)
 	}
+	c.limit = limit
 	return c, nil
 }
 
@@ -116,7 +118,8 @@ func (s SLO) Met(r *Record) bool {
 	return r.Status == OK && !slices.ContainsFunc(s.clauses, func(c clause) bool { return !c.met(r) })
 }
 
-// met passes a request that lacks the figure, such as TPOT for one token.
+// met reports whether the request is within the limit. A request that lacks the
+// figure, such as TPOT for one token, counts as within it.
 func (c clause) met(r *Record) bool {
 	switch c.metric {
 	case ttft:
@@ -129,7 +132,8 @@ func (c clause) met(r *Record) bool {
 		perToken, _ := r.TPOT()
 		return perToken <= c.limit
 	default:
-		gaps, within := len(r.Chunks)-1, 0
+		gaps := len(r.Chunks) - 1
+		within := 0
 		for i := range gaps {
 			if r.Chunks[i+1]-r.Chunks[i] <= c.limit {
 				within++

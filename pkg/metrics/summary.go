@@ -83,20 +83,26 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 		s.Requests.Cancelled += t.counts.Cancelled
 		s.TotalOutputTokens += t.outputTokens
 		s.TokensEstimated = s.TokensEstimated || t.estimated
-		r, k, seconds := t.delivered()
+		deliveredRequests, deliveredTokens, seconds := t.delivered()
 		s.WindowSeconds += seconds
-		requests, tokens = requests+r, tokens+k
-		goodRequests += t.goodPart(r, t.good, t.counts.OK)
-		goodTokens += t.goodPart(k, t.goodTokens, t.outputTokens)
-		good, chunks = good+t.good, chunks+t.chunks
-		prompts, promptTokens = prompts+t.prompts, promptTokens+t.promptTokens
-		cached, cachedOf = cached+t.cachedTokens, cachedOf+t.cachedOf
+		requests += deliveredRequests
+		tokens += deliveredTokens
+		goodRequests += t.goodPart(deliveredRequests, t.good, t.counts.OK)
+		goodTokens += t.goodPart(deliveredTokens, t.goodTokens, t.outputTokens)
+		good += t.good
+		chunks += t.chunks
+		prompts += t.prompts
+		promptTokens += t.promptTokens
+		cached += t.cachedTokens
+		cachedOf += t.cachedOf
 		for i, c := range t.slo.clauses {
 			clauseMet[c.name] += t.clauseMet[i]
 		}
 	}
-	s.RequestsPerSecond, s.OutputTokensPerSecond = ratio(requests, s.WindowSeconds), ratio(tokens, s.WindowSeconds)
-	s.GoodputPerSecond, s.GoodputTokensPerSecond = ratio(goodRequests, s.WindowSeconds), ratio(goodTokens, s.WindowSeconds)
+	s.RequestsPerSecond = ratio(requests, s.WindowSeconds)
+	s.OutputTokensPerSecond = ratio(tokens, s.WindowSeconds)
+	s.GoodputPerSecond = ratio(goodRequests, s.WindowSeconds)
+	s.GoodputTokensPerSecond = ratio(goodTokens, s.WindowSeconds)
 	attempted := float64(s.Requests.OK + s.Requests.Failed)
 	s.Attainment = ratio(float64(good), attempted)
 	if attempted > 0 && len(clauseMet) > 0 {
@@ -115,13 +121,14 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 	return s
 }
 
-// goodPart returns how much of what was delivered met the SLO. What is delivered
-// can differ from what is measured, and that must not part goodput from
-// throughput when every request is good.
+// goodPart returns how much of what was delivered met the SLO. The amount
+// delivered can differ from the amount measured, so the good amount is scaled to
+// it. Goodput then equals throughput when every request is good.
 func (t *Tally) goodPart(delivered float64, good, measured int) float64 {
 	scale := delivered / float64(max(measured, 1))
 	if t.window.timed() {
-		// A backlog that a window leaves undelivered takes nothing from the good.
+		// An overloaded window delivers less than was measured. The good requests
+		// still count in full.
 		scale = max(scale, 1)
 	}
 	return min(delivered, float64(good)*scale)
@@ -137,15 +144,18 @@ func ratio(a, b float64) *float64 {
 // concurrency returns the request-seconds inside the window, and the most
 // requests that were in flight at once.
 func (t *Tally) concurrency() (busy float64, peak int) {
-	window, n := t.Window(), 0
+	window := t.Window()
+	n := 0
 	for _, block := range t.samples {
 		n += len(block)
 	}
-	starts, ends := make([]time.Duration, 0, n), make([]time.Duration, 0, n)
+	starts := make([]time.Duration, 0, n)
+	ends := make([]time.Duration, 0, n)
 	for s := range t.all() {
 		if inside := window.overlap(s.sent, s.end); inside > 0 {
 			busy += inside.Seconds()
-			starts, ends = append(starts, s.sent), append(ends, s.end)
+			starts = append(starts, s.sent)
+			ends = append(ends, s.end)
 		}
 	}
 	slices.Sort(starts)

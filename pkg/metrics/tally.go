@@ -74,8 +74,13 @@ func (t *Tally) Add(r *Record) {
 	first, _ := r.TTFT()
 	last, _ := r.E2E()
 	s := sample{
-		sent: r.Sent, end: r.Sent + max(r.End, last), lag: r.Lag(), ttft: first, e2e: last,
-		tokens: int32(r.OutputTokens), ok: r.Status == OK,
+		sent:   r.Sent,
+		end:    r.Sent + max(r.End, last),
+		lag:    r.Lag(),
+		ttft:   first,
+		e2e:    last,
+		tokens: int32(r.OutputTokens),
+		ok:     r.Status == OK,
 	}
 	if t.loop != nil {
 		t.loop.add(r)
@@ -97,9 +102,17 @@ func (t *Tally) Add(r *Record) {
 			t.counts.Failed++
 		}
 	}
+	t.addSample(s)
+}
+
+func (t *Tally) addSample(s sample) {
 	const blockSize = 4096
-	if n := len(t.samples); n == 0 || len(t.samples[n-1]) >= blockSize {
-		t.samples = append(t.samples, make([]sample, 0, min(n, 1)*blockSize))
+	switch n := len(t.samples); {
+	case n == 0:
+		// The first block grows as needed, so that a small cell stays small.
+		t.samples = append(t.samples, nil)
+	case len(t.samples[n-1]) >= blockSize:
+		t.samples = append(t.samples, make([]sample, 0, blockSize))
 	}
 	block := &t.samples[len(t.samples)-1]
 	*block = append(*block, s)

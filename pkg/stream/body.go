@@ -75,12 +75,14 @@ func (b *body) framingLine() error {
 		if err != nil {
 			return errChunking
 		}
-		b.left, b.trailer = int64(size), size == 0
+		b.left = int64(size)
+		b.trailer = size == 0
 	}
 	return nil
 }
 
-// line consumes nothing until the line is whole, unlike bufio's ReadSlice.
+// line returns the next line. Unlike bufio's ReadSlice, it consumes nothing until
+// the line is whole.
 func (b *body) line() ([]byte, error) {
 	for {
 		buffered, _ := b.reader.Peek(b.reader.Buffered())
@@ -88,9 +90,11 @@ func (b *body) line() ([]byte, error) {
 			_, _ = b.reader.Discard(i + 1)
 			return bytes.TrimSuffix(buffered[:i], []byte("\r")), nil
 		}
-		if _, err := b.reader.Peek(len(buffered) + 1); errors.Is(err, bufio.ErrBufferFull) {
+		_, err := b.reader.Peek(len(buffered) + 1)
+		if errors.Is(err, bufio.ErrBufferFull) {
 			return nil, errChunking
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, unexpected(err)
 		}
 	}
@@ -111,14 +115,17 @@ func (b *body) readUpTo(p []byte, limit int) []byte {
 // discard reads to the body's end and returns nil if it got there.
 func (b *body) discard() error {
 	for {
-		if _, err := b.next(); errors.Is(err, io.EOF) {
+		_, err := b.next()
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
+// unexpected turns io.EOF into io.ErrUnexpectedEOF.
 func unexpected(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF

@@ -86,8 +86,12 @@ func NewClient(opts Options) (*Client, error) {
 		return nil, err
 	}
 	return &Client{
-		timeout: opts.Timeout, idleTimeout: opts.IdleTimeout,
-		head: head, pool: pool{dialer: dialer}, beginning: beginning, ending: ending,
+		timeout:     opts.Timeout,
+		idleTimeout: opts.IdleTimeout,
+		head:        head,
+		pool:        pool{dialer: dialer},
+		beginning:   beginning,
+		ending:      ending,
 	}, nil
 }
 
@@ -109,9 +113,14 @@ func (c *Client) Send(ctx context.Context, req Request) Result {
 	c.beginning.Admit(req.cost())
 	x := exchange{client: c, request: req, began: time.Now()}
 	result := x.run(ctx)
-	// About what the caller will spend on saving the result.
-	c.ending.Admit(50*time.Microsecond + time.Duration(len(result.Chunks))*250*time.Nanosecond)
+	c.ending.Admit(savingCost(len(result.Chunks)))
 	return result
+}
+
+// savingCost guesses the processor time that the caller will spend on saving a result.
+func savingCost(chunks int) time.Duration {
+	const fixed, perChunk = 50 * time.Microsecond, 250 * time.Nanosecond
+	return fixed + time.Duration(chunks)*perChunk
 }
 
 func requestHead(target, proxy *url.URL, extra http.Header) ([]byte, error) {

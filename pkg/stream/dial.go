@@ -50,7 +50,8 @@ func (d dialer) socks() bool {
 }
 
 func (d dialer) dial(ctx context.Context) (*conn, error) {
-	tcp, err := (&net.Dialer{Control: askForStamps}).DialContext(ctx, "tcp", hostPort(cmp.Or(d.proxy, d.target)))
+	tcpDialer := net.Dialer{Control: askForStamps}
+	tcp, err := tcpDialer.DialContext(ctx, "tcp", hostPort(cmp.Or(d.proxy, d.target)))
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,8 @@ func (d dialer) dial(ctx context.Context) (*conn, error) {
 func (d dialer) handshake(ctx context.Context, top net.Conn) (net.Conn, error) {
 	var err error
 	if d.proxy != nil && d.proxy.Scheme == "https" {
-		if top, err = d.secure(ctx, top, d.proxy.Hostname()); err != nil {
+		top, err = d.secure(ctx, top, d.proxy.Hostname())
+		if err != nil {
 			return nil, fmt.Errorf("proxy %s: %w", d.proxy.Host, err)
 		}
 	}
@@ -96,7 +98,8 @@ func (d dialer) handshake(ctx context.Context, top net.Conn) (net.Conn, error) {
 
 func (d dialer) secure(ctx context.Context, under net.Conn, name string) (net.Conn, error) {
 	config := d.tls.Clone()
-	config.ServerName, config.NextProtos = name, []string{"http/1.1"}
+	config.ServerName = name
+	config.NextProtos = []string{"http/1.1"}
 	secured := tls.Client(under, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
 		return nil, fmt.Errorf("TLS handshake: %w", err)
@@ -106,7 +109,12 @@ func (d dialer) secure(ctx context.Context, under net.Conn, name string) (net.Co
 
 func (d dialer) connectTunnel(to net.Conn) error {
 	address := hostPort(d.target)
-	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	req := &http.Request{
+		Method: http.MethodConnect,
+		URL:    &url.URL{Opaque: address},
+		Host:   address,
+		Header: http.Header{},
+	}
 	if d.proxy.User != nil {
 		req.Header.Set("Proxy-Authorization", basicAuth(d.proxy.User))
 	}

@@ -65,11 +65,14 @@ func (e *event) readChoice(choice gjson.Result) {
 					return true
 				})
 			} else if value.Str != "" {
-				e.answer, e.token, e.text = true, value, e.text+value.Str
+				e.answer = true
+				e.token = value
+				e.text += value.Str
 			}
 		case "reasoning", "reasoning_content", "thinking":
 			if value.Str != "" {
-				e.thought, e.token = true, value
+				e.thought = true
+				e.token = value
 			}
 		case "tool_calls":
 			e.answer = e.answer || value.Get("0").IsObject()
@@ -88,8 +91,9 @@ func wellFormed(data string) bool {
 	return valid(data) || valid(nonFinite.Replace(data))
 }
 
-// valid keeps large events from gjson, which is faster but recurses without a
-// limit: megabytes of brackets would overflow the stack and end the process.
+// valid reports whether data is JSON. Only small events go to gjson, which is
+// faster but recurses without a limit: megabytes of brackets would overflow the
+// stack and end the process.
 func valid(data string) bool {
 	if len(data) > 16<<10 {
 		return json.Valid(asBytes(data))
@@ -103,7 +107,7 @@ var nonFinite = strings.NewReplacer("NaN", "0", "Infinity", "0")
 // only there, and matching one against a shape costs a thirtieth of parsing it.
 type shape struct {
 	bytes []byte // empty if none has been learned
-	cut   int
+	cut   int    // where in bytes the text belongs
 }
 
 // maxShapeBytes keeps a stream from holding on to a copy of a huge event.
@@ -113,8 +117,11 @@ const maxShapeBytes = 2 << 10
 func (s *shape) learn(data []byte, token gjson.Result) {
 	start, end := token.Index+1, token.Index+len(token.Raw)-1
 	s.bytes = s.bytes[:0]
-	if token.Index > 0 && end < len(data) && len(data) <= maxShapeBytes && string(data[start-1:end+1]) == token.Raw {
-		s.bytes, s.cut = append(append(s.bytes, data[:start]...), data[end:]...), start
+	located := token.Index > 0 && end < len(data) && string(data[start-1:end+1]) == token.Raw
+	if located && len(data) <= maxShapeBytes {
+		s.bytes = append(s.bytes, data[:start]...)
+		s.bytes = append(s.bytes, data[end:]...)
+		s.cut = start
 	}
 }
 

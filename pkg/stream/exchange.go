@@ -62,13 +62,16 @@ func (x *exchange) run(ctx context.Context) Result {
 			x.client.pool.put(x.conn)
 			return x.unsent(Cancelled, ctx.Err())
 		}
-		if stale := x.roundTrip(ctx, wire, wasIdle); !stale {
+		stale := x.roundTrip(ctx, wire, wasIdle)
+		if !stale {
 			return r.result()
 		}
-		r.Resent, x.conn = true, nil
+		r.Resent = true
+		x.conn = nil
 	}
 }
 
+// unsent returns the result of a request that failed before it was written.
 func (x *exchange) unsent(status Status, err error) Result {
 	x.reply.Sent = time.Now()
 	if status == Cancelled {
@@ -100,11 +103,13 @@ func (x *exchange) connect(ctx context.Context) (Status, error) {
 }
 
 // roundTrip writes the request, reads the reply and disposes of the connection.
-// It reports whether an idle connection turned out closed, so nothing happened.
+// It reports whether an idle connection turned out closed, in which case the
+// request can be sent again.
 func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool) (stale bool) {
 	c, r := x.conn, &x.reply
-	watching := context.AfterFunc(ctx, c.close)
-	c.sock.deadline, c.limit.N = x.deadline, maxHeadBytes
+	stopWatching := context.AfterFunc(ctx, c.close)
+	c.sock.deadline = x.deadline
+	c.limit.N = maxHeadBytes
 	_ = c.sock.SetDeadline(x.deadline())
 
 	r.Sent = time.Now()
@@ -114,7 +119,7 @@ func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool
 	writeErr := c.write(wire)
 	_, err := c.reader.Peek(1)
 	if err != nil && wasIdle && ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-		watching()
+		stopWatching()
 		c.close()
 		return true
 	}
@@ -128,7 +133,8 @@ func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool
 		ended = time.Now()
 	}
 	x.settle(ctx, err)
-	if watching() && keep && err == nil && writeErr == nil && r.Status != ClientError {
+	stillOpen := stopWatching()
+	if stillOpen && keep && err == nil && writeErr == nil && r.Status != ClientError {
 		ended = x.recycle(content)
 	} else {
 		c.close()
@@ -143,7 +149,8 @@ func (x *exchange) readResponse() (content body, keep bool, err error) {
 	c, r := x.conn, &x.reply
 	var resp *http.Response
 	for resp == nil || resp.StatusCode < http.StatusOK {
-		if resp, err = http.ReadResponse(c.reader, nil); err != nil { //nolint:bodyclose // read through body instead
+		resp, err = http.ReadResponse(c.reader, nil) //nolint:bodyclose // read through body instead
+		if err != nil {
 			return body{}, false, err
 		}
 	}
@@ -177,6 +184,8 @@ func (x *exchange) readRest(content *body, start []byte) string {
 	return string(bytes.TrimSpace(content.readUpTo(bytes.Clone(start), maxErrorBodyBytes)))
 }
 
+// readEvents adds the body's events to the reply. If the response was not declared
+// to be an event stream, a body that starts like JSON or HTML is a failure.
 func (x *exchange) readEvents(content *body, declared bool) error {
 	r, sock := &x.reply, x.conn.sock
 	var parser sseParser
@@ -196,15 +205,19 @@ func (x *exchange) readEvents(content *body, declared bool) error {
 			return nil
 		}
 		when := stamp{at: max(sock.arrived.Sub(r.Sent), 0), kernel: sock.stamped, read: sock.reads}
-		silent, unfinished := len(r.Chunks) == 0, r.FinishReason == ""
-		for parser.feed(p); !r.over() && parser.scan(); {
+		silent := len(r.Chunks) == 0
+		unfinished := r.FinishReason == ""
+		parser.feed(p)
+		for !r.over() && parser.scan() {
 			r.add(parser.kind, parser.data, when)
 		}
 		if parser.err != nil {
 			r.fail(ClientError, parser.err.Error())
 		}
 		// Only the first chunk and the finish bring the deadline closer.
-		if !r.over() && (silent && len(r.Chunks) > 0 || unfinished && r.FinishReason != "") {
+		justBegan := silent && len(r.Chunks) > 0
+		justFinished := unfinished && r.FinishReason != ""
+		if !r.over() && (justBegan || justFinished) {
 			_ = sock.SetReadDeadline(x.deadline())
 		}
 	}
@@ -226,6 +239,7 @@ func (x *exchange) deadline() (t time.Time) {
 	return t
 }
 
+// earliest returns the earlier of two deadlines. A zero a means never.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || b.Before(a) {
 		return b

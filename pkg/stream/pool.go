@@ -104,8 +104,9 @@ func (p *pool) dial(ctx context.Context) (*conn, error) {
 	return p.dialer.dial(ctx)
 }
 
-// resize also closes spare connections, because on a server with a thread per
-// connection, such as llama.cpp, an idle one can keep a busy one waiting.
+// resize leaves n connections idle. It closes spare ones, because on a server
+// with a thread per connection, such as llama.cpp, an idle connection can keep a
+// busy one waiting.
 func (p *pool) resize(ctx context.Context, n int) error {
 	var kept []*conn
 	for c := p.take(); c != nil; c = p.take() {
@@ -138,5 +139,6 @@ func (p *pool) close() {
 	for _, c := range p.idle {
 		c.close()
 	}
-	p.idle, p.closed = nil, true
+	p.idle = nil
+	p.closed = true
 }

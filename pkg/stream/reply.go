@@ -47,8 +47,9 @@ type reply struct {
 func newReply(req *Request) reply {
 	asked := max(req.MaxTokens, req.MaxCompletionTokens, 0)
 	return reply{
-		Result:   Result{Chunks: make([]time.Duration, 0, min(asked, 4096))},
-		keepText: req.KeepText, chunkLimit: max(minChunkLimit, 16*asked),
+		Result:     Result{Chunks: make([]time.Duration, 0, min(asked, 4096))},
+		keepText:   req.KeepText,
+		chunkLimit: max(minChunkLimit, 16*asked),
 	}
 }
 
@@ -58,7 +59,8 @@ func (r *reply) over() bool { return r.done || r.Status != "" }
 // fail settles the result as a failure, unless it is settled already.
 func (r *reply) fail(status Status, message string) {
 	if r.Status == "" {
-		r.Status, r.Error = status, clip(message)
+		r.Status = status
+		r.Error = clip(message)
 	}
 }
 
@@ -133,17 +135,19 @@ func (r *reply) addChunk(when stamp) {
 	}
 	r.Chunks = append(r.Chunks, when.at)
 	r.KernelStamps = r.KernelStamps && when.kernel
-	r.active, r.lastRead = when.at, when.read
+	r.active = when.at
+	r.lastRead = when.read
 	if len(r.Chunks) > r.chunkLimit {
 		r.fail(ClientError, fmt.Sprintf("the stream has not ended after %d chunks, the limit", r.chunkLimit))
 	}
 }
 
-// addChunkTokens is given the running count of output tokens, or 0, before each
-// chunk is added. One chunk without a count spoils the list.
+// addChunkTokens is called before each chunk is added, with the running count of
+// output tokens or 0. If any chunk lacks a count, the result has no ChunkTokens.
 func (r *reply) addChunkTokens(total int) {
 	if total > 0 && total >= r.counted && len(r.ChunkTokens) == len(r.Chunks) {
-		r.ChunkTokens, r.counted = append(r.ChunkTokens, total-r.counted), total
+		r.ChunkTokens = append(r.ChunkTokens, total-r.counted)
+		r.counted = total
 	}
 }
 
@@ -188,8 +192,8 @@ func count(value gjson.Result) (n int, ok bool) {
 	return int(value.Num), true
 }
 
-// settle decides the status of a stream that has stopped. Had it not finished,
-// it would have failed with the given status and message.
+// settle decides the status of a stream that has stopped. If the stream had not
+// finished, it fails with the given status and message.
 func (r *reply) settle(unfinished Status, message string) {
 	switch {
 	case !r.done && r.FinishReason == "":

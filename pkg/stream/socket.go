@@ -17,7 +17,7 @@ type socket struct {
 	raw syscall.RawConn
 
 	arrived time.Time // of the latest read's last packet
-	stamped bool      // arrived is the kernel's word
+	stamped bool      // arrived is the kernel's stamp
 	reads   int       // reads that returned bytes
 
 	// deadline, if set, is asked again when the read deadline passes. Moving
@@ -76,7 +76,8 @@ func (s *socket) Read(p []byte) (int, error) {
 	return s.n, nil
 }
 
-// postpone moves a read deadline that has passed, if it has been overtaken.
+// postpone sets a new read deadline if err says that the old one has passed and
+// s.deadline now gives a later one. It reports whether it did.
 func (s *socket) postpone(err error) bool {
 	if s.deadline == nil || !errors.Is(err, os.ErrDeadlineExceeded) {
 		return false
@@ -91,8 +92,11 @@ func (s *socket) postpone(err error) bool {
 // receive tries one read and reports whether there is no need to wait.
 func (s *socket) receive(fd uintptr) bool {
 	var stamp int64
-	for s.err = syscall.EINTR; errors.Is(s.err, syscall.EINTR); {
+	for {
 		s.n, stamp, s.err = recv(fd, s.buf, &s.control)
+		if !errors.Is(s.err, syscall.EINTR) {
+			break
+		}
 	}
 	if errors.Is(s.err, syscall.EAGAIN) {
 		return s.noWait

@@ -48,7 +48,10 @@ func (p *sseParser) feed(input []byte) { p.input = input }
 // scan advances to the next complete event.
 func (p *sseParser) scan() bool {
 	if p.dispatched {
-		p.kind, p.data, p.hasData, p.dispatched = messageEvent, reuse(p.data), false, false
+		p.kind = messageEvent
+		p.data = reuse(p.data)
+		p.hasData = false
+		p.dispatched = false
 	}
 	for p.err == nil {
 		line, whole := p.nextLine()
@@ -91,30 +94,35 @@ func isPlaceholder(start []byte) bool {
 
 func (p *sseParser) nextLine() (line []byte, whole bool) {
 	if p.afterCR && len(p.input) > 0 {
-		p.input, p.afterCR = bytes.TrimPrefix(p.input, []byte("\n")), false
+		p.input = bytes.TrimPrefix(p.input, []byte("\n"))
+		p.afterCR = false
 	}
 	end := bytes.IndexByte(p.input, '\n')
 	if end < 0 {
 		end = len(p.input)
 	}
 	if cr := bytes.IndexByte(p.input[:end], '\r'); cr >= 0 {
-		end, p.afterCR = cr, true
+		end = cr
+		p.afterCR = true
 	}
 	if len(p.data)+len(p.partial)+end > maxEventBytes {
 		p.err = errEventTooLarge
 		return nil, false
 	}
 	if end == len(p.input) {
-		p.partial, p.input = append(p.partial, p.input...), nil
+		p.partial = append(p.partial, p.input...)
+		p.input = nil
 		return nil, false
 	}
-	line, p.input = p.input[:end], p.input[end+1:]
+	line = p.input[:end]
+	p.input = p.input[end+1:]
 	if len(p.partial) > 0 {
 		line = append(p.partial, line...)
 		p.partial = reuse(line)
 	}
 	if !p.started {
-		line, p.started = bytes.TrimPrefix(line, []byte("\xef\xbb\xbf")), true
+		line = bytes.TrimPrefix(line, []byte("\xef\xbb\xbf"))
+		p.started = true
 	}
 	return line, true
 }
@@ -146,7 +154,8 @@ func (p *sseParser) addData(value []byte) {
 	if p.hasData {
 		p.data = append(p.data, '\n')
 	}
-	p.data, p.hasData = append(p.data, value...), true
+	p.data = append(p.data, value...)
+	p.hasData = true
 }
 
 // reuse empties a buffer, and lets go of one that a huge event has grown.

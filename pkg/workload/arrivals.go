@@ -22,10 +22,13 @@ func Arrivals(rate, shape float64, seed uint64) func(index int) (time.Duration, 
 			return 0, false
 		}
 		if index < reached {
-			gaps, reached, sum = distuv.Gamma{Alpha: shape, Beta: shape, Src: newPCG("arrivals", seed)}, 0, 0
+			gaps = distuv.Gamma{Alpha: shape, Beta: shape, Src: newPCG("arrivals", seed)}
+			reached = 0
+			sum = 0
 		}
 		if math.IsInf(shape, 1) {
-			reached, sum = index, float64(index)
+			reached = index
+			sum = float64(index)
 		}
 		for ; reached < index; reached++ {
 			sum += gaps.Rand()

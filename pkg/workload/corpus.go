@@ -46,7 +46,8 @@ func NewCorpus(v Vocabulary, salt string) (*Corpus, error) {
 	badPiece := func(p string) bool { return p == "" || len(p) > longestPiece }
 	if len(v.Pieces) < 2 || slices.ContainsFunc(v.Pieces, badPiece) || v.Overhead < 0 ||
 		!(v.TokensPerPiece == 0 || v.TokensPerPiece >= 0.1) {
-		return nil, errors.New("a vocabulary needs two or more pieces of 1 to 256 bytes, and costs that are not negative")
+		return nil, errors.New("a vocabulary needs two or more pieces of 1 to 256 bytes, " +
+			"and costs that are not negative")
 	}
 	v.Pieces = slices.Clone(v.Pieces)
 	c := &Corpus{vocabulary: v, salt: salt, starts: make([]uint32, 0, corpusPieces+1)}
@@ -56,7 +57,8 @@ func NewCorpus(v Vocabulary, salt string) (*Corpus, error) {
 		c.starts = append(c.starts, uint32(text.Len()))
 		text.WriteString(v.Pieces[random.Uint64()%uint64(len(v.Pieces))])
 	}
-	c.starts, c.text = append(c.starts, uint32(text.Len())), text.String()
+	c.starts = append(c.starts, uint32(text.Len()))
+	c.text = text.String()
 	return c, nil
 }
 
@@ -65,7 +67,7 @@ func (c *Corpus) Overhead() int { return c.vocabulary.Overhead }
 
 // Text returns text that costs the given tokens, overhead not included. Texts
 // that differ in name or index differ from their first few tokens on. Of two
-// that do not, the shorter is the start of the longer.
+// texts with the same name and index, the shorter is the start of the longer.
 func (c *Corpus) Text(name string, index, tokens int) stream.Text {
 	left := max(tokens, 0)
 	if cost := c.vocabulary.TokensPerPiece; cost > 0 && left > 0 {
@@ -79,7 +81,8 @@ func (c *Corpus) Text(name string, index, tokens int) stream.Text {
 	}
 	text := append(make(stream.Text, 0, 2+left/slicePieces), string(own))
 	for left > 0 {
-		start, n := int(random.Uint64()%(corpusPieces-slicePieces)), min(left, slicePieces)
+		start := int(random.Uint64() % (corpusPieces - slicePieces))
+		n := min(left, slicePieces)
 		text = append(text, c.text[c.starts[start]:c.starts[start+n]])
 		left -= n
 	}

@@ -27,7 +27,8 @@ func (l *limiter) acquire(ctx context.Context, due time.Time) permit {
 	if l == nil {
 		return permit{}
 	}
-	blocked, refused := !l.permits.TryAcquire(1), false
+	blocked := !l.permits.TryAcquire(1)
+	refused := false
 	if blocked {
 		if l.maxWait > 0 {
 			var cancel context.CancelFunc

@@ -39,7 +39,8 @@ func (n Slots) pace(l *level) {
 	}
 	for range l.Shard.Share(int(n)) {
 		l.jobs.Go(func() {
-			for due := l.Start; ; {
+			due := l.Start
+			for {
 				t, ok := l.nextJob(due)
 				if !ok {
 					return
@@ -107,17 +108,18 @@ func (s Schedule) check() error {
 
 func (s Schedule) lane(index int) int { return index }
 
-// pace holds no queue: a job that has to wait is just not made yet, and its due
-// time is arithmetic.
+// pace needs no queue. A job that has to wait is not made until its turn comes,
+// and its due time is computed from its index.
 func (s Schedule) pace(l *level) {
 	bound := s.MaxConcurrency
 	if bound == 0 {
 		bound = DefaultMaxConcurrency
 	}
-	l.limiter = &limiter{permits: semaphore.NewWeighted(int64(max(l.Shard.Share(bound), 1))), maxWait: s.MaxWait}
+	permits := max(l.Shard.Share(bound), 1)
+	l.limiter = &limiter{permits: semaphore.NewWeighted(int64(permits)), maxWait: s.MaxWait}
 	began := l.Start
 	if l.WarmupSource != nil {
-		began = s.warm(l)
+		began = s.warmUp(l)
 	}
 	for index := 0; ; index++ {
 		offset, ok := s.At(index)
@@ -134,10 +136,11 @@ func (s Schedule) pace(l *level) {
 	}
 }
 
-// warm runs a warm-up that has its own source, and returns when it handed over.
+// warmUp runs a warm-up that has its own source, and returns when it handed over.
 // Every shard walks all indices, so they all hand over at the same moment.
-func (s Schedule) warm(l *level) time.Time {
-	due, end := l.Start, l.Start.Add(l.Warmup.Duration)
+func (s Schedule) warmUp(l *level) time.Time {
+	due := l.Start
+	end := l.Start.Add(l.Warmup.Duration)
 	for index := 0; ; index++ {
 		offset, ok := s.At(index)
 		if !ok {
@@ -149,7 +152,11 @@ func (s Schedule) warm(l *level) time.Time {
 			due = end
 			break
 		}
-		if l.WarmupUntilReply && !l.alarm.Until(l.ctx, due) || l.phases.warm(index, due) {
+		// Whether a reply has come by then is known only once the job is due.
+		if l.WarmupUntilReply && !l.alarm.Until(l.ctx, due) {
+			break
+		}
+		if l.phases.warmupOver(index, due) {
 			break
 		}
 		if !l.Shard.owns(index) {
@@ -168,19 +175,22 @@ func (s Schedule) warm(l *level) time.Time {
 // It reports whether more jobs may follow.
 func (l *level) launch(t task) bool {
 	if t.phase == "" {
-		var ok bool
-		if t.phase, ok = l.phases.admit(t.due); !ok {
+		phase, ok := l.phases.admit(t.due)
+		if !ok {
 			return false
 		}
+		t.phase = phase
 		if t.phase == metrics.Cooldown {
 			l.phases.coolAtWindowEnd()
 		}
 	}
-	t.step = t.job("") // built ahead of its time
+	// The request is built before the wait, so that building it adds no lag.
+	t.step = t.job("")
 	if !l.alarm.Until(l.ctx, t.due) {
 		return false
 	}
-	if t.permit = l.limiter.acquire(l.ctx, t.due); l.ctx.Err() != nil {
+	t.permit = l.limiter.acquire(l.ctx, t.due)
+	if l.ctx.Err() != nil {
 		return false
 	}
 	l.jobs.Go(func() { l.runJob(t) })

@@ -31,13 +31,14 @@ type phases struct {
 	closedLoop bool
 }
 
-// warm reports whether a warm-up with its own schedule is over at job index.
-func (p *phases) warm(index int, due time.Time) bool {
+// warmupOver reports whether a warm-up with its own schedule is over at job index.
+func (p *phases) warmupOver(index int, due time.Time) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return index >= p.warmupTotal && p.warmedBy(due)
 }
 
+// warmedBy reports whether the warm-up has had its time and, if it needs one, its reply.
 func (p *phases) warmedBy(due time.Time) bool {
 	return !due.Before(p.start.Add(p.warmup.Duration)) && (p.replied || !p.untilReply)
 }
@@ -117,7 +118,8 @@ func (p *phases) cool() {
 	}
 }
 
-// coolAtWindowEnd is told that an open loop has made its last measured request.
+// coolAtWindowEnd arranges for cool to run when the window ends. An open loop
+// calls it once it has made its last measured request.
 func (p *phases) coolAtWindowEnd() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -63,14 +63,18 @@ func (p Prompts) Source() Source {
 	pickSession := p.Sessions.picker(p.Seed)
 	return func(index int) Job {
 		random := newRand("lengths", p.Seed, index)
-		tokens, overhead := p.Input.Draw(random), p.Corpus.Overhead()
+		tokens := p.Input.Draw(random)
+		overhead := p.Corpus.Overhead()
 		first := Step{ReusableTokens: new(0)}
 		var text stream.Text
-		switch session, ok := pickSession(index); {
-		case ok:
+		session, hasSession := pickSession(index)
+		switch {
+		case hasSession:
 			tokens = p.Input.Draw(newRand("sessions", p.Sessions.Seed, session))
-			text = p.Sessions.Corpus.Text("session/"+p.Input.String(), session, max(tokens-p.Sessions.Corpus.Overhead(), 1))
-			first.Session, first.ReusableTokens = &session, new(tokens)
+			corpus := p.Sessions.Corpus
+			text = corpus.Text("session/"+p.Input.String(), session, max(tokens-corpus.Overhead(), 1))
+			first.Session = &session
+			first.ReusableTokens = new(tokens)
 		case p.Prefix.Tokens > 0:
 			// Only some of the overhead comes before the text, so none of it counts as shared.
 			shared := max(min(p.Prefix.Tokens, tokens-overhead-1), 0)
@@ -81,10 +85,10 @@ func (p Prompts) Source() Source {
 			text = p.Corpus.Text(p.Name, index, max(tokens-overhead, 1))
 		}
 		first.PromptTokens = tokens
-		turns := []Turn{{Messages: []stream.Message{{Role: "user", Content: text}}, OutputTokens: p.Output.Draw(random)}}
+		turns := []Turn{userTurn(text, p.Output.Draw(random))}
 		for turn := 1; turn < p.Turns; turn++ {
 			text := p.Corpus.Text(p.Name+"/turn", index*p.Turns+turn, max(p.TurnInput.Draw(random), 1))
-			turns = append(turns, Turn{Messages: []stream.Message{{Role: "user", Content: text}}, OutputTokens: p.Output.Draw(random)})
+			turns = append(turns, userTurn(text, p.Output.Draw(random)))
 		}
 		return p.Script(first, turns...)
 	}
@@ -94,6 +98,11 @@ func (p Prompts) Source() Source {
 type Turn struct {
 	Messages     []stream.Message
 	OutputTokens int
+}
+
+func userTurn(text stream.Text, outputTokens int) Turn {
+	message := stream.Message{Role: "user", Content: text}
+	return Turn{Messages: []stream.Message{message}, OutputTokens: outputTokens}
 }
 
 // Script returns a job that sends one or more given turns in p's manner, each
@@ -110,7 +119,9 @@ func (p Prompts) Script(first Step, turns ...Turn) Job {
 		turn := turns[next]
 		next++
 		history = append(history, turn.Messages...)
-		step.More, step.Think, step.Conversation = next < len(turns), p.Think, p.Turns > 1 || len(turns) > 1
+		step.More = next < len(turns)
+		step.Think = p.Think
+		step.Conversation = p.Turns > 1 || len(turns) > 1
 		step.Request = p.request(history, turn.OutputTokens)
 		return step
 	}

@@ -35,7 +35,8 @@ func (o *Options) check() error {
 		return errors.New("a level needs Senders, Source, Pacer and Record")
 	case o.Measure.Requests != 0 && o.Measure.Duration != 0:
 		return errors.New("a level is measured by requests or by duration, not both")
-	case min(o.Measure.Requests, o.Warmup.Requests, o.EndpointShift) < 0 || min(o.Measure.Duration, o.Warmup.Duration) < 0:
+	case min(o.Measure.Requests, o.Warmup.Requests, o.EndpointShift) < 0,
+		min(o.Measure.Duration, o.Warmup.Duration) < 0:
 		return errors.New("limits and the endpoint shift cannot be negative")
 	case o.Shard.Index < 0 || o.Shard.Index >= max(o.Shard.Count, 1):
 		return fmt.Errorf("there is no shard %d of %d", o.Shard.Index, o.Shard.Count)
@@ -66,7 +67,9 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 		opts.Start = now
 	}
 	if _, wave := opts.Pacer.(Wave); wave {
-		opts.Measure, opts.Warmup, opts.WarmupUntilReply = Limit{}, Limit{}, false
+		opts.Measure = Limit{}
+		opts.Warmup = Limit{}
+		opts.WarmupUntilReply = false
 	}
 	if opts.Warmup == (Limit{}) && !opts.WarmupUntilReply {
 		opts.WarmupSource = nil
@@ -80,9 +83,14 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 		measure.Requests = both.Requests - warmup.Requests
 	}
 	l.phases = &phases{
-		warmup: warmup, measure: measure, bounded: opts.Measure.Requests > 0,
-		warmupTotal: opts.Warmup.Requests, untilReply: opts.WarmupUntilReply,
-		start: opts.Start, over: stop, closedLoop: closedLoop,
+		warmup:      warmup,
+		measure:     measure,
+		bounded:     opts.Measure.Requests > 0,
+		warmupTotal: opts.Warmup.Requests,
+		untilReply:  opts.WarmupUntilReply,
+		start:       opts.Start,
+		over:        stop,
+		closedLoop:  closedLoop,
 	}
 	return l
 }
@@ -154,9 +162,12 @@ func (l *level) runJob(t task) time.Time {
 		if result.Status != stream.OK || !t.step.More {
 			return free
 		}
-		t.turn, t.due, t.gate = t.turn+1, free.Add(t.step.Think), nil
+		t.turn++
+		t.due = free.Add(t.step.Think)
+		t.gate = nil
 		t.step = t.job(result.Text)
-		// The reply is left out: a template may render it unlike it was generated.
+		// Only the last prompt counts as reusable. The server's template may render
+		// the reply differently from how it was generated.
 		t.step.ReusableTokens = nil
 		if result.Usage.PromptTokens > 0 {
 			t.step.ReusableTokens = &result.Usage.PromptTokens
@@ -189,8 +200,10 @@ func (l *level) send(t *task) stream.Result {
 	}
 	endpoint := (affinity + l.EndpointShift) % len(l.Senders)
 	req := t.step.Request
-	req.ID = fmt.Sprintf("%s%d-%d", l.IDPrefix, l.Shard.Index, l.sent.Add(1)-1)
-	req.KeepText, req.Ready = t.step.More || l.KeepReplies, nil
+	number := l.sent.Add(1) - 1
+	req.ID = fmt.Sprintf("%s%d-%d", l.IDPrefix, l.Shard.Index, number)
+	req.KeepText = t.step.More || l.KeepReplies
+	req.Ready = nil
 	if t.gate != nil {
 		req.Ready = func() { t.gate() }
 	}
@@ -201,18 +214,24 @@ func (l *level) send(t *task) stream.Result {
 	case l.ctx.Err() != nil:
 		result = stream.Result{Status: stream.Cancelled, Sent: time.Now()}
 	default:
-		result = stream.Result{Status: stream.Timeout, Sent: time.Now(), Error: "the request timed out waiting under the concurrency limit"}
+		result = stream.Result{
+			Status: stream.Timeout,
+			Sent:   time.Now(),
+			Error:  "the request timed out waiting under the concurrency limit",
+		}
 	}
 	l.limiter.release(t.permit)
 	if t.gate != nil {
 		// A request that failed before it was ready must not hold up the others,
 		// nor start the wave's window before the release.
-		if t.due = t.gate(); result.Sent.Before(t.due) {
+		t.due = t.gate()
+		if result.Sent.Before(t.due) {
 			result.Sent = t.due
 		}
 	}
 	record := l.record(t, &result)
-	record.ID, record.Endpoint = req.ID, endpoint
+	record.ID = req.ID
+	record.Endpoint = endpoint
 	l.Record(record)
 	l.phases.ended(t.phase)
 	return result
@@ -220,19 +239,33 @@ func (l *level) send(t *task) stream.Result {
 
 func (l *level) record(t *task, result *stream.Result) *metrics.Record {
 	r := &metrics.Record{
-		Shard: l.Shard.Index, Session: t.step.Session, Phase: t.phase,
-		Status: metrics.Status(result.Status), Error: result.Error, HTTPStatus: result.HTTPStatus,
-		FinishReason: result.FinishReason, Resent: result.Resent,
-		Due: t.due.Sub(l.Origin), Sent: result.Sent.Sub(l.Origin), Queue: t.permit.waited,
-		Chunks: result.Chunks, End: result.End, ChunkTokens: result.ChunkTokens,
-		ReasoningChunks: result.ReasoningChunks, SharedStamps: result.SharedStamps,
-		CachedTokens: result.Usage.CachedTokens, OutputTokens: result.Usage.OutputTokens,
-		AskedPromptTokens: t.step.PromptTokens, ReusableTokens: t.step.ReusableTokens,
+		Shard:             l.Shard.Index,
+		Session:           t.step.Session,
+		Phase:             t.phase,
+		Status:            metrics.Status(result.Status),
+		Error:             result.Error,
+		HTTPStatus:        result.HTTPStatus,
+		FinishReason:      result.FinishReason,
+		Resent:            result.Resent,
+		Due:               t.due.Sub(l.Origin),
+		Sent:              result.Sent.Sub(l.Origin),
+		Queue:             t.permit.waited,
+		Chunks:            result.Chunks,
+		End:               result.End,
+		ChunkTokens:       result.ChunkTokens,
+		ReasoningChunks:   result.ReasoningChunks,
+		SharedStamps:      result.SharedStamps,
+		CachedTokens:      result.Usage.CachedTokens,
+		OutputTokens:      result.Usage.OutputTokens,
+		AskedPromptTokens: t.step.PromptTokens,
+		ReusableTokens:    t.step.ReusableTokens,
 		AskedOutputTokens: max(t.step.Request.MaxTokens, t.step.Request.MaxCompletionTokens),
 	}
 	r.Connect = min(result.Connect, r.Lag()) // a wave connects before it is due
 	if t.step.Conversation {
-		if r.Conversation, r.Turn = new(t.index), new(t.turn); t.warmup {
+		r.Conversation = new(t.index)
+		r.Turn = new(t.turn)
+		if t.warmup {
 			*r.Conversation = -1 - t.index
 		}
 	}
@@ -246,11 +279,13 @@ func (l *level) record(t *task, result *stream.Result) *metrics.Record {
 		r.Chunks = []time.Duration{}
 		return r
 	}
-	if r.Clock = metrics.MonotonicClock; result.KernelStamps {
+	r.Clock = metrics.MonotonicClock
+	if result.KernelStamps {
 		r.Clock = metrics.KernelClock
 	}
 	if r.OutputTokens == 0 {
-		r.OutputTokens, r.Estimated = len(r.Chunks), true
+		r.OutputTokens = len(r.Chunks)
+		r.Estimated = true
 	}
 	return r
 }
