@@ -29,7 +29,8 @@ type Console struct {
 func New(out io.Writer) *Console {
 	c := &Console{out: out, warnings: map[string]bool{}}
 	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
-		if c.width, _, _ = term.GetSize(int(file.Fd())); c.width <= 0 {
+		c.width, _, _ = term.GetSize(int(file.Fd()))
+		if c.width <= 0 {
 			c.width = 80
 		}
 	}

@@ -37,21 +37,34 @@ func (c *Console) Progress(label string, requests int, span time.Duration) *Prog
 	p := &Progress{label: label, requests: requests, span: span, began: time.Now(), stop: stop}
 	p.drawing.Go(func() {
 		if c.width == 0 {
-			for sched.Sleep(ctx, 10*time.Second) {
-				c.Printf("%s: %.0f%%, %s", label, 100*p.share(), p.Figures())
-			}
-			return
-		}
-		defer c.draw("")
-		const steps = 1000
-		bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(12),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionSetRenderBlankState(true))
-		for sched.Sleep(ctx, 200*time.Millisecond) {
-			_ = bar.Set(int(p.share() * steps))
-			c.draw(fmt.Sprintf("%s %s %s", label, strings.TrimSpace(bar.String()), p.Figures()))
+			p.printLines(ctx, c)
+		} else {
+			p.drawBar(ctx, c)
 		}
 	})
 	return p
+}
+
+func (p *Progress) printLines(ctx context.Context, c *Console) {
+	for sched.Sleep(ctx, 10*time.Second) {
+		c.Printf("%s: %.0f%%, %s", p.label, 100*p.share(), p.Figures())
+	}
+}
+
+func (p *Progress) drawBar(ctx context.Context, c *Console) {
+	defer c.draw("")
+	const steps = 1000
+	bar := progressbar.NewOptions(steps,
+		progressbar.OptionSetWriter(io.Discard),
+		progressbar.OptionSetWidth(12),
+		progressbar.OptionSetPredictTime(false),
+		progressbar.OptionSetElapsedTime(false),
+		progressbar.OptionSetRenderBlankState(true),
+	)
+	for sched.Sleep(ctx, 200*time.Millisecond) {
+		_ = bar.Set(int(p.share() * steps))
+		c.draw(fmt.Sprintf("%s %s %s", p.label, strings.TrimSpace(bar.String()), p.Figures()))
+	}
 }
 
 // Add counts a finished request.
@@ -66,7 +79,8 @@ func (p *Progress) Add(r *metrics.Record) {
 	}
 }
 
-// share stays below the whole, since a timed load ends when its requests do.
+// share returns how much of the load is done. It stops at 99%, since a timed load
+// goes on until its last request has ended.
 func (p *Progress) share() float64 {
 	if p.requests > 0 {
 		return min(float64(p.done.Load())/float64(p.requests), 0.99)

@@ -40,20 +40,28 @@ func Fixed(n int) Distribution { return Distribution{a: n} }
 // "normal(MEAN,SD)" or "lognormal(MEAN,SD)". The last two are clipped at three
 // standard deviations, and at 1.
 func Parse(text string) (Distribution, error) {
-	match := distributionSyntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if match == nil {
-		match = []string{text, string(fixed), text, "0"}
-	}
-	a, errA := units.Count(match[2])
-	b, errB := units.Count(match[3])
-	l := Distribution{kind: kind(match[1]), a: a, b: b}
+	name, first, second := split(text)
+	a, errA := units.Count(first)
+	b, errB := units.Count(second)
+	l := Distribution{kind: name, a: a, b: b}
 	switch {
 	case errA != nil || errB != nil || a < 1:
-		return Distribution{}, fmt.Errorf("%q is not a length; write a count of at least 1 like 30k, or uniform(1k,8k), normal(4k,500) or lognormal(4k,2k)", text)
+		return Distribution{}, fmt.Errorf("%q is not a length; write a count of at least 1 like 30k, "+
+			"or uniform(1k,8k), normal(4k,500) or lognormal(4k,2k)", text)
 	case l.kind == uniform && b < a:
 		return Distribution{}, fmt.Errorf("%q has its high end below its low end", text)
 	}
 	return l, nil
+}
+
+// split returns a distribution's kind and its two parameters. Any other text is
+// taken for a fixed count.
+func split(text string) (name kind, first, second string) {
+	match := distributionSyntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if match == nil {
+		return fixed, text, "0"
+	}
+	return kind(match[1]), match[2], match[3]
 }
 
 // String returns the Distribution as Parse reads it.

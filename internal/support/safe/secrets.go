@@ -32,10 +32,11 @@ func (s *Secrets) Add(secrets ...string) {
 	for _, secret := range secrets {
 		if len(secret) >= shortestSecret && secret != Hidden {
 			quoted, _ := json.Marshal(secret) // a string always encodes
-			s.known = append(s.known, secret, string(quoted[1:len(quoted)-1]), url.QueryEscape(secret), url.PathEscape(secret))
+			inJSON := string(quoted[1 : len(quoted)-1])
+			s.known = append(s.known, secret, inJSON, url.QueryEscape(secret), url.PathEscape(secret))
 		}
 	}
-	// Longest first, so that a secret inside another leaves nothing behind.
+	// The longest go first, so that a secret that contains another is hidden whole.
 	slices.SortFunc(s.known, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	s.known = slices.Compact(s.known)
 	var pairs []string
@@ -76,7 +77,8 @@ func (s *Secrets) SafeCut(text string) int {
 
 var (
 	urlPassword = regexp.MustCompile(`(://[^\s/:]*:)[^\s/]+@`)
-	secretName  = regexp.MustCompile(`(?i)auth($|[^o]|ori[sz])|keys?$|key[^a-z]|token$|token[^a-z]|secret|passw|cookie|credential|signature|^sig$|jwt`)
+	secretName  = regexp.MustCompile(`(?i)auth($|[^o]|ori[sz])|keys?$|key[^a-z]|token$|token[^a-z]|` +
+		`secret|passw|cookie|credential|signature|^sig$|jwt`)
 )
 
 // SecretName reports whether a header, parameter or field with this name

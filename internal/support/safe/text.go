@@ -41,7 +41,8 @@ func Clip(text string, limit int) string {
 // Shell quotes text as one word of a POSIX shell command.
 func Shell(text string) string {
 	plain := func(r rune) bool {
-		return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_./:,=%+@", r))
+		alphanumeric := r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
+		return alphanumeric || strings.ContainsRune("-_./:,=%+@", r)
 	}
 	if text != "" && !strings.ContainsFunc(text, func(r rune) bool { return !plain(r) }) {
 		return text

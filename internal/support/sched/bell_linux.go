@@ -33,7 +33,7 @@ func (b bell) ringIn(d time.Duration) {
 	// Ringing before the ordinary timer is due would cost a full millisecond.
 	const margin = 10 * time.Microsecond
 	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d + margin))}
-	// The ordinary call would wake the runtime's monitor thread, at many times the cost.
+	// unix.TimerfdSettime would wake the runtime's monitor thread, at many times the cost.
 	_, _, _ = unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(b.fd), 0, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)
 }
 
@@ -50,14 +50,15 @@ type waker struct {
 }
 
 func newWaker() (w waker, err error) {
-	if w.bell = newBell(); w.file == nil {
+	w.bell = newBell()
+	if w.file == nil {
 		return w, errors.New("cannot open a timer")
 	}
 	w.raw, err = w.file.SyscallConn()
 	return w, err
 }
 
-// until returns false once the waker is closed.
+// until waits for t. It returns false once the waker is closed.
 func (w waker) until(t time.Time) bool {
 	return w.raw.Read(func(uintptr) bool {
 		d := time.Until(t)

@@ -27,7 +27,7 @@ func newWaker() (w waker, err error) {
 	return w, err
 }
 
-// until returns false once the waker is closed.
+// until waits for t. It returns false once the waker is closed.
 func (w waker) until(t time.Time) bool {
 	defer w.turnstile.pass()
 	return Sleep(w.open, time.Until(t))

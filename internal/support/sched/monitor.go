@@ -12,8 +12,9 @@ const (
 	// StallLimit is the scheduling delay above which the process counts as stalled.
 	StallLimit = 20 * time.Millisecond
 
-	// The intervals are odd, so that they keep step with no server. A sample
-	// costs as much as several tokens, so they thin out while all is calm.
+	// The intervals are odd numbers, so that samples do not fall in step with a
+	// server's rhythm. A sample costs as much as several tokens, so the longer
+	// interval is used after calmSamples in a row have shown little delay.
 	sampleEvery = 13 * time.Millisecond
 	calmEvery   = 71 * time.Millisecond
 	calmSamples = 20
@@ -44,26 +45,31 @@ func Monitor() (stop func() Health, err error) {
 		return nil, err
 	}
 	done := make(chan Health)
-	began, cpu := time.Now(), cpuTime()
+	began := time.Now()
+	cpu := cpuTime()
 	go func() { done <- sample(waker.until) }()
 	return sync.OnceValue(func() Health {
 		waker.close()
 		health := <-done
-		health.Elapsed, health.CPU = time.Since(began), cpuTime()-cpu
+		health.Elapsed = time.Since(began)
+		health.CPU = cpuTime() - cpu
 		return health
 	}), nil
 }
 
-// sample ends when until returns false. A wait that was already overdue then still counts.
+// sample measures how late each call of until returns, and ends when one returns
+// false. That last wait counts too, if it was already overdue.
 func sample(until func(time.Time) bool) Health {
 	var health Health
 	delays := hdrhistogram.New(1, int64(time.Hour), 2)
-	for more, calm := true, 0; more; calm++ {
+	more := true
+	for calm := 0; more; calm++ {
 		due := time.Now().Add(sampleEvery)
 		if calm >= calmSamples {
 			due = time.Now().Add(calmEvery)
 		}
-		if more = until(due); time.Now().Before(due) {
+		more = until(due)
+		if time.Now().Before(due) {
 			continue
 		}
 		delay := time.Since(due)

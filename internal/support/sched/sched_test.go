@@ -54,7 +54,7 @@ func TestAlarmIsNeverEarly(t *testing.T) {
 }
 
 // burst is a cost so high that Admit always waits.
-const burst = 2 * mostDebt
+const burst = 2 * maxBacklog
 
 // A lost wake-up would show as a test that never ends.
 func TestTurnstileLetsEveryoneThrough(t *testing.T) {
@@ -116,7 +116,8 @@ func TestOnlyABurstOfWorkWaitsItsTurn(t *testing.T) {
 		var turnstile Turnstile
 		waits, now := 0, time.Now()
 		for range 100 {
-			if now = now.Add(gap); turnstile.owes(now, cost) {
+			now = now.Add(gap)
+			if turnstile.addWork(now, cost) {
 				waits++
 			}
 		}

@@ -22,13 +22,13 @@ type Turnstile struct {
 	in, out *os.File
 	raw     syscall.RawConn
 
-	// debt is the work let through since the poller last surely ran, as of since.
-	debt  time.Duration
-	since time.Time
+	// backlog estimates how much work has been admitted since the poller last ran.
+	backlog      time.Duration
+	lastAdmitted time.Time
 }
 
-// mostDebt is how long work may keep readers waiting.
-const mostDebt = time.Millisecond
+// maxBacklog is how long admitted work may keep readers waiting.
+const maxBacklog = time.Millisecond
 
 // NewTurnstile returns a Turnstile, which holds two descriptors until Close.
 func NewTurnstile() (*Turnstile, error) {
@@ -38,7 +38,8 @@ func NewTurnstile() (*Turnstile, error) {
 	}
 	raw, err := out.SyscallConn()
 	if err != nil {
-		_, _ = in.Close(), out.Close()
+		_ = in.Close()
+		_ = out.Close()
 		return nil, fmt.Errorf("opening a pipe: %w", err)
 	}
 	return &Turnstile{in: in, out: out, raw: raw}, nil
@@ -51,18 +52,23 @@ func NewTurnstile() (*Turnstile, error) {
 func (t *Turnstile) Admit(cost time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.owes(time.Now(), cost) {
+	mustWait := t.addWork(time.Now(), cost)
+	if mustWait {
 		t.pass()
 	}
 }
 
-// owes forgives work that takes under half of the time, since the poller runs in the rest.
-func (t *Turnstile) owes(now time.Time, cost time.Duration) bool {
-	t.debt, t.since = max(t.debt-now.Sub(t.since)/2, 0)+cost, now
-	if t.debt <= mostDebt {
+// addWork adds cost to the backlog, and reports whether the caller must now wait
+// for the poller. The backlog shrinks by half of the time that passes. So work
+// that fills less than half of the time never waits: the poller runs in the gaps.
+func (t *Turnstile) addWork(now time.Time, cost time.Duration) (mustWait bool) {
+	drained := now.Sub(t.lastAdmitted) / 2
+	t.backlog = max(t.backlog-drained, 0) + cost
+	t.lastAdmitted = now
+	if t.backlog <= maxBacklog {
 		return false
 	}
-	t.debt = cost / 2
+	t.backlog = cost / 2
 	return true
 }
 
@@ -86,5 +92,6 @@ func (t *Turnstile) pass() {
 
 // Close releases the pipe.
 func (t *Turnstile) Close() {
-	_, _ = t.out.Close(), t.in.Close()
+	_ = t.out.Close()
+	_ = t.in.Close()
 }

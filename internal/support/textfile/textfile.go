@@ -135,14 +135,16 @@ func utf16(head []byte, zeroAt int) bool {
 // windows1252 reports whether head has bytes that are not UTF-8, and no
 // multi-byte characters that are.
 func windows1252(head []byte) bool {
+	broken := false
 	// Only a head that stops before the file's end can stop inside a character.
-	broken, whole := false, len(head) < sniffBytes
+	whole := len(head) < sniffBytes
 	for len(head) > 0 && (whole || utf8.FullRune(head)) {
 		r, size := utf8.DecodeRune(head)
 		if size > 1 {
 			return false
 		}
-		broken, head = broken || r == utf8.RuneError, head[size:]
+		broken = broken || r == utf8.RuneError
+		head = head[size:]
 	}
 	return broken
 }
@@ -159,7 +161,8 @@ func (l *lineFeeds) Transform(dst, src []byte, _ bool) (written, read int, err e
 		}
 		read++
 		skip := l.afterCR && c == '\n'
-		if l.afterCR = c == '\r'; l.afterCR {
+		l.afterCR = c == '\r'
+		if l.afterCR {
 			c = '\n'
 		}
 		if !skip {

@@ -30,11 +30,14 @@ func Number(text string) (float64, error) {
 // Count reads a whole number from 0 to MaxCount. A k after it multiplies by
 // 1,024 and an m by 1,048,576, as in context lengths.
 func Count(text string) (int, error) {
-	digits, scale := strings.ToLower(strings.TrimSpace(text)), 1.0
+	digits := strings.ToLower(strings.TrimSpace(text))
+	scale := 1.0
 	if rest, ok := strings.CutSuffix(digits, "k"); ok {
-		digits, scale = rest, 1<<10
+		digits = rest
+		scale = 1 << 10
 	} else if rest, ok := strings.CutSuffix(digits, "m"); ok {
-		digits, scale = rest, 1<<20
+		digits = rest
+		scale = 1 << 20
 	}
 	v, err := Number(strings.ReplaceAll(digits, "_", ""))
 	switch {
@@ -162,7 +165,8 @@ func SplitList(text string) []string {
 		case c == ')' || c == '}':
 			depth--
 		case c == ',' && (depth <= 0 || i == len(text)):
-			if item := strings.TrimSpace(text[start:i]); item != "" {
+			item := strings.TrimSpace(text[start:i])
+			if item != "" {
 				items = append(items, item)
 			}
 			start = i + 1
