@@ -21,6 +21,7 @@ type Text []string
 
 // A Message is one turn of a chat.
 type Message struct {
+	// Role is one of go-openai's ChatMessageRole constants, or any other that the server knows.
 	Role    string
 	Content Text
 	// JSON, if set, is sent as the whole message in place of Role and Content.

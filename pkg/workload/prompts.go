@@ -6,6 +6,8 @@ import (
 	"sort"
 	"time"
 
+	"github.com/sashabaranov/go-openai"
+
 	"loadgen/pkg/stream"
 )
 
@@ -101,7 +103,7 @@ type Turn struct {
 }
 
 func userTurn(text stream.Text, outputTokens int) Turn {
-	message := stream.Message{Role: "user", Content: text}
+	message := stream.Message{Role: openai.ChatMessageRoleUser, Content: text}
 	return Turn{Messages: []stream.Message{message}, OutputTokens: outputTokens}
 }
 
@@ -114,7 +116,8 @@ func (p Prompts) Script(first Step, turns ...Turn) Job {
 		step := first
 		if next > 0 {
 			step = Step{Session: first.Session}
-			history = append(history, stream.Message{Role: "assistant", Content: stream.Text{reply}})
+			answer := stream.Message{Role: openai.ChatMessageRoleAssistant, Content: stream.Text{reply}}
+			history = append(history, answer)
 		}
 		turn := turns[next]
 		next++

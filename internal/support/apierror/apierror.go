@@ -1,5 +1,5 @@
 // Package apierror reads the many shapes in which OpenAI-compatible servers
-// report an error.
+// report an error. go-openai's ErrorResponse covers only one of them.
 package apierror
 
 import (
