@@ -1,34 +1,19 @@
 package traffic
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"loadgen/internal/support/exit"
+	"loadgen/internal/testkit/testfile"
 	"loadgen/pkg/workload"
 )
 
-func write(t *testing.T, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "f")
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func zipped(text string) string {
-	var b bytes.Buffer
-	w := gzip.NewWriter(&b)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return b.String()
-}
+var (
+	write  = testfile.Write
+	zipped = testfile.Zipped
+)
 
 // savings are ways to save any text file that leave its meaning alone.
 var savings = map[string]func(string) string{

@@ -2,33 +2,15 @@ package textfile
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"loadgen/internal/testkit/testfile"
 )
-
-func write(t *testing.T, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "f")
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func zipped(text string) string {
-	var b bytes.Buffer
-	w := gzip.NewWriter(&b)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return b.String()
-}
 
 func TestEncodings(t *testing.T) {
 	long := strings.Repeat("a", sniffBytes-1)
@@ -45,10 +27,10 @@ func TestEncodings(t *testing.T) {
 		{"UTF-16BE unmarked", "\x00a\x00b", "ab"},
 		{"Windows-1252", "\x93caf\xe9\x94\n", "“café”\n"},
 		{"Windows-1252 in the last byte", "caf\xe9", "café"},
-		{"gzip", zipped("\xef\xbb\xbfa\r\n"), "a\n"},
-		{"joined gzip files", zipped("a\n") + zipped("b\n"), "a\nb\n"},
+		{"gzip", testfile.Zipped("\xef\xbb\xbfa\r\n"), "a\n"},
+		{"joined gzip files", testfile.Zipped("a\n") + testfile.Zipped("b\n"), "a\nb\n"},
 	} {
-		got, err := Read(write(t, c.content), 1<<20)
+		got, err := Read(testfile.Write(t, c.content), 1<<20)
 		if err != nil || string(got) != c.want {
 			t.Errorf("%s: got %.40q (%v), want %.40q", c.name, got, err, c.want)
 		}
@@ -57,16 +39,16 @@ func TestEncodings(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	const cut = ": the file is cut short; copy or download it again"
-	small, large := zipped("some text"), zipped(strings.Repeat("a", 4*sniffBytes))
+	small, large := testfile.Zipped("some text"), testfile.Zipped(strings.Repeat("a", 4*sniffBytes))
 	for _, c := range []struct{ name, content, want string }{
 		{"spreadsheet", "PK\x03\x04\x14\x00", ": this is a zip archive or a spreadsheet; unpack it, or save it as CSV"},
 		{"binary", "PAR1\x00\x01", ": this is not a text file; only text and gzipped text can be read"},
 		{"gzip cut in its header", small[:4], cut},
 		{"gzip cut early", small[:len(small)-4], cut},
 		{"gzip cut late", large[:len(large)-4], cut},
-		{"too large once unpacked", zipped(strings.Repeat("a", 1<<20+1)), " is larger than the limit of 1 MiB for such a file; check the path"},
+		{"too large once unpacked", testfile.Zipped(strings.Repeat("a", 1<<20+1)), " is larger than the limit of 1 MiB for such a file; check the path"},
 	} {
-		path := write(t, c.content)
+		path := testfile.Write(t, c.content)
 		if _, err := Read(path, 1<<20); err == nil || err.Error() != path+c.want {
 			t.Errorf("%s: got %v, want %s", c.name, err, path+c.want)
 		}
@@ -82,7 +64,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestLinesMayBeLong(t *testing.T) {
-	file, err := Open(write(t, strings.Repeat("a", 1<<20)+"\r\nbc"))
+	file, err := Open(testfile.Write(t, strings.Repeat("a", 1<<20)+"\r\nbc"))
 	if err != nil {
 		t.Fatal(err)
 	}
