@@ -33,7 +33,7 @@ func newPipe(t *testing.T) (out, in *os.File) {
 func TestAdmitWaitsForItsByte(t *testing.T) {
 	turnstile := newTestTurnstile(t)
 	deliver := turnstile.in
-	defer deliver.Close()
+	t.Cleanup(func() { _ = deliver.Close() })
 	intercepted, in := newPipe(t)
 	turnstile.in = in
 
