@@ -23,7 +23,8 @@ func Example() {
 		tally.Add(&record)
 	}
 	s := metrics.Summarize(tally)
-	fmt.Printf("TTFT p50 %g ms, %g requests/s, goodput %g/s, attainment %.2f\n", s.TTFT.P50, *s.RequestsPerSecond, *s.GoodputPerSecond, *s.Attainment)
+	fmt.Printf("TTFT p50 %g ms, %g requests/s, goodput %g/s, attainment %.2f\n",
+		s.TTFT.P50, *s.RequestsPerSecond, *s.GoodputPerSecond, *s.Attainment)
 	// Output: TTFT p50 200 ms, 2 requests/s, goodput 1/s, attainment 0.33
 }
 

@@ -20,7 +20,8 @@ func TestSummaryByCount(t *testing.T) {
 		failure(1100, 1, 2),
 		success(1200, 100).as(Measure, Cancelled),
 	))
-	if s.Requests != (Counts{OK: 2, Failed: 1, Cancelled: 1}) || s.WindowSeconds != 1 || s.TotalOutputTokens != 8 || *s.TotalPromptTokens != 400 {
+	if s.Requests != (Counts{OK: 2, Failed: 1, Cancelled: 1}) || s.WindowSeconds != 1 ||
+		s.TotalOutputTokens != 8 || *s.TotalPromptTokens != 400 {
 		t.Errorf("got %+v, want 2 successes with 400 and 8 tokens, 1 failed and 1 cancelled, in 1 s", s)
 	}
 	for name, tt := range map[string]struct {

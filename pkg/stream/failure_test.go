@@ -22,12 +22,19 @@ func TestFailuresInsideA200(t *testing.T) {
 		status         Status
 		err, finish    string
 	}{
-		{"error object", streamOf(a, ": ping\n\n"+data(`{"error":{"message":"engine died","code":500}}`)+done), StreamError, "engine died", ""},
+		{
+			"error object",
+			streamOf(a, ": ping\n\n"+data(`{"error":{"message":"engine died","code":500}}`)+done), StreamError,
+			"engine died", "",
+		},
 		{"error string", streamOf(a, data(`{"error":"engine died"}`), done), StreamError, "engine died", ""},
 		{"flat error", streamOf(a, data(`{"object":"error","message":"engine died"}`), done), StreamError, "engine died", ""},
 		{"error in a choice", streamOf(a, data(`{"choices":[{"error":{"message":"engine died"}}]}`), done), StreamError, "engine died", ""},
 		{"error event", streamOf(a, "event: error\ndata: engine died\n\n", done), StreamError, "engine died", ""},
-		{"error event without text", streamOf(a, "event: error\ndata:\n\n", done), StreamError, "the server sent an error event with no text", ""},
+		{
+			"error event without text", streamOf(a, "event: error\ndata:\n\n", done), StreamError,
+			"the server sent an error event with no text", "",
+		},
 		{"bare error line", streamOf(a, `{"error":"engine died"}`+"\n\n"), StreamError, "engine died", ""},
 		{"unterminated error", streamOf(a, `data: {"error":"engine died"}`), StreamError, "engine died", ""},
 		{"error after the finish", streamOf(a, finish("stop"), data(`{"error":"late"}`)), StreamError, "late", "stop"},
@@ -56,7 +63,10 @@ func TestFailuresWithoutOutput(t *testing.T) {
 		want           outcome
 	}{
 		{"only a role", streamOf(delta(`"role":"assistant"`), done), outcome{Status: Empty, HTTP: 200, Error: empty}},
-		{"a token without text", streamOf(token(""), finish("length"), usage(9, 1), done), outcome{Status: Empty, HTTP: 200, Error: empty, Finish: "length", Prompt: 9, Output: 1}},
+		{
+			"a token without text", streamOf(token(""), finish("length"), usage(9, 1), done),
+			outcome{Status: Empty, HTTP: 200, Error: empty, Finish: "length", Prompt: 9, Output: 1},
+		},
 		{"no body", streamOf(), outcome{Status: Truncated, HTTP: 200, Error: endedEarly}},
 		{"no response", "", outcome{Status: Truncated, Error: broke + "EOF"}},
 		{"not HTTP", "hello\r\n", outcome{Status: Truncated, Error: broke + `malformed HTTP response "hello"`}},
@@ -65,10 +75,14 @@ func TestFailuresWithoutOutput(t *testing.T) {
 			outcome{Status: HTTPError, HTTP: 429, Error: "HTTP 429 Too Many Requests: slow down"},
 		},
 		{
-			"TensorRT-LLM refuses a field", plain("400 Bad Request", "application/json", `{"object":"error","message":"extra_forbidden: ignore_eos"}`),
+			"TensorRT-LLM refuses a field",
+			plain("400 Bad Request", "application/json", `{"object":"error","message":"extra_forbidden: ignore_eos"}`),
 			outcome{Status: HTTPError, HTTP: 400, Error: "HTTP 400 Bad Request: extra_forbidden: ignore_eos"},
 		},
-		{"gateway page", plain("502 Bad Gateway", "text/html", "<h1>down</h1>\n"), outcome{Status: HTTPError, HTTP: 502, Error: "HTTP 502 Bad Gateway: <h1>down</h1>"}},
+		{
+			"gateway page", plain("502 Bad Gateway", "text/html", "<h1>down</h1>\n"),
+			outcome{Status: HTTPError, HTTP: 502, Error: "HTTP 502 Bad Gateway: <h1>down</h1>"},
+		},
 		{
 			"redirect", "HTTP/1.1 307 Temporary Redirect\r\nLocation: /v2\r\nContent-Length: 0\r\n\r\n",
 			outcome{Status: HTTPError, HTTP: 307, Error: "HTTP 307 Temporary Redirect to /v2"},
@@ -79,7 +93,10 @@ func TestFailuresWithoutOutput(t *testing.T) {
 		},
 		{
 			"compressed", "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 1\r\n\r\nx",
-			outcome{Status: StreamError, HTTP: 200, Error: "the server compressed the stream (gzip), which holds tokens back; turn that off"},
+			outcome{
+				Status: StreamError, HTTP: 200,
+				Error: "the server compressed the stream (gzip), which holds tokens back; turn that off",
+			},
 		},
 	} {
 		t.Run(tt.name, func(t *testing.T) { checkResponse(t, tt.response, tt.want) })
@@ -113,12 +130,18 @@ func TestStreamsWithoutEnd(t *testing.T) {
 		opts               Options
 		want               outcome
 	}{
-		{"one event", "data: ", strings.Repeat("x", 1<<20), Options{}, outcome{Status: ClientError, Error: "an event is larger than the 64 MiB limit"}},
+		{
+			"one event", "data: ", strings.Repeat("x", 1<<20), Options{},
+			outcome{Status: ClientError, Error: "an event is larger than the 64 MiB limit"},
+		},
 		{
 			"tokens", ":\n", strings.Repeat(data(`{"choices":[{"text":"a"}]}`), 1000), Options{},
 			outcome{Status: ClientError, Error: "the stream has not ended after 262144 chunks, the limit", Chunks: 262145},
 		},
-		{"comments", ":\n", ": ping\n\n", Options{Timeout: time.Second}, outcome{Status: Timeout, Error: "the request did not finish within 1s"}},
+		{
+			"comments", ":\n", ": ping\n\n", Options{Timeout: time.Second},
+			outcome{Status: Timeout, Error: "the request did not finish within 1s"},
+		},
 		{
 			"keep-alives after a token", token("a"), ": ping\n\nevent: ping\ndata: {}\n\n", Options{IdleTimeout: 50 * time.Millisecond},
 			outcome{Status: Timeout, Error: "the stream was silent for 50ms", Chunks: 1},

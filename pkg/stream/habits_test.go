@@ -25,13 +25,18 @@ func TestServerHabits(t *testing.T) {
 	}{
 		{
 			"vLLM finishes on the last token, and may send empty text",
-			[]string{role, token("a"), token(""), token("b c"), data(`{"choices":[{"delta":{"content":"d"},"finish_reason":"length","stop_reason":null}]}`), usage(9, 5), done},
+			[]string{
+				role, token("a"), token(""), token("b c"),
+				data(`{"choices":[{"delta":{"content":"d"},"finish_reason":"length","stop_reason":null}]}`),
+				usage(9, 5), done,
+			},
 			outcome{Status: OK, Chunks: 3, Finish: "length", Prompt: 9, Output: 5, Text: "ab cd"},
 		},
 		{
 			"vLLM with a running count",
 			[]string{
-				running(`"role":"assistant","content":""`, "null", 0), running(`"content":"a"`, "null", 1), running(`"content":""`, "null", 2),
+				running(`"role":"assistant","content":""`, "null", 0), running(`"content":"a"`, "null", 1),
+				running(`"content":""`, "null", 2),
 				running(`"content":"b"`, "null", 4), running(`"content":"c"`, `"length"`, 5),
 				data(`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":0}}}`), done,
 			},
@@ -54,14 +59,19 @@ func TestServerHabits(t *testing.T) {
 		},
 		{
 			"vLLM null token details",
-			[]string{token("a"), data(`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":1,"prompt_tokens_details":null}}`), done},
+			[]string{
+				token("a"),
+				data(`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":1,"prompt_tokens_details":null}}`),
+				done,
+			},
 			outcome{Status: OK, Chunks: 1, Prompt: 9, Output: 1, Text: "a"},
 		},
 		{
 			"SGLang reasoning and a finish-only event",
 			[]string{
 				delta(`"role":"assistant","content":"","reasoning_content":null,"tool_calls":null`),
-				delta(`"content":null,"reasoning_content":"x"`), delta(`"content":"a","reasoning_content":null`), finish("stop"), usage(9, 2), done,
+				delta(`"content":null,"reasoning_content":"x"`), delta(`"content":"a","reasoning_content":null`),
+				finish("stop"), usage(9, 2), done,
 			},
 			outcome{Status: OK, Chunks: 2, Reasoning: 1, Finish: "stop", Prompt: 9, Output: 2, Text: "a"},
 		},
@@ -107,17 +117,26 @@ func TestServerHabits(t *testing.T) {
 		},
 		{
 			"LiteLLM usage with choices",
-			[]string{token("a"), finish("stop"), data(`{"choices":[{"index":0,"delta":{}}],"usage":{"prompt_tokens":9,"completion_tokens":1}}`), done},
+			[]string{
+				token("a"), finish("stop"),
+				data(`{"choices":[{"index":0,"delta":{}}],"usage":{"prompt_tokens":9,"completion_tokens":1}}`), done,
+			},
 			outcome{Status: OK, Chunks: 1, Finish: "stop", Prompt: 9, Output: 1, Text: "a"},
 		},
 		{
 			"Azure first event without choices",
-			[]string{data(`{"choices":[],"object":"","prompt_filter_results":[{"prompt_index":0}]}`), role, token("a"), finish("stop"), done},
+			[]string{
+				data(`{"choices":[],"object":"","prompt_filter_results":[{"prompt_index":0}]}`), role, token("a"),
+				finish("stop"), done,
+			},
 			outcome{Status: OK, Chunks: 1, Finish: "stop", Text: "a"},
 		},
 		{
 			"tool calls",
-			[]string{delta(`"tool_calls":[]`), delta(`"tool_calls":[{"function":{"name":"f"}}]`), delta(`"function_call":{"arguments":"{"}`), finish("tool_calls")},
+			[]string{
+				delta(`"tool_calls":[]`), delta(`"tool_calls":[{"function":{"name":"f"}}]`),
+				delta(`"function_call":{"arguments":"{"}`), finish("tool_calls"),
+			},
 			outcome{Status: OK, Chunks: 2, Finish: "tool_calls"},
 		},
 		{
@@ -142,12 +161,17 @@ func TestServerHabits(t *testing.T) {
 		},
 		{
 			"comments, CRLF and no space",
-			[]string{strings.NewReplacer("data: ", "data:", "\n", "\r\n").Replace(strings.Repeat(": keep-alive\n\n", 1000) + token("a") + token("b") + done)},
+			[]string{
+				strings.NewReplacer("data: ", "data:", "\n", "\r\n").Replace(strings.Repeat(": keep-alive\n\n", 1000) + token("a") + token("b") + done),
+			},
 			outcome{Status: OK, Chunks: 2, Text: "ab"},
 		},
 		{
 			"a two-megabyte line",
-			[]string{data(`{"choices":[{"delta":{"role":"assistant"}}],"prompt_token_ids":[` + strings.Repeat("123456,", 300_000) + `1]}`), token("a"), done},
+			[]string{
+				data(`{"choices":[{"delta":{"role":"assistant"}}],"prompt_token_ids":[` + strings.Repeat("123456,", 300_000) + `1]}`),
+				token("a"), done,
+			},
 			outcome{Status: OK, Chunks: 1, Text: "a"},
 		},
 		{

@@ -28,10 +28,17 @@ func TestChunkTimes(t *testing.T) {
 	}{
 		{
 			"role and closing events are not tokens",
-			[]read{{5, delta(`"role":"assistant","content":""`)}, {200, token("a")}, {250, token("b")}, {420, finish("length") + usage(4, 2) + done}},
+			[]read{
+				{5, delta(`"role":"assistant","content":""`)}, {200, token("a")}, {250, token("b")},
+				{420, finish("length") + usage(4, 2) + done},
+			},
 			[]time.Duration{200, 250}, 0,
 		},
-		{"reasoning is output", []read{{200, delta(`"reasoning":"a"`)}, {250, delta(`"reasoning_content":"b"`)}, {300, token("c")}}, []time.Duration{200, 250, 300}, 0},
+		{
+			"reasoning is output",
+			[]read{{200, delta(`"reasoning":"a"`)}, {250, delta(`"reasoning_content":"b"`)}, {300, token("c")}},
+			[]time.Duration{200, 250, 300}, 0,
+		},
 		{"an event counts when complete", []read{{50, split[:cut]}, {200, split[cut:]}}, []time.Duration{200}, 0},
 		{"one read, one stamp", []read{{10, token("a") + token("b") + token("c")}, {20, token("d")}}, []time.Duration{10, 10, 10, 20}, 2},
 		{"time never runs back", []read{{10, token("a")}, {9, token("b")}}, []time.Duration{10, 10}, 0},

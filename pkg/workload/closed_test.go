@@ -48,7 +48,8 @@ func TestClosedLoop(t *testing.T) {
 			want: "warm:j0@0 warm:j1@100 j2@200 j3@300 cool:j4@400!cancelled", window: span{150 * ms, 380 * ms}, took: 430 * ms,
 		},
 		{
-			name: "window after a counted warm-up is half open", opts: Options{Pacer: Slots(1), Warmup: requests(1), Measure: lasting(200 * ms)},
+			name: "window after a counted warm-up is half open",
+			opts: Options{Pacer: Slots(1), Warmup: requests(1), Measure: lasting(200 * ms)},
 			want: "warm:j0@0 j1@100 j2@200 cool:j3@300!cancelled", window: span{100 * ms, 300 * ms}, took: 350 * ms,
 		},
 		{
@@ -84,6 +85,9 @@ func TestWave(t *testing.T) {
 			want:   "j0@40!connect_error j1@40", took: 140 * ms,
 		},
 		{name: "a short source", opts: Options{Pacer: Wave(3), Source: named("j", 1)}, want: "j0@0", took: 100 * ms},
-		{name: "later turns are not held", opts: Options{Pacer: Wave(2), Source: talks(2, 5*ms)}, want: "a0@0 b0@0 a1@105 b1@105", took: 205 * ms},
+		{
+			name: "later turns are not held", opts: Options{Pacer: Wave(2), Source: talks(2, 5*ms)},
+			want: "a0@0 b0@0 a1@105 b1@105", took: 205 * ms,
+		},
 	})
 }

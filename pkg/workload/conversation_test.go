@@ -13,7 +13,8 @@ import (
 func TestConversationTiming(t *testing.T) {
 	checkTimelines(t, []timelineCase{
 		{
-			name: "every turn is a request, after its think time", opts: Options{Pacer: Slots(1), Source: talks(3, 20*ms), Measure: requests(4)},
+			name: "every turn is a request, after its think time",
+			opts: Options{Pacer: Slots(1), Source: talks(3, 20*ms), Measure: requests(4)},
 			want: "a0@0 a1@120 a2@240 b0@340", took: 460 * ms,
 		},
 		{
@@ -27,7 +28,8 @@ func TestConversationTiming(t *testing.T) {
 			want: "a0@0 b0@110 a1@150+60 b1@260+50", took: 410 * ms,
 		},
 		{
-			name: "turns take the phase in which they are due", opts: Options{Pacer: Slots(1), Source: talks(9, 0), Warmup: requests(1), Measure: lasting(190 * ms)},
+			name: "turns take the phase in which they are due",
+			opts: Options{Pacer: Slots(1), Source: talks(9, 0), Warmup: requests(1), Measure: lasting(190 * ms)},
 			want: "warm:a0@0 a1@100 a2@200 cool:a3@300!cancelled", window: span{100 * ms, 290 * ms}, took: 340 * ms,
 		},
 		{
@@ -40,7 +42,10 @@ func TestConversationTiming(t *testing.T) {
 
 func TestConversationCarriesRealReplies(t *testing.T) {
 	server := &fake{}
-	prompts := Prompts{Template: stream.Request{Model: "reply"}, Corpus: testCorpus(), Input: Fixed(30), TurnInput: Fixed(5), Output: Fixed(7), Turns: 3}
+	prompts := Prompts{
+		Template: stream.Request{Model: "reply"}, Corpus: testCorpus(), Input: Fixed(30),
+		TurnInput: Fixed(5), Output: Fixed(7), Turns: 3,
+	}
 	got := play(t, Options{Senders: []Sender{server}, Pacer: Slots(1), Source: prompts.Source(), Measure: requests(3)}, 0)
 
 	last := server.seen[2].Messages
@@ -61,7 +66,8 @@ func TestConversationCarriesRealReplies(t *testing.T) {
 			t.Errorf("turn %d sent %s, want %s", turn, got, want)
 		}
 		if r := got.records[turn]; *r.Conversation != 0 || *r.Turn != turn || *r.ReusableTokens != wantReusable {
-			t.Errorf("got conversation %d, turn %d, %d reusable; want 0, %d, %d", *r.Conversation, *r.Turn, *r.ReusableTokens, turn, wantReusable)
+			t.Errorf("got conversation %d, turn %d, %d reusable; want 0, %d, %d",
+				*r.Conversation, *r.Turn, *r.ReusableTokens, turn, wantReusable)
 		}
 	}
 }
@@ -79,7 +85,10 @@ func TestEndpointsArePinned(t *testing.T) {
 		"shifted sessions": {sessions, 2, []int{2, 0, 2, 0, 2, 0}},
 	} {
 		servers := []*fake{{}, {}, {}}
-		opts := Options{Senders: []Sender{servers[0], servers[1], servers[2]}, EndpointShift: tt.shift, Pacer: Slots(1), Source: tt.source, Measure: requests(6)}
+		opts := Options{
+			Senders: []Sender{servers[0], servers[1], servers[2]}, EndpointShift: tt.shift, Pacer: Slots(1),
+			Source: tt.source, Measure: requests(6),
+		}
 		var got []int
 		for _, r := range play(t, opts, 0).records {
 			got = append(got, r.Endpoint)

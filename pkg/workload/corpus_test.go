@@ -83,7 +83,10 @@ func TestTextIsTheSameForEver(t *testing.T) {
 		{"text", testCorpus().Text("name", 3, 5000), "b961535b07b69ebd3a7dd96c9582c6d6f5b030741da2345bcac1f8bde41597c4"},
 		{"fixed session", session(Fixed(5000)), "5ac9ce9fec2fa616665533eb7f09d2aa9a2fbee733727395afe827049fc0ae76"},
 		{"uniform session", session(lengthsOf("uniform(1000,5000)")), "c624390bb7a997b0d68950a778541a624382d8f943a324bc5c9ff2ffd04dbb3c"},
-		{"lognormal session", session(lengthsOf("lognormal(4000,2000)")), "ded13fc013479b17a39ea01a9ca41cc7b9d298cb8a03e34989adf198874a9045"},
+		{
+			"lognormal session", session(lengthsOf("lognormal(4000,2000)")),
+			"ded13fc013479b17a39ea01a9ca41cc7b9d298cb8a03e34989adf198874a9045",
+		},
 	} {
 		if got := fmt.Sprintf("%x", sha256.Sum256([]byte(join(tt.text)))); got != tt.want {
 			t.Errorf("%s has hash %s, want %s", tt.name, got, tt.want)

@@ -27,7 +27,8 @@ func TestLengths(t *testing.T) {
 		l, err := ParseLengths(tt.text)
 		least, greatest := l.Bounds()
 		if err != nil || l.String() != tt.canonical || least != tt.least || greatest != tt.greatest {
-			t.Errorf("%q = %v from %d to %d, %v; want %s from %d to %d", tt.text, l, least, greatest, err, tt.canonical, tt.least, tt.greatest)
+			t.Errorf("%q = %v from %d to %d, %v; want %s from %d to %d",
+				tt.text, l, least, greatest, err, tt.canonical, tt.least, tt.greatest)
 		}
 		random, draws := newRand("test", 1, 0), make([]float64, 20_000)
 		for i := range draws {

@@ -18,7 +18,8 @@ func TestOpenLoop(t *testing.T) {
 			want: "j0@30 j1@30", took: 130 * ms,
 		},
 		{
-			name: "waiting under the limit is lag", opts: Options{Pacer: Schedule{At: every(40 * ms), MaxConcurrency: 1}, Measure: requests(3)},
+			name: "waiting under the limit is lag",
+			opts: Options{Pacer: Schedule{At: every(40 * ms), MaxConcurrency: 1}, Measure: requests(3)},
 			want: "j0@0 j1@40+60 j2@80+120", took: 300 * ms,
 		},
 		{
@@ -31,7 +32,8 @@ func TestOpenLoop(t *testing.T) {
 			want: "warm:j0@0 j1@40 j2@80 cool:j3@120!cancelled cool:j4@160!cancelled", window: span{30 * ms, 110 * ms}, took: 180 * ms,
 		},
 		{
-			name: "a quiet end of the window still counts", opts: Options{Pacer: Schedule{At: every(time.Hour)}, Measure: lasting(500 * ms)},
+			name: "a quiet end of the window still counts",
+			opts: Options{Pacer: Schedule{At: every(time.Hour)}, Measure: lasting(500 * ms)},
 			want: "j0@0", window: span{0, 500 * ms}, took: 500 * ms,
 		},
 		{
@@ -41,11 +43,13 @@ func TestOpenLoop(t *testing.T) {
 			want:   "j0@0 j1@40 j2@80+20 j3@120+20 cool:j4@160+30!cancelled", window: span{0, 130 * ms}, took: 240 * ms,
 		},
 		{
-			name: "own warm-up by count", opts: Options{Pacer: steady, Warmup: requests(2), WarmupSource: named("w", -1), Measure: requests(2)},
+			name: "own warm-up by count",
+			opts: Options{Pacer: steady, Warmup: requests(2), WarmupSource: named("w", -1), Measure: requests(2)},
 			want: "warm:w0@0 warm:w1@40 j0@80 j1@120", took: 220 * ms,
 		},
 		{
-			name: "own warm-up by time", opts: Options{Pacer: steady, Warmup: lasting(50 * ms), WarmupSource: named("w", -1), Measure: requests(2)},
+			name: "own warm-up by time",
+			opts: Options{Pacer: steady, Warmup: lasting(50 * ms), WarmupSource: named("w", -1), Measure: requests(2)},
 			want: "warm:w0@0 warm:w1@40 j0@50 j1@90", took: 190 * ms,
 		},
 		{
@@ -54,11 +58,13 @@ func TestOpenLoop(t *testing.T) {
 			want: "warm:w0@0 warm:w1@40 warm:w2@80 j0@120", took: 220 * ms,
 		},
 		{
-			name: "own warm-up until a reply", opts: Options{Pacer: steady, WarmupUntilReply: true, WarmupSource: named("w", -1), Measure: requests(1)},
+			name: "own warm-up until a reply",
+			opts: Options{Pacer: steady, WarmupUntilReply: true, WarmupSource: named("w", -1), Measure: requests(1)},
 			want: "warm:w0@0 warm:w1@40 warm:w2@80 j0@120", took: 220 * ms,
 		},
 		{
-			name: "own warm-up runs out", opts: Options{Pacer: steady, Warmup: requests(9), WarmupSource: named("w", 1), Measure: requests(1)},
+			name: "own warm-up runs out",
+			opts: Options{Pacer: steady, Warmup: requests(9), WarmupSource: named("w", 1), Measure: requests(1)},
 			want: "warm:w0@0 j0@40", took: 140 * ms,
 		},
 	})

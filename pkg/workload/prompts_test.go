@@ -27,7 +27,8 @@ func TestPromptRequests(t *testing.T) {
 		t.Errorf("got %+v, want one new chat request of 94 + 6 tokens", chat)
 	}
 	p.Completions, p.MaxCompletionTokens = true, true
-	if r := firstSteps(p, 1)[0].Request; r.Messages != nil || join(r.Prompt) != join(content(chat)) || r.MaxTokens != 0 || r.MaxCompletionTokens != 7 {
+	if r := firstSteps(p, 1)[0].Request; r.Messages != nil || join(r.Prompt) != join(content(chat)) ||
+		r.MaxTokens != 0 || r.MaxCompletionTokens != 7 {
 		t.Errorf("got %+v, want the same text as a prompt", r)
 	}
 }
@@ -94,7 +95,8 @@ func TestSessionsAreTheSameInEveryRun(t *testing.T) {
 	populated := firstSteps(Prompts{Corpus: testCorpus(), Name: "populate", Input: input, Sessions: set}, set.Count)
 	set.Random = true
 	for i, step := range firstSteps(Prompts{Corpus: mustCorpus(words(), "later"), Name: "read", Seed: 5, Input: input, Sessions: set}, 30) {
-		if n := tokens(content(step)) + 6; join(content(step)) != join(content(populated[*step.Session])) || step.PromptTokens != n || *step.ReusableTokens != n {
+		if n := tokens(content(step)) + 6; join(content(step)) != join(content(populated[*step.Session])) ||
+			step.PromptTokens != n || *step.ReusableTokens != n {
 			t.Errorf("job %d is %+v, want session %d as populated, all of it reusable", i, step, *step.Session)
 		}
 	}
@@ -112,9 +114,13 @@ func TestPrefixGroups(t *testing.T) {
 		p := Prompts{Corpus: testCorpus(), Name: "a", Input: Fixed(100), Prefix: Prefix{Tokens: tt.prefix, Groups: 2}}
 		steps := firstSteps(p, 3)
 		p.Name = "b"
-		got := [5]int{tokens(content(steps[2])), *steps[2].ReusableTokens, common(steps[0], steps[2]), common(steps[0], firstSteps(p, 1)[0]), common(steps[0], steps[1])}
+		got := [5]int{
+			tokens(content(steps[2])), *steps[2].ReusableTokens, common(steps[0], steps[2]),
+			common(steps[0], firstSteps(p, 1)[0]), common(steps[0], steps[1]),
+		}
 		if want := [5]int{94, tt.shared, tt.shared, tt.shared, 0}; got != want {
-			t.Errorf("prefix %d: length, reusable and shared in the group, across names and across groups = %v, want %v", tt.prefix, got, want)
+			t.Errorf("prefix %d: length, reusable and shared in the group, across names and across groups = %v, want %v",
+				tt.prefix, got, want)
 		}
 	}
 }

@@ -44,7 +44,8 @@ func TestInterrupt(t *testing.T) {
 	} {
 		got := play(t, tt.opts, 150*ms)
 		if got.timeline() != tt.want || got.window.End != tt.end || got.took != 150*ms || !errors.Is(got.err, context.DeadlineExceeded) {
-			t.Errorf("got %s, window %v, took %v, error %v; want %s and a window to %v", got.timeline(), got.window, got.took, got.err, tt.want, tt.end)
+			t.Errorf("got %s, window %v, took %v, error %v; want %s and a window to %v",
+				got.timeline(), got.window, got.took, got.err, tt.want, tt.end)
 		}
 	}
 }
@@ -61,13 +62,16 @@ func TestRecord(t *testing.T) {
 	}{
 		"everything": {
 			stream.Result{
-				Status: stream.OK, HTTPStatus: 200, FinishReason: "stop", Resent: true, Connect: 2, Chunks: chunks, ChunkTokens: []int{1, 2},
+				Status: stream.OK, HTTPStatus: 200, FinishReason: "stop", Resent: true, Connect: 2, Chunks: chunks,
+				ChunkTokens:     []int{1, 2},
 				ReasoningChunks: 1, End: 9, KernelStamps: true, SharedStamps: 1, Text: "private",
 				Usage: stream.Usage{PromptTokens: 31, OutputTokens: 3, CachedTokens: new(0)},
 			},
 			metrics.Record{
-				Status: metrics.OK, HTTPStatus: 200, FinishReason: "stop", Resent: true, Connect: 2, Chunks: chunks, ChunkTokens: []int{1, 2},
-				ReasoningChunks: 1, End: 9, Clock: metrics.KernelClock, SharedStamps: 1, PromptTokens: new(31), OutputTokens: 3, CachedTokens: new(0),
+				Status: metrics.OK, HTTPStatus: 200, FinishReason: "stop", Resent: true, Connect: 2, Chunks: chunks,
+				ChunkTokens:     []int{1, 2},
+				ReasoningChunks: 1, End: 9, Clock: metrics.KernelClock, SharedStamps: 1, PromptTokens: new(31),
+				OutputTokens: 3, CachedTokens: new(0),
 			},
 		},
 		"no usage": {

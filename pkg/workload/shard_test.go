@@ -14,9 +14,13 @@ func TestShardsAddUpToOneRun(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		load := rapid.IntRange(1, 9).Draw(rt, "load")
 		mode := rapid.SampledFrom([]string{"slots", "wave", "schedule", "timed schedule"}).Draw(rt, "mode")
-		opts := Options{Warmup: requests(rapid.IntRange(0, 7).Draw(rt, "warm-up")), Measure: requests(rapid.IntRange(1, 25).Draw(rt, "requests"))}
+		opts := Options{
+			Warmup:  requests(rapid.IntRange(0, 7).Draw(rt, "warm-up")),
+			Measure: requests(rapid.IntRange(1, 25).Draw(rt, "requests")),
+		}
 		prompts := Prompts{
-			Corpus: testCorpus(), Input: lengthsOf("uniform(30,60)"), Output: lengthsOf("uniform(1,9)"), Seed: rapid.Uint64().Draw(rt, "seed"),
+			Corpus: testCorpus(), Input: lengthsOf("uniform(30,60)"), Output: lengthsOf("uniform(1,9)"),
+			Seed:     rapid.Uint64().Draw(rt, "seed"),
 			Sessions: Sessions{Count: rapid.IntRange(0, 4).Draw(rt, "sessions"), Corpus: testCorpus(), Random: rapid.Bool().Draw(rt, "random")},
 		}
 		if rapid.Bool().Draw(rt, "own warm-up") {

@@ -28,7 +28,10 @@ func TestHide(t *testing.T) {
 
 func TestSecretName(t *testing.T) {
 	for want, names := range map[bool][]string{
-		true:  {"Authorization", "X-Auth", "X-Api-Key", "apiKey", "api_keys", "key_id", "hf_token", "Cookie", "password", "client_secret", "sig"},
+		true: {
+			"Authorization", "X-Auth", "X-Api-Key", "apiKey", "api_keys", "key_id", "hf_token", "Cookie",
+			"password", "client_secret", "sig",
+		},
 		false: {"author", "max_tokens", "tokenizer", "keyboard", "api-version", "design", "commit"},
 	} {
 		for _, name := range names {

@@ -88,7 +88,10 @@ func TestSampleCountsStalls(t *testing.T) {
 			delays = delays[1:]
 			return len(delays) > 0
 		})
-		want := Health{DelayP50: 100, DelayP99: 50 * time.Millisecond, DelayMax: 50 * time.Millisecond, Stalls: 2, Stalled: 80 * time.Millisecond}
+		want := Health{
+			DelayP50: 100, DelayP99: 50 * time.Millisecond, DelayMax: 50 * time.Millisecond, Stalls: 2,
+			Stalled: 80 * time.Millisecond,
+		}
 		if got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}

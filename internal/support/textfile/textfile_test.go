@@ -46,7 +46,10 @@ func TestRefusals(t *testing.T) {
 		{"gzip cut in its header", small[:4], cut},
 		{"gzip cut early", small[:len(small)-4], cut},
 		{"gzip cut late", large[:len(large)-4], cut},
-		{"too large once unpacked", testfile.Zipped(strings.Repeat("a", 1<<20+1)), " is larger than the limit of 1 MiB for such a file; check the path"},
+		{
+			"too large once unpacked", testfile.Zipped(strings.Repeat("a", 1<<20+1)),
+			" is larger than the limit of 1 MiB for such a file; check the path",
+		},
 	} {
 		path := testfile.Write(t, c.content)
 		if _, err := Read(path, 1<<20); err == nil || err.Error() != path+c.want {

@@ -38,7 +38,8 @@ func TestNumber(t *testing.T) {
 
 func TestCount(t *testing.T) {
 	check(t, Count, map[string]string{
-		"0": "0", "64": "64", "32k": "32768", "30K": "30720", "1.5k": "1536", "1m": "1048576", "10_000": "10000", "1e3": "1000", "1024m": "1073741824",
+		"0": "0", "64": "64", "32k": "32768", "30K": "30720", "1.5k": "1536", "1m": "1048576",
+		"10_000": "10000", "1e3": "1000", "1024m": "1073741824",
 	})
 	check(t, Count, refusals("is not a count; write one like 64 or 32k", "", "k", "-1", "1.5", "1,000", "1g"))
 	check(t, Count, refusals("is above the limit of 1073741824", "1025m", "99999999999999999999"))
