@@ -24,38 +24,59 @@ type Config struct {
 	// copy from memory to the GPU holds up the step that needs it.
 	CopyBandwidth, DiskBandwidth int64
 
-	// TimeScale is how many times faster than life it runs.
+	// TimeScale is how many times faster than real time the server runs.
 	TimeScale float64
 }
 
 // Default is roughly an 8B model on one large GPU.
 func Default() Config {
 	return Config{
-		Model: "sim", ContextLimit: 256 << 10, MaxBatch: 256,
-		StepTime: 8 * time.Millisecond, StepPerRequest: 150 * time.Microsecond, ChunkTokens: 8192, PrefillRate: 30_000,
-		KVBytesPerToken: 131_072, GPUBytes: 50e9, CopyBandwidth: 25e9, DiskBandwidth: 6e9, TimeScale: 1,
+		Model:           "sim",
+		ContextLimit:    256 << 10,
+		MaxBatch:        256,
+		StepTime:        8 * time.Millisecond,
+		StepPerRequest:  150 * time.Microsecond,
+		ChunkTokens:     8192,
+		PrefillRate:     30_000,
+		KVBytesPerToken: 131_072,
+		GPUBytes:        50e9,
+		CopyBandwidth:   25e9,
+		DiskBandwidth:   6e9,
+		TimeScale:       1,
 	}
 }
 
-// R2 is the server of the R2 storage test, with a disk of the given bandwidth or none:
-// Qwen3-Coder-480B on eight GPUs, no prefix caching, and a memory tier too small for a session.
+// R2 is the server of the R2 storage test: Qwen3-Coder-480B on eight GPUs, with no prefix caching.
+// If diskBandwidth is positive, it has such a disk and a memory tier that is too small for a session.
 func R2(diskBandwidth int64) Config {
 	c := Default()
-	c.Model, c.KVBytesPerToken, c.GPUBytes = "qwen3-coder-480b-sim", 253_952, 0
-	c.StepTime, c.StepPerRequest, c.PrefillRate, c.CopyBandwidth = 22*time.Millisecond, 100*time.Microsecond, 1800, 8*25e9
+	c.Model = "qwen3-coder-480b-sim"
+	c.KVBytesPerToken = 253_952
+	c.GPUBytes = 0
+	c.StepTime = 22 * time.Millisecond
+	c.StepPerRequest = 100 * time.Microsecond
+	c.PrefillRate = 1800
+	c.CopyBandwidth = 8 * 25e9
 	if diskBandwidth > 0 {
-		c.MemoryBytes, c.DiskBytes, c.DiskBandwidth = 5e9, 4e12, diskBandwidth
+		c.MemoryBytes = 5e9
+		c.DiskBytes = 4e12
+		c.DiskBandwidth = diskBandwidth
 	}
 	return c
 }
 
-// The peak reads that R2 published, in bytes a second.
+// These are the peak read bandwidths that R2 published, in bytes a second.
 const (
 	R2Local = 6.78e9
 	R2Array = 10.2e9
 )
 
-// scaled returns how long some seconds of the model's life take.
+// scaled converts simulated seconds to time on the real clock.
 func (c Config) scaled(seconds float64) time.Duration {
 	return time.Duration(seconds / c.TimeScale * float64(time.Second))
+}
+
+// kvBytes returns the size of the KV cache of some tokens.
+func (c Config) kvBytes(tokens int) float64 {
+	return float64(tokens) * float64(c.KVBytesPerToken)
 }

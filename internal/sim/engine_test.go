@@ -13,8 +13,8 @@ import (
 
 // session returns a prompt that shares nothing with another index's.
 func session(index, tokens int) (p prompt) {
-	p.token(fmt.Sprint(index))
-	p.write(strings.Repeat(" a", tokens-1))
+	p.addToken(fmt.Sprint(index))
+	p.addText(strings.Repeat(" a", tokens-1))
 	return p
 }
 

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -9,54 +10,67 @@ import (
 	"loadgen/internal/support/units"
 )
 
-// A setting is a flag's value with a lower bound.
-type setting[T int | int64 | float64 | time.Duration] struct {
-	field *T
-	least T
-	parse func(string) (T, error)
-	print func(T) string
-	arg   string
+// A boundedValue is a flag's value that has a lower bound.
+type boundedValue[T int | int64 | float64 | time.Duration] struct {
+	field  *T
+	least  T
+	parse  func(string) (T, error)
+	format func(T) string
+	// placeholder stands for the value in the help.
+	placeholder string
 }
 
-func (s setting[T]) Type() string   { return s.arg }
-func (s setting[T]) String() string { return s.print(*s.field) }
+func (v boundedValue[T]) Type() string   { return v.placeholder }
+func (v boundedValue[T]) String() string { return v.format(*v.field) }
 
-func (s setting[T]) Set(text string) (err error) {
-	if *s.field, err = s.parse(text); err == nil && *s.field < s.least {
-		err = fmt.Errorf("it must be at least %s", s.print(s.least))
+func (v boundedValue[T]) Set(text string) error {
+	value, err := v.parse(text)
+	if err != nil {
+		return err
 	}
-	return err
+	if value < v.least {
+		return fmt.Errorf("it must be at least %s", v.format(v.least))
+	}
+	*v.field = value
+	return nil
 }
 
-func plain[T any](v T) string { return fmt.Sprint(v) }
+func countValue(field *int) pflag.Value {
+	return boundedValue[int]{field: field, least: 1, parse: units.Count, format: strconv.Itoa, placeholder: "N"}
+}
+
+func numberValue(field *float64) pflag.Value {
+	format := func(x float64) string { return fmt.Sprint(x) }
+	return boundedValue[float64]{field: field, least: 0.001, parse: units.Number, format: format, placeholder: "X"}
+}
+
+func durationValue(field *time.Duration) pflag.Value {
+	format := time.Duration.String
+	return boundedValue[time.Duration]{field: field, parse: units.Duration, format: format, placeholder: "D"}
+}
+
+func sizeValue(field *int64, least int64) pflag.Value {
+	format := func(bytes int64) string { return units.Size(float64(bytes)) }
+	return boundedValue[int64]{field: field, least: least, parse: units.Bytes, format: format, placeholder: "SIZE"}
+}
 
 // Flags returns flags that change the Config.
 func (c *Config) Flags() *pflag.FlagSet {
-	count := func(field *int) pflag.Value { return setting[int]{field, 1, units.Count, plain[int], "N"} }
-	factor := func(field *float64) pflag.Value {
-		return setting[float64]{field, 0.001, units.Number, plain[float64], "X"}
-	}
-	span := func(field *time.Duration) pflag.Value {
-		return setting[time.Duration]{field, 0, units.Duration, time.Duration.String, "D"}
-	}
-	size := func(field *int64, least int64) pflag.Value {
-		return setting[int64]{field, least, units.Bytes, func(n int64) string { return units.Size(float64(n)) }, "SIZE"}
-	}
 	flags := pflag.NewFlagSet("sim", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.StringVar(&c.Model, "model", c.Model, "the model's `NAME`")
-	flags.Var(count(&c.ContextLimit), "context-limit", "the most tokens in a request")
-	flags.Var(count(&c.MaxBatch), "max-batch", "the most requests at work; others wait")
-	flags.Var(span(&c.StepTime), "step-time", "a step with nothing in it")
-	flags.Var(span(&c.StepPerRequest), "step-per-request", "what each decoding request adds to a step")
-	flags.Var(factor(&c.PrefillRate), "prefill-rate", "prompt tokens per second")
-	flags.Var(count(&c.ChunkTokens), "prefill-chunk", "the most prompt tokens in a step")
-	flags.Var(size(&c.KVBytesPerToken, 1), "kv-bytes-per-token", "the KV cache of one token")
-	flags.Var(size(&c.GPUBytes, 0), "gpu-cache", "the GPU's prefix cache; 0 turns it off")
-	flags.Var(size(&c.MemoryBytes, 0), "memory-cache", "the memory tier")
-	flags.Var(size(&c.DiskBytes, 0), "disk-cache", "the disk tier, whose device is "+Device)
-	flags.Var(size(&c.CopyBandwidth, 1000), "copy-bandwidth", "from memory to the GPU, per second")
-	flags.Var(size(&c.DiskBandwidth, 1000), "disk-bandwidth", "the disk's, per second, shared among reads")
-	flags.Var(factor(&c.TimeScale), "time-scale", "run this many times faster than life")
+	flags.Var(countValue(&c.ContextLimit), "context-limit", "the most tokens in a request")
+	flags.Var(countValue(&c.MaxBatch), "max-batch", "the most requests at work; others wait")
+	flags.Var(durationValue(&c.StepTime), "step-time", "a step with nothing in it")
+	flags.Var(durationValue(&c.StepPerRequest), "step-per-request", "what each decoding request adds to a step")
+	flags.Var(numberValue(&c.PrefillRate), "prefill-rate", "prompt tokens per second")
+	flags.Var(countValue(&c.ChunkTokens), "prefill-chunk", "the most prompt tokens in a step")
+	flags.Var(sizeValue(&c.KVBytesPerToken, 1), "kv-bytes-per-token", "the KV cache of one token")
+	flags.Var(sizeValue(&c.GPUBytes, 0), "gpu-cache", "the GPU's prefix cache; 0 turns it off")
+	flags.Var(sizeValue(&c.MemoryBytes, 0), "memory-cache", "the memory tier")
+	flags.Var(sizeValue(&c.DiskBytes, 0), "disk-cache", "the disk tier, whose device is "+Device)
+	flags.Var(sizeValue(&c.CopyBandwidth, 1000), "copy-bandwidth", "from memory to the GPU, per second")
+	flags.Var(sizeValue(&c.DiskBandwidth, 1000), "disk-bandwidth", "the disk's, per second, shared among reads")
+	flags.Var(numberValue(&c.TimeScale), "time-scale", "run this many times faster than life")
 	return flags
 }

@@ -1,52 +1,94 @@
 package sim
 
-// blockTokens is the GPU cache's block, and chunkBlocks how many make a chunk of the other tiers.
+import (
+	"math/bits"
+	"unicode/utf8"
+
+	"github.com/sashabaranov/go-openai"
+)
+
+// The GPU caches KV in blocks, and the other tiers in chunks of blocks.
 const (
 	blockTokens = 16
 	chunkBlocks = 16
 	chunkTokens = blockTokens * chunkBlocks
 )
 
-// A prompt is tokenized text: its length, and for each whole block a hash of
-// everything up to that block's end.
+const (
+	maxTokenLetters = 8
+	vocabularySize  = 150_000
+	fnvPrime        = 1099511628211
+)
+
+// A prompt is tokenized text.
 type prompt struct {
 	tokens int
-	blocks []uint64
-	hash   uint64
-	// ids, if not nil, collects the tokens.
-	ids []uint32
+	// hash covers all of the tokens so far, and blockHashes holds its value at the end of each whole block.
+	hash        uint64
+	blockHashes []uint64
+	// If keepIDs is set, ids collects the tokens.
+	keepIDs bool
+	ids     []uint32
 }
 
-func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+// addChat adds messages within a chat template, which ends by opening the reply.
+func (p *prompt) addChat(messages []openai.ChatCompletionMessage) {
+	if len(messages) == 0 {
+		return
+	}
+	for _, m := range messages {
+		p.addToken(roleToken(m.Role))
+		p.addText(m.Content)
+		for _, part := range m.MultiContent {
+			p.addText(part.Text)
+		}
+		p.addToken("<|end|>")
+	}
+	p.addToken(roleToken(openai.ChatMessageRoleAssistant))
+}
 
-// write adds text. A token is up to eight letters or else one character, with
-// the space before it.
-func (p *prompt) write(text string) {
+func roleToken(role string) string { return "<|" + role + "|>" }
+
+func (p *prompt) addText(text string) {
 	for len(text) > 0 {
-		start := 0
-		if text[0] == ' ' && len(text) > 1 {
-			start = 1
-		}
-		end := start + 1
-		for end < len(text) && (isLetter(text[start]) && isLetter(text[end]) && end-start < 8 || text[end]&0xc0 == 0x80) {
-			end++
-		}
-		p.token(text[:end])
-		text = text[end:]
+		length := firstTokenLength(text)
+		p.addToken(text[:length])
+		text = text[length:]
 	}
 }
 
-func (p *prompt) token(text string) {
-	const prime = 1099511628211 // FNV's
+// firstTokenLength returns the bytes in a text's first token. A token is up to
+// eight letters or else one character, together with the space before it.
+func firstTokenLength(text string) int {
+	start := 0
+	if text[0] == ' ' && len(text) > 1 {
+		start = 1
+	}
+	end := start + 1
+	for end < len(text) {
+		continuesWord := isLetter(text[start]) && isLetter(text[end]) && end-start < maxTokenLetters
+		continuesCharacter := !utf8.RuneStart(text[end])
+		if !continuesWord && !continuesCharacter {
+			break
+		}
+		end++
+	}
+	return end
+}
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
+
+func (p *prompt) addToken(text string) {
 	var id uint64
 	for i := range len(text) {
-		id = (id ^ uint64(text[i])) * prime
+		id = (id ^ uint64(text[i])) * fnvPrime
 	}
-	p.hash = (p.hash<<27 | p.hash>>37 + id) * prime
-	if p.tokens++; p.tokens%blockTokens == 0 {
-		p.blocks = append(p.blocks, p.hash)
+	p.hash = (bits.RotateLeft64(p.hash, 27) + id) * fnvPrime
+	p.tokens++
+	if p.tokens%blockTokens == 0 {
+		p.blockHashes = append(p.blockHashes, p.hash)
 	}
-	if p.ids != nil {
-		p.ids = append(p.ids, uint32(id%150_000))
+	if p.keepIDs {
+		p.ids = append(p.ids, uint32(id%vocabularySize))
 	}
 }

@@ -23,7 +23,18 @@ var template string
 // TimeScale makes over half an hour of R2 fit in half a minute.
 const TimeScale = 100
 
+// serverVariable is set in the environment of the process that runs the servers.
 const serverVariable = "LOADGEN_DEMO_SERVER"
+
+// servers lists the three servers, each with the placeholder for its address in demo.yaml.
+var servers = []struct {
+	placeholder   string
+	diskBandwidth int64
+}{
+	{"$LOCAL", sim.R2Local},
+	{"$ARRAY", sim.R2Array},
+	{"$RECOMPUTE", 0},
+}
 
 // IsServer reports whether this process is the one that Start started.
 func IsServer() bool { return os.Getenv(serverVariable) != "" }
@@ -35,20 +46,19 @@ func Start() (scenario []byte, stop func(), err error) {
 		return nil, nil, err
 	}
 	cmd := exec.CommandContext(context.Background(), self, "demo")
-	cmd.Env, cmd.Stderr = append(os.Environ(), serverVariable+"=1"), os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for the client
+	cmd.Env = append(os.Environ(), serverVariable+"=1")
+	cmd.Stderr = os.Stderr
+	// With a process group of their own, the servers do not get the Ctrl-C that is meant for the client.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, nil, err
 	}
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
+	stop = func() {
+		_ = lifeline.Close()
+		_ = cmd.Wait()
 	}
-	if err == nil {
-		err = json.NewDecoder(out).Decode(&scenario)
-	}
-	stop = func() { _, _ = lifeline.Close(), cmd.Wait() }
+	scenario, err = startAndReadScenario(cmd)
 	if err != nil {
 		stop()
 		return nil, nil, fmt.Errorf("cannot start the simulated servers: %w", err)
@@ -56,23 +66,38 @@ func Start() (scenario []byte, stop func(), err error) {
 	return scenario, stop, nil
 }
 
-// Serve writes the scenario, and serves its three arms on loopback until the
-// lifeline ends, which it does however the client does.
+// startAndReadScenario starts the servers' process, and waits for the scenario that Serve writes.
+func startAndReadScenario(cmd *exec.Cmd) ([]byte, error) {
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	var scenario []byte
+	err = json.NewDecoder(out).Decode(&scenario)
+	return scenario, err
+}
+
+// Serve writes the scenario to out, and runs its three servers on loopback until lifeline ends.
+// The lifeline is a pipe from the client, so it ends even if the client is killed.
 func Serve(lifeline io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	text := template
-	for name, bandwidth := range map[string]int64{"LOCAL": sim.R2Local, "ARRAY": sim.R2Array, "RECOMPUTE": 0} {
+	scenario := template
+	for _, server := range servers {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 		if err != nil {
 			return fmt.Errorf("the demo needs three ports on loopback: %w", err)
 		}
-		config := sim.R2(bandwidth)
+		config := sim.R2(server.diskBandwidth)
 		config.TimeScale = TimeScale
-		go func() { _ = sim.Serve(ctx, listener, config) }() // a failure shows as a server that cannot be reached
-		text = strings.ReplaceAll(text, "$"+name, listener.Addr().String())
+		// If a server fails, the client reports that it cannot be reached.
+		go func() { _ = sim.Serve(ctx, listener, config) }()
+		scenario = strings.ReplaceAll(scenario, server.placeholder, listener.Addr().String())
 	}
-	if err := json.NewEncoder(out).Encode([]byte(text)); err != nil {
+	if err := json.NewEncoder(out).Encode([]byte(scenario)); err != nil {
 		return err
 	}
 	_, err := io.Copy(io.Discard, lifeline)
