@@ -30,7 +30,8 @@ type Dataset struct {
 	Cut bool
 
 	entries []entry
-	bytes   int
+	// bytes estimates the memory that the entries take.
+	bytes int
 }
 
 // An entry is one prompt or conversation.
@@ -40,6 +41,7 @@ type entry struct {
 	body map[string]json.RawMessage
 }
 
+// A turn is what one request adds to a conversation.
 type turn struct {
 	messages []stream.Message
 	// output is the length that the file asks for, and guess one estimated from
@@ -72,20 +74,24 @@ func OpenDataset(path string, turns int) (*Dataset, error) {
 	return d, nil
 }
 
+// readText takes each line for a prompt.
 func (d *Dataset) readText(file *textfile.File) error {
-	d.Format = "plain text"
-	lines, line := file.Lines(), 1
+	d.Format = string(plainTextFormat)
+	lines := file.Lines()
+	line := 1
 	for ; !d.Cut && lines.Scan(); line++ {
 		text := strings.Trim(lines.Text(), " \t\x1a")
 		switch {
 		case text == "":
-			d.Skipped["empty"]++
-		case isEntry(text):
-			return errorAt(line, "this is a JSON entry, but the file starts as plain text; remove the lines above the JSON, or start them with #")
+			d.Skipped.add(skipEmpty)
+		case isJSONEntry(text):
+			return errorAt(line, "this is a JSON entry, but the file starts as plain text; "+
+				"remove the lines above the JSON, or start them with #")
 		case d.Len() == 0 && isTraceHeader(text):
 			return errorAt(line, "this is the header of a trace, which holds no prompts; use --trace")
 		default:
-			d.add(entry{turns: []turn{{messages: []stream.Message{userMessage(text)}}}})
+			only := turn{messages: []stream.Message{userMessage(text)}}
+			d.add(entry{turns: []turn{only}})
 		}
 	}
 	if err := lines.Err(); err != nil {
@@ -94,26 +100,34 @@ func (d *Dataset) readText(file *textfile.File) error {
 	return nil
 }
 
-// isEntry reports whether a line is one that a JSON dataset would hold.
-func isEntry(line string) bool {
-	return strings.HasPrefix(line, "{") && gjson.Valid(line) && member(gjson.Parse(line), "prompt", "messages", "conversations", "customid").Exists()
+// isJSONEntry reports whether a line is one that a JSON dataset would hold.
+func isJSONEntry(line string) bool {
+	if !strings.HasPrefix(line, "{") || !gjson.Valid(line) {
+		return false
+	}
+	return member(gjson.Parse(line), "prompt", "messages", "conversations", "customid").Exists()
 }
 
-func (d *Dataset) readJSON(file *textfile.File, turns int) error {
-	for objects := newObjects(file); !d.Cut; {
+// readJSON takes each object for an entry. The first one names the dataset's format.
+func (d *Dataset) readJSON(file *textfile.File, maxTurns int) error {
+	objects := newObjectReader(file)
+	for !d.Cut {
 		object, line, err := objects.next()
 		if isEOF(err) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		e, format, err := parseEntry(object, turns)
-		d.Format = cmp.Or(d.Format, format)
-		if reason, skip := errors.AsType[skipError](err); skip {
-			d.Skipped[string(reason)]++
-		} else if err != nil {
+		e, format, err := parseEntry(object, maxTurns)
+		d.Format = cmp.Or(d.Format, string(format))
+		reason, skip := errors.AsType[skipError](err)
+		switch {
+		case skip:
+			d.Skipped.add(reason)
+		case err != nil:
 			return lineError{line, err}
-		} else {
+		default:
 			d.add(e)
 		}
 	}
@@ -121,16 +135,27 @@ func (d *Dataset) readJSON(file *textfile.File, turns int) error {
 }
 
 func (d *Dataset) add(e entry) {
-	const bookkeeping = 200 // roughly, for each message
+	d.entries = append(d.entries, e)
+	d.bytes += e.size()
+	d.Cut = d.bytes > maxDatasetBytes
+}
+
+// size estimates the bytes that an entry takes in memory.
+func (e entry) size() int {
+	const overheadPerMessage = 200
+	bytes := 0
 	for _, t := range e.turns {
 		for _, m := range t.messages {
-			d.bytes += bookkeeping + len(m.JSON) + len(strings.Join(m.Content, ""))
+			bytes += overheadPerMessage + len(m.JSON)
+			for _, piece := range m.Content {
+				bytes += len(piece)
+			}
 		}
 	}
 	for _, field := range e.body {
-		d.bytes += len(field)
+		bytes += len(field)
 	}
-	d.entries, d.Cut = append(d.entries, e), d.bytes > maxDatasetBytes
+	return bytes
 }
 
 // tagTokens is the length of the words that make a dataset's prompt new.

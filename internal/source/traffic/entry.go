@@ -7,130 +7,141 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
 
 	"loadgen/pkg/stream"
 )
 
-var outputNames = []string{"outputtokens", "outputlength", "outputlen", "maxtokens", "maxcompletiontokens"}
+// outputLengthKeys are the normalized names under which an entry may give its output length.
+var outputLengthKeys = []string{"outputtokens", "outputlength", "outputlen", "maxtokens", "maxcompletiontokens"}
 
-// batchOwn are the fields of a batch line's body that loadgen sets itself.
-var batchOwn = append([]string{"model", "messages", "prompt", "stream", "streamoptions", "n"}, outputNames...)
+// keysSetByLoadgen are the fields of a batch line's body that are not passed on as they are.
+var keysSetByLoadgen = slices.Concat(
+	[]string{"model", "messages", "prompt", "stream", "streamoptions", "n"},
+	outputLengthKeys,
+)
 
-// parseEntry reads one object of a dataset, and names the format that it is in.
-func parseEntry(object gjson.Result, turns int) (e entry, format string, err error) {
-	format = "JSON prompts"
+// parseEntry reads one object of a dataset, and keeps at most maxTurns of a conversation.
+// It returns the object's format even with an error.
+func parseEntry(object gjson.Result, maxTurns int) (e entry, format fileFormat, err error) {
+	format = jsonPromptsFormat
 	if body := member(object, "body"); body.IsObject() {
-		object, format, e.body = body, "OpenAI batch", map[string]json.RawMessage{}
-		body.ForEach(func(key, value gjson.Result) bool {
-			if !slices.Contains(batchOwn, normalize(key.Str)) {
-				e.body[strings.Clone(key.Str)] = json.RawMessage(value.Raw)
-			}
-			return true
-		})
+		format = batchFormat
+		e.body = extraFields(body)
+		object = body
 	}
-	var t turn
-	conversation, messages, prompt := member(object, "conversations", "conversation"), member(object, "messages"), member(object, "prompt", "text")
-	switch {
-	case conversation.IsArray():
-		e.turns, err = parseShareGPT(conversation, turns)
-		return e, "ShareGPT", err
-	case messages.IsArray():
-		t.messages, err = parseMessages(messages)
-	case prompt.Type == gjson.String && strings.TrimSpace(prompt.Str) != "":
-		t.messages = []stream.Message{userMessage(prompt.Str)}
-	case prompt.Type == gjson.String, object.Get("conversations").Exists():
-		err = skipError("empty")
-	default:
-		err = errors.New(`the entry has no "prompt" text, "messages" list or "conversations" list (a trace goes to --trace)`)
+	if conversation := member(object, "conversations", "conversation"); conversation.IsArray() {
+		e.turns, err = parseShareGPT(conversation, maxTurns)
+		return e, shareGPTFormat, err
 	}
-	if length := member(object, outputNames...); err == nil && length.Exists() {
-		if t.output, err = parseTokens(length.String()); err != nil || t.output == 0 {
-			err = fmt.Errorf("the output length %s is not a whole number of at least 1", length.Raw)
-		}
-	}
+	messages, err := parsePrompt(object)
 	if err != nil {
-		return e, format, err
+		return entry{}, format, err
 	}
-	e.turns = splitTurns(t, turns)
+	output, err := parseOutputLength(object)
+	if err != nil {
+		return entry{}, format, err
+	}
+	e.turns = splitTurns(turn{messages: messages, output: output}, maxTurns)
 	return e, format, nil
 }
 
-func userMessage(text string) stream.Message {
-	return stream.Message{Role: "user", Content: stream.Text{strings.Clone(text)}}
+// extraFields returns the fields of a batch line's body that are sent as they are.
+func extraFields(body gjson.Result) map[string]json.RawMessage {
+	fields := map[string]json.RawMessage{}
+	for key, value := range body.ForEach {
+		if !slices.Contains(keysSetByLoadgen, normalize(key.Str)) {
+			fields[strings.Clone(key.Str)] = json.RawMessage(value.Raw)
+		}
+	}
+	return fields
 }
 
-func parseMessages(list gjson.Result) (messages []stream.Message, err error) {
+// parsePrompt reads an object's list of messages, or else its text.
+func parsePrompt(object gjson.Result) ([]stream.Message, error) {
+	if messages := member(object, "messages"); messages.IsArray() {
+		return parseMessages(messages)
+	}
+	prompt := member(object, "prompt", "text")
+	switch {
+	case prompt.Type == gjson.String && strings.TrimSpace(prompt.Str) != "":
+		return []stream.Message{userMessage(prompt.Str)}, nil
+	case prompt.Type == gjson.String, object.Get("conversations").Exists():
+		return nil, skipEmpty
+	default:
+		return nil, errors.New(`the entry has no "prompt" text, "messages" list or "conversations" list ` +
+			"(a trace goes to --trace)")
+	}
+}
+
+// parseOutputLength returns 0 if the object gives no length.
+func parseOutputLength(object gjson.Result) (int, error) {
+	length := member(object, outputLengthKeys...)
+	if !length.Exists() {
+		return 0, nil
+	}
+	tokens, err := parseTokens(length.String())
+	if err != nil || tokens == 0 {
+		return 0, fmt.Errorf("the output length %s is not a whole number of at least 1", length.Raw)
+	}
+	return tokens, nil
+}
+
+// parseMessages does not decode into go-openai's messages, which would drop
+// the fields and the kinds of content that the library does not know.
+func parseMessages(list gjson.Result) ([]stream.Message, error) {
+	var messages []stream.Message
 	for _, m := range list.Array() {
-		role, content := strings.Clone(strings.ToLower(strings.TrimSpace(member(m, "role").Str))), member(m, "content")
-		switch {
-		case role == "":
+		role := strings.Clone(strings.ToLower(strings.TrimSpace(member(m, "role").Str)))
+		if role == "" {
 			return nil, errors.New(`a message has no "role"`)
-		case content.Type == gjson.String && len(m.Map()) == 2:
-			messages = append(messages, stream.Message{Role: role, Content: stream.Text{strings.Clone(content.Str)}})
-		default: // images, tool calls and names go as they are
+		}
+		content := member(m, "content")
+		hasOnlyRoleAndText := content.Type == gjson.String && len(m.Map()) == 2
+		if hasOnlyRoleAndText {
+			messages = append(messages, textMessage(role, content.Str))
+		} else {
+			// A message with images, tool calls or a name is sent as it is.
 			messages = append(messages, stream.Message{Role: role, JSON: json.RawMessage(m.Raw)})
 		}
 	}
 	if len(messages) == 0 {
-		return nil, skipError("empty")
+		return nil, skipEmpty
 	}
 	return messages, nil
 }
 
-// splitTurns makes a conversation of a list of messages, if turns are wanted.
-// The file's own replies then give way to the server's.
-func splitTurns(whole turn, turns int) (split []turn) {
-	if turns <= 1 {
-		return []turn{whole}
-	}
-	current := turn{output: whole.output}
-	for _, m := range whole.messages {
-		if m.Role != "assistant" {
-			current.messages = append(current.messages, m)
-		} else if len(current.messages) > 0 {
-			split, current = append(split, current), turn{output: whole.output}
-		}
-	}
-	if len(current.messages) > 0 {
-		split = append(split, current)
-	}
-	if len(split) == 0 {
-		return []turn{whole}
-	}
-	return split[:min(len(split), turns)]
+// textMessage copies the text, so that the message does not keep the whole of its entry in memory.
+func textMessage(role, text string) stream.Message {
+	return stream.Message{Role: role, Content: stream.Text{strings.Clone(text)}}
 }
 
-// bytesPerToken is the usual ratio for English, used only to guess how long a
-// recorded reply was.
-const bytesPerToken = 4
+func userMessage(text string) stream.Message {
+	return textMessage(openai.ChatMessageRoleUser, text)
+}
 
-func parseShareGPT(conversation gjson.Result, turns int) (all []turn, err error) {
-	var current turn
-	asked := false
-	conversation.ForEach(func(_, m gjson.Result) bool {
-		text := member(m, "value", "content").Str
-		switch from := normalize(member(m, "from", "role").Str); {
-		case strings.TrimSpace(text) == "":
-		case from == "system" && len(all) == 0 && len(current.messages) == 0:
-			current.messages = []stream.Message{{Role: "system", Content: stream.Text{strings.Clone(text)}}}
-		case (from == "human" || from == "user") && asked:
-			// Chat templates want roles to alternate, so two questions become one.
-			last := &current.messages[len(current.messages)-1]
-			last.Content = append(last.Content, "\n\n", strings.Clone(text))
-		case from == "human" || from == "user":
-			current.messages, asked = append(current.messages, userMessage(text)), true
-		case asked && slices.Contains([]string{"gpt", "chatgpt", "assistant", "bing", "bard", "model"}, from):
-			current.guess = max(len(text)/bytesPerToken, 1)
-			all, current, asked = append(all, current), turn{}, false
+// splitTurns cuts a list of messages at the assistant's replies, if more than one turn is wanted.
+// It drops those replies, because the server's own will take their place.
+func splitTurns(whole turn, maxTurns int) []turn {
+	if maxTurns <= 1 {
+		return []turn{whole}
+	}
+	var turns []turn
+	var pending []stream.Message
+	for _, m := range whole.messages {
+		if m.Role != openai.ChatMessageRoleAssistant {
+			pending = append(pending, m)
+		} else if len(pending) > 0 {
+			turns = append(turns, turn{messages: pending, output: whole.output})
+			pending = nil
 		}
-		return len(all) < turns
-	})
-	if asked {
-		all = append(all, current)
 	}
-	if len(all) == 0 {
-		return nil, skipError("no message from a human")
+	if len(pending) > 0 {
+		turns = append(turns, turn{messages: pending, output: whole.output})
 	}
-	return all, nil
+	if len(turns) == 0 {
+		return []turn{whole}
+	}
+	return turns[:min(len(turns), maxTurns)]
 }

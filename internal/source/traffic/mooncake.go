@@ -1,75 +1,63 @@
 package traffic
 
 import (
-	"hash/fnv"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 )
 
-// A mooncakeReader reads JSON rows. Their timestamps are in milliseconds, unless
-// other names show that they come from a publisher who counts seconds.
+// A mooncakeReader reads a trace of JSON rows. Their timestamps are in
+// milliseconds, unless a key shows that the publisher counts seconds.
 type mooncakeReader struct {
-	objects *objects
-	clock   clock
+	objects *objectReader
+	times   timeParser
 }
 
-// inSeconds are names from BurstGPT, Azure and Alibaba's Bailian traces.
-var inSeconds = []string{"requesttokens", "contexttokens", "parentchatid"}
+// keysOfTracesInSeconds come from BurstGPT, Azure and Alibaba's Bailian traces.
+var keysOfTracesInSeconds = []string{burstGPTInputName, azureInputName, "parentchatid"}
 
-func (*mooncakeReader) format() string { return "Mooncake" }
+// mooncakeKeys names the required columns as Mooncake writes them.
+var mooncakeKeys = [columnCount]string{
+	timeColumn:   "timestamp",
+	inputColumn:  "input_length",
+	outputColumn: "output_length",
+}
 
-func (m *mooncakeReader) next() (r row, err error) {
+func (*mooncakeReader) format() fileFormat { return mooncakeFormat }
+
+func (m *mooncakeReader) next() (row, error) {
 	object, line, err := m.objects.next()
 	if err != nil {
-		return r, err
+		return row{}, err
 	}
-	var fields [columns]gjson.Result
+	var fields [columnCount]gjson.Result
 	unit := time.Millisecond
-	object.ForEach(func(key, value gjson.Result) bool {
-		if slices.Contains(inSeconds, normalize(key.Str)) {
+	for key, value := range object.ForEach {
+		if slices.Contains(keysOfTracesInSeconds, normalize(key.Str)) {
 			unit = time.Second
 		}
 		if c, known := columnNamed(key.Str); known {
 			fields[c] = value
 		}
-		return true
-	})
-	for c, name := range []string{"timestamp", "input_length", "output_length"} {
+	}
+	for _, c := range requiredColumns {
 		if fields[c].Type == gjson.Null {
-			return r, errorAt(line, "the row has no %s; a Mooncake trace has timestamp, input_length, output_length and hash_ids (prompts go to --dataset)", name)
+			return row{}, errorAt(line, "the row has no %s; a Mooncake trace has timestamp, input_length, "+
+				"output_length and hash_ids (prompts go to --dataset)", mooncakeKeys[c])
 		}
 	}
-	r, err = parseRow(&m.clock, unit, line, fields[timeColumn].String(), fields[inputColumn].String(), fields[outputColumn].String())
-	ids := fields[blocksColumn]
-	if err != nil || ids.Type == gjson.Null {
-		return r, err
+	cells := rowCells{
+		at:     fields[timeColumn].String(),
+		input:  fields[inputColumn].String(),
+		output: fields[outputColumn].String(),
 	}
-	r.blocks, err = parseBlocks(ids, line)
+	r, err := parseRow(cells, line, &m.times, unit)
+	if err != nil {
+		return row{}, err
+	}
+	if ids := fields[blocksColumn]; ids.Type != gjson.Null {
+		r.blocks, err = parseBlocks(ids, line)
+	}
 	return r, err
-}
-
-func parseBlocks(ids gjson.Result, line int) (blocks []uint64, err error) {
-	valid := ids.IsArray()
-	ids.ForEach(func(_, id gjson.Result) bool {
-		blocks = append(blocks, blockID(id.String()))
-		valid = valid && (id.Type == gjson.Number || id.Str != "")
-		return valid
-	})
-	if !valid {
-		return nil, errorAt(line, "hash_ids must be a list of numbers or names, like [0, 1, 2]")
-	}
-	return blocks, nil
-}
-
-func blockID(text string) uint64 {
-	if id, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64); err == nil {
-		return id
-	}
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(text))
-	return hash.Sum64()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode"
 
 	"github.com/tidwall/gjson"
@@ -13,84 +14,111 @@ import (
 	"loadgen/internal/support/textfile"
 )
 
-// objects reads JSON objects one at a time: from JSON Lines, from pretty-printed
-// objects one after another, or from one array of any size.
-type objects struct {
-	file    *textfile.File
-	line    int // of the next byte
+// Files that were joined together keep these marks in their middle.
+const (
+	byteOrderMark = '\ufeff'
+	dosEndOfFile  = '\x1a'
+)
+
+// An objectReader reads JSON objects one at a time: from JSON Lines, from
+// pretty-printed objects one after another, or from one array of any size.
+type objectReader struct {
+	file *textfile.File
+	// line is the line of the next byte.
+	line int
+	// started is set once an object or the array has begun.
 	started bool
 	inArray bool
 	buffer  []byte
 }
 
-func newObjects(file *textfile.File) *objects { return &objects{file: file, line: 1} }
+func newObjectReader(file *textfile.File) *objectReader {
+	return &objectReader{file: file, line: 1}
+}
 
 // next returns the next object and the line that it starts on, or io.EOF.
-func (o *objects) next() (object gjson.Result, line int, err error) {
+func (o *objectReader) next() (object gjson.Result, line int, err error) {
+	if err := o.findObject(); err != nil {
+		return gjson.Result{}, 0, err
+	}
+	line = o.line
+	if err := o.readObject(); err != nil {
+		return gjson.Result{}, 0, lineError{line, err}
+	}
+	return gjson.Parse(string(o.buffer)), line, nil
+}
+
+// findObject reads up to and including the brace that opens the next object.
+func (o *objectReader) findObject() error {
 	for {
 		c, _, err := o.file.ReadRune()
 		switch {
 		case isEOF(err) && o.inArray:
-			return object, 0, errorAt(o.line, "the array is not closed, so the file is cut short; copy it again")
+			return errorAt(o.line, "the array is not closed, so the file is cut short; copy it again")
 		case isEOF(err):
-			return object, 0, io.EOF
+			return io.EOF
 		case err != nil:
-			return object, 0, lineError{o.line, textfile.Explain(err)}
-		case c == '\n':
-			o.line++
+			return lineError{o.line, textfile.Explain(err)}
+		case c == '{':
+			o.started = true
+			return nil
 		case c == '[' && !o.started:
-			o.started, o.inArray = true, true
+			o.started = true
+			o.inArray = true
 		case c == ']' && o.inArray:
 			o.inArray = false
-		case c == '{':
-			o.started, line = true, o.line
-			if err := o.readObject(); err != nil {
-				return object, 0, lineError{line, err}
+		case c == '\n':
+			o.line++
+		case unicode.IsSpace(c) || c == ',' || c == byteOrderMark || c == dosEndOfFile:
+			continue
+		default:
+			_ = o.file.UnreadRune()
+			if !o.atComment() {
+				return errorAt(o.line, "expected a JSON object, which starts with {, but found %q", c)
 			}
-			return gjson.Parse(string(o.buffer)), line, nil
-		case unicode.IsSpace(c) || c == ',' || c == '\x1a' || c == '\ufeff': // joined files keep their marks
-		case !o.skipRemark():
-			return object, 0, errorAt(o.line, "expected a JSON object, which starts with {, but found %q", c)
+			o.skipToEndOfLine()
 		}
 	}
 }
 
-// skipRemark skips to the end of the line if the character just read starts a remark.
-func (o *objects) skipRemark() bool {
-	_ = o.file.UnreadRune()
-	if start, _ := o.file.Peek(3); !isRemark(string(start)) {
-		return false
-	}
+func (o *objectReader) atComment() bool {
+	start, _ := o.file.Peek(len("```"))
+	return isComment(string(start))
+}
+
+// skipToEndOfLine leaves the line feed unread, so that it is counted.
+func (o *objectReader) skipToEndOfLine() {
 	for {
-		if next, err := o.file.Peek(1); err != nil || next[0] == '\n' {
-			return true
+		next, err := o.file.Peek(1)
+		if err != nil || next[0] == '\n' {
+			return
 		}
 		_, _ = o.file.Discard(1)
 	}
 }
 
-// readObject reads up to the brace that closes the one just read.
-func (o *objects) readObject() error {
+// readObject fills the buffer with the object whose opening brace has just been read.
+func (o *objectReader) readObject() error {
 	o.buffer = append(o.buffer[:0], '{')
-	quoted, escaped := false, false
+	var inString, escaped bool
 	for depth := 1; depth > 0; {
 		if len(o.buffer) > textfile.MaxLine {
 			return fmt.Errorf("the entry is larger than the limit of %d MiB", textfile.MaxLine>>20)
 		}
 		c, err := o.file.ReadByte()
-		if isEOF(err) {
-			return errors.New("the entry is not closed, so the file is cut short or a } is missing")
-		} else if err != nil {
-			return textfile.Explain(err)
+		if err != nil {
+			return explainUnfinishedObject(err)
 		}
 		o.buffer = append(o.buffer, c)
 		switch {
-		case quoted && c == '\n':
+		case inString && c == '\n':
 			return errors.New("a string is not closed before the end of its line")
-		case quoted:
-			quoted, escaped = escaped || c != '"', !escaped && c == '\\'
+		case escaped:
+			escaped = false
 		case c == '"':
-			quoted = true
+			inString = !inString
+		case inString:
+			escaped = c == '\\'
 		case c == '{':
 			depth++
 		case c == '}':
@@ -99,22 +127,26 @@ func (o *objects) readObject() error {
 	}
 	o.line += bytes.Count(o.buffer, []byte("\n"))
 	if !gjson.ValidBytes(o.buffer) {
+		// gjson is the faster check, but only encoding/json says what is wrong.
 		return fmt.Errorf("this is not valid JSON: %w", json.Unmarshal(o.buffer, new(struct{})))
 	}
 	return nil
 }
 
+func explainUnfinishedObject(readErr error) error {
+	if isEOF(readErr) {
+		return errors.New("the entry is not closed, so the file is cut short or a } is missing")
+	}
+	return textfile.Explain(readErr)
+}
+
 // member returns the first of an object's members that has one of the
 // normalized names and is not null.
-func member(object gjson.Result, names ...string) (found gjson.Result) {
-	object.ForEach(func(key, value gjson.Result) bool {
-		for _, name := range names {
-			if value.Type != gjson.Null && (key.Str == name || normalize(key.Str) == name) {
-				found = value
-				return false
-			}
+func member(object gjson.Result, names ...string) gjson.Result {
+	for key, value := range object.ForEach {
+		if value.Type != gjson.Null && slices.Contains(names, normalize(key.Str)) {
+			return value
 		}
-		return true
-	})
-	return found
+	}
+	return gjson.Result{}
 }

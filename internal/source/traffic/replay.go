@@ -3,6 +3,8 @@ package traffic
 import (
 	"time"
 
+	"github.com/sashabaranov/go-openai"
+
 	"loadgen/pkg/stream"
 	"loadgen/pkg/workload"
 )
@@ -15,9 +17,11 @@ type Replay struct {
 	prompts workload.Prompts
 	speed   float64
 
-	index   int // of current
+	// current is the request that was read last, and index is its position, or -1 before the first.
 	current request
-	err     error
+	index   int
+	// err is why reading stopped. It is io.EOF at the end of the selection.
+	err error
 }
 
 // Replay opens the trace for sending. Close it after use.
@@ -39,18 +43,29 @@ func (r *Replay) Close() error {
 	return r.err
 }
 
+// seek makes the request at an index the current one, and reports whether there is such a request.
 func (r *Replay) seek(index int) bool {
-	if index < r.index && (r.err == nil || isEOF(r.err)) {
-		var again *cursor
-		if again, r.err = r.cursor.trace.open(r.cursor.Selection); r.err == nil {
-			r.cursor.close()
-			r.cursor, r.index = again, -1
-		}
+	failed := r.err != nil && !isEOF(r.err)
+	if index < r.index && !failed {
+		r.err = r.rewind()
 	}
-	for ; r.index < index && r.err == nil; r.index++ {
+	for r.index < index && r.err == nil {
 		r.current, r.err = r.cursor.next()
+		r.index++
 	}
 	return r.err == nil
+}
+
+// rewind opens the file again, at its start.
+func (r *Replay) rewind() error {
+	reopened, err := r.cursor.trace.open(r.cursor.selection)
+	if err != nil {
+		return err
+	}
+	r.cursor.close()
+	r.cursor = reopened
+	r.index = -1
+	return nil
 }
 
 // At returns when request index is due.
@@ -59,23 +74,35 @@ func (r *Replay) At(index int) (time.Duration, bool) {
 	return time.Duration(float64(r.current.at) / r.speed), ok
 }
 
-// Job returns request index. Each hash id always stands for the same text, so
-// prompts share exactly the prefixes that the trace says they do.
+// Job returns request index, or nil if there is none.
 func (r *Replay) Job(index int) workload.Job {
 	if !r.seek(index) {
 		return nil
 	}
-	corpus, name, req := r.prompts.Corpus, r.prompts.Name, r.current
+	req := r.current
+	overhead := r.prompts.Corpus.Overhead()
 	// The chat template takes its tokens from the prompt's end, which leaves
 	// every block at the same place in every prompt.
-	left := max(req.input-corpus.Overhead(), 1)
+	textTokens := max(req.input-overhead, 1)
+	message := stream.Message{Role: openai.ChatMessageRoleUser, Content: r.promptText(index, req.blocks, textTokens)}
+	first := workload.Step{PromptTokens: textTokens + overhead, ReusableTokens: &req.reusable}
+	return r.prompts.Script(first, workload.Turn{Messages: []stream.Message{message}, OutputTokens: req.output})
+}
+
+// promptText returns the given number of tokens for request index. Each hash id always
+// stands for the same text, so prompts share exactly the prefixes that the trace says
+// they do. The tokens that no id covers are the request's own.
+func (r *Replay) promptText(index int, blocks []uint64, tokens int) stream.Text {
+	corpus := r.prompts.Corpus
 	var text stream.Text
-	for _, id := range req.blocks {
-		if n := min(left, r.cursor.trace.BlockSize); n > 0 {
-			text, left = append(text, corpus.Text(name+"/block", int(id), n)...), left-n
+	left := tokens
+	for _, id := range blocks {
+		length := min(left, r.cursor.trace.BlockSize)
+		if length == 0 {
+			break
 		}
+		text = append(text, corpus.Text(r.prompts.Name+"/block", int(id), length)...)
+		left -= length
 	}
-	text = append(text, corpus.Text(name, index, left)...)
-	first := workload.Step{PromptTokens: max(req.input, corpus.Overhead()+1), ReusableTokens: &req.reusable}
-	return r.prompts.Script(first, workload.Turn{Messages: []stream.Message{{Role: "user", Content: text}}, OutputTokens: req.output})
+	return append(text, corpus.Text(r.prompts.Name, index, left)...)
 }

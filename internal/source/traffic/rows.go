@@ -1,91 +1,64 @@
-// Package traffic reads recorded traffic, traces and datasets, and turns it into
-// workloads. Formats are told by their content and columns by their names.
 package traffic
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"loadgen/internal/support/exit"
+	"loadgen/internal/support/safe"
 	"loadgen/internal/support/textfile"
 )
 
 // A row is one request of a trace.
 type row struct {
-	at            time.Duration // from an origin of the file's own
+	// at counts from an origin of the file's own.
+	at            time.Duration
 	input, output int
-	blocks        []uint64 // equal ids mean an equal prefix; nil if the format has none
-	line          int
-	order         int // in the file, since one line of JSON may hold many rows
+	// blocks holds the hash ids, or nil if the format has none. Equal ids mean an equal prefix.
+	blocks []uint64
+	line   int
+	// order is the row's position in the file. The line cannot serve, since one line of JSON may hold many rows.
+	order int
 }
 
-// A rowReader yields a trace's rows in file order, then io.EOF.
+// rowCells holds the text of a row's required columns.
+type rowCells struct {
+	at, input, output string
+}
+
+// maxQuotedCell is how much of a bad cell an error shows.
+const maxQuotedCell = 60
+
+// parseRow reads the cells of one line. A time that is a number is in the given unit.
+func parseRow(cells rowCells, line int, times *timeParser, unit time.Duration) (row, error) {
+	at, err := times.parse(strings.TrimSpace(cells.at), unit)
+	if err != nil {
+		return row{}, errorAt(line, "the time %q %w", safe.Clip(cells.at, maxQuotedCell), err)
+	}
+	input, err := parseTokens(cells.input)
+	if err != nil {
+		return row{}, errorAt(line, "the input length %q %w", safe.Clip(cells.input, maxQuotedCell), err)
+	}
+	output, err := parseTokens(cells.output)
+	if err != nil {
+		return row{}, errorAt(line, "the output length %q %w", safe.Clip(cells.output, maxQuotedCell), err)
+	}
+	return row{at: at, input: input, output: output, line: line}, nil
+}
+
+// A rowReader reads the rows of a trace in one format.
 type rowReader interface {
+	// next returns the next row in the file, a skipError for one to leave out, or io.EOF.
 	next() (row, error)
-	format() string
-}
-
-// A skipError is returned for a row that is rightly left out. Its text is the reason.
-type skipError string
-
-func (e skipError) Error() string { return string(e) }
-
-// A lineError is a problem at one line of a file.
-type lineError struct {
-	line int
-	err  error
-}
-
-func (e lineError) Error() string { return e.err.Error() }
-
-func errorAt(line int, format string, args ...any) error {
-	return lineError{line, fmt.Errorf(format, args...)}
-}
-
-// inFile words err as bad input, with its file and line.
-func inFile(path string, err error) error {
-	if at, ok := errors.AsType[lineError](err); ok {
-		return exit.Errorf(exit.BadInput, "%s:%d: %w", path, at.line, at.err)
-	}
-	return exit.Errorf(exit.BadInput, "%s: %w", path, err)
-}
-
-// Skips counts the rows left out, by reason.
-type Skips map[string]int
-
-// isRemark reports whether a line is a comment, or the fence of pasted Markdown.
-func isRemark(line string) bool {
-	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```")
-}
-
-// opening returns how a file starts, without white space and leading remarks.
-func opening(file *textfile.File) string {
-	head, _ := file.Peek(file.Size())
-	text := strings.TrimSpace(string(head))
-	for isRemark(text) {
-		_, text, _ = strings.Cut(text, "\n")
-		text = strings.TrimSpace(text)
-	}
-	return strings.Join(strings.Fields(text), "")
-}
-
-// looksLikeJSON tells JSON from a title or a plain prompt that begins with
-// "[INST]" or "{name}".
-func looksLikeJSON(file *textfile.File) bool {
-	start := opening(file)
-	return slices.ContainsFunc([]string{`{"`, `{'`, `{}`, `[{`, `["`, `[]`}, func(prefix string) bool { return strings.HasPrefix(start, prefix) })
+	format() fileFormat
 }
 
 func newRowReader(file *textfile.File) (rowReader, error) {
-	switch {
-	case looksLikeJSON(file):
-		return &mooncakeReader{objects: newObjects(file)}, nil
-	case opening(file) == "":
+	if looksLikeJSON(file) {
+		return &mooncakeReader{objects: newObjectReader(file)}, nil
+	}
+	if opening(file) == "" {
 		return nil, errors.New("the file is empty")
 	}
 	return newTableReader(file)
@@ -93,10 +66,10 @@ func newRowReader(file *textfile.File) (rowReader, error) {
 
 // A rowFile is an open trace that counts the rows it skips.
 type rowFile struct {
-	rowReader
 	file    *textfile.File
+	reader  rowReader
+	kept    int
 	skipped Skips
-	count   int
 }
 
 func openRows(path string) (*rowFile, error) {
@@ -109,61 +82,29 @@ func openRows(path string) (*rowFile, error) {
 		file.Close()
 		return nil, inFile(path, err)
 	}
-	return &rowFile{rowReader: reader, file: file, skipped: Skips{}}, nil
+	return &rowFile{file: file, reader: reader, skipped: Skips{}}, nil
 }
 
-func (f *rowFile) read() (row, error) {
+func (f *rowFile) close() { f.file.Close() }
+
+// next returns the next row that has both input and output, or io.EOF.
+func (f *rowFile) next() (row, error) {
 	for {
-		r, err := f.next()
-		switch {
-		case err != nil:
-		case r.output == 0:
-			err = skipError("no output tokens (a failed request)")
-		case r.input == 0:
-			err = skipError("no input tokens")
-		}
+		r, err := f.reader.next()
 		reason, skip := errors.AsType[skipError](err)
-		if !skip {
-			f.count++
-			r.order = f.count
-			return r, err
+		switch {
+		case skip:
+			f.skipped.add(reason)
+		case err != nil:
+			return row{}, err
+		case r.output == 0:
+			f.skipped.add(skipNoOutput)
+		case r.input == 0:
+			f.skipped.add(skipNoInput)
+		default:
+			f.kept++
+			r.order = f.kept
+			return r, nil
 		}
-		f.skipped[string(reason)]++
 	}
-}
-
-func isEOF(err error) bool { return errors.Is(err, io.EOF) }
-
-// A column is something that a trace says of each request.
-type column int
-
-const (
-	timeColumn column = iota
-	inputColumn
-	outputColumn
-	blocksColumn
-	columns
-)
-
-var columnNames = [columns][]string{
-	timeColumn:   {"timestamp"},
-	inputColumn:  {"inputlength", "contexttokens", "requesttokens", "inputtokens", "prompttokens"},
-	outputColumn: {"outputlength", "generatedtokens", "responsetokens", "outputtokens", "completiontokens"},
-	blocksColumn: {"hashids"},
-}
-
-// normalize drops case, spaces and punctuation from a name.
-func normalize(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-}
-
-func columnNamed(name string) (column, bool) {
-	name = normalize(name)
-	i := slices.IndexFunc(columnNames[:], func(names []string) bool { return slices.Contains(names, name) })
-	return column(i), i >= 0
 }

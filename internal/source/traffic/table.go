@@ -7,38 +7,49 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"loadgen/internal/support/textfile"
 )
 
-// maxTitleLines is how far down a file its header may be.
-const maxTitleLines = 50
+const (
+	// maxTitleLines is how far down a file its header may be.
+	maxTitleLines = 50
+	maxCSVLine    = 1 << 20
+)
 
-// A tableReader reads the Azure and BurstGPT traces, which are CSV.
+// A tableReader reads a trace in CSV, as Azure and BurstGPT publish theirs.
 type tableReader struct {
+	header     *tableHeader
+	headerLine int
+	// records starts after the header, and counts its lines from there.
 	records *csv.Reader
-	header  []string
-	index   [columns]int // of each column in a record; -1 for absent hash ids
-	above   int          // lines before the first record
-	clock   clock
+	times   timeParser
 }
 
+// newTableReader skips any titles, and reads the header.
 func newTableReader(file *textfile.File) (*tableReader, error) {
 	for line := 1; line <= maxTitleLines; line++ {
-		text, err := file.ReadSlice('\n')
-		t, separator, headerErr := findHeader(string(text))
-		if headerErr != nil {
-			return nil, lineError{line, headerErr}
-		} else if t != nil {
-			t.above, t.records = line, newCSV(&boundedLines{file: file}, separator)
-			t.clock.mayGroup = separator == ';'
-			t.clock.mayBeDays = t.format() == "Azure"
-			return t, nil
-		}
+		text, readErr := file.ReadSlice('\n')
+		header, err := parseHeader(string(text))
 		if err != nil {
+			return nil, lineError{line, err}
+		}
+		if header != nil {
+			return &tableReader{
+				header:     header,
+				headerLine: line,
+				records:    newCSV(&boundedLines{file: file}, header.separator),
+				times: timeParser{
+					// The locales that separate cells by semicolons separate thousands by points.
+					pointMayGroup: header.separator == ';',
+					// Azure publishes dates, which a spreadsheet may have turned into numbers.
+					mayBeDays: header.format() == azureFormat,
+				},
+			}, nil
+		}
+		if readErr != nil {
 			break
 		}
 	}
@@ -46,109 +57,98 @@ func newTableReader(file *textfile.File) (*tableReader, error) {
 		"Timestamp,Request tokens,Response tokens (BurstGPT) or JSON lines (Mooncake)")
 }
 
-// findHeader returns a reader with its columns set, or nil if line is no header.
-func findHeader(line string) (*tableReader, rune, error) {
-	for _, separator := range ",;\t|" {
-		t := new(tableReader)
-		t.header, _ = newCSV(strings.NewReader(line), separator).Read()
-		if found, err := t.findColumns(); found || err != nil {
-			return t, separator, err
-		}
+func (t *tableReader) format() fileFormat { return t.header.format() }
+
+func (t *tableReader) next() (row, error) {
+	record, err := t.records.Read()
+	if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+		return row{}, lineError{t.headerLine + syntax.StartLine, syntax.Err}
 	}
-	return nil, 0, nil
+	if err != nil {
+		return row{}, textfile.Explain(err)
+	}
+	linesBelowHeader, _ := t.records.FieldPos(0)
+	line := t.headerLine + linesBelowHeader
+	switch {
+	case allBlank(record):
+		return row{}, skipEmpty
+	case isCommentRecord(record):
+		return row{}, skipComment
+	case !t.header.fits(record):
+		return row{}, errorAt(line, "the row has %d cells but the header has %d; quote cells that hold the separator",
+			len(record), len(t.header.names))
+	case t.header.isRepeatedIn(record):
+		return row{}, skipRepeatedHeader
+	}
+	return t.parseRecord(record, line)
 }
 
-func isTraceHeader(line string) bool {
-	t, _, _ := findHeader(line)
-	return t != nil
+func (t *tableReader) parseRecord(record []string, line int) (row, error) {
+	cells := rowCells{
+		at:     t.header.cell(record, timeColumn),
+		input:  t.header.cell(record, inputColumn),
+		output: t.header.cell(record, outputColumn),
+	}
+	r, err := parseRow(cells, line, &t.times, t.header.timeUnit())
+	if err != nil {
+		return row{}, err
+	}
+	ids := t.header.cell(record, blocksColumn)
+	if isBlank(ids) {
+		return r, nil
+	}
+	if !gjson.Valid(ids) {
+		return row{}, lineError{line, errBadHashIDs}
+	}
+	r.blocks, err = parseBlocks(gjson.Parse(ids), line)
+	return r, err
+}
+
+// spreadsheetError matches what a spreadsheet writes in place of a value, such as #REF!.
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?]|#+)$`)
+
+// isCommentRecord tells a comment from a row whose first cell is a spreadsheet's error. Both start with #.
+func isCommentRecord(record []string) bool {
+	return isComment(record[0]) && (len(record) == 1 || !spreadsheetError.MatchString(record[0]))
+}
+
+func isBlank(cell string) bool { return strings.Trim(cell, " \t\u00a0\x1a") == "" }
+
+func allBlank(cells []string) bool {
+	for _, cell := range cells {
+		if !isBlank(cell) {
+			return false
+		}
+	}
+	return true
 }
 
 func newCSV(source io.Reader, separator rune) *csv.Reader {
 	reader := csv.NewReader(source)
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1 // Records may have any length.
+	reader.ReuseRecord = true
+	// Between tabs, trimming would swallow the empty cells.
 	reader.TrimLeadingSpace = separator != '\t'
 	return reader
 }
 
-// boundedLines fails a file whose next record does not end within the limit,
-// since encoding/csv would hold all of it.
+// boundedLines fails a file that has a line longer than maxCSVLine, since
+// encoding/csv would hold all of that line in memory.
 type boundedLines struct {
 	file *textfile.File
-	run  int // bytes since the last line feed
+	// unbroken counts the bytes since the last read that had a line feed.
+	unbroken int
 }
 
 func (b *boundedLines) Read(p []byte) (int, error) {
 	n, err := b.file.Read(p)
-	if b.run += n; slices.Contains(p[:n], '\n') {
-		b.run = 0
+	b.unbroken += n
+	if slices.Contains(p[:n], '\n') {
+		b.unbroken = 0
 	}
-	if b.run > 1<<20 {
+	if b.unbroken > maxCSVLine {
 		return n, errors.New("a line is longer than the limit of 1 MiB for CSV")
 	}
 	return n, err
-}
-
-func (t *tableReader) findColumns() (bool, error) {
-	var seen [columns]int
-	t.index[blocksColumn] = -1
-	for i, name := range t.header {
-		if c, known := columnNamed(name); known {
-			t.index[c] = i
-			seen[c]++
-		}
-	}
-	found := slices.Min(seen[:blocksColumn]) > 0
-	if found && slices.Max(seen[:]) > 1 {
-		return false, errors.New("two columns could be the same thing (the time, or a token count); remove one")
-	}
-	return found, nil
-}
-
-func (t *tableReader) format() string {
-	switch normalize(t.header[t.index[inputColumn]]) {
-	case "contexttokens":
-		return "Azure"
-	case "requesttokens":
-		return "BurstGPT"
-	}
-	return "CSV"
-}
-
-// cellError matches what a spreadsheet writes in place of a value, such as #REF!.
-var cellError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?]|#+)$`)
-
-func (t *tableReader) next() (row, error) {
-	record, err := t.records.Read()
-	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-		return row{}, lineError{t.above + parse.StartLine, parse.Err}
-	} else if err != nil {
-		return row{}, textfile.Explain(err)
-	}
-	line, _ := t.records.FieldPos(0)
-	line += t.above
-	blank := func(cell string) bool { return strings.Trim(cell, " \t\u00a0\x1a") == "" }
-	filled := func(cells []string) bool { return slices.ContainsFunc(cells, func(c string) bool { return !blank(c) }) }
-	switch {
-	case !filled(record):
-		return row{}, skipError("empty")
-	case isRemark(record[0]) && (len(record) == 1 || !cellError.MatchString(record[0])):
-		return row{}, skipError("a comment")
-	case len(record) <= slices.Max(t.index[:]) || filled(record[min(len(t.header), len(record)):]):
-		return row{}, errorAt(line, "the row has %d cells but the header has %d; quote cells that hold the separator", len(record), len(t.header))
-	case strings.TrimPrefix(record[t.index[timeColumn]], "\ufeff") == t.header[t.index[timeColumn]]:
-		return row{}, skipError("a repeated header")
-	}
-	unit := time.Second
-	if normalize(t.header[t.index[inputColumn]]) == "inputlength" {
-		unit = time.Millisecond // Mooncake's names, so Mooncake's unit
-	}
-	r, err := parseRow(&t.clock, unit, line, record[t.index[timeColumn]], record[t.index[inputColumn]], record[t.index[outputColumn]])
-	if i := t.index[blocksColumn]; err == nil && i >= 0 && !blank(record[i]) {
-		var ids gjson.Result
-		if gjson.Valid(record[i]) {
-			ids = gjson.Parse(record[i])
-		}
-		r.blocks, err = parseBlocks(ids, line)
-	}
-	return r, err
 }
