@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -20,56 +21,103 @@ type Axis struct {
 	Names []string
 }
 
-const mostTicks = 10
+const (
+	maxValueTicks  = 10
+	maxNameTicks   = 6
+	maxLinearSteps = 7
+	// minTickGap is the share of the axis that must lie between two labels.
+	minTickGap = 0.06
 
+	// An axis turns logarithmic when its highest value is more than this many
+	// times its lowest. A sweep's does so sooner, since its values usually double.
+	logRatio      = 40
+	sweepLogRatio = 6
+
+	// An axis reaches beyond its values by these factors.
+	logMargin    = 1.15
+	linearMargin = 1.06
+)
+
+// apply sets the label, range and ticks of a plot's axis, so that it shows the values.
 func (a Axis) apply(axis *plot.Axis, values []float64) {
-	values = distinct(values)
-	low, high := values[0], values[len(values)-1]
 	axis.Label.Text = a.Label
-	logAbove := 40.0
-	if a.AtValues {
-		logAbove = 6
-	}
-	switch {
-	case a.Names != nil:
-		axis.Min, axis.Max = -0.5, float64(len(a.Names))-0.5
-		var ticks plot.ConstantTicks
-		for i := len(a.Names) - 1; i >= 0; i -= (len(a.Names) + 5) / 6 {
-			ticks = append(ticks, plot.Tick{Value: float64(i), Label: a.Names[i]})
-		}
-		axis.Tick.Marker = ticks
+	if a.Names != nil {
+		setNamedScale(axis, a.Names)
 		return
-	case !a.Linear && low > 0 && high/low > logAbove:
-		axis.Scale, axis.Min, axis.Max = plot.LogScale{}, low/1.15, high*1.15
-		if axis.Tick.Marker = ticksAt(logTicks(axis.Min, axis.Max)); !a.AtValues {
+	}
+	distinct := slices.Compact(slices.Sorted(slices.Values(values)))
+	low, high := distinct[0], distinct[len(distinct)-1]
+	if a.isLogarithmic(low, high) {
+		setLogScale(axis, low, high)
+		if !a.AtValues {
 			axis.Label.Text += ", log scale"
 		}
-	default:
-		axis.Min, axis.Max = 0, high*1.06
-		if high <= 0 {
-			axis.Max = 1
-		}
-		axis.Tick.Marker = ticksAt(linearTicks(axis.Max))
+	} else {
+		setLinearScale(axis, high)
 	}
-	if a.AtValues && len(values) <= mostTicks && spaced(axis, values) {
-		axis.Tick.Marker = ticksAt(values)
+	if a.AtValues && labelsFit(axis, distinct) {
+		axis.Tick.Marker = ticksAt(distinct)
 	}
 }
 
-// spaced reports whether labels at the values would stay apart.
-func spaced(axis *plot.Axis, values []float64) bool {
+func (a Axis) isLogarithmic(low, high float64) bool {
+	if a.Linear || low <= 0 {
+		return false
+	}
+	if a.AtValues {
+		return high/low > sweepLogRatio
+	}
+	return high/low > logRatio
+}
+
+// setNamedScale counts its ticks from the end, so that the last name is always shown.
+func setNamedScale(axis *plot.Axis, names []string) {
+	var ticks plot.ConstantTicks
+	for i := len(names) - 1; i >= 0; i -= tickStride(len(names), maxNameTicks) {
+		ticks = append(ticks, plot.Tick{Value: float64(i), Label: names[i]})
+	}
+	axis.Min = -0.5
+	axis.Max = float64(len(names)) - 0.5
+	axis.Tick.Marker = ticks
+}
+
+func setLogScale(axis *plot.Axis, low, high float64) {
+	axis.Scale = plot.LogScale{}
+	axis.Min = low / logMargin
+	axis.Max = high * logMargin
+	axis.Tick.Marker = ticksAt(logTicks(axis.Min, axis.Max))
+}
+
+func setLinearScale(axis *plot.Axis, high float64) {
+	axis.Min = 0
+	axis.Max = high * linearMargin
+	if high <= 0 {
+		axis.Max = 1
+	}
+	axis.Tick.Marker = ticksAt(linearTicks(axis.Max))
+}
+
+// tickStride returns how many positions apart ticks must be for there to be at most maxTicks.
+func tickStride(positions, maxTicks int) int { return (positions + maxTicks - 1) / maxTicks }
+
+// labelsFit reports whether labels at the sorted values would be few enough and stay apart.
+func labelsFit(axis *plot.Axis, values []float64) bool {
+	if len(values) > maxValueTicks {
+		return false
+	}
 	for i := 1; i < len(values); i++ {
-		if axis.Norm(values[i])-axis.Norm(values[i-1]) < 0.06 {
+		if axis.Norm(values[i])-axis.Norm(values[i-1]) < minTickGap {
 			return false
 		}
 	}
 	return true
 }
 
+// linearTicks goes from zero in steps of 1, 2 or 5 times a power of ten.
 func linearTicks(high float64) (values []float64) {
 	step := math.Pow(10, math.Floor(math.Log10(high/3)))
 	for _, factor := range []float64{2, 2.5, 2} {
-		if high/step > 7 {
+		if high/step > maxLinearSteps {
 			step *= factor
 		}
 	}
@@ -79,6 +127,7 @@ func linearTicks(high float64) (values []float64) {
 	return values
 }
 
+// logTicks returns 1, 2 and 5 times each power of ten, or only the powers if the range is wide.
 func logTicks(low, high float64) (values []float64) {
 	factors := []float64{1, 2, 5}
 	if high/low > 1000 {
@@ -96,6 +145,7 @@ func logTicks(low, high float64) (values []float64) {
 
 func ticksAt(values []float64) (ticks plot.ConstantTicks) {
 	for _, v := range values {
+		// Rounding to seven digits labels 0.30000000000000004 as 0.3.
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 7, 64), 64)
 		ticks = append(ticks, plot.Tick{Value: v, Label: strconv.FormatFloat(rounded, 'f', -1, 64)})
 	}

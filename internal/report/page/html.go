@@ -10,15 +10,15 @@ import (
 )
 
 //go:embed page.html
-var source string
+var htmlSource string
 
-var layout = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Parse(source))
+var htmlTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Parse(htmlSource))
 })
 
 // HTML lays the page out as one file that needs no network and runs no script.
 func (p *Page) HTML() (string, error) {
 	var b strings.Builder
-	err := layout().Execute(&b, p)
+	err := htmlTemplate().Execute(&b, p)
 	return safe.Lines(b.String()), err
 }

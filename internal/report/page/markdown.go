@@ -14,10 +14,12 @@ var markup = strings.NewReplacer(
 	"&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@&#8203;", "://", `\://`, "www.", `www\.`,
 )
 
+// listStart matches an opening that would make a paragraph into a list item or a heading's underline.
 var listStart = regexp.MustCompile(`^(\d*)([-+=.)])( |$)`)
 
 func escape(text string) string { return markup.Replace(safe.Line(text)) }
 
+// paragraph escapes text that begins a line.
 func paragraph(text string) string {
 	return listStart.ReplaceAllString(escape(strings.TrimSpace(text)), `$1\$2$3`)
 }
@@ -40,7 +42,7 @@ func (p *Page) Markdown() string {
 		b.WriteString("\n")
 	}
 	for _, s := range p.Sections {
-		if len(s.Table.Rows)+len(s.Notes) == 0 {
+		if !s.hasText() {
 			continue
 		}
 		fmt.Fprintf(&b, "## %s\n\n%s", escape(s.Title), s.Table.markdown())
@@ -49,18 +51,13 @@ func (p *Page) Markdown() string {
 		}
 	}
 	if len(p.Commands) > 0 {
-		// An indented block has no fence that its text could close.
-		b.WriteString("## Run it again\n\n    " + strings.ReplaceAll(safe.Lines(strings.Join(p.Commands, "\n")), "\n", "\n    ") + "\n")
+		// The commands go in an indented block, because their text could close a fenced one.
+		const indent = "    "
+		commands := safe.Lines(strings.Join(p.Commands, "\n"))
+		b.WriteString("## Run it again\n\n")
+		b.WriteString(indent + strings.ReplaceAll(commands, "\n", "\n"+indent) + "\n")
 	}
 	return b.String()
-}
-
-// Kind names the doubt's weight.
-func (d Doubt) Kind() string {
-	if d.Grave {
-		return "Invalid"
-	}
-	return "Warning"
 }
 
 func (t Table) markdown() string {
@@ -68,19 +65,24 @@ func (t Table) markdown() string {
 		return ""
 	}
 	var b strings.Builder
-	line := func(cells []string) {
-		for _, cell := range cells {
-			b.WriteString("| " + escape(strings.TrimSpace(cell)) + " ")
-		}
-		b.WriteString("|\n")
-	}
-	line(t.Header)
+	writeMarkdownRow(&b, t.Header)
 	for column := range t.Header {
-		b.WriteString(map[bool]string{true: "|---", false: "|--:"}[t.IsLeft(column)])
+		if t.IsLeft(column) {
+			b.WriteString("|---")
+		} else {
+			b.WriteString("|--:")
+		}
 	}
 	b.WriteString("|\n")
 	for _, row := range t.Rows {
-		line(row.Cells)
+		writeMarkdownRow(&b, row.Cells)
 	}
 	return b.String() + "\n"
+}
+
+func writeMarkdownRow(b *strings.Builder, cells []string) {
+	for _, cell := range cells {
+		b.WriteString("| " + escape(strings.TrimSpace(cell)) + " ")
+	}
+	b.WriteString("|\n")
 }

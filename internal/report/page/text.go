@@ -1,7 +1,6 @@
 package page
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -12,14 +11,17 @@ import (
 // Width is the most columns that a line on a terminal takes.
 const Width = 100
 
-// Text lays the page out for a terminal, where the end is what stays in sight:
-// the answer comes last.
+// minWrapWidth is the narrowest that a table's last column is wrapped to, even if the table then exceeds Width.
+const minWrapWidth = 24
+
+// Text lays the page out for a terminal. The answer comes last, because the end
+// is what stays in sight.
 func (p *Page) Text() string {
 	var b strings.Builder
 	b.WriteString(wrap(p.Title+". "+p.Subtitle, Width, ""))
 	b.WriteString(wrap(p.Banner, Width, ""))
 	for _, s := range p.Sections {
-		if s.Detail || len(s.Table.Rows)+len(s.Notes) == 0 {
+		if s.Detail || !s.hasText() {
 			continue
 		}
 		b.WriteString("\n" + wrap(s.Title, Width, ""))
@@ -36,12 +38,13 @@ func (p *Page) Text() string {
 }
 
 // wrap breaks text at spaces, and indents the lines after the first. A word
-// that is too long keeps its line.
+// that is too long for any line is not broken.
 func wrap(text string, width int, indent string) string {
 	var b strings.Builder
 	column := 0
 	for word := range strings.FieldsSeq(safe.Line(text)) {
-		switch size := uniseg.StringWidth(word); {
+		size := uniseg.StringWidth(word)
+		switch {
 		case column == 0:
 			column = size
 		case column+1+size > width:
@@ -59,37 +62,65 @@ func wrap(text string, width int, indent string) string {
 	return b.String()
 }
 
-// text narrows the gaps if the table is wide, and wraps a last column of prose.
+// text lays a table out in aligned columns. A left-aligned last column is taken
+// for prose, and is wrapped to fit. Any other table that is too wide gets narrower gaps.
 func (t Table) text() string {
 	if len(t.Rows) == 0 {
 		return ""
 	}
 	rows := append([]Row{{Cells: t.Header}}, t.Rows...)
-	widths, total := make([]int, len(t.Header)), 0
-	for column := range widths {
-		for _, row := range rows {
-			widths[column] = max(widths[column], uniseg.StringWidth(safe.Line(row.Cells[column])))
-		}
-		total += widths[column]
-	}
-	last, gap := len(widths)-1, "  "
-	if total+2*last > Width && !t.IsLeft(last) {
+	widths := columnWidths(rows)
+	last := len(widths) - 1
+	endsInProse := t.IsLeft(last)
+	gap := "  "
+	if !endsInProse && columnStart(widths, last, gap)+widths[last] > Width {
 		gap = " "
 	}
 	var b strings.Builder
 	for _, row := range rows {
-		cells := slices.Clone(row.Cells)
-		for column, cell := range cells {
-			cell = safe.Line(cell)
-			padding := strings.Repeat(" ", widths[column]-uniseg.StringWidth(cell))
-			if cells[column] = padding + cell; t.IsLeft(column) {
-				cells[column] = cell + padding
-			}
+		cells := make([]string, len(row.Cells))
+		for column, cell := range row.Cells {
+			cells[column] = t.pad(safe.Line(cell), column, widths[column])
 		}
-		if start := total - widths[last] + last*len(gap); t.IsLeft(last) {
-			cells[last] = strings.ReplaceAll(strings.TrimSpace(wrap(cells[last], max(Width-start, 24), "")), "\n", "\n"+strings.Repeat(" ", start))
+		if endsInProse {
+			cells[last] = wrapCell(cells[last], columnStart(widths, last, gap))
 		}
 		b.WriteString(strings.TrimRight(strings.Join(cells, gap), " ") + "\n")
 	}
 	return b.String()
+}
+
+// columnWidths returns the width of each column's widest cell. The first row is the header.
+func columnWidths(rows []Row) []int {
+	widths := make([]int, len(rows[0].Cells))
+	for column := range widths {
+		for _, row := range rows {
+			widths[column] = max(widths[column], uniseg.StringWidth(safe.Line(row.Cells[column])))
+		}
+	}
+	return widths
+}
+
+// columnStart returns how far into a line a column begins.
+func columnStart(widths []int, column int, gap string) int {
+	start := 0
+	for _, width := range widths[:column] {
+		start += width + len(gap)
+	}
+	return start
+}
+
+// pad aligns a cell within its column's width.
+func (t Table) pad(cell string, column, width int) string {
+	padding := strings.Repeat(" ", width-uniseg.StringWidth(cell))
+	if t.IsLeft(column) {
+		return cell + padding
+	}
+	return padding + cell
+}
+
+// wrapCell wraps a cell that begins part of the way into a line, and lines up the rest below its start.
+func wrapCell(cell string, start int) string {
+	wrapped := strings.TrimSpace(wrap(cell, max(Width-start, minWrapWidth), ""))
+	return strings.ReplaceAll(wrapped, "\n", "\n"+strings.Repeat(" ", start))
 }
