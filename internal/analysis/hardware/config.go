@@ -15,7 +15,8 @@ import (
 
 // A config is the part of a Hugging Face config.json that sets a model's size.
 type config struct {
-	Text *config `json:"text_config"` // in multimodal models
+	// Text is where a multimodal model describes its language model.
+	Text *config `json:"text_config"`
 
 	ModelType    string  `json:"model_type"`
 	Hidden       float64 `json:"hidden_size"`
@@ -27,7 +28,7 @@ type config struct {
 	Vocabulary   float64 `json:"vocab_size"`
 	Tied         *bool   `json:"tie_word_embeddings"`
 
-	// Mixture of experts, under the names that Qwen, Mixtral and DeepSeek use.
+	// These describe a mixture of experts, under the names that Qwen, Mixtral and DeepSeek use.
 	Experts        float64   `json:"num_experts"`
 	LocalExperts   float64   `json:"num_local_experts"`
 	RoutedExperts  float64   `json:"n_routed_experts"`
@@ -39,7 +40,7 @@ type config struct {
 	DenseLayers    []float64 `json:"mlp_only_layers"`
 	SparseInterval float64   `json:"decoder_sparse_step"`
 
-	// Latent attention.
+	// These describe latent attention, which caches a compressed form of the keys and values.
 	KVRank    float64 `json:"kv_lora_rank"`
 	QueryRank float64 `json:"q_lora_rank"`
 	PlainSize float64 `json:"qk_nope_head_dim"`
@@ -63,8 +64,11 @@ type quantization struct {
 // ungated lists the model types whose feed-forward layer has two matrices, not three.
 var ungated = []string{"gpt_neox", "opt", "phi", "starcoder2", "falcon", "nemotron"}
 
+const maxConfigBytes = 16 << 20
+
+// readConfig returns the sizes of the model that a config.json describes. A precision, if given, beats the file's.
 func readConfig(path string, precision scenario.Precision) (Model, error) {
-	data, err := textfile.Read(path, 16<<20)
+	data, err := textfile.Read(path, maxConfigBytes)
 	if err != nil {
 		return Model{}, err
 	}
@@ -73,15 +77,12 @@ func readConfig(path string, precision scenario.Precision) (Model, error) {
 		return Model{}, explainJSON(path, data, err)
 	}
 	if c.Text != nil {
-		// A multimodal model may say these once, for all of its parts.
-		outer := c
-		c = *outer.Text
-		c.Quantization, c.Tied = cmp.Or(c.Quantization, outer.Quantization), cmp.Or(c.Tied, outer.Tied)
-		c.Type = cmp.Or(c.Type, c.TorchType, outer.Type, outer.TorchType)
+		c = c.languageModel()
 	}
 	if precision != "" {
 		// The server does not run the model as its config stores it.
-		c.Type, c.Quantization = string(precision), quantization{}
+		c.Type = string(precision)
+		c.Quantization = quantization{}
 	}
 	m, err := c.model()
 	if err != nil {
@@ -90,86 +91,177 @@ func readConfig(path string, precision scenario.Precision) (Model, error) {
 	return m, nil
 }
 
+// languageModel returns the text part of a multimodal model's config, with the
+// settings that the model may give only once, for all of its parts.
+func (c *config) languageModel() config {
+	text := *c.Text
+	text.Quantization = cmp.Or(text.Quantization, c.Quantization)
+	text.Tied = cmp.Or(text.Tied, c.Tied)
+	text.Type = cmp.Or(text.Type, text.TorchType, c.Type, c.TorchType)
+	return text
+}
+
 // explainJSON gives a decoding error its line, and words it without Go's types.
 func explainJSON(path string, data []byte, err error) error {
 	var offset int64
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = syntax.Offset
 	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset, err = mismatch.Offset, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the file"), mismatch.Value)
+		offset = mismatch.Offset
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the file"), mismatch.Value)
 	}
-	line := 1 + bytes.Count(data[:min(max(offset-1, 0), int64(len(data)))], []byte("\n"))
+	// The offset is just past the byte at fault.
+	before := data[:min(max(offset-1, 0), int64(len(data)))]
+	line := 1 + bytes.Count(before, []byte("\n"))
 	return fmt.Errorf("%s:%d: %w; give the model's config.json as it was published", path, line, err)
 }
 
+// model works out the sizes that the config implies.
 func (c *config) model() (Model, error) {
-	experts := cmp.Or(c.Experts, c.LocalExperts, c.RoutedExperts)
-	switch {
-	case min(c.Hidden, c.Layers, c.Heads, c.Vocabulary, cmp.Or(c.Intermediate, c.ExpertWidth)) <= 0:
-		return Model{}, errors.New("hidden_size, num_hidden_layers, num_attention_heads, intermediate_size and vocab_size are needed")
-	case experts > 0 && (c.ActiveExperts <= 0 || c.ActiveExperts > experts):
-		return Model{}, errors.New("num_experts_per_tok must be from 1 to the number of experts")
-	case min(c.KVHeads, c.HeadSize, c.Intermediate, experts, c.KVRank, c.QueryRank, c.Layers-c.FirstDense) < 0:
-		return Model{}, errors.New("a size is negative, or there are more dense layers than layers")
-	case c.KVRank > 0 && min(c.PlainSize+c.RopeSize, c.ValueSize) <= 0:
-		return Model{}, errors.New("latent attention needs qk_nope_head_dim, qk_rope_head_dim and v_head_dim")
+	if err := c.validate(); err != nil {
+		return Model{}, err
 	}
-	valueBytes := 2.0
-	if cmp.Or(c.Type, c.TorchType) == "float32" {
-		valueBytes = 4
-	}
-	m := Model{BytesPerParam: valueBytes}
-	switch {
-	case c.Quantization.Bits > 0:
-		m.BytesPerParam = c.Quantization.Bits / 8
-	case strings.Contains(c.Quantization.Method, "fp8"):
-		m.BytesPerParam, m.FP8 = 1, true
-	case c.Quantization.Method != "":
-		m.addCaveat("the weights' size under " + c.Quantization.Method + " is not known; set --precision")
-	}
-	attention, cached := c.attention(&m)
-	m.KVBytesPerToken = c.Layers * cached * valueBytes
-
-	matrices := 3.0
-	if slices.Contains(ungated, c.ModelType) {
-		matrices = 2
-	}
-	var sparseLayers float64
-	if experts > 0 {
-		sparseLayers = (c.Layers - c.FirstDense - float64(len(c.DenseLayers))) / max(c.SparseInterval, 1)
-		m.ActiveExpertShare = c.ActiveExperts / experts
-	}
-	width := cmp.Or(c.ExpertWidth, c.Intermediate)
-	m.ExpertParams = sparseLayers * experts * matrices * c.Hidden * width
-	shared := matrices*c.Hidden*(c.SharedExperts*width+c.SharedWidth) + c.Hidden*experts // and the router
-	m.HeadParams = c.Vocabulary * c.Hidden
-	if c.Tied == nil && !strings.HasPrefix(c.ModelType, "gemma") || c.Tied != nil && !*c.Tied {
-		m.LookupParams = m.HeadParams
-	}
-	m.Params = c.Layers*attention + (c.Layers-sparseLayers)*matrices*c.Hidden*c.Intermediate +
-		sparseLayers*shared + m.ExpertParams + m.HeadParams + m.LookupParams
-
-	partial := slices.ContainsFunc(c.LayerTypes, func(t string) bool { return t != "full_attention" })
-	if partial || len(c.LayerTypes) == 0 && c.SlidingWindow > 0 && (c.UseSliding == nil || *c.UseSliding) {
+	var m Model
+	c.setWeightFormat(&m)
+	layer := c.attention()
+	m.AttentionSize = c.Layers * c.Heads * layer.headSize
+	m.KVBytesPerToken = c.Layers * layer.cachedValues * c.bytesPerValue()
+	c.setParams(&m, layer.params)
+	if c.hasPartialAttention() {
 		m.addCaveat("sliding-window and linear layers are counted as full attention, which overstates long contexts")
 	}
 	return m, nil
 }
 
-// attention sets m's AttentionSize, and returns one layer's attention
-// parameters and the values that it caches for a token.
-func (c *config) attention(m *Model) (params, cached float64) {
-	if c.KVRank == 0 {
-		size, kvHeads := cmp.Or(c.HeadSize, c.Hidden/c.Heads), cmp.Or(c.KVHeads, c.Heads)
-		m.AttentionSize = c.Layers * c.Heads * size
-		return 2 * c.Hidden * size * (c.Heads + kvHeads), 2 * kvHeads * size
+func (c *config) validate() error {
+	experts := c.expertCount()
+	switch {
+	case min(c.Hidden, c.Layers, c.Heads, c.Vocabulary, cmp.Or(c.Intermediate, c.ExpertWidth)) <= 0:
+		return errors.New("hidden_size, num_hidden_layers, num_attention_heads, intermediate_size " +
+			"and vocab_size are needed")
+	case experts > 0 && (c.ActiveExperts <= 0 || c.ActiveExperts > experts):
+		return errors.New("num_experts_per_tok must be from 1 to the number of experts")
+	case min(c.KVHeads, c.HeadSize, c.Intermediate, experts, c.KVRank, c.QueryRank, c.Layers-c.FirstDense) < 0:
+		return errors.New("a size is negative, or there are more dense layers than layers")
+	case c.KVRank > 0 && min(c.PlainSize+c.RopeSize, c.ValueSize) <= 0:
+		return errors.New("latent attention needs qk_nope_head_dim, qk_rope_head_dim and v_head_dim")
 	}
+	return nil
+}
+
+// expertCount returns the routed experts in a sparse layer, or 0 for a dense model.
+func (c *config) expertCount() float64 { return cmp.Or(c.Experts, c.LocalExperts, c.RoutedExperts) }
+
+// bytesPerValue returns the size of a number that is not quantized.
+func (c *config) bytesPerValue() float64 {
+	if cmp.Or(c.Type, c.TorchType) == "float32" {
+		return 4
+	}
+	return 2
+}
+
+// setWeightFormat sets how large a weight is, or adds a caveat if that is unknown.
+func (c *config) setWeightFormat(m *Model) {
+	m.BytesPerParam = c.bytesPerValue()
+	switch {
+	case c.Quantization.Bits > 0:
+		m.BytesPerParam = c.Quantization.Bits / 8
+	case strings.Contains(c.Quantization.Method, "fp8"):
+		m.BytesPerParam = 1
+		m.FP8 = true
+	case c.Quantization.Method != "":
+		m.addCaveat("the weights' size under " + c.Quantization.Method + " is not known; set --precision")
+	}
+}
+
+// setParams counts the model's parameters, given those of one layer's attention.
+// A layer's feed-forward part is either dense, or sparse with experts.
+func (c *config) setParams(m *Model, attentionParams float64) {
+	experts := c.expertCount()
+	var sparseLayers float64
+	if experts > 0 {
+		sparseLayers = (c.Layers - c.FirstDense - float64(len(c.DenseLayers))) / max(c.SparseInterval, 1)
+		m.ActiveExpertShare = c.ActiveExperts / experts
+	}
+	denseLayers := c.Layers - sparseLayers
+	expertWidth := cmp.Or(c.ExpertWidth, c.Intermediate)
+	sharedExperts := c.feedForwardParams(c.SharedExperts*expertWidth + c.SharedWidth)
+	router := c.Hidden * experts
+
+	m.ExpertParams = sparseLayers * experts * c.feedForwardParams(expertWidth)
+	m.HeadParams = c.Vocabulary * c.Hidden
+	if !c.tiesEmbeddings() {
+		m.LookupParams = m.HeadParams
+	}
+	m.Params = c.Layers*attentionParams +
+		denseLayers*c.feedForwardParams(c.Intermediate) +
+		sparseLayers*(sharedExperts+router) +
+		m.ExpertParams + m.HeadParams + m.LookupParams
+}
+
+// feedForwardParams returns the parameters of one feed-forward network of the given width.
+func (c *config) feedForwardParams(width float64) float64 {
+	matrices := 3.0
+	if slices.Contains(ungated, c.ModelType) {
+		matrices = 2
+	}
+	return matrices * c.Hidden * width
+}
+
+// tiesEmbeddings reports whether the input embedding and the output head are one matrix.
+// Gemma's configs leave the setting out, and are tied.
+func (c *config) tiesEmbeddings() bool {
+	if c.Tied != nil {
+		return *c.Tied
+	}
+	return strings.HasPrefix(c.ModelType, "gemma")
+}
+
+// hasPartialAttention reports whether any layer attends to less than the whole context.
+func (c *config) hasPartialAttention() bool {
+	if len(c.LayerTypes) > 0 {
+		return slices.ContainsFunc(c.LayerTypes, func(kind string) bool { return kind != "full_attention" })
+	}
+	turnedOff := c.UseSliding != nil && !*c.UseSliding
+	return c.SlidingWindow > 0 && !turnedOff
+}
+
+// An attentionLayer is the size of one layer's attention.
+type attentionLayer struct {
+	params float64
+	// headSize is the mean of a head's key size and value size.
+	headSize float64
+	// cachedValues counts the numbers that the layer caches for a token.
+	cachedValues float64
+}
+
+func (c *config) attention() attentionLayer {
+	if c.KVRank > 0 {
+		return c.latentAttention()
+	}
+	headSize := cmp.Or(c.HeadSize, c.Hidden/c.Heads)
+	kvHeads := cmp.Or(c.KVHeads, c.Heads)
+	return attentionLayer{
+		// The query and output matrices span all heads, and the key and value matrices the KV heads.
+		params:       2 * c.Hidden * headSize * (c.Heads + kvHeads),
+		headSize:     headSize,
+		cachedValues: 2 * kvHeads * headSize,
+	}
+}
+
+func (c *config) latentAttention() attentionLayer {
 	keySize := c.PlainSize + c.RopeSize
-	m.AttentionSize = c.Layers * c.Heads * (keySize + c.ValueSize) / 2
+	cached := c.KVRank + c.RopeSize
 	query := c.Hidden * c.Heads * keySize
 	if c.QueryRank > 0 {
 		query = c.QueryRank * (c.Hidden + c.Heads*keySize)
 	}
-	cached = c.KVRank + c.RopeSize
-	return query + c.Hidden*cached + c.KVRank*c.Heads*(c.PlainSize+c.ValueSize) + c.Heads*c.ValueSize*c.Hidden, cached
+	compressKV := c.Hidden * cached
+	expandKV := c.KVRank * c.Heads * (c.PlainSize + c.ValueSize)
+	output := c.Heads * c.ValueSize * c.Hidden
+	return attentionLayer{
+		params:       query + compressKV + expandKV + output,
+		headSize:     (keySize + c.ValueSize) / 2,
+		cachedValues: cached,
+	}
 }
