@@ -5,38 +5,64 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
 	"time"
 )
 
-// A row is one client's trials on one workload. Errors are pooled over them.
-type row struct {
-	client
-	accuracy
-	cpu, memory, toFirst []float64
-	problem              string
+// A workload is a closed loop in which each stream makes two requests.
+type workload struct{ streams, input, output int }
+
+func (w workload) requests() int { return 2 * w.streams }
+
+// rowName is what -only is matched against.
+func (w workload) rowName(c client) string {
+	return fmt.Sprintf("%d/%dk/%s", w.streams, w.input>>10, c.name)
 }
 
-// compare takes the clients in turn, so that the machine's drift touches all alike.
-func (s session) compare(ctx context.Context, w workload) error {
-	// Making so many long prompts takes the peers many minutes.
-	tooSlow := !s.everyCase && (w.input*w.streams > 8<<20 || w.input == 30<<10 && w.streams == 16)
-	var rows []*row
-	for _, c := range clients(s.loadgen, s.tools) {
-		if s.only.MatchString(w.name(c)) && (!c.peer || !tooSlow) {
-			rows = append(rows, &row{client: c})
+// isSlowForPeers picks the four workloads that the peers run only with -all.
+// Making so many long prompts takes them many minutes.
+func (w workload) isSlowForPeers() bool {
+	return w.input*w.streams > 8<<20 || (w.input == 30<<10 && w.streams == 16)
+}
+
+// A row is one client's trials on one workload.
+type row struct {
+	client client
+	// accuracy is pooled over the trials.
+	accuracy accuracy
+	// These hold one value for each trial that reported all of its requests.
+	cpuMicrosPerToken, peakMegabytes, secondsToFirst []float64
+	problem                                          string
+}
+
+// compareClients prints the table of every client on every workload.
+func (b benchmark) compareClients(ctx context.Context) error {
+	fmt.Println("| Streams / prompt | Client | TTFT error p50 / p99 (ms) | Gap error p50 / p99 (ms) " +
+		"| CPU per token (µs) | Peak memory (MB) | First request (s) |")
+	fmt.Println("|---|---|--:|--:|--:|--:|--:|")
+	for _, input := range []int{1 << 10, 30 << 10, 128 << 10} {
+		for _, streams := range []int{16, 256, 1024} {
+			if err := b.compareOn(ctx, workload{streams: streams, input: input, output: outputTokens}); err != nil {
+				return err
+			}
 		}
 	}
-	for repeat := range s.repeats {
+	return nil
+}
+
+// compareOn takes the clients in turn, so that the machine's drift touches all alike.
+func (b benchmark) compareOn(ctx context.Context, w workload) error {
+	rows := b.selectRows(w)
+	for repeat := range b.repeats {
 		for _, r := range rows {
-			if _, err := os.Stat(r.program); err != nil {
+			if !r.client.isInstalled() {
 				r.problem = "not installed"
-			} else if python := strings.HasPrefix(r.program, s.tools) && r.peer; repeat == 0 || !python {
-				if err := s.try(ctx, r, w); err != nil {
-					return err
-				}
+				continue
+			}
+			if r.client.python && repeat > 0 {
+				continue
+			}
+			if err := b.addTrial(ctx, r, w); err != nil {
+				return err
 			}
 		}
 	}
@@ -46,48 +72,53 @@ func (s session) compare(ctx context.Context, w workload) error {
 	return nil
 }
 
-func (w workload) name(c client) string {
-	return fmt.Sprintf("%d/%dk/%s", w.streams, w.input>>10, c.name)
+// selectRows returns an empty row for each client that the flags ask for on a workload.
+func (b benchmark) selectRows(w workload) []*row {
+	withPeers := b.peers && (b.everyCase || !w.isSlowForPeers())
+	var rows []*row
+	for _, c := range clients(b.loadgen, b.tools) {
+		if b.only.MatchString(w.rowName(c)) && (withPeers || !c.peer) {
+			rows = append(rows, &row{client: c})
+		}
+	}
+	return rows
 }
 
-func (s session) try(ctx context.Context, r *row, w workload) error {
-	t, err := s.newTrial(w.name(r.client), &server{step: step, want: w.output, requests: w.requests()})
-	if err == nil {
-		err = t.run(ctx, s.limit, func() []string { return r.command(t, w, s.tools) })
-	}
+// addTrial runs a row's client once. A failure of the client is not an error, but the row's problem.
+func (b benchmark) addTrial(ctx context.Context, r *row, w workload) error {
+	s := &server{step: stepTime, loadOutput: w.output, loadRequests: w.requests(), keepTruths: true}
+	t, err := b.newTrial(w.rowName(r.client), s)
 	if err != nil {
 		return err
 	}
-	switch reported := r.add(t, r.read(t.dir)); {
-	case reported < w.requests():
+	if err := t.run(ctx, b.limit, func() []string { return r.client.prepare(t, w, b.tools) }); err != nil {
+		return err
+	}
+	reported := r.accuracy.add(s.truths, r.client.read(t.dir))
+	if reported < w.requests() {
 		r.problem = fmt.Sprintf("%d of %d requests reported: %v", reported, w.requests(), t.err)
 		return nil
-	case t.err != nil:
+	}
+	if t.err != nil {
 		r.problem = t.err.Error()
 	}
-	r.cpu = append(r.cpu, float64(t.cpu)/1e3/float64(t.server.tokens))
-	r.memory, r.toFirst = append(r.memory, float64(t.memory)/1e6), append(r.toFirst, t.toFirst.Seconds())
+	cpuMicros := float64(t.loadCPU) / float64(time.Microsecond)
+	r.cpuMicrosPerToken = append(r.cpuMicrosPerToken, cpuMicros/float64(s.tokens))
+	r.peakMegabytes = append(r.peakMegabytes, megabytes(t.peakMemory))
+	r.secondsToFirst = append(r.secondsToFirst, t.toFirstRequest.Seconds())
 	return nil
 }
 
-func median(format string, values []float64) string {
-	if slices.Sort(values); len(values) == 0 {
-		return "-"
-	}
-	return fmt.Sprintf(format, values[len(values)/2])
-}
-
 func (r *row) print(w workload) {
-	pair := func(values []time.Duration) string {
-		return strings.Replace(percentile(values, 0.5)+" / "+percentile(values, 0.99), "- / -", "-", 1)
-	}
-	name, ttft := r.name, pair(r.ttft)
+	name := r.client.name
 	if r.problem != "" {
 		name += " (" + r.problem + ")"
 	}
-	if r.name == "loadgen" {
-		ttft += "; with lag " + pair(r.ttftWithLag)
+	ttft := p50AndP99(r.accuracy.ttft)
+	if r.client.reportsLag {
+		ttft += "; with lag " + p50AndP99(r.accuracy.ttftWithLag)
 	}
-	fmt.Printf("| %d / %dk | %s | %s | %s | %s | %s | %s |\n", w.streams, w.input>>10, name, ttft, pair(r.gaps),
-		median("%.1f", r.cpu), median("%.0f", r.memory), median("%.2f", r.toFirst))
+	fmt.Printf("| %d / %dk | %s | %s | %s | %s | %s | %s |\n",
+		w.streams, w.input>>10, name, ttft, p50AndP99(r.accuracy.gaps),
+		median("%.1f", r.cpuMicrosPerToken), median("%.0f", r.peakMegabytes), median("%.2f", r.secondsToFirst))
 }

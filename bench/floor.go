@@ -13,73 +13,127 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// floor is the least that a client can do: epoll, a stamped read, and a count
+// A floorClient does the least that a client can: epoll, a stamped read, and a count
 // of the tokens in it. It sends one prompt over and over, and parses nothing.
-func floor(port int, w workload, out string) error {
-	body := fmt.Sprintf(`{"max_tokens":%d,"messages":[{"content":"%s"}]}`, w.output, strings.Repeat(" word", w.input))
+type floorClient struct {
+	load   workload
+	body   string
+	poller int
+	// streams is indexed by file descriptor.
+	streams []floorStream
+	// idle lists the sockets that have no request in flight.
+	idle     []int
+	results  []*observed
+	finished int
+
+	request, buffer, control []byte
+}
+
+// A floorStream is a request in flight.
+type floorStream struct {
+	result *observed
+	// last is when the request was sent or its latest token came, in wall-clock nanoseconds.
+	last int64
+}
+
+// runFloor sends a workload to the server on a port, and writes what it observed to a file.
+func runFloor(port int, w workload, resultPath string) error {
 	poller, err := unix.EpollCreate1(0)
 	if err != nil {
 		return err
 	}
-	type stream struct {
-		*observed
-		last int64
+	const otherDescriptors = 64
+	prompt := strings.Repeat(" word", w.input)
+	c := &floorClient{
+		load:    w,
+		body:    fmt.Sprintf(`{"max_tokens":%d,"messages":[{"content":"%s"}]}`, w.output, prompt),
+		poller:  poller,
+		streams: make([]floorStream, w.streams+otherDescriptors),
+		buffer:  make([]byte, 64<<10),
+		control: make([]byte, controlSize),
 	}
-	var all []*observed
-	var request []byte
-	streams := make([]stream, w.streams+64)
-	send := func(fd int) {
-		o := &observed{ID: fmt.Sprint("floor-", len(all)), Gaps: make([]time.Duration, 0, w.output)}
-		all = append(all, o)
-		request = fmt.Appendf(request[:0], "POST /v1/chat/completions HTTP/1.1\r\nX-Request-Id: %s\r\nContent-Length: %d\r\n\r\n", o.ID, len(body))
-		request = append(request, body...)
-		streams[fd] = stream{o, time.Now().UnixNano()}
-		_, _ = unix.Write(fd, request) // the socket blocks, so it takes it all
-	}
-	var sockets []int
 	for range w.streams {
-		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
-		if err == nil {
-			_, _ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1), unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
-			err = unix.Connect(fd, &unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
-		}
-		if err != nil {
+		if err := c.connect(port); err != nil {
 			return err
 		}
-		watch(poller, fd)
-		sockets = append(sockets, fd)
 	}
-	events, buffer, control := make([]unix.EpollEvent, w.streams), make([]byte, 64<<10), make([]byte, 64)
-	// Every ready socket is read before each send.
-	for idle, done := sockets, 0; done < w.requests(); {
-		timeout := -1
-		if len(idle) > 0 && len(all) < w.requests() {
-			send(idle[0])
-			idle, timeout = idle[1:], 0
-		}
-		ready, _ := unix.EpollWait(poller, events, timeout)
-		for _, e := range events[:max(ready, 0)] {
-			n, stamp, err := receive(int(e.Fd), buffer, control)
-			if n == 0 {
-				return fmt.Errorf("the server hung up: %w", err)
-			}
-			s := &streams[e.Fd]
-			for range bytes.Count(buffer[:n], []byte(`"delta"`)) {
-				if gap := time.Duration(stamp - s.last); s.TTFT == 0 {
-					s.TTFT = gap
-				} else {
-					s.Gaps = append(s.Gaps, gap)
-				}
-				s.last = stamp
-			}
-			if bytes.HasSuffix(buffer[:n], []byte("\r\n0\r\n\r\n")) {
-				idle, done = append(idle, int(e.Fd)), done+1
-			}
-		}
+	if err := c.run(); err != nil {
+		return err
 	}
-	data, err := json.Marshal(all)
+	data, err := json.Marshal(c.results)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(out, data, 0o666)
+	return os.WriteFile(resultPath, data, 0o666)
+}
+
+func (c *floorClient) connect(port int) error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	setTimingOptions(fd)
+	if err := unix.Connect(fd, loopback(port)); err != nil {
+		return err
+	}
+	watch(c.poller, fd)
+	c.idle = append(c.idle, fd)
+	return nil
+}
+
+// run sends one request at a time, and reads every ready socket before it sends the next.
+func (c *floorClient) run() error {
+	const noWait, waitForever = 0, -1
+	events := make([]unix.EpollEvent, c.load.streams)
+	for c.finished < c.load.requests() {
+		timeout := waitForever
+		if len(c.idle) > 0 && len(c.results) < c.load.requests() {
+			c.send(c.idle[0])
+			c.idle = c.idle[1:]
+			timeout = noWait
+		}
+		for _, event := range waitForEvents(c.poller, events, timeout) {
+			if err := c.read(int(event.Fd)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *floorClient) send(fd int) {
+	const head = "POST /v1/chat/completions HTTP/1.1\r\nX-Request-Id: %s\r\nContent-Length: %d\r\n\r\n"
+	result := &observed{ID: fmt.Sprint("floor-", len(c.results)), Gaps: make([]time.Duration, 0, c.load.output)}
+	c.results = append(c.results, result)
+	c.request = fmt.Appendf(c.request[:0], head, result.ID, len(c.body))
+	c.request = append(c.request, c.body...)
+	c.streams[fd] = floorStream{result: result, last: time.Now().UnixNano()}
+	// The socket blocks, so it takes the whole request.
+	_, _ = unix.Write(fd, c.request)
+}
+
+func (c *floorClient) read(fd int) error {
+	n, stamp, err := receive(fd, c.buffer, c.control)
+	if n == 0 {
+		return fmt.Errorf("the server hung up: %w", err)
+	}
+	data := c.buffer[:n]
+	for range bytes.Count(data, []byte(`"delta"`)) {
+		c.streams[fd].addToken(stamp)
+	}
+	if bytes.HasSuffix(data, []byte("\r\n"+lastChunk)) {
+		c.idle = append(c.idle, fd)
+		c.finished++
+	}
+	return nil
+}
+
+func (s *floorStream) addToken(stamp int64) {
+	gap := time.Duration(stamp - s.last)
+	if s.result.TTFT == 0 {
+		s.result.TTFT = gap
+	} else {
+		s.result.Gaps = append(s.result.Gaps, gap)
+	}
+	s.last = stamp
 }

@@ -11,33 +11,22 @@ import (
 	"time"
 )
 
-// tree returns a process and all of its descendants.
-func tree(pid int) []int {
+// processTree returns a process and all of its descendants.
+func processTree(pid int) []int {
 	pids := []int{pid}
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, file := range files {
-		for _, child := range numbers(file) {
-			pids = append(pids, tree(child)...)
+	for _, file := range threadFiles(pid, "children") {
+		for _, child := range readNumbers(file) {
+			pids = append(pids, processTree(child)...)
 		}
 	}
 	return pids
 }
 
-func numbers(path string) (all []int) {
-	text, _ := os.ReadFile(path) // the process may have ended
-	for field := range strings.FieldsSeq(string(text)) {
-		n, _ := strconv.Atoi(field)
-		all = append(all, n)
-	}
-	return all
-}
-
 // cpuTime returns the time that a process tree's threads have run, to the nanosecond.
 func cpuTime(pid int) (total time.Duration) {
-	for _, pid := range tree(pid) {
-		files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
-		for _, file := range files {
-			if fields := numbers(file); len(fields) > 0 {
+	for _, member := range processTree(pid) {
+		for _, file := range threadFiles(member, "schedstat") {
+			if fields := readNumbers(file); len(fields) > 0 {
 				total += time.Duration(fields[0])
 			}
 		}
@@ -45,21 +34,39 @@ func cpuTime(pid int) (total time.Duration) {
 	return total
 }
 
-func kilobytes(pid int, file, name string) (bytes int) {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
-	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
-	_, _ = fmt.Sscan(rest, &bytes)
-	return bytes << 10
-}
-
-// memory returns one process's peak resident size so far, or a tree's present
-// size with shared pages counted once.
-func memory(pid int) int {
-	pids, total := tree(pid), 0
-	for _, member := range pids {
-		if len(pids) > 1 {
-			total += kilobytes(member, "smaps_rollup", "Pss")
+// memoryUse returns, in bytes, a process's peak resident size so far. For a tree of processes it
+// returns their present size if that is more, with shared pages counted once.
+func memoryUse(pid int) int {
+	const kibibyte = 1024
+	treeSize := 0
+	if members := processTree(pid); len(members) > 1 {
+		for _, member := range members {
+			treeSize += readField(member, "smaps_rollup", "Pss")
 		}
 	}
-	return max(total, kilobytes(pid, "status", "VmHWM"))
+	return max(treeSize, readField(pid, "status", "VmHWM")) * kibibyte
+}
+
+// threadFiles returns the path of a /proc file for each of a process's threads.
+func threadFiles(pid int, name string) []string {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/%s", pid, name))
+	return files
+}
+
+// readNumbers returns the numbers in a /proc file, or none if its process has ended.
+func readNumbers(path string) (all []int) {
+	text, _ := os.ReadFile(path)
+	for field := range strings.FieldsSeq(string(text)) {
+		n, _ := strconv.Atoi(field)
+		all = append(all, n)
+	}
+	return all
+}
+
+// readField returns the number on a line such as "VmHWM: 1024 kB" of a process's /proc file, or 0.
+func readField(pid int, file, name string) (value int) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
+	_, _ = fmt.Sscan(rest, &value)
+	return value
 }

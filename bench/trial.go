@@ -5,56 +5,66 @@ package main
 import (
 	"context"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"regexp"
+	"runtime"
 	"syscall"
 	"time"
 )
-
-// A workload is a closed loop in which each stream makes two requests.
-type workload struct{ streams, input, output int }
-
-func (w workload) requests() int { return 2 * w.streams }
-
-// An observed is what a client says of one request.
-type observed struct {
-	// ID is its X-Request-Id. A client that does not say has Text, which starts with the request's index.
-	ID, Text  string
-	TTFT, Lag time.Duration
-	Gaps      []time.Duration
-}
 
 // A trial is one client's run against a fresh server.
 type trial struct {
 	server *server
 	dir    string
+	// sampleEvery is the time between readings of a one-process client's memory.
+	sampleEvery time.Duration
 
-	// toFirst is from launch to the first request, and cpu from there to the last token.
-	toFirst, cpu time.Duration
-	memory       int
+	// toFirstRequest is the time from the client's launch to the first request of the load.
+	toFirstRequest time.Duration
+	// loadCPU is the client's CPU time from that request to the last token.
+	loadCPU    time.Duration
+	peakMemory int
 	// err is set if the client did not finish.
 	err error
 }
 
-// run starts a server, and the command that it is given for, on the client's core.
+var unsafeInFileName = regexp.MustCompile(`\W+`)
+
+// newTrial makes an empty folder for the client to run in.
+func (b benchmark) newTrial(name string, s *server) (*trial, error) {
+	dir := filepath.Join(b.scratch, unsafeInFileName.ReplaceAllString(name, "-"))
+	if err := os.RemoveAll(dir); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	// The last trial's garbage must not be collected during this one.
+	runtime.GC()
+	return &trial{server: s, dir: dir, sampleEvery: 100 * time.Millisecond}, nil
+}
+
+// run starts the server, and then runs a client on its own core for at most limit.
+// The client's command line comes from a function, because it needs the server's port.
 func (t *trial) run(ctx context.Context, limit time.Duration, command func() []string) error {
+	// The server's callbacks run on its thread. They may read pid and launched once started is closed.
 	var pid int
 	var launched time.Time
 	started := make(chan struct{})
-	t.server.onLoad = func(last bool) {
-		if <-started; last {
-			t.cpu += cpuTime(pid)
-		} else {
-			t.toFirst, t.cpu = time.Since(launched), -cpuTime(pid)
-		}
+	var cpuBeforeLoad time.Duration
+	t.server.onLoadStart = func() {
+		<-started
+		t.toFirstRequest = time.Since(launched)
+		cpuBeforeLoad = cpuTime(pid)
 	}
+	t.server.onLoadEnd = func() { t.loadCPU = cpuTime(pid) - cpuBeforeLoad }
 	if err := t.server.start(); err != nil {
 		return err
 	}
 	defer t.server.close()
+
 	log, err := os.Create(filepath.Join(t.dir, "log"))
 	if err != nil {
 		return err
@@ -63,68 +73,39 @@ func (t *trial) run(ctx context.Context, limit time.Duration, command func() []s
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	cmd := exec.CommandContext(limited, "taskset", append([]string{"-c", clientCore}, command()...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = t.dir, log, log, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Dir = t.dir
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	launched = time.Now()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	pid = cmd.Process.Pid
 	close(started)
-	ended := make(chan error)
-	go func() { ended <- cmd.Wait() }()
-	for running := true; running; {
-		select {
-		case t.err = <-ended:
-			running = false
-		case <-time.After(min(100*time.Millisecond*time.Duration(len(tree(pid))), time.Second)):
-			t.memory = max(t.memory, memory(pid))
-		}
-	}
-	_ = syscall.Kill(-pid, syscall.SIGKILL) // any workers that it left
+
+	t.err = t.waitAndSample(cmd)
+	// This ends any workers that the client left behind.
+	_ = syscall.Kill(-pid, syscall.SIGKILL)
 	if limited.Err() != nil {
 		t.err = fmt.Errorf("not finished in %v", limit)
 	}
 	return ctx.Err()
 }
 
-// An accuracy holds how far a client's figures are from the truth.
-type accuracy struct{ ttft, ttftWithLag, gaps []time.Duration }
-
-// add returns how many of the requests it could match with the server's.
-func (e *accuracy) add(t *trial, all []observed) (matched int) {
-	byID := map[string]*truth{}
-	for index, truth := range t.server.truths {
-		byID[truth.id], byID[fmt.Sprint(index)] = truth, truth
-	}
-	for _, o := range all {
-		var index int
-		if _, err := fmt.Sscanf(o.Text, "#%d#", &index); err == nil {
-			o.ID = fmt.Sprint(index)
-		}
-		truth := byID[o.ID]
-		if o.ID == "" || truth == nil || len(truth.sent) == 0 {
-			continue
-		}
-		matched++
-		off := o.TTFT - time.Duration(truth.sent[0]-truth.arrived)
-		e.ttft, e.ttftWithLag = append(e.ttft, off.Abs()), append(e.ttftWithLag, (off+o.Lag).Abs())
-		for i, gap := range o.Gaps[:min(len(o.Gaps), len(truth.sent)-1)] {
-			e.gaps = append(e.gaps, (gap - time.Duration(truth.sent[i+1]-truth.sent[i])).Abs())
+// waitAndSample follows the client's memory until it exits, and returns its error.
+func (t *trial) waitAndSample(cmd *exec.Cmd) error {
+	pid := cmd.Process.Pid
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for {
+		// Sampling takes time from the server's core, so a client with more processes is sampled less often.
+		pause := min(t.sampleEvery*time.Duration(len(processTree(pid))), time.Second)
+		select {
+		case err := <-ended:
+			return err
+		case <-time.After(pause):
+			t.peakMemory = max(t.peakMemory, memoryUse(pid))
 		}
 	}
-	return matched
-}
-
-// percentile is nearest-rank, in milliseconds.
-func percentile(values []time.Duration, p float64) string {
-	if len(values) == 0 {
-		return "-"
-	}
-	slices.Sort(values)
-	return millis(values[max(int(math.Ceil(p*float64(len(values))))-1, 0)])
-}
-
-func millis(d time.Duration) string {
-	ms := float64(d) / 1e6
-	return fmt.Sprintf("%.*f", max(0, min(3, 2-int(math.Floor(math.Log10(max(ms, 1e-3)))))), ms)
 }
