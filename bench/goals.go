@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/tidwall/gjson"
 )
 
@@ -134,6 +135,91 @@ func (b benchmark) runGoals(ctx context.Context) error {
 			g.name, g.describe(t, level), level.Get("requests.failed"), level.Get("valid"))
 	}
 	return nil
+}
+
+// A growth goal is met if its run takes less than these. The bytes limit both the peak memory and what is written.
+const (
+	growthCPULimit   = 15 * time.Second
+	growthBytesLimit = 200e6
+)
+
+// A growthGoal is a run of many tiny parts, whose cost is nearly all loadgen's bookkeeping.
+// It is also run at a quarter of its size, where a linear cost is about a quarter too.
+type growthGoal struct {
+	size int
+	// parts says what size counts.
+	parts string
+	// flags returns the flags that make a run of so many parts.
+	flags func(size int) string
+}
+
+var growthGoals = []growthGoal{
+	{
+		size:  1000,
+		parts: "tiny levels",
+		flags: func(size int) string {
+			return "--concurrency " + strings.Join(slices.Repeat([]string{"1"}, size), ",")
+		},
+	},
+	{
+		size:  5000,
+		parts: "repeats of a tiny level",
+		flags: func(size int) string { return fmt.Sprintf("--concurrency 1 --repeats %d", size) },
+	},
+}
+
+// requestsPerPart is the requests in each level or repeat of a growth goal.
+const requestsPerPart = 2
+
+func (g growthGoal) name(size int) string { return humanize.Comma(int64(size)) + " " + g.parts }
+
+// runGrowthGoals prints the table of growth goals.
+func (b benchmark) runGrowthGoals(ctx context.Context) error {
+	fmt.Printf("\n| loadgen alone, start to exit | CPU (s) | Peak memory (MB) | Written (MB) "+
+		"| Under %.0f s and %.0f MB |\n", growthCPULimit.Seconds(), megabytes(growthBytesLimit))
+	fmt.Println("|---|--:|--:|--:|---|")
+	for _, g := range growthGoals {
+		if !b.only.MatchString("goal/" + g.name(g.size)) {
+			continue
+		}
+		for _, size := range []int{g.size / 4, g.size} {
+			if err := b.runGrowthGoal(ctx, g, size); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// runGrowthGoal runs a goal at one size, and prints its row.
+func (b benchmark) runGrowthGoal(ctx context.Context, g growthGoal, size int) error {
+	t, err := b.newTrial(g.name(size), &server{step: time.Millisecond, loadOutput: 2})
+	if err != nil {
+		return err
+	}
+	// Memory may peak just before the exit, while the report is written.
+	t.sampleEvery = 10 * time.Millisecond
+	flags := fmt.Sprintf("%s --requests %d --warmup 0 --input-tokens 100", g.flags(size), requestsPerPart)
+	if err := b.runLoadgen(ctx, t, flags); err != nil {
+		return err
+	}
+	fmt.Printf("| %s | %.2f | %.0f | %.1f | %s |\n", g.name(size),
+		t.totalCPU.Seconds(), megabytes(t.peakMemory), megabytes(t.written), growthVerdict(t, size*requestsPerPart))
+	return nil
+}
+
+// growthVerdict says whether a run stayed within the limits. One that did not do all of its work has not.
+func growthVerdict(t *trial, requests int) string {
+	switch {
+	case t.err != nil:
+		return fmt.Sprintf("no (%v)", t.err)
+	case t.server.finished < requests:
+		return fmt.Sprintf("no (only %d of %d requests were answered)", t.server.finished, requests)
+	case t.totalCPU >= growthCPULimit || max(t.peakMemory, t.written) >= growthBytesLimit:
+		return "no"
+	default:
+		return "yes"
+	}
 }
 
 // runLoadgen runs loadgen with the given flags against a trial's server.

@@ -87,5 +87,8 @@ func (b benchmark) run(only string) (err error) {
 	if err := b.compareClients(ctx); err != nil {
 		return err
 	}
-	return b.runGoals(ctx)
+	if err := b.runGoals(ctx); err != nil {
+		return err
+	}
+	return b.runGrowthGoals(ctx)
 }

@@ -3,12 +3,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // processTree returns a process and all of its descendants.
@@ -45,6 +48,19 @@ func memoryUse(pid int) int {
 		}
 	}
 	return max(treeSize, readField(pid, "status", "VmHWM")) * kibibyte
+}
+
+// bytesWritten returns what a process and its reaped children have written to files, pipes and sockets.
+func bytesWritten(pid int) int { return readField(pid, "io", "wchar") }
+
+// waitWithoutReaping returns when a child has exited, and leaves it to be waited for again.
+func waitWithoutReaping(pid int) {
+	for {
+		err := unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
+		if !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
 }
 
 // threadFiles returns the path of a /proc file for each of a process's threads.

@@ -26,6 +26,10 @@ type trial struct {
 	// loadCPU is the client's CPU time from that request to the last token.
 	loadCPU    time.Duration
 	peakMemory int
+	// totalCPU is the client's user and system time, from its start to its exit.
+	totalCPU time.Duration
+	// written counts the bytes that it wrote in that time, to files and sockets alike.
+	written int
 	// err is set if the client did not finish.
 	err error
 }
@@ -93,19 +97,35 @@ func (t *trial) run(ctx context.Context, limit time.Duration, command func() []s
 	return ctx.Err()
 }
 
-// waitAndSample follows the client's memory until it exits, and returns its error.
+// waitAndSample follows the client's memory until it exits, and returns its error. The kernel's
+// own figure for the peak is of no use, because a child inherits this process's peak.
 func (t *trial) waitAndSample(cmd *exec.Cmd) error {
 	pid := cmd.Process.Pid
-	ended := make(chan error)
-	go func() { ended <- cmd.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		waitWithoutReaping(pid)
+		close(exited)
+	}()
 	for {
 		// Sampling takes time from the server's core, so a client with more processes is sampled less often.
 		pause := min(t.sampleEvery*time.Duration(len(processTree(pid))), time.Second)
 		select {
-		case err := <-ended:
-			return err
+		case <-exited:
+			return t.reap(cmd)
 		case <-time.After(pause):
 			t.peakMemory = max(t.peakMemory, memoryUse(pid))
 		}
 	}
+}
+
+// reap collects the totals of a client that has exited, and returns its error. Only root can read
+// such a process's count of bytes written, but reaping it adds that count to this process's own.
+func (t *trial) reap(cmd *exec.Cmd) error {
+	before := bytesWritten(os.Getpid())
+	err := cmd.Wait()
+	t.written = bytesWritten(os.Getpid()) - before
+	if state := cmd.ProcessState; state != nil {
+		t.totalCPU = state.UserTime() + state.SystemTime()
+	}
+	return err
 }
