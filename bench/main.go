@@ -37,10 +37,11 @@ type benchmark struct {
 }
 
 func main() {
-	b := benchmark{tools: os.Getenv("LOADGEN_TOOLS"), peers: true}
+	b := benchmark{tools: os.Getenv("LOADGEN_TOOLS")}
 	flag.StringVar(&b.loadgen, "loadgen", "bin/loadgen", "the binary to measure")
 	flag.StringVar(&b.scratch, "keep", "", "keep each client's files in this folder")
 	flag.DurationVar(&b.limit, "limit", 150*time.Second, "the longest that a client may take on one case")
+	flag.BoolVar(&b.peers, "peers", true, "run the other projects' clients too; PEERS=no turns this off in run.sh")
 	flag.BoolVar(&b.everyCase, "all", false, "run the peers on all nine cases, not on five")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each compiled client on each case; the Python ones have one")
 	only := flag.String("only", "", "a regular expression for the rows to run, such as '^256/1k/' or '^goal/'")

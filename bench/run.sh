@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the peers from PyPI and runs the benchmark. Arguments go to it.
+# With PEERS=no, it installs nothing and leaves out the peers' rows.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=interop/tools.sh
@@ -10,10 +11,22 @@ install_vllm_bench() {
   "$LOADGEN_TOOLS/vllm-bench-serve/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct --include '*.json' \
     --local-dir "$LOADGEN_TOOLS/tokenizer" >/dev/null
 }
-once vllm-bench-serve 0.35.0 install_vllm_bench
-once aiperf 0.13.0 pypi aiperf aiperf==0.13.0
-once guidellm 0.8.1 pypi guidellm guidellm==0.8.1
-once inference-perf 0.7.0 pypi inference-perf inference-perf==0.7.0
+
+case ${PEERS:-yes} in
+yes)
+  once vllm-bench-serve 0.35.0 install_vllm_bench
+  once aiperf 0.13.0 pypi aiperf aiperf==0.13.0
+  once guidellm 0.8.1 pypi guidellm guidellm==0.8.1
+  once inference-perf 0.7.0 pypi inference-perf inference-perf==0.7.0
+  ;;
+no)
+  set -- -peers=false "$@"
+  ;;
+*)
+  echo "PEERS is '$PEERS', but it must be yes or no" >&2
+  exit 2
+  ;;
+esac
 
 go build -o bin/bench ./bench
 # The peers get one worker and no tokenizer threads, since they have one core.
