@@ -8,7 +8,7 @@ COMPLETE := CGO_ENABLED=0 go run -trimpath ./cmd/loadgen completion
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 SERVERS ?= llama vllm lmcache
 
-.PHONY: build demo test interop bench cluster-test dist
+.PHONY: build demo test test-examples interop bench cluster-test dist
 
 build:
 	$(BUILD) -o $(BIN) ./cmd/loadgen
@@ -19,7 +19,12 @@ demo: build
 # One package at a time, since a starved client rightly calls its level invalid.
 # Of the verbose output, only failures, skips and logged figures are shown.
 test:
-	go test -p 1 -timeout 20m -v $(TESTFLAGS) ./... | grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS|.*\[rapid\] OK)'
+	go test -short -p 1 -timeout 20m -v $(TESTFLAGS) ./... | \
+	  grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS|.*\[rapid\] OK)'
+
+# The README's commands and the built-in scenarios, which mostly wait for the simulator.
+test-examples:
+	go test -count 1 -run '^TestExample' $(TESTFLAGS) ./cmd/loadgen
 
 interop:
 	interop/install.sh $(SERVERS)

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"loadgen/internal/analysis"
-	"loadgen/internal/collect"
+	"loadgen/internal/rundir"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
 )
@@ -60,9 +60,9 @@ func (l lab) start(t *testing.T, server string, args ...string) {
 func (l lab) url() string { return fmt.Sprint("127.0.0.1:", l.port) }
 
 // run measures the lab's server.
-func (l lab) run(t *testing.T, flags string, more ...string) testkit.Result {
+func (l lab) run(t *testing.T, flags string) testkit.Result {
 	t.Helper()
-	return l.loadgenRun(t, slices.Concat(strings.Fields(flags), more, []string{"--url", l.url(), "--wait", "10m"})...)
+	return l.loadgenRun(t, append(strings.Fields(flags), "--url", l.url(), "--wait", "10m")...)
 }
 
 // loadgenRun runs loadgen with the installed servers on its PATH, and logs the
@@ -88,7 +88,7 @@ func checkSweep(t *testing.T, result testkit.Result, input int) {
 		}
 	}
 	for _, l := range result.Levels() {
-		if got, want := int(l.Cache.Server[collect.OutputTokens]), l.Cache.Sent.OutputTokens; got != want {
+		if got, want := int(l.Cache.Server[rundir.OutputTokens]), l.Cache.Sent.OutputTokens; got != want {
 			t.Errorf("level %d: the server counted %d output tokens, and we %d", l.Index, got, want)
 		}
 		for _, code := range []analysis.Code{analysis.UnexpectedHits, analysis.ShortOutput, analysis.ForeignTraffic, analysis.PromptLength} {

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"loadgen/internal/collect"
+	"loadgen/internal/rundir"
 	"loadgen/internal/testkit"
 )
 
@@ -18,11 +18,11 @@ func TestVLLM(t *testing.T) {
 		checkSweep(t, result, 2000)
 		for _, level := range result.Levels() {
 			server, sent := level.Cache.Server, level.Cache.Sent
-			if int(server[collect.Requests]) != sent.Requests || int(server[collect.PromptTokens]) != sent.PromptTokens {
+			if int(server[rundir.Requests]) != sent.Requests || int(server[rundir.PromptTokens]) != sent.PromptTokens {
 				t.Errorf("level %d: the server counted %v, and we %+v", level.Index, server, sent)
 			}
 			// vLLM's clock starts after ours and stops before it.
-			if theirs := server[collect.TTFTSeconds]; theirs > sent.TTFTSeconds || theirs < 0.9*sent.TTFTSeconds {
+			if theirs := server[rundir.TTFTSeconds]; theirs > sent.TTFTSeconds || theirs < 0.9*sent.TTFTSeconds {
 				t.Errorf("level %d: TTFTs sum to %g s at the server, and to %g s here", level.Index, theirs, sent.TTFTSeconds)
 			}
 		}

@@ -15,14 +15,16 @@ func (a app) compare() *cobra.Command {
 		Short: "Say whether one run or target really beats another",
 		Long: `Compare two runs, or the targets of one run against its first. Levels pair by load and lengths.
 Each change has a 95% interval, which needs at least two repeats or rounds on each side.`,
-		Example: "  loadgen compare runs/BEFORE runs/AFTER --gate 'ttft.p50<=+10%'\n  loadgen compare runs/R2 --baseline array --out comparison",
-		Args:    arguments(1, 2),
+		Example: `  loadgen compare runs/BEFORE runs/AFTER --gate 'ttft.p50<=+10%'
+  loadgen compare runs/R2 --baseline array --out comparison`,
+		Args: arguments(1, 2),
 	}
-	format, scoring := addFormat(cmd, report.ComparisonFormats), addScoring(cmd)
+	format := addFormat(cmd, report.ComparisonFormats)
+	scoring := addScoring(cmd)
 	baseline := cmd.Flags().String("baseline", "", "the `TARGET` to measure changes from")
 	out := addOut(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		findings, err := compare.CompareDirs(args, *baseline, scoring.gates, scoring.Options)
+		findings, err := compare.Dirs(args, *baseline, scoring.gates, scoring.Options)
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,16 @@ func shell(t *testing.T, dir, command string, env ...string) testkit.Result {
 	return result
 }
 
-func TestTheREADMEsCommandsWork(t *testing.T) {
+// skipIfShort is for the tests that make test-examples runs.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped: make test-examples runs it")
+	}
+}
+
+func TestExampleCommandsOfTheREADME(t *testing.T) {
+	skipIfShort(t)
 	if _, err := exec.LookPath("make"); err != nil {
 		t.Skip("skipped: it needs make")
 	}
@@ -81,9 +90,24 @@ func TestTheDocsNameRealFlagsAndPages(t *testing.T) {
 			}
 		}
 	}
-	for _, code := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(testkit.Read(t, testkit.Root(), "internal", "analysis", "codes.go"), -1) {
-		if !strings.Contains(all.String(), "`"+code[1]+"`") {
-			t.Errorf("the docs do not explain %s", code[1])
+	codes := warningCodes(t)
+	if len(codes) == 0 {
+		t.Error("no warning code was found")
+	}
+	for _, code := range codes {
+		if !strings.Contains(all.String(), "`"+code+"`") {
+			t.Errorf("the docs do not explain %s", code)
 		}
 	}
+}
+
+// warningCodes returns the value of each analysis.Code.
+func warningCodes(t *testing.T) (codes []string) {
+	files, _ := filepath.Glob(filepath.Join(testkit.Root(), "internal", "analysis", "*.go"))
+	for _, file := range files {
+		for _, match := range regexp.MustCompile(`Code += "(\w+)"`).FindAllStringSubmatch(testkit.Read(t, file), -1) {
+			codes = append(codes, match[1])
+		}
+	}
+	return codes
 }

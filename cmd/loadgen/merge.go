@@ -32,8 +32,14 @@ its SLO and gates. The exit code is the one that a single process would have had
 			if err != nil {
 				return err
 			}
-			findings := compare.Judge(run, compare.Saved(run, analysis.Options{}))
-			if err := cmp.Or(report.Publish(findings, run.Dir), a.conclude(findings)); err != nil {
+			judging, err := compare.Saved(run, analysis.Options{})
+			if err != nil {
+				return err
+			}
+			findings := compare.Judge(run, judging)
+			publishErr := report.Publish(findings, run.Dir)
+			writeErr := a.conclude(findings)
+			if err := cmp.Or(publishErr, writeErr); err != nil {
 				return err
 			}
 			if !run.Complete {

@@ -17,13 +17,17 @@ The exit code judges the run only if --gate is given, which replaces the run's o
 		Example: "  loadgen report runs/NAME --slo ttft=2s\n  loadgen report runs/NAME --format junit > junit.xml",
 		Args:    arguments(1, 1),
 	}
-	format, scoring := addFormat(cmd, report.RunFormats), addScoring(cmd)
+	format := addFormat(cmd, report.RunFormats)
+	scoring := addScoring(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		run, err := analysis.Load(args[0], scoring.Options)
 		if err != nil {
 			return err
 		}
-		opts := compare.Saved(run, scoring.Options)
+		opts, err := compare.Saved(run, scoring.Options)
+		if err != nil {
+			return err
+		}
 		if len(scoring.gates) > 0 {
 			opts.Gates = scoring.gates
 		}
@@ -31,7 +35,8 @@ The exit code judges the run only if --gate is given, which replaces the run's o
 		if err := report.Write(a.stdout, findings, format.Format); err != nil {
 			return err
 		}
-		if a.warn(report.Doubts(findings)); len(scoring.gates) == 0 {
+		a.warn(report.Doubts(findings))
+		if len(scoring.gates) == 0 {
 			return nil
 		}
 		return findings.Err()

@@ -23,13 +23,18 @@ goodput per level. A number that it prints is either right or marked as doubtful
 
 Exit codes: 0 done, 1 could not run, 2 bad input, 3 a gate failed, 4 a level is invalid,
 5 a gate is undecided, 130 or 143 interrupted.`,
-		Example: "  loadgen demo\n  loadgen run --url localhost:8000 --concurrency 1-16 --input-tokens 30k --output-tokens 64",
-		Version: version.String(), SilenceErrors: true, SilenceUsage: true, SuggestionsMinimumDistance: 2,
+		Example: `  loadgen demo
+  loadgen run --url localhost:8000 --concurrency 1-16 --input-tokens 30k --output-tokens 64`,
+		Version:                    version.String(),
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		SuggestionsMinimumDistance: 2,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
 			}
-			return exit.Errorf(exit.BadInput, "%q is not a command; try: loadgen %s", args[0], append(cmd.SuggestionsFor(args[0]), "--help")[0])
+			suggestions := append(cmd.SuggestionsFor(args[0]), "--help")
+			return exit.Errorf(exit.BadInput, "%q is not a command; try: loadgen %s", args[0], suggestions[0])
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -41,12 +46,14 @@ Exit codes: 0 done, 1 could not run, 2 bad input, 3 a gate failed, 4 a level is 
 }
 
 func explainFlag(cmd *cobra.Command, err error) error {
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && cmd.Name() == "run" && unknown.GetSpecifiedShortnames() == "" {
+	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
+	switch {
+	case isUnknown && unknown.GetSpecifiedShortnames() != "":
+		// The error itself would quote the whole argument, which may hold a key.
+		return exit.Errorf(exit.BadInput, "unknown flag -%s; flags have long names and two dashes, see %s --help",
+			unknown.GetSpecifiedName(), cmd.CommandPath())
+	case isUnknown && cmd.Name() == "run":
 		return exit.Errorf(exit.BadInput, "%w; the nearest is %s", err, scenario.NearestFlag(unknown.GetSpecifiedName()))
-	}
-	// The message would quote the whole argument, which may hold a key.
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
-		return exit.Errorf(exit.BadInput, "unknown flag -%s; flags have long names and two dashes, see %s --help", unknown.GetSpecifiedName(), cmd.CommandPath())
 	}
 	return exit.Errorf(exit.BadInput, "%w; see %s --help", err, cmd.CommandPath())
 }
@@ -59,7 +66,9 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return exit.Errorf(exit.BadInput, "an argument is missing; %s", usage)
 		case len(args) > most:
-			return exit.Errorf(exit.BadInput, "there are %d arguments too many; quote a value that has spaces, and give a switch its value with =\n%s", len(args)-most, usage)
+			return exit.Errorf(exit.BadInput,
+				"there are %d arguments too many; quote a value that has spaces, and give a switch its value with =\n%s",
+				len(args)-most, usage)
 		}
 		return nil
 	}
@@ -74,7 +83,8 @@ type formatFlag struct {
 func addFormat(cmd *cobra.Command, choices []report.Format) *formatFlag {
 	f := &formatFlag{report.Table, choices}
 	cmd.Flags().Var(f, "format", "one of "+report.Names(choices))
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(strings.Split(report.Names(choices), ", "), cobra.ShellCompDirectiveNoFileComp))
+	names := strings.Split(report.Names(choices), ", ")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
 

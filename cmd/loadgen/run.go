@@ -55,21 +55,23 @@ SCENARIO is a YAML file, or a name from "loadgen scenarios". Every flag is also 
 }
 
 func (a app) measure(ctx context.Context, in *scenario.Input) error {
-	e, err := run.New(in, a.console)
+	setup, err := run.New(in, a.console)
 	if err != nil {
 		return err
 	}
-	if e.DryRun {
-		plan, err := e.Describe(ctx)
+	if setup.Scenario.DryRun {
+		plan, err := setup.Describe(ctx)
 		_, writeErr := io.WriteString(a.stdout, plan)
 		return cmp.Or(err, writeErr)
 	}
-	findings, err := e.Run(ctx, a.stderr)
-	if findings != nil {
-		return cmp.Or(err, a.conclude(findings), findings.Err())
+	result, err := setup.Run(ctx, a.stderr)
+	if result.Findings != nil {
+		writeErr := a.conclude(result.Findings)
+		return cmp.Or(err, writeErr, result.Findings.Err())
 	}
 	if err == nil {
-		a.console.Printf("%s is done; when all are, run: loadgen merge %s", e.Sharded(), e.Dir())
+		a.console.Printf("shard %d of %d is done; when all are, run: loadgen merge %s",
+			setup.Shard.Index, setup.Shard.Count, result.Dir)
 	}
 	return err
 }

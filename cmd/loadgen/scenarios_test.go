@@ -20,7 +20,8 @@ var smaller = map[string][2]string{
 	"nightly":      {"--concurrency 2 --requests 4 --output-tokens 4 --slo ttft=1m", "Gate checks: 2 passed"},
 }
 
-func TestEveryBuiltInScenarioRuns(t *testing.T) {
+func TestExampleScenariosAllRun(t *testing.T) {
+	skipIfShort(t)
 	for _, name := range scenario.BuiltIns() {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, quick(func(c *sim.Config) { c.TimeScale = 8 }), nil)

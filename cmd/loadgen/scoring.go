@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,34 +17,41 @@ import (
 type scoring struct {
 	analysis.Options
 	gates []gate.Gate
+	// limits holds the values of --slo, which add up.
+	limits []string
 }
 
 func addScoring(cmd *cobra.Command) *scoring {
-	s, limits := new(scoring), ""
-	cmd.Flags().Func("slo", "score under these `LIMITS`, not the run's own, such as ttft=500ms,tpot=50ms", func(text string) error {
-		limits += "," + text
-		slo, err := metrics.ParseSLO(limits)
-		s.SLO = &slo
-		return err
-	})
-	cmd.Flags().Func("attainment", "the `SHARE` of requests that must meet the SLO, in place of the run's own", func(text string) (err error) {
-		if s.Attainment, err = units.Share(text); err == nil && s.Attainment == 0 {
-			err = errors.New("it must be above 0%")
-		}
-		return err
-	})
-	cmd.Flags().Func("gate", "fail unless this `EXPR` holds, such as 'ttft.p95<=400ms' or 'ttft.p50<=-25%'; repeatable", func(text string) error {
-		items := units.SplitList(text)
-		if len(items) == 0 {
-			return exit.Errorf(exit.BadInput, "it is empty")
-		}
-		for _, item := range items {
-			g, err := gate.Parse(item)
-			if s.gates = append(s.gates, g); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	s := new(scoring)
+	flags := cmd.Flags()
+	flags.Func("slo", "score under these `LIMITS`, not the run's own, such as ttft=500ms,tpot=50ms", s.addLimits)
+	flags.Func("attainment", "the `SHARE` of requests that must meet the SLO, in place of the run's own", s.setAttainment)
+	flags.Func("gate", "fail unless this `EXPR` holds, such as 'ttft.p95<=400ms' or 'ttft.p50<=-25%'; repeatable",
+		s.addGates)
 	return s
+}
+
+func (s *scoring) addLimits(text string) error {
+	s.limits = append(s.limits, text)
+	slo, err := metrics.ParseSLO(strings.Join(s.limits, ","))
+	s.SLO = &slo
+	return err
+}
+
+func (s *scoring) setAttainment(text string) (err error) {
+	s.Attainment, err = units.Share(text)
+	if err == nil && s.Attainment == 0 {
+		return errors.New("it must be above 0%")
+	}
+	return err
+}
+
+func (s *scoring) addGates(text string) error {
+	items := units.SplitList(text)
+	if len(items) == 0 {
+		return exit.Errorf(exit.BadInput, "it is empty")
+	}
+	gates, err := gate.ParseAll(items)
+	s.gates = append(s.gates, gates...)
+	return err
 }

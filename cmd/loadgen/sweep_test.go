@@ -15,7 +15,7 @@ import (
 	"unicode/utf8"
 
 	"loadgen/internal/analysis"
-	"loadgen/internal/collect"
+	"loadgen/internal/rundir"
 	"loadgen/internal/sim"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
@@ -62,7 +62,7 @@ func TestASweepHoldsEachLevelAndNeverHitsTheCache(t *testing.T) {
 		}
 	}
 	for _, l := range levels {
-		equal(t, "the server's counts", []float64{l.Cache.Server[collect.Requests], l.Cache.Server[collect.PromptTokens], l.Cache.Server[collect.OutputTokens]}, 8, 2400, 56)
+		equal(t, "the server's counts", []float64{l.Cache.Server[rundir.Requests], l.Cache.Server[rundir.PromptTokens], l.Cache.Server[rundir.OutputTokens]}, 8, 2400, 56)
 	}
 	peers := each(s.seen()[32:], func(r seen) string { return r.RemoteAddr })
 	if slices.Sort(peers); len(slices.Compact(peers)) > 16 {

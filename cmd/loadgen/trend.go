@@ -18,7 +18,8 @@ of the nights before it: exit 3 if it is worse, and 4 if it is invalid or unfini
 		Example: "  loadgen trend runs\n  loadgen trend history --name nightly --format md --out trend",
 		Args:    arguments(1, 1),
 	}
-	format, out := addFormat(cmd, report.TrendFormats), addOut(cmd)
+	format := addFormat(cmd, report.TrendFormats)
+	out := addOut(cmd)
 	name := cmd.Flags().String("name", "", "follow only the scenario with this `NAME`")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		t, err := trend.Load(args[0], *name)

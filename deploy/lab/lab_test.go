@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"loadgen/internal/analysis"
-	"loadgen/internal/collect"
+	"loadgen/internal/rundir"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
 )
@@ -46,8 +46,8 @@ func inLab(t *testing.T, command string) (work string) {
 func describe(t *testing.T, path ...string) (levels []string) {
 	for _, l := range (testkit.Result{T: t, Dir: filepath.Join(path...)}).Levels() {
 		levels = append(levels, fmt.Sprintf("%+v, %d prompt tokens, the server saw %g requests and %g at once",
-			l.Requests, *l.TotalPromptTokens, l.Cache.Server[collect.Requests], l.Cache.Server[collect.Running]))
-		if l.Cache.Server[collect.Running] != float64(*l.Concurrency) || *l.CacheHitRatio != 0 || !l.Valid {
+			l.Requests, *l.TotalPromptTokens, l.Cache.Server[rundir.Requests], l.Cache.Server[rundir.Running]))
+		if l.Cache.Server[rundir.Running] != float64(*l.Concurrency) || *l.CacheHitRatio != 0 || !l.Valid {
 			t.Errorf("%s, concurrency %d: %s, hit ratio %g, valid %v", path, *l.Concurrency, levels[len(levels)-1], *l.CacheHitRatio, l.Valid)
 		}
 	}

@@ -2,10 +2,9 @@ package analysis
 
 import (
 	"cmp"
-	"math"
 	"time"
 
-	"loadgen/internal/collect"
+	"loadgen/internal/rundir"
 	"loadgen/pkg/metrics"
 )
 
@@ -23,10 +22,14 @@ type Cache struct {
 	// IdealRatio is the hit ratio of an unlimited cache.
 	IdealRatio *float64 `json:"ideal_hit_ratio"`
 	// Server is each counter's change and each gauge's peak, over all phases.
-	Server collect.Sample `json:"server,omitempty"`
+	Server rundir.Sample `json:"server,omitempty"`
 	// Sent is what loadgen sent in all phases, to set beside Server.
 	Sent   Totals  `json:"sent"`
 	Device *Device `json:"device,omitempty"`
+
+	promptTokens, reusableTokens int
+	// reuseUnknown and serverUnknown are set once any group has lacked them.
+	reuseUnknown, serverUnknown bool
 }
 
 // Totals counts the successes of every phase.
@@ -38,6 +41,13 @@ type Totals struct {
 	TTFTSeconds float64 `json:"ttft_seconds"`
 }
 
+func (t *Totals) add(other Totals) {
+	t.Requests += other.Requests
+	t.PromptTokens += other.PromptTokens
+	t.OutputTokens += other.OutputTokens
+	t.TTFTSeconds += other.TTFTSeconds
+}
+
 // Device is what the named block devices read during a level.
 type Device struct {
 	Names     []string `json:"names"`
@@ -47,189 +57,236 @@ type Device struct {
 	Peak          float64  `json:"peak_bytes_per_s"`
 	// Bandwidth is the mean while they were busy.
 	Bandwidth *float64 `json:"busy_bytes_per_s"`
-}
 
-// A cacheRule tells hits from misses.
-type cacheRule struct {
-	chunk int
-	// template is the most that a prompt with nothing to reuse may find cached.
-	template int
+	busy      time.Duration
+	busyBytes float64
 }
 
 const (
+	// hitShare is how much of what a cache could supply it must supply for a hit.
 	hitShare = 0.9
 	// smallestBlock stands in for the chunk when a prompt is shorter than one.
 	smallestBlock = 16
-	// chance is how many leading tokens two new prompts may happen to share.
-	chance = 8
+	// sharedByChance is how many leading tokens two new prompts may happen to share.
+	sharedByChance = 8
 )
 
-func (c *Cell) cacheRule() cacheRule {
-	return cacheRule{chunk: c.settings.CacheChunk, template: c.found.Vocabulary.Overhead + chance}
+// templateTokens returns the most that a prompt with nothing to reuse may find cached.
+func templateTokens(g *Group) int { return g.found.Vocabulary.Overhead + sharedByChance }
+
+// promptTokens returns the server's count of a prompt, or else the length asked for.
+func promptTokens(r *metrics.Record) int { return valueOr(r.PromptTokens, r.AskedPromptTokens) }
+
+// A cacheUse is one successful request's prompt, in tokens.
+type cacheUse struct {
+	id     string
+	prompt int
+	// reusable had been sent before, and cacheable is how much of that a cache could supply.
+	reusable, cacheable int
+	// cached is 0 if the server did not report it.
+	cached int
 }
 
-// cacheable returns how much of a prompt a cache could supply. A server always
-// computes the last token itself.
-func (rule cacheRule) cacheable(reusable, prompt int) int {
-	reusable = max(min(reusable, prompt-1), 0)
-	whole := cmp.Or(reusable/rule.chunk*rule.chunk, reusable/smallestBlock*smallestBlock)
-	if whole <= rule.template {
-		return 0
-	}
-	return whole
-}
-
-// cacheStats holds what the records show of the cache.
-type cacheStats struct {
-	// Over every phase, as a server's counters are.
-	sent         Totals
-	all          int // requests, failed or not
-	cacheableAll int
-	cachedAll    int
-	// Among the prompts with anything cacheable: the least of that, all that they
-	// could reuse, and the least that one could lack of it and still be a hit.
-	leastCacheable, reusableAll int
-	leastSlack                  float64
-	unreportedInAll             int
-
-	// Over the measured successes.
-	reported, unreported          int
-	reusing, hits, misses         int
-	mayReuse                      int // like reusing, whether or not they report
-	unexpected                    int // had more than the template cached, with nothing to reuse
-	prompt, reusable              int
-	ideal                         bool // every one said what it could reuse
-	least, most                   float64
-	worstMiss, worstHit, surprise example
-}
-
-// An example is one request's evidence.
-type example struct {
-	id             string
-	cached, prompt int
-}
-
-func (s *cacheStats) add(r *metrics.Record, rule cacheRule) {
-	if s.all++; r.Status != metrics.OK {
-		return
-	}
-	prompt := *cmp.Or(r.PromptTokens, &r.AskedPromptTokens)
+func cacheUseOf(g *Group, r *metrics.Record) cacheUse {
+	use := cacheUse{id: r.ID, prompt: promptTokens(r), cached: valueOr(r.CachedTokens, 0)}
 	// A literal or verbatim prompt may have been sent before, all of it.
-	reusable := *cmp.Or(r.ReusableTokens, &prompt)
-	cacheable, cached := rule.cacheable(reusable, prompt), *cmp.Or(r.CachedTokens, new(0))
+	use.reusable = valueOr(r.ReusableTokens, use.prompt)
+	// A server always computes the last token itself, and caches only whole chunks.
+	most := max(min(use.reusable, use.prompt-1), 0)
+	chunk := g.settings.CacheChunk
+	whole := cmp.Or(most/chunk*chunk, most/smallestBlock*smallestBlock)
+	if whole > templateTokens(g) {
+		use.cacheable = whole
+	}
+	return use
+}
+
+// A cacheAnalyzer counts what the records show of the cache. It judges in proof.go.
+type cacheAnalyzer struct {
+	all      allPhases
+	measured measuredUses
+}
+
+// allPhases covers every phase, as a server's counters do.
+type allPhases struct {
+	// requests includes the failures. The other fields cover the successes.
+	requests          int
+	sent              Totals
+	unreported        int
+	cacheable, cached int
+	// These cover the prompts with anything cacheable: all that they could reuse, the
+	// least cacheable in one, and the least that one could lack and still be a hit.
+	reusable       int
+	leastCacheable int
+	leastSlack     float64
+}
+
+// measuredUses covers the measured successes.
+type measuredUses struct {
+	// reported counts those that came with their cached tokens.
+	reported, unreported int
+	// mayReuse counts those with anything cacheable, and reusing those of them that reported.
+	mayReuse, reusing int
+	hits, misses      int
+	// unexpected counts those with nothing to reuse, and yet more than the template cached.
+	unexpected int
+
+	promptTokens, reusableTokens int
+	// reuseUnknown is set if one did not say how much of it had been sent before.
+	reuseUnknown                bool
+	leastFraction, mostFraction float64
+
+	// The examples for notes.
+	worstMiss, biggestHit, lastUnexpected cacheUse
+}
+
+func (a *cacheAnalyzer) add(g *Group, r *metrics.Record) {
+	a.all.requests++
+	if r.Status != metrics.OK {
+		return
+	}
+	use := cacheUseOf(g, r)
+	a.all.add(r, use)
+	if r.Phase == metrics.Measure {
+		a.measured.add(r, use, templateTokens(g))
+	}
+}
+
+func (p *allPhases) add(r *metrics.Record, use cacheUse) {
 	first, _ := r.TTFT()
-	s.sent.add(Totals{1, prompt, r.OutputTokens, first.Seconds()})
-	s.cacheableAll, s.cachedAll = s.cacheableAll+cacheable, s.cachedAll+cached
-	if cacheable > 0 {
-		s.leastCacheable = min(cmp.Or(s.leastCacheable, cacheable), cacheable)
-		slack := float64(reusable) - hitShare*float64(cacheable)
-		s.reusableAll, s.leastSlack = s.reusableAll+reusable, min(cmp.Or(s.leastSlack, slack), slack)
-	}
+	p.sent.add(Totals{Requests: 1, PromptTokens: use.prompt, OutputTokens: r.OutputTokens, TTFTSeconds: first.Seconds()})
 	if r.CachedTokens == nil {
-		s.unreportedInAll++
+		p.unreported++
 	}
-	if r.Phase != metrics.Measure {
+	p.cached += use.cached
+	if use.cacheable == 0 {
 		return
 	}
-	s.ideal = r.ReusableTokens != nil && (s.ideal || s.reported+s.unreported == 0)
-	s.prompt, s.reusable = s.prompt+prompt, s.reusable+min(reusable, prompt)
-	if cacheable > 0 {
-		s.mayReuse++
+	slack := float64(use.reusable) - hitShare*float64(use.cacheable)
+	if p.cacheable == 0 {
+		p.leastCacheable = use.cacheable
+		p.leastSlack = slack
 	}
-	if r.CachedTokens == nil || prompt == 0 {
-		s.unreported++
+	p.cacheable += use.cacheable
+	p.reusable += use.reusable
+	p.leastCacheable = min(p.leastCacheable, use.cacheable)
+	p.leastSlack = min(p.leastSlack, slack)
+}
+
+func (m *measuredUses) add(r *metrics.Record, use cacheUse, template int) {
+	m.promptTokens += use.prompt
+	m.reusableTokens += min(use.reusable, use.prompt)
+	if r.ReusableTokens == nil {
+		m.reuseUnknown = true
+	}
+	if use.cacheable > 0 {
+		m.mayReuse++
+	}
+	if r.CachedTokens == nil || use.prompt == 0 {
+		m.unreported++
 		return
 	}
-	s.addReported(example{r.ID, cached, prompt}, cacheable, reusable, rule)
+	m.addReported(use, template)
 }
 
-func (s *cacheStats) addReported(e example, cacheable, reusable int, rule cacheRule) {
-	fraction := float64(e.cached) / float64(e.prompt)
-	if s.reported++; s.reported == 1 {
-		s.least = fraction
+func (m *measuredUses) addReported(use cacheUse, template int) {
+	fraction := float64(use.cached) / float64(use.prompt)
+	if m.reported == 0 {
+		m.leastFraction = fraction
 	}
-	s.least, s.most = min(s.least, fraction), max(s.most, fraction)
-	if e.cached <= rule.template {
-		s.misses++
-	} else if e.cached > s.worstHit.cached {
-		s.worstHit = e
+	m.reported++
+	m.leastFraction = min(m.leastFraction, fraction)
+	m.mostFraction = max(m.mostFraction, fraction)
+	if use.cached <= template {
+		m.misses++
+	} else if use.cached > m.biggestHit.cached {
+		m.biggestHit = use
 	}
-	if reusable == 0 && e.cached > rule.template {
-		s.unexpected, s.surprise = s.unexpected+1, e
+	if use.reusable == 0 && use.cached > template {
+		m.unexpected++
+		m.lastUnexpected = use
 	}
-	if cacheable == 0 {
+	if use.cacheable == 0 {
 		return
 	}
-	if s.reusing++; float64(e.cached) >= hitShare*float64(cacheable) {
-		s.hits++
-	} else if s.worstMiss.id == "" || e.cached < s.worstMiss.cached {
-		s.worstMiss = e
+	m.reusing++
+	if float64(use.cached) >= hitShare*float64(use.cacheable) {
+		m.hits++
+	} else if m.worstMiss.prompt == 0 || use.cached < m.worstMiss.cached {
+		m.worstMiss = use
 	}
-}
-
-func (t *Totals) add(other Totals) {
-	t.Requests += other.Requests
-	t.PromptTokens += other.PromptTokens
-	t.OutputTokens += other.OutputTokens
-	t.TTFTSeconds += other.TTFTSeconds
-}
-
-func (c *Cell) server() collect.Sample {
-	if c.Evidence == nil {
-		return nil
-	}
-	return c.Evidence.Server
 }
 
 // expectedBytes returns what the device would have read, had it supplied every
 // token that came from outside the GPU.
-func (c *Cell) expectedBytes() (bytes float64, known bool) {
-	tokens, counted := c.server().External()
+func (a *cacheAnalyzer) expectedBytes(g *Group) (bytes float64, known bool) {
+	tokens, counted := g.server().External()
 	switch {
 	case counted:
-	case c.cache.unreportedInAll == 0:
-		tokens = float64(c.cache.cachedAll)
+	case a.all.unreported == 0:
+		tokens = float64(a.all.cached)
 	default:
-		tokens = float64(c.cache.cacheableAll)
+		tokens = float64(a.all.cacheable)
 	}
-	return tokens * c.found.System.KVBytesPerToken, c.found.System.KVBytesPerToken > 0
+	perToken := g.found.System.KVBytesPerToken
+	return tokens * perToken, perToken > 0
 }
 
-// CacheOf pools the cache evidence of some cells.
-func CacheOf(cells []*Cell) (cache Cache) {
-	var prompt, reusable int
-	var busy time.Duration
-	var busyBytes float64
-	ideal, counted := true, true
-	cache.Server = collect.Sample{}
-	for _, c := range cells {
-		s := &c.cache
-		cache.Reusing, cache.Hits, cache.Misses = cache.Reusing+s.reusing, cache.Hits+s.hits, cache.Misses+s.misses
-		prompt, reusable, ideal = prompt+s.prompt, reusable+s.reusable, ideal && (s.ideal || s.prompt == 0)
-		if s.reported > 0 {
-			cache.LeastFraction = new(min(s.least, *cmp.Or(cache.LeastFraction, new(math.Inf(1)))))
-			cache.MostFraction = new(max(s.most, *cmp.Or(cache.MostFraction, new(0.0))))
-		}
-		cache.Sent.add(s.sent)
-		cache.Server.Pool(c.server())
-		counted = counted && len(c.server()) > 0
-		if c.Evidence == nil || c.Evidence.Device == nil {
-			continue
-		}
-		read := c.Evidence.Device
-		d := cmp.Or(cache.Device, &Device{Names: read.Names})
-		cache.Device, d.ReadBytes, d.Peak = d, d.ReadBytes+read.ReadBytes, max(d.Peak, read.Peak)
-		busy, busyBytes = busy+read.Busy, busyBytes+read.BusyBytes
-		d.Bandwidth = ratio(busyBytes, busy.Seconds())
-		if bytes, known := c.expectedBytes(); known {
-			d.ExpectedBytes = new(bytes + *cmp.Or(d.ExpectedBytes, new(0.0)))
-		}
+func (a *cacheAnalyzer) contribute(g *Group, s *Stats) {
+	c := &s.Cache
+	c.Sent.add(a.all.sent)
+	c.addMeasured(&a.measured)
+	c.addServer(g.server())
+	if g.evidence == nil || g.evidence.Device == nil {
+		return
 	}
-	if ideal {
-		cache.IdealRatio = ratio(reusable, prompt)
+	c.addDevice(g.evidence.Device)
+	if bytes, known := a.expectedBytes(g); known {
+		c.Device.ExpectedBytes = new(valueOr(c.Device.ExpectedBytes, 0) + bytes)
 	}
-	if !counted {
-		cache.Server = nil // a sum over some repeats would pass for one over all
+}
+
+func (c *Cache) addMeasured(m *measuredUses) {
+	c.Reusing += m.reusing
+	c.Hits += m.hits
+	c.Misses += m.misses
+	if m.reported > 0 {
+		c.LeastFraction = new(min(valueOr(c.LeastFraction, m.leastFraction), m.leastFraction))
+		c.MostFraction = higher(c.MostFraction, m.mostFraction)
 	}
-	return cache
+	c.promptTokens += m.promptTokens
+	c.reusableTokens += m.reusableTokens
+	if m.reuseUnknown && m.promptTokens > 0 {
+		c.reuseUnknown = true
+	}
+	c.IdealRatio = nil
+	if !c.reuseUnknown {
+		c.IdealRatio = ratio(c.reusableTokens, c.promptTokens)
+	}
+}
+
+// addServer drops the counters once a group lacks them, since a sum over some
+// repeats would pass for one over all.
+func (c *Cache) addServer(sample rundir.Sample) {
+	if len(sample) == 0 || c.serverUnknown {
+		c.serverUnknown = true
+		c.Server = nil
+		return
+	}
+	if c.Server == nil {
+		c.Server = rundir.Sample{}
+	}
+	c.Server.Pool(sample)
+}
+
+func (c *Cache) addDevice(read *rundir.Device) {
+	if c.Device == nil {
+		c.Device = &Device{Names: read.Names}
+	}
+	d := c.Device
+	d.ReadBytes += read.ReadBytes
+	d.Peak = max(d.Peak, read.Peak)
+	d.busy += read.Busy
+	d.busyBytes += read.BusyBytes
+	d.Bandwidth = ratio(d.busyBytes, d.busy.Seconds())
 }

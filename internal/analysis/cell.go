@@ -3,7 +3,7 @@ package analysis
 import (
 	"time"
 
-	"loadgen/internal/collect"
+	"loadgen/internal/load"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/pkg/metrics"
@@ -18,139 +18,121 @@ type Cell struct {
 	Complete bool      `json:"complete"`
 	metrics.Summary
 
-	// Evidence is nil if none was gathered.
-	Evidence *collect.Evidence `json:"-"`
 	// Timeline holds the first measured requests.
-	Timeline []Span `json:"-"`
+	Timeline Timeline `json:"-"`
 
-	name     metrics.Cell
-	load     scenario.Level
-	confirm  bool
-	settings *scenario.Target
-	found    *rundir.Target
-	shards   int
+	name metrics.Cell
+	// confirm marks a search's longer step.
+	confirm bool
+	// whole has all of the records, and turns the measured ones of each turn.
+	whole *Group
+	turns map[int]*Group
 
-	// From the events.
-	began    time.Duration
-	window   metrics.Window // zero unless timed
-	health   []rundir.ClientHealth
-	ends     int
-	promised int // records, by the ends
+	records int
+	// ends counts the shards that have ended the cell, and promised the records that they wrote.
+	ends, promised int
 
-	// From the records.
-	tally    *metrics.Tally
-	turns    map[int]*metrics.Tally
-	records  int
-	failures map[metrics.Status]*Failure
-	lengths  lengthStats
-	cache    cacheStats
-	client   clientStats
-	pace     paceStats
-	work     workStats
-
-	// closed is set while Summary and doubts are up to date.
-	closed bool
-	doubts doubts
+	// judged is set while Complete, Summary and notes are up to date.
+	judged bool
+	notes  notes
 }
 
 func newCell(start *rundir.Event, settings *scenario.Target, found *rundir.Target, shards int) *Cell {
+	level := load.Level(*start.Load)
+	known := conditions{
+		settings: settings,
+		found:    found,
+		level:    level,
+		traits:   level.Shape().Traits,
+		shards:   shards,
+		began:    start.At,
+	}
+	// The load counts as measured by count, until an event gives it a window.
 	tally := metrics.NewTally(settings.SLO, metrics.Window{})
-	if start.Load.Mode == scenario.ClosedLoop {
-		tally = metrics.NewLoopTally(settings.SLO, start.Load.Concurrency) // until a window says that it was timed
+	if known.traits.KeepsSlotsFull {
+		tally = metrics.NewLoopTally(settings.SLO, level.Concurrency)
 	}
 	return &Cell{
-		Round: start.Round, Repeat: start.Repeat, Attempt: start.Attempt, Started: start.Wall,
-		name: *start.Cell, load: *start.Load, confirm: start.Confirm, settings: settings, found: found, shards: shards,
-		began: start.At, tally: tally,
-		turns: map[int]*metrics.Tally{}, failures: map[metrics.Status]*Failure{},
+		Round:   start.Round,
+		Repeat:  start.Repeat,
+		Attempt: start.Attempt,
+		Started: start.Wall,
+		name:    *start.Cell,
+		confirm: start.Confirm,
+		whole:   newGroup(known, tally),
 	}
 }
 
-func (c *Cell) timed() bool { return c.window != metrics.Window{} }
-
 // Window returns the timed window, or else the span of the measured requests.
-func (c *Cell) Window() metrics.Window { return c.tally.Window() }
+func (c *Cell) Window() metrics.Window { return c.whole.tally.Window() }
 
-// complete also counts records, since one log can be cut shorter than the other.
-func (c *Cell) complete() bool { return c.ends >= c.shards && c.records >= c.promised }
+// Evidence returns what servers and devices said, or nil if nothing was gathered.
+func (c *Cell) Evidence() *rundir.Evidence { return c.whole.evidence }
+
+// isComplete counts records as well as ends, since one log can be cut shorter than the other.
+func (c *Cell) isComplete() bool { return c.ends >= c.whole.shards && c.records >= c.promised }
 
 func (c *Cell) addEvent(e *rundir.Event) {
 	switch {
 	case e.Kind == rundir.Window:
-		c.began = e.Began
-		if e.Window == nil || c.records > 0 {
-			return
+		c.whole.began = e.Began
+		if e.Window != nil && c.records == 0 {
+			c.narrowWindow(*e.Window)
 		}
-		// Shards hand over from warm-up at their own moments. All of them were
-		// measuring where their windows overlap.
-		if shared := (metrics.Window{Start: max(c.window.Start, e.Window.Start), End: min(c.window.End, e.Window.End)}); shared.End > shared.Start {
-			c.window = shared
-		} else if !c.timed() {
-			c.window = *e.Window
-		}
-		c.tally = metrics.NewTally(c.settings.SLO, c.window)
-	case e.Kind == rundir.Health && e.Health != nil:
-		c.health = append(c.health, *e.Health)
-	case e.Kind == rundir.Evidence:
-		c.Evidence = e.Evidence
+	case e.Kind == rundir.HealthSampled && e.Health != nil:
+		c.whole.health = append(c.whole.health, *e.Health)
+	case e.Kind == rundir.EvidenceGathered:
+		c.whole.evidence = e.Evidence
 	case e.Kind == rundir.End:
 		c.ends++
 		c.promised += e.Records
 	}
 }
 
+// narrowWindow takes in one shard's window. Shards end their warm-ups at their
+// own moments, and all of them were measuring where their windows overlap.
+func (c *Cell) narrowWindow(own metrics.Window) {
+	g := c.whole
+	overlap := metrics.Window{Start: max(g.window.Start, own.Start), End: min(g.window.End, own.End)}
+	switch {
+	case !g.timed():
+		g.window = own
+	case overlap.End > overlap.Start:
+		g.window = overlap
+	}
+	g.tally = metrics.NewTally(g.settings.SLO, g.window)
+}
+
 func (c *Cell) add(r *metrics.Record) {
 	c.records++
-	c.tally.Add(r)
-	c.cache.add(r, c.cacheRule())
-	if c.found.System.Params > 0 {
-		c.work.add(r, c.window)
-	}
+	c.whole.add(r)
 	if r.Phase != metrics.Measure {
 		return
 	}
-	c.addSpan(r)
+	c.Timeline.add(r)
 	if r.Turn != nil {
-		c.addTurn(r)
+		c.turn(*r.Turn).add(r)
 	}
-	if r.Status == metrics.Cancelled {
-		return
-	}
-	c.pace.add(r)
-	c.client.add(r, c.began, c.load.Mode)
-	if r.Status == metrics.OK {
-		c.lengths.add(r)
-		return
-	}
-	if c.failures[r.Status] == nil {
-		c.failures[r.Status] = &Failure{Status: r.Status, Example: r.Error}
-	}
-	c.failures[r.Status].Count++
 }
 
-// addTurn leaves out all chunks but the first, so that a turn needs no histogram of gaps.
-func (c *Cell) addTurn(r *metrics.Record) {
-	if c.turns[*r.Turn] == nil {
-		c.turns[*r.Turn] = metrics.NewTally(metrics.SLO{}, metrics.Window{})
-	}
-	first := *r
-	first.Chunks = r.Chunks[:min(len(r.Chunks), 1)]
-	c.turns[*r.Turn].Add(&first)
-}
-
-// close derives the cell's figures and judges it.
-func (c *Cell) close() {
-	if c.closed {
+// judge brings the cell's figures and notes up to date.
+func (c *Cell) judge() {
+	if c.judged {
 		return
 	}
-	c.closed, c.Complete, c.Summary, c.doubts = true, c.complete(), metrics.Summarize(c.tally), doubts{}
-	c.trimTimeline()
-	c.judgeLengths()
-	c.judgeClient()
-	c.judgeCache()
-	// A cell that was cut short would seem to fall short in these.
-	if c.Complete {
-		c.judgePace()
-		c.judgeServer()
+	c.judged = true
+	c.Complete = c.isComplete()
+	c.whole.complete = c.Complete
+	c.notes = c.whole.judge()
+	c.Summary = c.whole.Summary
+	c.Timeline.trim()
+}
+
+// StatsOf pools the figures of some cells.
+func StatsOf(cells []*Cell) *Stats {
+	groups := make([]*Group, len(cells))
+	for i, c := range cells {
+		groups[i] = c.whole
 	}
+	return pool(groups)
 }

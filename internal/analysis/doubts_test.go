@@ -8,7 +8,6 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
-	"loadgen/internal/support/sched"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
 )
@@ -26,7 +25,7 @@ type judgement struct {
 
 func (j judgement) check(t *testing.T) {
 	t.Run(j.name, func(t *testing.T) {
-		f := testkit.NewForge(t, j.scenario)
+		f := testkit.NewRunBuilder(t, j.scenario)
 		f.Cell(metrics.Cell{}, j.records, j.events...)
 		l := f.Results().Levels[0]
 		if !slices.Equal(testkit.Codes(l.Invalid), j.invalid) || !slices.Equal(testkit.Codes(l.Warnings), j.warnings) || l.Valid != (len(j.invalid) == 0) {
@@ -53,8 +52,8 @@ func serial(n int, change func(i int, r *metrics.Record)) []metrics.Record {
 	})
 }
 
-func health(h sched.Health) []rundir.Event {
-	return []rundir.Event{{Kind: rundir.Health, Health: &rundir.ClientHealth{Health: h, CPUs: 1}}}
+func health(h rundir.Health) []rundir.Event {
+	return []rundir.Event{{Kind: rundir.HealthSampled, Health: &rundir.ClientHealth{Health: h, CPUs: 1}}}
 }
 
 func failing(n int) func(int, *metrics.Record) {
@@ -114,19 +113,19 @@ func TestClientHealth(t *testing.T) {
 	late := func(own, connect time.Duration) func(int, *metrics.Record) {
 		return func(_ int, r *metrics.Record) { r.Due, r.Connect = r.Due-own-connect, connect }
 	}
-	calm := health(sched.Health{Elapsed: 4 * time.Second, DelayMax: ms})
+	calm := health(rundir.Health{Elapsed: 4 * time.Second, DelayMax: ms})
 	for _, j := range []judgement{
 		{
 			name: "starved", scenario: one, records: serial(20, nil), invalid: codes(analysis.ClientBottleneck), says: "--shard",
-			events: health(sched.Health{Elapsed: 4 * time.Second, Stalls: 20, Stalled: time.Second, DelayMax: 80 * ms}),
+			events: health(rundir.Health{Elapsed: 4 * time.Second, Stalls: 20, Stalled: time.Second, DelayMax: 80 * ms}),
 		},
 		{
 			name: "one hiccup", scenario: one, records: serial(20, nil), warnings: codes(analysis.ClientBusy),
-			events: health(sched.Health{Elapsed: 4 * time.Second, Stalls: 1, Stalled: 150 * ms, DelayMax: 150 * ms}),
+			events: health(rundir.Health{Elapsed: 4 * time.Second, Stalls: 1, Stalled: 150 * ms, DelayMax: 150 * ms}),
 		},
 		{
 			name: "a whole core", scenario: one, records: serial(20, nil), warnings: codes(analysis.ClientBusy),
-			events: health(sched.Health{Elapsed: 4 * time.Second, CPU: 3900 * ms}),
+			events: health(rundir.Health{Elapsed: 4 * time.Second, CPU: 3900 * ms}),
 		},
 		{name: "the server sends several at once", scenario: one, records: serial(20, together(6)), events: calm, warnings: codes(analysis.SharedStamps), says: "the server sends several"},
 		{name: "a gateway buffers", scenario: one, records: serial(20, together(0)), events: calm, warnings: codes(analysis.BufferedStream)},

@@ -1,69 +1,120 @@
 package analysis
 
 import (
+	"fmt"
 	"math"
 
-	"loadgen/internal/server"
+	"loadgen/internal/rundir"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
 
-// lengthStats sets the lengths of measured successes against those asked for.
-type lengthStats struct {
-	// The prompts that are off by more than 2 tokens and 1%, and the worst of them.
-	off, worstAsked, worstGot int
-	unchecked                 int
-	short, long               int
-	asked, got                int
+// The warnings about the lengths of prompts and replies.
+const (
+	PromptLength    Code = "prompt_length"
+	ShortOutput     Code = "short_output"
+	LongOutput      Code = "long_output"
+	EstimatedTokens Code = "estimated_tokens"
+)
+
+// A lengthAnalyzer sets the lengths of the measured successes against those asked for.
+type lengthAnalyzer struct {
+	noFigures
+	// wrongPrompts counts those that are off by more than 2 tokens and 1%.
+	wrongPrompts int
+	worstPrompt  lengthPair
+	// uncounted counts the prompts whose length the server did not report.
+	uncounted int
+
+	shortReplies, longReplies int
+	// output sums over all replies.
+	output lengthPair
 }
 
-func (s *lengthStats) add(r *metrics.Record) {
-	miss := func(asked, got int) float64 { return math.Abs(float64(got - asked)) }
-	switch asked := r.AskedPromptTokens; {
-	case asked == 0:
-	case r.PromptTokens == nil:
-		s.unchecked++
-	case miss(asked, *r.PromptTokens) > max(2, float64(asked)/100):
-		if s.off++; miss(asked, *r.PromptTokens) > miss(s.worstAsked, s.worstGot) {
-			s.worstAsked, s.worstGot = asked, *r.PromptTokens
-		}
-	}
-	if r.AskedOutputTokens == 0 {
+type lengthPair struct{ asked, got int }
+
+func (p lengthPair) distance() float64 { return math.Abs(float64(p.got - p.asked)) }
+
+func (a *lengthAnalyzer) add(_ *Group, r *metrics.Record) {
+	if !isSuccess(r) {
 		return
 	}
-	s.asked, s.got = s.asked+r.AskedOutputTokens, s.got+r.OutputTokens
-	// Fewer chunks than tokens is no sign of a short reply that ran to its limit.
-	if r.OutputTokens < r.AskedOutputTokens && (!r.Estimated || r.FinishReason != "length") {
-		s.short++
-	} else if r.OutputTokens > r.AskedOutputTokens {
-		s.long++
+	if r.AskedPromptTokens > 0 {
+		a.addPrompt(r)
+	}
+	if r.AskedOutputTokens > 0 {
+		a.addReply(r)
 	}
 }
 
-func (c *Cell) judgeLengths() {
-	s, d, n := &c.lengths, &c.doubts, c.Requests.OK
-	switch {
-	case s.off > 0:
-		cause := "the server may shorten long prompts; check its context setting"
-		if s.worstGot > s.worstAsked {
-			cause = "the server adds more than was calibrated, or the chat template alone is that long; raise --input-tokens or use --api completions"
-		}
-		d.warn(PromptLength, "%d of %d prompts were not the asked length (at worst %d tokens for %d): %s", s.off, n, s.worstGot, s.worstAsked, cause)
-	case s.unchecked > 0 && c.found.Calibration == server.Assumed:
-		d.warn(PromptLength, "prompt lengths are a guess of one token a word, since the server has no /tokenize and reports no usage")
+func (a *lengthAnalyzer) addPrompt(r *metrics.Record) {
+	if r.PromptTokens == nil {
+		a.uncounted++
+		return
 	}
-	means := "a mean of " + units.Round(float64(s.got)/float64(max(n, 1))) + " tokens for " + units.Round(float64(s.asked)/float64(max(n, 1)))
-	if s.short > 0 {
+	prompt := lengthPair{asked: r.AskedPromptTokens, got: *r.PromptTokens}
+	if prompt.distance() <= max(2, float64(prompt.asked)/100) {
+		return
+	}
+	a.wrongPrompts++
+	if prompt.distance() > a.worstPrompt.distance() {
+		a.worstPrompt = prompt
+	}
+}
+
+func (a *lengthAnalyzer) addReply(r *metrics.Record) {
+	a.output.asked += r.AskedOutputTokens
+	a.output.got += r.OutputTokens
+	// A reply that ran to its limit is not short, even if it had fewer chunks than tokens.
+	onlyFewerChunks := r.Estimated && r.FinishReason == "length"
+	switch {
+	case r.OutputTokens < r.AskedOutputTokens && !onlyFewerChunks:
+		a.shortReplies++
+	case r.OutputTokens > r.AskedOutputTokens:
+		a.longReplies++
+	}
+}
+
+func (a *lengthAnalyzer) judge(g *Group, n *notes) {
+	a.judgePrompts(g, n)
+	a.judgeReplies(g, n)
+	if g.TokensEstimated {
+		n.warn(EstimatedTokens, "the server reported no usage, so tokens/s and TPOT count a chunk as one token; "+
+			"check --usage and any gateway")
+	}
+}
+
+func (a *lengthAnalyzer) judgePrompts(g *Group, n *notes) {
+	switch {
+	case a.wrongPrompts > 0:
+		cause := "the server may shorten long prompts; check its context setting"
+		if a.worstPrompt.got > a.worstPrompt.asked {
+			cause = "the server adds more than was calibrated, or the chat template alone is that long; " +
+				"raise --input-tokens or use --api completions"
+		}
+		n.warn(PromptLength, "%d of %d prompts were not the asked length (at worst %d tokens for %d): %s",
+			a.wrongPrompts, g.Requests.OK, a.worstPrompt.got, a.worstPrompt.asked, cause).about(cause)
+	case a.uncounted > 0 && g.found.Calibration == rundir.Assumed:
+		n.warn(PromptLength, "prompt lengths are a guess of one token a word, "+
+			"since the server has no /tokenize and reports no usage")
+	}
+}
+
+func (a *lengthAnalyzer) judgeReplies(g *Group, n *notes) {
+	replies := float64(max(g.Requests.OK, 1))
+	means := fmt.Sprintf("a mean of %s tokens for %s",
+		units.Round(float64(a.output.got)/replies), units.Round(float64(a.output.asked)/replies))
+	if a.shortReplies > 0 {
 		cause := "the server may not honour ignore_eos, or the context may be full"
-		if !c.settings.IgnoreEOS {
+		if !g.settings.IgnoreEOS {
 			cause = "the model ended them, as --ignore-eos=false allows"
 		}
-		d.warn(ShortOutput, "%d of %d replies were shorter than asked (%s): %s", s.short, n, means, cause)
+		n.warn(ShortOutput, "%d of %d replies were shorter than asked (%s): %s",
+			a.shortReplies, g.Requests.OK, means, cause).about(cause)
 	}
-	if s.long > 0 {
-		d.warn(LongOutput, "%d of %d replies were longer than asked (%s): the server may ignore the limit; try switching --max-completion-tokens", s.long, n, means)
-	}
-	if c.TokensEstimated {
-		d.warn(EstimatedTokens, "the server reported no usage, so tokens/s and TPOT count a chunk as one token; check --usage and any gateway")
+	if a.longReplies > 0 {
+		n.warn(LongOutput, "%d of %d replies were longer than asked (%s): "+
+			"the server may ignore the limit; try switching --max-completion-tokens",
+			a.longReplies, g.Requests.OK, means)
 	}
 }

@@ -1,166 +1,156 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
+	"loadgen/internal/analysis/search"
+	"loadgen/internal/load"
+	"loadgen/internal/plan/point"
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
-	"loadgen/internal/support/safe"
-	"loadgen/internal/support/units"
-	"loadgen/pkg/metrics"
 )
 
+// Incomplete marks a level or a run that has not been measured to its end.
+const Incomplete Code = "incomplete"
+
+// A Level is one point of one target's sweep, with its repeats pooled.
+type Level struct {
+	Target string      `json:"target"`
+	Index  int         `json:"level"`
+	Mode   rundir.Mode `json:"mode"`
+	// One of Concurrency, Rate and Speed is set.
+	Concurrency *int     `json:"concurrency"`
+	Rate        *float64 `json:"rate"`
+	Speed       *float64 `json:"speed,omitempty"`
+	Input       string   `json:"input_tokens,omitempty"`
+	Output      string   `json:"output_tokens,omitempty"`
+
+	Complete bool `json:"complete"`
+	Valid    bool `json:"valid"`
+	// Best marks the valid level with the most goodput among those of its
+	// lengths, or the step that a search found.
+	Best     bool   `json:"best"`
+	Invalid  []Note `json:"invalid_reasons"`
+	Warnings []Note `json:"warnings"`
+
+	Stats
+	// Outcome and Confirm are set for a step of a search.
+	Outcome search.Outcome `json:"search_outcome,omitempty"`
+	Confirm bool           `json:"search_confirm,omitempty"`
+
+	Turns []Turn  `json:"turns,omitempty"`
+	Cells []*Cell `json:"repeats"`
+
+	Load  load.Level `json:"-"`
+	Point point.Key  `json:"-"`
+	Of    *Target    `json:"-"`
+	// occurrence counts the target's earlier levels at the same point.
+	occurrence int
+}
+
+// newLevel pools cells, which are in the order of their rounds and repeats.
 func newLevel(t *Target, rounds int, cells []*Cell) *Level {
-	first := cells[0]
-	l := &Level{
-		Target: t.Name, Index: first.name.Level, Of: t, Load: first.load, Confirm: first.confirm, Cells: cells,
-		Mode: first.load.Mode, Input: first.load.Input, Output: first.load.Output,
-	}
-	switch l.Mode {
-	case scenario.OpenLoop:
-		l.Rate = &first.load.Rate
-	case scenario.Replay:
-		l.Speed = &first.load.Speed
-	default:
-		l.Concurrency = &first.load.Concurrency
-	}
-	done := 0
+	finished := 0
+	var invalid, warnings [][]Note
 	for _, c := range cells {
-		if c.close(); c.Complete {
-			done++
+		c.judge()
+		if c.Complete {
+			finished++
+		}
+		invalid = append(invalid, c.notes.invalid)
+		warnings = append(warnings, c.notes.warnings)
+	}
+	asked := cells[0].whole.level
+	planned := rounds * t.Settings.Repeats
+	l := &Level{
+		Target:      t.Name,
+		Index:       cells[0].name.Level,
+		Mode:        asked.Mode,
+		Concurrency: unlessZero(asked.Concurrency),
+		Rate:        unlessZero(asked.Rate),
+		Speed:       unlessZero(asked.Speed),
+		Input:       asked.Input,
+		Output:      asked.Output,
+		Complete:    finished >= planned,
+		Stats:       *StatsOf(cells),
+		Confirm:     cells[0].confirm,
+		Turns:       poolTurns(cells),
+		Cells:       cells,
+		Load:        asked,
+		Point:       asked.Key(),
+		Of:          t,
+	}
+	// The lists start empty and not nil, so that JSON never has null for them.
+	n := notes{invalid: []Note{}, warnings: []Note{}}
+	if !l.Complete {
+		n.warn(Incomplete, "it is incomplete (repeats finished: %d of %d); the figures cover what was measured",
+			finished, planned)
+	}
+	for _, a := range analyzers() {
+		if judge, judgesLevels := a.(levelJudge); judgesLevels {
+			judge.judgeLevel(l, &n)
 		}
 	}
-	if l.Summary = first.Summary; len(cells) > 1 {
-		l.Summary = metrics.Summarize(Tallies(cells)...)
-	}
-	if l.TTFT != nil {
-		l.TailRatio = ratio(l.TTFT.P99, l.TTFT.P50)
-	}
-	l.Failures, l.Turns, l.Cache, l.Client = poolFailures(cells), poolTurns(cells), CacheOf(cells), poolClient(cells)
-	l.addPace()
-
-	d := doubts{invalid: []Note{}, warnings: []Note{}}
-	if planned := rounds * t.Settings.Repeats; done < planned {
-		d.warn(Incomplete, "it is incomplete (repeats finished: %d of %d); the figures cover what was measured", done, planned)
-	} else {
-		l.Complete = true
-	}
-	l.judgeFailures(&d)
-	l.estimateUtilization(&d)
-	l.Invalid, l.Warnings = d.invalid, d.warnings
-	l.Invalid = append(l.Invalid, poolNotes(cells, func(c *Cell) []Note { return c.doubts.invalid })...)
-	l.Warnings = append(l.Warnings, poolNotes(cells, func(c *Cell) []Note { return c.doubts.warnings })...)
+	n.invalid = append(n.invalid, poolNotes(invalid)...)
+	n.warnings = append(n.warnings, poolNotes(warnings)...)
+	l.Invalid = n.invalid
+	l.Warnings = n.warnings
 	l.Valid = len(l.Invalid) == 0
 	return l
 }
 
-func (l *Level) tooManyFailed() bool {
-	const rounding = 1e-9
-	return float64(l.Requests.Failed) > l.Of.Settings.MaxErrorRate*float64(l.Requests.OK+l.Requests.Failed)+rounding
+func unlessZero[T int | float64](v T) *T {
+	if v == 0 {
+		return nil
+	}
+	return &v
 }
 
-func (l *Level) judgeFailures(d *doubts) {
-	attempted, settings := l.Requests.OK+l.Requests.Failed, l.Of.Settings
-	if attempted == 0 && l.Complete {
-		d.refuse(NoRequests, "no request was due inside the measured window; raise --duration or lower --warmup")
+// String names the level among all of its run's: "array, wave 16".
+func (l *Level) String() string {
+	if l.Target == scenario.DefaultTarget {
+		return l.Name(l.Load.Shape().Words.Name)
 	}
-	if l.Requests.Failed == 0 {
-		return
-	}
-	classes := make([]string, len(l.Failures))
-	for i, f := range l.Failures {
-		classes[i] = fmt.Sprintf("%d %s (%s)", f.Count, f.Status, safe.Line(safe.Clip(f.Example, 300)))
-	}
-	seen := fmt.Sprintf("%d of %s failed: %s", l.Requests.Failed, units.Plural(attempted, "request"), strings.Join(classes, "; "))
-	// In a search, overload is an answer, unless not one request has ever succeeded.
-	overload := settings.Search != "" && (l.Index > 0 || l.Requests.OK > 0)
-	switch {
-	case l.tooManyFailed() && !overload:
-		d.refuse(TooManyFailures, "%s. That is above --max-error-rate %s; see the server's log%s", seen, units.Percent(settings.MaxErrorRate), remedies[l.Failures[0].Status])
-	case l.Requests.OK == 0 && !overload:
-		d.refuse(NoRequests, "%s. With no success there is nothing to report", seen)
-	default:
-		d.warn(SomeFailures, "%s. They miss the SLO and are in no latency figure", seen)
-	}
+	return l.Target + ", " + l.Name(l.Load.Shape().Words.Name)
 }
 
-var remedies = map[metrics.Status]string{
-	"timeout":    ", or raise --timeout or --idle-timeout",
-	"empty":      "; a very short --output-tokens can end before any text",
-	"http_error": ", or lower the load if it is shedding requests",
+// Name names the level among its target's, with the given word for its load: "wave 16".
+func (l *Level) Name(word string) string {
+	name := word + " " + l.Load.ValueText()
+	if len(l.Of.Sweeps) > 1 {
+		name += " (" + l.Load.Lengths() + ")"
+	}
+	if l.occurrence > 0 {
+		name += fmt.Sprintf(" #%d", l.occurrence+1)
+	}
+	return name
 }
 
-func poolFailures(cells []*Cell) []Failure {
-	pooled := map[metrics.Status]Failure{}
-	for _, c := range cells {
-		for status, f := range c.failures {
-			pooled[status] = Failure{status, pooled[status].Count + f.Count, cmp.Or(pooled[status].Example, f.Example)}
+// Warned reports whether the level has the given warning.
+func (l *Level) Warned(code Code) bool { return hasCode(l.Warnings, code) }
+
+// Doubt says in a few words why nothing may be decided on one of the level's
+// figures, or returns "". Gates, verdicts and trends all ask here.
+func (l *Level) Doubt(f *Figure) string {
+	restsOn := f.basis
+	if restsOn&onSLO != 0 {
+		restsOn |= basisOfSLO(l.Of.Settings.SLO)
+	}
+	for _, note := range l.Warnings {
+		if note.touches&restsOn != 0 {
+			return note.brief
 		}
 	}
-	return slices.SortedFunc(maps.Values(pooled), func(a, b Failure) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Status, b.Status)) })
+	return ""
 }
 
-func poolTurns(cells []*Cell) (turns []Turn) {
-	tallies := map[int][]*metrics.Tally{}
-	for _, c := range cells {
-		for turn, tally := range c.turns {
-			tallies[turn] = append(tallies[turn], tally)
-		}
-	}
-	for _, turn := range slices.Sorted(maps.Keys(tallies)) {
-		s := metrics.Summarize(tallies[turn]...)
-		t := Turn{Turn: turn, Requests: s.Requests, TTFT: s.TTFT, CacheHitRatio: s.CacheHitRatio}
-		if s.TotalPromptTokens != nil {
-			t.PromptTokens = ratio(*s.TotalPromptTokens, s.Requests.OK)
-		}
-		turns = append(turns, t)
-	}
-	return turns
+// MeetsSLO reports whether the wanted share of requests met the SLO.
+func (l *Level) MeetsSLO() bool {
+	const rounding = 1e-12
+	return l.Attainment != nil && *l.Attainment >= l.Of.Settings.Attainment-rounding
 }
 
-// poolNotes keeps the first note of each kind, and says how many repeats had one.
-func poolNotes(cells []*Cell, of func(*Cell) []Note) (pooled []Note) {
-	counts := map[Code]int{}
-	for _, c := range cells {
-		seen := map[Code]bool{}
-		for _, note := range of(c) {
-			if counts[note.Code] == 0 {
-				pooled = append(pooled, note)
-			}
-			if !seen[note.Code] {
-				seen[note.Code] = true
-				counts[note.Code]++
-			}
-		}
-	}
-	for i, note := range pooled {
-		if len(cells) > 1 {
-			pooled[i].Message += fmt.Sprintf(" (in %d of %d repeats)", counts[note.Code], len(cells))
-		}
-	}
-	return pooled
-}
-
-// rank marks the best levels, and works out a search's answer.
-func (t *Target) rank() {
-	if t.Settings.Search != "" {
-		if t.Search = t.search(); t.Search.Level != nil {
-			t.Search.Level.Best = true
-		}
-		return
-	}
-	best := map[string]*Level{}
-	for _, l := range t.Levels {
-		rival := best[l.Load.Lengths()]
-		if l.Valid && l.GoodputPerSecond != nil && *l.GoodputPerSecond > 0 && (l.Complete || rival == nil) &&
-			(rival == nil || *l.GoodputPerSecond > *rival.GoodputPerSecond) {
-			best[l.Load.Lengths()] = l
-		}
-	}
-	for _, l := range best {
-		l.Best = true
-	}
+// Saturated reports whether the server could not keep up with the level.
+func (l *Level) Saturated() bool {
+	return l.Backlog == Growing || tooManyFailed(l.Requests, l.Of.Settings)
 }

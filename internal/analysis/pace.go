@@ -2,169 +2,200 @@ package analysis
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
-	"loadgen/internal/scenario"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
 
-// paceStats holds when the attempted, measured requests were due and sent.
-type paceStats struct {
-	n                   int
-	firstDue, lastDue   time.Duration
-	firstSent, lastSent time.Duration
-	queued              int
-	points              []point // of the successes
-	backlog             Backlog
+// The warnings about load that was not as steady, as full or as prompt as asked.
+const (
+	LowConcurrency Code = "low_concurrency"
+	RampDrain      Code = "ramp_drain"
+	ShortWarmup    Code = "short_warmup"
+	ShortWindow    Code = "short_window"
+	GrowingBacklog Code = "backlog"
+	Queued         Code = "queued"
+	StartSkew      Code = "start_skew"
+)
+
+// Pace is how the load was delivered.
+type Pace struct {
+	// OfferedRate is the measured requests over the time in which they were due, if they had a schedule.
+	OfferedRate *float64 `json:"offered_per_s,omitempty"`
+	// Backlog is empty unless the load had an even rate, and enough requests to tell.
+	Backlog Backlog `json:"backlog,omitempty"`
+	// StartSkew is the longest that a simultaneous burst took to send, in milliseconds.
+	StartSkew *float64 `json:"start_skew_ms,omitempty"`
+
+	offered   int
+	offeredIn time.Duration
+	waits     [][]wait
 }
 
-// A point is one request, in seconds. The waits count from when it was due.
-type point struct{ due, ttft, firstWait, lastWait float32 }
-
-func (s *paceStats) add(r *metrics.Record) {
-	if s.n++; s.n == 1 {
-		s.firstDue, s.lastDue, s.firstSent = r.Due, r.Due, math.MaxInt64
-	}
-	s.firstDue, s.lastDue = min(s.firstDue, r.Due), max(s.lastDue, r.Due)
-	if r.Turn == nil || *r.Turn == 0 {
-		s.firstSent, s.lastSent = min(s.firstSent, r.Sent), max(s.lastSent, r.Sent)
-	}
-	if r.Queue > 0 {
-		s.queued++
-	}
-	if first, ok := r.TTFT(); ok && r.Status == metrics.OK {
-		last, _ := r.E2E()
-		seconds := func(d time.Duration) float32 { return float32(d.Seconds()) }
-		s.points = append(s.points, point{seconds(r.Due), seconds(first), seconds(r.Lag() + first), seconds(r.Lag() + last)})
-	}
-}
-
-// TTFTs returns the level's TTFTs in milliseconds, sorted.
-func (l *Level) TTFTs() []float32 {
-	values := make([]float32, 0, l.Requests.OK)
-	for _, c := range l.Cells {
-		for _, p := range c.pace.points {
-			values = append(values, 1000*p.ttft)
+// TTFTs returns the TTFTs in milliseconds, sorted.
+func (p *Pace) TTFTs() (values []float32) {
+	for _, waits := range p.waits {
+		for _, w := range waits {
+			values = append(values, 1000*w.ttft)
 		}
 	}
 	slices.Sort(values)
 	return values
 }
 
-// growth reports whether a wait rises through a cell: from its first third to
-// its second to its last, by half in all, and by at least 2% of the time passed.
-// A server that takes 2% less than it is offered does that.
-func growth(points []point, wait func(point) float32) (from, to float32, growing bool) {
-	third := len(points) / 3
-	var medians, times [3]float32
-	waits := make([]float32, third)
-	for i := range medians {
-		part := points[i*third : (i+1)*third]
-		for j, p := range part {
-			waits[j] = wait(p)
-		}
-		slices.Sort(waits)
-		medians[i], times[i] = waits[third/2], part[third/2].due
-	}
-	from, to = medians[0], medians[2]
-	return from, to, from < medians[1] && medians[1] < to && to >= 1.5*from && to-from > 0.02*(times[2]-times[0])
+// A paceAnalyzer looks at when the measured requests were due and sent.
+type paceAnalyzer struct {
+	attempts int
+	// queued counts those that waited under --max-concurrency.
+	queued int
+	due    span
+	// started covers the sends of first turns.
+	started span
+	// waits has an entry for each success.
+	waits   []wait
+	backlog Backlog
 }
 
-func (c *Cell) judgePace() {
-	if c.Requests.OK == 0 {
+// A span is the least and the greatest of some times.
+type span struct {
+	first, last time.Duration
+	any         bool
+}
+
+func (s *span) include(t time.Duration) {
+	if !s.any {
+		*s = span{first: t, last: t, any: true}
+	}
+	s.first = min(s.first, t)
+	s.last = max(s.last, t)
+}
+
+func (s span) length() time.Duration { return s.last - s.first }
+
+func (a *paceAnalyzer) add(_ *Group, r *metrics.Record) {
+	if !isAttempt(r) {
 		return
 	}
-	switch c.load.Mode {
-	case scenario.ClosedLoop:
-		c.judgeClosedLoop()
-	case scenario.WaveMode:
-		if skew := c.pace.lastSent - c.pace.firstSent; skew > lateLimit && units.ToMillis(skew) > c.TTFT.P50/20 {
-			c.doubts.warn(StartSkew, "the wave took %s to send, against a median TTFT of %s, so it was not simultaneous; %s", units.Time(skew), units.Millis(c.TTFT.P50), moreClient)
-		}
-	case scenario.OpenLoop, scenario.Replay:
-		c.judgeOpenLoop()
+	a.attempts++
+	a.due.include(r.Due)
+	if valueOr(r.Turn, 0) == 0 {
+		a.started.include(r.Sent)
 	}
-	if c.timed() && c.E2E.P50 > 1000*c.WindowSeconds/2 {
-		c.doubts.warn(ShortWindow, "the window of %s is short beside requests of %s, so requests/s is coarse; raise --duration", units.Millis(1000*c.WindowSeconds), units.Millis(c.E2E.P50))
+	if r.Queue > 0 {
+		a.queued++
+	}
+	if r.Status == metrics.OK && len(r.Chunks) > 0 {
+		a.waits = append(a.waits, waitOf(r))
 	}
 }
 
-func (c *Cell) judgeClosedLoop() {
-	const remedy = "raise --requests or use --duration"
-	asked, d := c.load.Concurrency, &c.doubts
-	if c.MeanConcurrency == nil {
+func (a *paceAnalyzer) judge(g *Group, n *notes) {
+	a.backlog = ""
+	// A measurement that was cut short would seem to fall short in all of these.
+	if !g.complete || g.Requests.OK == 0 {
 		return
 	}
-	mean := units.Round(*c.MeanConcurrency)
-	requests := units.Plural(c.pace.n, "request")
+	if g.traits.KeepsSlotsFull {
+		a.judgeSlots(g, n)
+	}
+	if g.traits.Simultaneous {
+		a.judgeStart(g, n)
+	}
+	if a.queued > 0 {
+		n.warn(Queued, "%d of %d requests waited under --max-concurrency; "+
+			"that wait is lag, and counts against the SLO but not in TTFT", a.queued, a.attempts)
+	}
+	if g.traits.EvenRate {
+		a.backlog = judgeBacklog(a.waits, n)
+		if a.backlog != Growing {
+			a.judgeEdges(g, n)
+		}
+	}
+	if g.timed() && g.E2E.P50 > 1000*g.WindowSeconds/2 {
+		n.warn(ShortWindow, "the window of %s is short beside requests of %s, so requests/s is coarse; "+
+			"raise --duration", units.Millis(1000*g.WindowSeconds), units.Millis(g.E2E.P50))
+	}
+}
+
+const longerLevel = "raise --requests or use --duration"
+
+// judgeSlots asks whether as many requests were in flight as were asked for.
+func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
+	if g.MeanConcurrency == nil {
+		return
+	}
+	slots := g.level.Concurrency
+	mean := units.Round(*g.MeanConcurrency)
+	requests := units.Plural(a.attempts, "request")
 	// A slot is rightly empty while its user thinks.
-	full := *c.MeanConcurrency >= 0.85*float64(asked) || c.settings.ThinkTime > 0
+	full := *g.MeanConcurrency >= 0.85*float64(slots) || g.settings.ThinkTime > 0
 	switch {
-	case c.timed() && full:
-	case c.timed():
-		d.warn(LowConcurrency, "a mean of %s requests were in flight, not %d; the rest were connecting or waiting for the client (see lag)", mean, asked)
-	case !full && c.pace.n < asked:
-		d.warn(LowConcurrency, "%s cannot fill %d slots (a mean of %s were in flight); raise --requests", requests, asked, mean)
-	case asked > 1 && c.pace.n < 2*asked:
-		d.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; %s", requests, asked, remedy)
-	case !c.tally.Steady():
-		d.warn(RampDrain, "%s over %d slots are too few to show a steady rate, so throughput and goodput are rough; %s", requests, asked, remedy)
+	case g.timed() && full:
+	case g.timed():
+		n.warn(LowConcurrency, "a mean of %s requests were in flight, not %d; "+
+			"the rest were connecting or waiting for the client (see lag)", mean, slots)
+	case !full && a.attempts < slots:
+		n.warn(LowConcurrency, "%s cannot fill %d slots (a mean of %s were in flight); raise --requests",
+			requests, slots, mean)
+	case slots > 1 && a.attempts < 2*slots:
+		n.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; "+longerLevel,
+			requests, slots)
+	case !g.tally.Steady():
+		n.warn(RampDrain, "%s over %d slots did not settle to a steady rate, so throughput and goodput are rough; "+
+			longerLevel, requests, slots)
 	case !full:
-		d.warn(RampDrain, "a mean of %s requests were in flight, not %d, so some latencies are those of a lighter load, in the ramp and the drain; %s", mean, asked, remedy)
+		n.warn(RampDrain, "a mean of %s requests were in flight, not %d, so some latencies are those of a "+
+			"lighter load, in the ramp and the drain; "+longerLevel, mean, slots)
 	}
 }
 
-func (c *Cell) judgeOpenLoop() {
-	s, d := &c.pace, &c.doubts
-	if s.queued > 0 {
-		d.warn(Queued, "%d of %d requests waited under --max-concurrency; that wait is lag, and counts against the SLO but not in TTFT", s.queued, s.n)
+// judgeStart asks whether requests that were due together left together.
+func (a *paceAnalyzer) judgeStart(g *Group, n *notes) {
+	skew := a.started.length()
+	if skew > lateLimit && units.ToMillis(skew) > g.TTFT.P50/20 {
+		n.warn(StartSkew, "the wave took %s to send, against a median TTFT of %s, so it was not simultaneous; "+
+			moreClient, units.Time(skew), units.Millis(g.TTFT.P50))
 	}
-	if c.load.Mode == scenario.Replay {
+}
+
+// judgeEdges asks whether the window of a load with an even rate holds its ramp or its drain.
+func (a *paceAnalyzer) judgeEdges(g *Group, n *notes) {
+	if !g.timed() {
+		drain := g.WindowSeconds - a.due.length().Seconds()
+		if drain > 0.15*g.WindowSeconds {
+			n.warn(RampDrain, "requests were due in only %s of the window, so draining lowers the throughput; "+
+				longerLevel, units.Percent(1-drain/g.WindowSeconds))
+		}
 		return
 	}
-	const fewest = 15
-	slices.SortFunc(s.points, func(a, b point) int { return cmp.Compare(a.due, b.due) })
-	for _, wait := range []func(point) float32{func(p point) float32 { return p.firstWait }, func(p point) float32 { return p.lastWait }} {
-		if len(s.points) < fewest {
-			break
-		}
-		s.backlog = Steady
-		if from, to, growing := growth(s.points, wait); growing {
-			s.backlog = Growing
-			d.warn(GrowingBacklog, "the backlog kept growing (a request's wait rose from %s to %s), so the server cannot sustain this rate and latencies depend on the level's length",
-				units.Millis(1000*float64(from)), units.Millis(1000*float64(to)))
-			return
-		}
-	}
-	if warmup := c.window.Start - c.began; c.timed() && units.ToMillis(warmup) < c.E2E.P50/2 && c.E2E.P50 > 1000*c.WindowSeconds/20 {
-		d.warn(ShortWarmup, "the warm-up of %s was shorter than a request (%s), so the window opens on an idle server; raise --warmup", units.Time(warmup), units.Millis(c.E2E.P50))
-	} else if ramp := c.WindowSeconds - (s.lastDue - s.firstDue).Seconds(); !c.timed() && ramp > 0.15*c.WindowSeconds {
-		d.warn(RampDrain, "requests were due in only %s of the window, so draining lowers the throughput; raise --requests or use --duration", units.Percent(1-ramp/c.WindowSeconds))
+	warmup := g.window.Start - g.began
+	if units.ToMillis(warmup) < g.E2E.P50/2 && g.E2E.P50 > 1000*g.WindowSeconds/20 {
+		n.warn(ShortWarmup, "the warm-up of %s was shorter than a request (%s), so the window opens on an idle "+
+			"server; raise --warmup", units.Time(warmup), units.Millis(g.E2E.P50))
 	}
 }
 
-func (l *Level) addPace() {
-	var due int
-	var span, skew time.Duration
-	for _, c := range l.Cells {
-		if l.Backlog != Growing {
-			l.Backlog = cmp.Or(c.pace.backlog, l.Backlog)
-		}
-		skew = max(skew, c.pace.lastSent-c.pace.firstSent)
-		if c.timed() {
-			due, span = due+c.pace.n, span+c.window.End-c.window.Start
-		} else {
-			due, span = due+max(c.pace.n-1, 0), span+c.pace.lastDue-c.pace.firstDue
-		}
+func (a *paceAnalyzer) contribute(g *Group, s *Stats) {
+	p := &s.Pace
+	p.waits = append(p.waits, a.waits)
+	if p.Backlog != Growing {
+		p.Backlog = cmp.Or(a.backlog, p.Backlog)
 	}
-	switch l.Mode {
-	case scenario.WaveMode:
-		l.StartSkew = new(units.ToMillis(skew))
-	case scenario.OpenLoop, scenario.Replay:
-		l.OfferedRate = ratio(due, span.Seconds())
-	case scenario.ClosedLoop:
+	if g.traits.Simultaneous {
+		p.StartSkew = higher(p.StartSkew, units.ToMillis(a.started.length()))
 	}
+	if !g.traits.Scheduled {
+		return
+	}
+	if g.timed() {
+		p.offered += a.attempts
+		p.offeredIn += g.window.End - g.window.Start
+	} else {
+		// Between the first and the last there is one gap fewer than there are requests.
+		p.offered += max(a.attempts-1, 0)
+		p.offeredIn += a.due.length()
+	}
+	p.OfferedRate = ratio(p.offered, p.offeredIn.Seconds())
 }

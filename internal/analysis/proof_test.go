@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"loadgen/internal/analysis"
-	"loadgen/internal/collect"
 	"loadgen/internal/rundir"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
@@ -25,16 +24,16 @@ func reads(cached ...int) []metrics.Record {
 	})
 }
 
-func saw(server collect.Sample, readBytes float64) []rundir.Event {
-	e := &collect.Evidence{Server: server}
+func saw(server rundir.Sample, readBytes float64) []rundir.Event {
+	e := &rundir.Evidence{Server: server}
 	if readBytes >= 0 {
-		e.Device = &collect.Device{Names: []string{"nvme0n1"}, ReadBytes: readBytes, BusyBytes: readBytes, Busy: time.Second}
+		e.Device = &rundir.Device{Names: []string{"nvme0n1"}, ReadBytes: readBytes, BusyBytes: readBytes, Busy: time.Second}
 	}
-	return []rundir.Event{{Kind: rundir.Evidence, Evidence: e}}
+	return []rundir.Event{{Kind: rundir.EvidenceGathered, Evidence: e}}
 }
 
-func hits(local, external float64) collect.Sample {
-	return collect.Sample{collect.LocalTokens: local, collect.ExternalTokens: external}
+func hits(local, external float64) rundir.Sample {
+	return rundir.Sample{rundir.LocalTokens: local, rundir.ExternalTokens: external}
 }
 
 func TestDeclaredCacheState(t *testing.T) {
@@ -70,7 +69,7 @@ func TestDeclaredCacheState(t *testing.T) {
 		{name: "totals show a hit", scenario: miss, records: reads(unreported, unreported), events: saw(hits(768, 0), none), invalid: mismatch},
 
 		{name: "external", scenario: external, records: reads(768, 768), events: saw(hits(0, 1536), none)},
-		{name: "external by LMCache alone", scenario: external, records: reads(768, 768), events: saw(collect.Sample{collect.LMCacheHit: 1536}, none)},
+		{name: "external by LMCache alone", scenario: external, records: reads(768, 768), events: saw(rundir.Sample{rundir.LMCacheHit: 1536}, none)},
 		{name: "one from the GPU", scenario: external, records: reads(768, 992), events: saw(hits(992, 768), none), invalid: mismatch, says: "992 from the GPU's"},
 		{name: "external with no metrics", scenario: external, records: reads(768, 768), invalid: unconfirmed, says: "--metrics-url"},
 
@@ -89,10 +88,10 @@ func TestDeclaredCacheState(t *testing.T) {
 			records: serial(3, func(_ int, r *metrics.Record) { r.CachedTokens = new(512) }),
 		},
 		{
-			name: "someone else's traffic", scenario: wave, records: reads(768, 768), events: saw(collect.Sample{collect.Requests: 3}, none),
+			name: "someone else's traffic", scenario: wave, records: reads(768, 768), events: saw(rundir.Sample{rundir.Requests: 3}, none),
 			warnings: codes(analysis.ForeignTraffic), says: "finished 3 requests while loadgen sent 2",
 		},
-		{name: "preempted", scenario: wave, records: reads(768, 768), events: saw(collect.Sample{collect.Preemptions: 1}, none), warnings: codes(analysis.Preempted)},
+		{name: "preempted", scenario: wave, records: reads(768, 768), events: saw(rundir.Sample{rundir.Preemptions: 1}, none), warnings: codes(analysis.Preempted)},
 	} {
 		j.check(t)
 	}

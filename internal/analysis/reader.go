@@ -2,16 +2,15 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"loadgen/internal/load"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
-	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
 
@@ -25,150 +24,114 @@ type Options struct {
 // A Reader follows a run directory, and reads each line of it once.
 type Reader struct {
 	dir      string
-	opts     Options
+	manifest *rundir.Manifest
+	scenario *scenario.Scenario
 	events   rundir.Tail[rundir.Event]
 	requests rundir.Tail[metrics.Record]
 
-	manifest *rundir.Manifest
-	scenario *scenario.Scenario
-	levels   map[levelID]*levelState
-	skipped  map[string][]scenario.Level
-	// attempts counts each cell's attempts, even those whose start was lost.
+	targets map[string]*targetLog
+	// attempts counts each cell's attempts, even those whose start was lost. Its keys have attempt 0.
 	attempts map[metrics.Cell]int
-	finished map[int]*rundir.Event // by shard
+	// finishes holds each shard's Finish event, since the run was last resumed.
+	finishes map[int]*rundir.Event
+	warnings []Note
+
 	latest   time.Duration
 	lastCell *metrics.Cell
 	// scopes holds those entered and not left. It is nil until one has been entered.
 	scopes []rundir.Scope
-	saved  []Note
 }
 
-type levelID struct {
-	target string
-	index  int
+// A targetLog is what has been read of one target.
+type targetLog struct {
+	settings *scenario.Target
+	levels   map[int]*levelLog
+	skipped  []load.Level
 }
 
-// A levelState holds the latest attempt of each of a level's cells.
-type levelState struct {
-	cells map[metrics.Cell]*Cell // by their names with attempt 0
-	built *Level                 // nil once anything has changed
+// A levelLog holds the latest attempt of each of a level's cells.
+type levelLog struct {
+	// cells has them by their names with attempt 0.
+	cells map[metrics.Cell]*Cell
+	// built is nil once any cell has changed.
+	built *Level
 }
 
 // Load reads a whole run.
-func Load(dir string, opts Options) (*Run, error) { return NewReader(dir, opts).Read() }
+func Load(dir string, opts Options) (*Run, error) {
+	r, err := Open(dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	return r.Run(), nil
+}
 
-// NewReader returns a Reader that has read nothing.
-func NewReader(dir string, opts Options) *Reader {
-	return &Reader{
-		dir: dir, opts: opts,
+// Open reads a run as it stands, and returns a Reader that can follow it from there.
+func Open(dir string, opts Options) (*Reader, error) {
+	manifest, err := rundir.ReadManifest(dir)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := manifest.Scenario.Open()
+	if err != nil {
+		return nil, exit.Errorf(exit.BadInput, "%s: %w", dir, err)
+	}
+	r := &Reader{
+		dir:      dir,
+		manifest: manifest,
+		scenario: saved,
 		events:   rundir.Tail[rundir.Event]{Path: filepath.Join(dir, rundir.EventsFile)},
 		requests: rundir.Tail[metrics.Record]{Path: filepath.Join(dir, rundir.RequestsFile)},
-		levels:   map[levelID]*levelState{}, skipped: map[string][]scenario.Level{},
-		attempts: map[metrics.Cell]int{}, finished: map[int]*rundir.Event{},
+		targets:  map[string]*targetLog{},
+		attempts: map[metrics.Cell]int{},
+		finishes: map[int]*rundir.Event{},
 	}
+	for _, t := range saved.Targets {
+		scored := *t
+		scored.SLO = valueOr(opts.SLO, t.SLO)
+		scored.Attainment = cmp.Or(opts.Attainment, t.Attainment)
+		r.targets[t.Name] = &targetLog{settings: &scored, levels: map[int]*levelLog{}}
+	}
+	return r, r.Update()
 }
 
-// Read takes in what is new and returns the run as it now stands. It must not
-// be called again while a cell is running, since a cell's window has to be
-// known before its records are counted.
-func (r *Reader) Read() (run *Run, err error) {
-	if r.manifest, err = rundir.ReadManifest(r.dir); err != nil {
-		return nil, err
-	}
-	if r.scenario == nil {
-		if r.scenario, err = r.manifest.Scenario.Open(); err != nil {
-			return nil, exit.Errorf(exit.BadInput, "%s: %w", r.dir, err)
-		}
-		for _, t := range r.scenario.Targets {
-			t.Attainment = cmp.Or(r.opts.Attainment, t.Attainment)
-			if r.opts.SLO != nil {
-				t.SLO = *r.opts.SLO
-			}
-		}
-	}
+// Update takes in the lines that are new. It must not be called while a cell is
+// running, since a cell's window has to be known before its records are counted.
+func (r *Reader) Update() error {
 	if err := r.events.Read(r.addEvent); err != nil {
-		return nil, err
+		return err
 	}
-	if err := r.requests.Read(r.addRecord); err != nil {
-		return nil, err
-	}
-	return r.build(), nil
-}
-
-func firstAttempt(c metrics.Cell) metrics.Cell {
-	c.Attempt = 0
-	return c
-}
-
-// Next returns the attempt that a cell should have now, or false if it is complete.
-func (r *Reader) Next(name metrics.Cell) (attempt int, needed bool) {
-	if level := r.levels[levelID{name.Target, name.Level}]; level != nil {
-		if c := level.cells[name]; c != nil && c.complete() {
-			return 0, false
-		}
-	}
-	return r.attempts[name], true
-}
-
-// Killed reports whether the last process to write the run ended without a word.
-func (r *Reader) Killed() bool { return len(r.finished) == 0 }
-
-// OpenScopes returns the scopes whose clean-up is owed, from the outside in, and
-// whether the log records scopes at all.
-func (r *Reader) OpenScopes() (open []rundir.Scope, recorded bool) {
-	return slices.Clone(r.scopes), r.scopes != nil
-}
-
-// LastCell returns the cell that was started last, if there is one.
-func (r *Reader) LastCell() (metrics.Cell, bool) {
-	return *cmp.Or(r.lastCell, new(metrics.Cell)), r.lastCell != nil
-}
-
-// Latest returns the last moment that the files speak of.
-func (r *Reader) Latest() time.Duration { return r.latest }
-
-// touch returns the cell that a line belongs to, or nil if there is none or a
-// later attempt has replaced it.
-func (r *Reader) touch(name metrics.Cell) *Cell {
-	first := firstAttempt(name)
-	r.attempts[first] = max(r.attempts[first], name.Attempt+1)
-	level := r.levels[levelID{name.Target, name.Level}]
-	if level == nil || level.cells[first] == nil || level.cells[first].Attempt != name.Attempt {
-		return nil
-	}
-	level.built, level.cells[first].closed = nil, false
-	return level.cells[first]
+	return r.requests.Read(r.addRecord)
 }
 
 func (r *Reader) addEvent(e *rundir.Event) {
 	r.latest = max(r.latest, e.At)
 	switch {
 	case e.Kind == rundir.Finish:
-		r.finished[e.Shard] = e
+		r.finishes[e.Shard] = e
 	case e.Kind == rundir.Resume:
-		clear(r.finished)
+		clear(r.finishes)
+	case e.Kind == rundir.Reached:
+		maps.Copy(r.manifest.Targets, e.Found)
 	case e.Kind == rundir.Warning:
-		if note := (Note{Code(e.Code), e.Message}); !slices.Contains(r.saved, note) {
-			r.saved = append(r.saved, note)
-		}
+		r.addWarning(Code(e.Code), e.Message)
 	case e.Scope != nil:
 		r.addScope(e.Kind, *e.Scope)
-	case e.Cell == nil || r.scenario.Target(e.Target) == nil || e.Kind == rundir.Populated:
-	case e.Kind == rundir.Skip && e.Load != nil:
-		if !slices.Contains(r.skipped[e.Target], *e.Load) {
-			r.skipped[e.Target] = append(r.skipped[e.Target], *e.Load)
-		}
-	case e.Kind == rundir.Start && e.Load != nil:
-		r.start(e)
-	default:
-		if c := r.touch(*e.Cell); c != nil {
-			c.addEvent(e)
-		}
+	case e.Cell != nil && r.targets[e.Target] != nil:
+		r.addCellEvent(e)
+	}
+}
+
+func (r *Reader) addWarning(code Code, message string) {
+	note := Note{Code: code, Message: message}
+	note.about(message)
+	if !slices.Contains(r.warnings, note) {
+		r.warnings = append(r.warnings, note)
 	}
 }
 
 func (r *Reader) addScope(kind rundir.Kind, scope rundir.Scope) {
-	if scope.Kind != rundir.RunScope && r.scenario.Target(scope.Cell.Target) == nil {
+	if scope.Kind != rundir.RunScope && r.targets[scope.Cell.Target] == nil {
 		return
 	}
 	r.scopes = slices.DeleteFunc(r.scopes, func(open rundir.Scope) bool { return open == scope })
@@ -177,17 +140,37 @@ func (r *Reader) addScope(kind rundir.Kind, scope rundir.Scope) {
 	}
 }
 
-func (r *Reader) start(e *rundir.Event) {
+func (r *Reader) addCellEvent(e *rundir.Event) {
+	target := r.targets[e.Target]
+	switch {
+	case e.Kind == rundir.Populated:
+		// It names a target and a round, but belongs to no cell.
+	case e.Kind == rundir.Skip && e.Load != nil:
+		if level := load.Level(*e.Load); !slices.Contains(target.skipped, level) {
+			target.skipped = append(target.skipped, level)
+		}
+	case e.Kind == rundir.Start && e.Load != nil:
+		r.startCell(target, e)
+	default:
+		if c := r.changeCell(*e.Cell); c != nil {
+			c.addEvent(e)
+		}
+	}
+}
+
+func (r *Reader) startCell(target *targetLog, e *rundir.Event) {
 	r.lastCell = e.Cell
-	id, first := levelID{e.Target, e.Level}, firstAttempt(*e.Cell)
-	if r.levels[id] == nil {
-		r.levels[id] = &levelState{cells: map[metrics.Cell]*Cell{}}
+	if target.levels[e.Level] == nil {
+		target.levels[e.Level] = &levelLog{cells: map[metrics.Cell]*Cell{}}
 	}
-	if old := r.levels[id].cells[first]; old == nil || old.Attempt < e.Attempt {
+	cells := target.levels[e.Level].cells
+	name := firstAttempt(*e.Cell)
+	// Every shard starts the same attempt, and the first start counts.
+	if cells[name] == nil || cells[name].Attempt < e.Attempt {
 		found := cmp.Or(r.manifest.Targets[e.Target], new(rundir.Target))
-		r.levels[id].cells[first] = newCell(e, r.scenario.Target(e.Target), found, max(r.manifest.Shards, 1))
+		cells[name] = newCell(e, target.settings, found, max(r.manifest.Shards, 1))
 	}
-	r.touch(*e.Cell)
+	r.changeCell(*e.Cell)
 }
 
 func (r *Reader) addRecord(record *metrics.Record) {
@@ -195,102 +178,36 @@ func (r *Reader) addRecord(record *metrics.Record) {
 	if record.Phase == metrics.Populate {
 		return
 	}
-	if c := r.touch(record.Cell); c != nil {
+	if c := r.changeCell(record.Cell); c != nil {
 		c.add(record)
 	}
 }
 
-func (r *Reader) build() *Run {
-	m := r.manifest
-	run := &Run{
-		Format: rundir.Format, Name: r.scenario.Name, Version: m.Version, Started: m.Started, Labels: r.scenario.Labels,
-		Dir: r.dir, Manifest: m, Scenario: r.scenario, Levels: []*Level{}, Complete: len(r.finished) == max(m.Shards, 1),
-	}
-	ids := slices.SortedFunc(maps.Keys(r.levels), func(a, b levelID) int { return a.index - b.index })
-	for _, settings := range r.scenario.Targets {
-		t := &Target{Name: settings.Name, SLO: settings.SLO.String(), Settings: settings, Skipped: r.skipped[settings.Name]}
-		if found := m.Targets[t.Name]; found != nil {
-			t.Found, t.Servers = *found, found.Servers
-			run.Simulated = run.Simulated || len(t.Servers) > 0 && t.Servers[0].TimeScale > 0
-		}
-		for _, id := range ids {
-			if id.target == t.Name {
-				t.Levels = append(t.Levels, r.levels[id].level(t, r.scenario.Rounds))
-			}
-		}
-		t.rank()
-		run.Targets, run.Levels = append(run.Targets, t), append(run.Levels, t.Levels...)
-	}
-	run.Search = run.Targets[0].Search
-	run.Warnings = r.warnings(run)
-	return run
+func firstAttempt(c metrics.Cell) metrics.Cell {
+	c.Attempt = 0
+	return c
 }
 
-func (s *levelState) level(t *Target, rounds int) *Level {
-	if s.built == nil {
-		s.built = newLevel(t, rounds, slices.SortedFunc(maps.Values(s.cells), func(a, b *Cell) int {
-			return cmp.Or(a.Round-b.Round, a.Repeat-b.Repeat)
-		}))
+// findCell returns the latest attempt of a cell, and its level, or nil if it has none.
+func (r *Reader) findCell(name metrics.Cell) (*Cell, *levelLog) {
+	target := r.targets[name.Target]
+	if target == nil || target.levels[name.Level] == nil {
+		return nil, nil
 	}
-	level := *s.built // an earlier Run keeps its own
-	level.Of = t
-	return &level
+	level := target.levels[name.Level]
+	return level.cells[firstAttempt(name)], level
 }
 
-func (r *Reader) warnings(run *Run) []Note {
-	d := doubts{warnings: []Note{}}
-	why := ""
-	for _, e := range r.finished {
-		if e.Error != "" {
-			run.Complete, why = false, fmt.Sprintf(" (%s)", e.Error)
-		}
+// changeCell returns the cell that a line belongs to, and marks its figures as out
+// of date. It returns nil if there is none, or if a later attempt has replaced it.
+func (r *Reader) changeCell(name metrics.Cell) *Cell {
+	first := firstAttempt(name)
+	r.attempts[first] = max(r.attempts[first], name.Attempt+1)
+	c, level := r.findCell(name)
+	if c == nil || c.Attempt != name.Attempt {
+		return nil
 	}
-	unfinished := func(l *Level) bool { return !l.Complete && !slices.Contains(l.Of.Skipped, l.Load) }
-	if run.Complete = run.Complete && !slices.ContainsFunc(run.Levels, unfinished); !run.Complete {
-		remedy := "; continue it with --resume"
-		if r.manifest.Shards > 0 {
-			remedy = ""
-		}
-		d.warn(Incomplete, "the run has not finished%s%s", why, remedy)
-	}
-	d.warnings = append(d.warnings, r.saved...)
-	logDamage(&d, &r.events)
-	logDamage(&d, &r.requests)
-	for _, t := range run.Targets {
-		if len(t.Skipped) > 0 {
-			d.warn(SkippedLevels, "%s: %s left out from %s up, since the server was saturated (--stop-saturated)",
-				t.Name, units.Plural(len(t.Skipped), "level"), t.Skipped[0])
-		}
-	}
-	return d.warnings
-}
-
-func logDamage[T any](d *doubts, log *rundir.Tail[T]) {
-	name := filepath.Base(log.Path)
-	if log.Torn {
-		d.warn(DamagedLog, "%s ends in a torn line, which was skipped; the run was probably killed", name)
-	}
-	if log.Damaged > 0 {
-		d.warn(DamagedLog, "%s: skipped %s that could not be read, from line %d", name, units.Plural(log.Damaged, "line"), log.FirstDamaged)
-	}
-}
-
-// Records passes on, in file order, every record that the levels count.
-func (r *Run) Records(each func(*Level, *Cell, *metrics.Record)) error {
-	type place struct {
-		level *Level
-		cell  *Cell
-	}
-	places := map[metrics.Cell]place{}
-	for _, l := range r.Levels {
-		for _, c := range l.Cells {
-			places[c.name] = place{l, c}
-		}
-	}
-	log := rundir.Tail[metrics.Record]{Path: filepath.Join(r.Dir, rundir.RequestsFile)}
-	return log.Read(func(record *metrics.Record) {
-		if p, counted := places[record.Cell]; counted && record.Phase != metrics.Populate {
-			each(p.level, p.cell, record)
-		}
-	})
+	c.judged = false
+	level.built = nil
+	return c
 }

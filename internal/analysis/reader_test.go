@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"loadgen/internal/analysis"
+	"loadgen/internal/load"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
-	"loadgen/internal/support/sched"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
 )
@@ -26,7 +26,7 @@ func near(t *testing.T, what string, got *float64, want float64) {
 }
 
 func TestRepeatsPoolAndTheBestLevelHasTheMostGoodput(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 1,2\nrepeats: 2\nslo: ttft=150ms")
+	f := testkit.NewRunBuilder(t, "concurrency: 1,2\nrepeats: 2\nslo: ttft=150ms")
 	for repeat := range 2 {
 		f.Cell(metrics.Cell{Repeat: repeat}, serial(10*(repeat+1), nil))
 		// Twice the throughput, but three in four are too slow.
@@ -43,7 +43,7 @@ func TestRepeatsPoolAndTheBestLevelHasTheMostGoodput(t *testing.T) {
 }
 
 func TestALaterAttemptReplacesACell(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 1")
+	f := testkit.NewRunBuilder(t, "concurrency: 1")
 	f.Cell(metrics.Cell{}, serial(7, failing(7)))
 	f.Cell(metrics.Cell{Attempt: 1}, serial(3, nil))
 	run, counted := f.Results(), 0
@@ -54,15 +54,15 @@ func TestALaterAttemptReplacesACell(t *testing.T) {
 }
 
 func TestACellWhoseRecordsAreCutIsIncomplete(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 1")
+	f := testkit.NewRunBuilder(t, "concurrency: 1")
 	f.Cell(metrics.Cell{}, serial(4, nil))
 	f.Close()
 	log := filepath.Join(f.Dir, rundir.RequestsFile)
 	testkit.Must(t, os.Truncate(log, int64(len(testkit.Read(t, log))-9)))
-	reader := analysis.NewReader(f.Dir, analysis.Options{})
-	run, err := reader.Read()
+	reader, err := analysis.Open(f.Dir, analysis.Options{})
 	testkit.Must(t, err)
-	attempt, needed := reader.Next(metrics.Cell{Target: scenario.DefaultTarget})
+	run := reader.Run()
+	attempt, needed := reader.NextAttempt(metrics.Cell{Target: scenario.DefaultTarget})
 	if l := run.Levels[0]; l.Complete || l.Requests.OK != 3 || run.Complete || attempt != 1 || !needed {
 		t.Errorf("complete %v with %d requests; next attempt %d, %v", l.Complete, l.Requests.OK, attempt, needed)
 	}
@@ -72,13 +72,13 @@ func TestACellWhoseRecordsAreCutIsIncomplete(t *testing.T) {
 }
 
 func TestShardsAreCountedWhereTheirWindowsOverlap(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 1\nduration: 2s")
+	f := testkit.NewRunBuilder(t, "concurrency: 1\nduration: 2s")
 	f.Manifest.Shards = 2
 	window := func(start time.Duration) rundir.Event {
 		return rundir.Event{Kind: rundir.Window, Window: &metrics.Window{Start: start, End: start + 2*time.Second}}
 	}
 	f.Cell(metrics.Cell{}, serial(20, nil), window(100*ms), window(500*ms), rundir.Event{Kind: rundir.End, Shard: 1},
-		rundir.Event{Kind: rundir.Health, Health: &rundir.ClientHealth{Health: sched.Health{Elapsed: time.Second}, Late: 30 * ms, Skew: -2 * time.Second}})
+		rundir.Event{Kind: rundir.HealthSampled, Health: &rundir.ClientHealth{Health: rundir.Health{Elapsed: time.Second}, Late: 30 * ms, Skew: -2 * time.Second}})
 	l := f.Results().Levels[0]
 	near(t, "window", &l.WindowSeconds, 1.6)
 	near(t, "requests/s", l.RequestsPerSecond, 5)
@@ -89,7 +89,7 @@ func TestShardsAreCountedWhereTheirWindowsOverlap(t *testing.T) {
 }
 
 func TestTurnsAndUtilization(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 1\nturns: 2\nparams: 1B\nattention_size: 1000\nkv_bytes_per_token: 1000\npeak_tflops: 20\npeak_bandwidth: 1TB")
+	f := testkit.NewRunBuilder(t, "concurrency: 1\nturns: 2\nparams: 1B\nattention_size: 1000\nkv_bytes_per_token: 1000\npeak_tflops: 20\npeak_bandwidth: 1TB")
 	f.Cell(metrics.Cell{}, serial(2, func(i int, r *metrics.Record) { r.Turn, r.CachedTokens, r.ReusableTokens = &i, new(900*i), new(900*i) }))
 	l := f.Results().Levels[0]
 	near(t, "the second turn's hits", l.Turns[1].CacheHitRatio, 0.9)
@@ -101,7 +101,7 @@ func TestTurnsAndUtilization(t *testing.T) {
 }
 
 func TestTimelineShowsStalls(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 1")
+	f := testkit.NewRunBuilder(t, "concurrency: 1")
 	f.Cell(metrics.Cell{}, serial(500, func(_ int, r *metrics.Record) {
 		r.Chunks = []time.Duration{10 * ms, 12 * ms, 62 * ms, 112 * ms, 114 * ms}
 	}))
@@ -128,7 +128,7 @@ func TestSearchAnswers(t *testing.T) {
 			"is at least 1 (0.25 per GPU), with attainment 100% (95% interval 83.9% to 100%); at 2 the client was the limit. It has not been confirmed"},
 		{[]step{{1, 20, false, false}}, "Even the lowest load does not meet ttft=150ms for 95% of requests: at 1 attainment was 0%."},
 	} {
-		f := testkit.NewForge(t, "search: concurrency\nslo: ttft=150ms\ngpus: 4")
+		f := testkit.NewRunBuilder(t, "search: concurrency\nslo: ttft=150ms\ngpus: 4")
 		for i, s := range c.steps {
 			records := serial(20, func(i int, r *metrics.Record) {
 				if i < s.slow {
@@ -137,9 +137,9 @@ func TestSearchAnswers(t *testing.T) {
 			})
 			var events []rundir.Event
 			if s.starved {
-				events = health(sched.Health{Elapsed: time.Second, Stalls: 9, Stalled: time.Second})
+				events = health(rundir.Health{Elapsed: time.Second, Stalls: 9, Stalled: time.Second})
 			}
-			f.Step(metrics.Cell{Target: scenario.DefaultTarget, Level: i}, scenario.Level{Mode: scenario.ClosedLoop, Concurrency: s.load}, s.confirm, records, events...)
+			f.Step(metrics.Cell{Target: scenario.DefaultTarget, Level: i}, load.Level{Mode: "closed", Concurrency: s.load}, s.confirm, records, events...)
 		}
 		testkit.Contains(t, f.Results().Search.Message, c.want)
 	}

@@ -13,7 +13,7 @@ import (
 
 // Search is the answer of one target's search.
 type Search struct {
-	Over scenario.SearchOver `json:"over"`
+	Over scenario.Key `json:"over"`
 	// Best is the highest load that met the SLO, or nil if the lowest did not.
 	Best       *float64 `json:"best"`
 	BestPerGPU *float64 `json:"best_per_gpu,omitempty"`
@@ -32,32 +32,13 @@ type Search struct {
 	Level *Level `json:"-"`
 }
 
-// The bounds of a search that was given only its start.
-const (
-	highestConcurrency = 4096
-	highestRate        = 100_000
-)
-
-// SearchRange returns where a target's search looks.
-func SearchRange(t *scenario.Target) search.Range {
-	var loads []float64
-	for _, l := range t.Levels() {
-		loads = append(loads, l.Load())
-	}
-	r := search.Range{Lowest: slices.Min(loads), Highest: slices.Max(loads), Whole: t.Search == scenario.SearchConcurrency}
-	if len(loads) == 1 {
-		r.Highest = max(r.Highest, map[bool]float64{true: highestConcurrency, false: highestRate}[r.Whole])
-	}
-	return r
-}
-
-// Steps returns the search's steps, up to the first that is not complete.
-func (t *Target) Steps() (steps []search.Step) {
+// steps returns the search's steps, up to the first that is not complete.
+func (t *Target) steps() (steps []search.Step) {
 	for i, l := range t.Levels {
 		if !l.Complete || l.Index != i {
 			break
 		}
-		steps = append(steps, search.Step{Load: l.Load.Load(), Confirm: l.Confirm, Outcome: l.outcome()})
+		steps = append(steps, search.Step{Load: l.Load.Value(), Confirm: l.Confirm, Outcome: l.outcome()})
 	}
 	return steps
 }
@@ -73,63 +54,81 @@ func (l *Level) outcome() search.Outcome {
 	return search.Failed
 }
 
-func (t *Target) search() *Search {
-	s, steps := &Search{Over: t.Settings.Search}, t.Steps()
+// Goal says what a level has to meet: the SLO, for a share of its requests.
+func (t *Target) Goal() string {
+	return fmt.Sprintf("%s for %s of requests", t.SLO, units.Percent(t.Settings.Attainment))
+}
+
+// concludeSearch gives each step its outcome, and returns the answer.
+func (t *Target) concludeSearch() *Search {
+	steps := t.steps()
 	for i, step := range steps {
 		t.Levels[i].Outcome = step.Outcome
 	}
-	b := search.BracketOf(steps)
+	s := &Search{Over: t.Settings.Search}
+	bracket := search.BracketOf(steps)
 	var limit *Level
-	if b.Limit >= 0 {
-		if limit = t.Levels[b.Limit]; limit.Outcome == search.Failed {
-			s.FailsAt = new(limit.Load.Load())
-		}
+	if bracket.Limit >= 0 {
+		limit = t.Levels[bracket.Limit]
 	}
-	goal := fmt.Sprintf("%s for %s of requests", t.SLO, units.Percent(t.Settings.Attainment))
+	if limit != nil && limit.Outcome == search.Failed {
+		s.FailsAt = new(limit.Load.Value())
+	}
 	switch {
-	case b.Best >= 0:
-		s.found(t.Levels[b.Best], limit, goal)
-	case limit != nil && limit.Outcome == search.Unknown:
-		s.Message = "The search has no answer: " + limit.whyNot() + ", and that is its lowest load."
-	case limit != nil:
-		s.Message = fmt.Sprintf("Even the lowest load does not meet %s: %s. Loosen --slo, or start lower with --%s.", goal, limit.whyNot(), s.Over)
-	default:
+	case bracket.Best >= 0:
+		s.setBest(t.Levels[bracket.Best])
+		s.Message = s.describeBest(limit)
+	case limit == nil:
 		s.Message = "The search has no finished step."
+	case limit.Outcome == search.Unknown:
+		s.Message = "The search has no answer: " + limit.whyNotPassed() + ", and that is its lowest load."
+	default:
+		s.Message = fmt.Sprintf("Even the lowest load does not meet %s: %s. Loosen --slo, or start lower with %s.",
+			t.Goal(), limit.whyNotPassed(), s.Over.Flag())
 	}
 	return s
 }
 
-func (s *Search) found(best, limit *Level, goal string) {
-	s.Level, s.Best, s.Confirmed, s.AtLeast = best, new(best.Load.Load()), best.Confirm, s.FailsAt == nil
-	s.Attainment, s.Interval = best.Attainment, wilson(*best.Attainment, best.Requests.OK+best.Requests.Failed)
-	answer := best.Load.LoadText()
+func (s *Search) setBest(best *Level) {
+	s.Level = best
+	s.Best = new(best.Load.Value())
+	s.BestPerGPU = ratio(*s.Best, best.Of.Settings.GPUs)
+	s.Confirmed = best.Confirm
+	s.AtLeast = s.FailsAt == nil
+	s.Attainment = best.Attainment
+	s.Interval = wilson(*best.Attainment, best.Requests.OK+best.Requests.Failed)
+}
+
+// describeBest is given the step that stopped the search going higher, or nil.
+func (s *Search) describeBest(limit *Level) string {
+	answer := s.Level.Load.ValueText()
 	if s.AtLeast {
 		answer = "at least " + answer
 	}
-	if gpus := best.Of.Settings.GPUs; gpus > 0 {
-		s.BestPerGPU = ratio(*s.Best, gpus)
+	if s.BestPerGPU != nil {
 		answer += fmt.Sprintf(" (%s per GPU)", units.Round(*s.BestPerGPU))
 	}
-	s.Message = fmt.Sprintf("The highest %s that meets %s is %s, with attainment %s (95%% interval %s to %s)", s.Over, goal, answer,
-		units.Percent(*s.Attainment), units.Percent(s.Interval.Low), units.Percent(s.Interval.High))
+	above := "nothing higher was tried"
 	if limit != nil {
-		s.Message += "; " + limit.whyNot() + "."
-	} else {
-		s.Message += "; nothing higher was tried."
+		above = limit.whyNotPassed()
 	}
+	message := fmt.Sprintf("The highest %s that meets %s is %s, with attainment %s (95%% interval %s to %s); %s.",
+		s.Over, s.Level.Of.Goal(), answer,
+		units.Percent(*s.Attainment), units.Percent(s.Interval.Low), units.Percent(s.Interval.High), above)
 	if !s.Confirmed {
-		s.Message += " It has not been confirmed by a longer step."
+		message += " It has not been confirmed by a longer step."
 	}
+	return message
 }
 
-func (l *Level) whyNot() string {
-	at := "at " + l.Load.LoadText()
+func (l *Level) whyNotPassed() string {
+	at := "at " + l.Load.ValueText()
 	switch {
-	case slices.ContainsFunc(l.Invalid, func(n Note) bool { return n.Code == ClientBottleneck }):
+	case hasCode(l.Invalid, ClientBottleneck):
 		return at + " the client was the limit"
 	case l.Outcome == search.Unknown:
 		return at + " the level was invalid"
-	case l.tooManyFailed():
+	case tooManyFailed(l.Requests, l.Of.Settings):
 		return at + " too many requests failed"
 	case !l.MeetsSLO():
 		return at + " attainment was " + units.Percent(*l.Attainment)
@@ -137,7 +136,7 @@ func (l *Level) whyNot() string {
 	return at + " the backlog kept growing"
 }
 
-// wilson returns the 95% score interval of a share among n.
+// wilson returns the 95% score interval of a share among so many requests.
 func wilson(share float64, requests int) *metrics.Interval {
 	const z = 1.959964
 	n := float64(requests)

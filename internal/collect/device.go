@@ -1,61 +1,126 @@
 package collect
 
-import "time"
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
-// localDeviceInterval is the time between readings of this machine's devices.
-const localDeviceInterval = 50 * time.Millisecond
+	"github.com/prometheus/procfs/blockdevice"
 
-// A Device is what the named block devices read, together, during a cell.
-type Device struct {
-	Names     []string `json:"names"`
-	ReadBytes float64  `json:"read_bytes"`
-	// Peak is the most bytes per second over any span of a second, or over the
-	// whole busy window if that is shorter.
-	Peak float64 `json:"peak_bytes_per_s"`
-	// Busy is the time in which they read at a twentieth of their fastest or
-	// more, and BusyBytes what they read in it.
-	Busy      time.Duration `json:"busy_ns"`
-	BusyBytes float64       `json:"busy_bytes"`
-	Series    []Reading     `json:"series"`
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/server"
+	"loadgen/internal/support/exit"
+)
+
+const (
+	// localDeviceInterval is the time between readings of this machine's devices.
+	localDeviceInterval = 50 * time.Millisecond
+	// diskSeries is node_exporter's count of the bytes that each device has read.
+	diskSeries = "node_disk_read_bytes_total"
+)
+
+// devices collects what the target's block devices read.
+type devices struct {
+	settings *scenario.Target
+	web      *server.Web
+	// proc is where procfs is mounted.
+	proc string
 }
 
-// A Reading is the bytes read by a time, both counted from when watching began.
-type Reading struct {
-	At    time.Duration `json:"at_ns"`
-	Bytes float64       `json:"bytes"`
+func findDevices(ctx context.Context, t *scenario.Target, web *server.Web) (collector, error) {
+	if len(t.Devices) == 0 {
+		return nil, nil
+	}
+	d := &devices{settings: t, web: web, proc: "/proc"}
+	_, err := d.readBytes(ctx)
+	return d, err
 }
 
-// newDevice takes two or more readings of a counter.
-func newDevice(names []string, times []time.Duration, counts []float64) *Device {
-	d := &Device{Names: names, ReadBytes: max(counts[len(counts)-1]-counts[0], 0)}
-	rate := func(from, to int) float64 {
-		return (counts[to] - counts[from]) / max((times[to]-times[from]).Seconds(), 1e-9)
+func (d *devices) isLocal() bool { return d.settings.NodeExporter == "" }
+
+func (d *devices) watch(ctx context.Context) func(*rundir.Evidence) {
+	interval := d.settings.ScrapeInterval
+	if d.isLocal() {
+		interval = min(interval, localDeviceInterval)
 	}
-	var fastest float64
-	for i := 1; i < len(counts); i++ {
-		fastest = max(fastest, rate(i-1, i))
+	readings, stop := startSampler(ctx, interval, d.readBytes)
+	return func(e *rundir.Evidence) {
+		if stop() && readings.take(ctx) {
+			e.Device = counter{readings.times, readings.values}.summarize(d.settings.Devices)
+		}
+		e.Problems = append(e.Problems, readings.problems(ctx)...)
 	}
-	for i := 1; i < len(counts); i++ {
-		if fastest > 0 && rate(i-1, i) >= fastest/20 {
-			d.Busy += times[i] - times[i-1]
-			d.BusyBytes += counts[i] - counts[i-1]
+}
+
+// readBytes returns how much the devices have read since they came up.
+func (d *devices) readBytes(ctx context.Context) (total float64, err error) {
+	counters, where, err := d.allCounters(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, device := range d.settings.Devices {
+		if d.isLocal() && filepath.IsAbs(device) {
+			// A path such as /dev/mapper/data is a link to dm-0.
+			if resolved, err := filepath.EvalSymlinks(device); err == nil {
+				device = resolved
+			}
+		}
+		bytes, known := counters[strings.TrimPrefix(device, "/dev/")]
+		if !known {
+			return 0, exit.Errorf(exit.BadInput,
+				"--device: %s has no device %q; those that have read anything are: %s", where, device, active(counters))
+		}
+		total += bytes
+	}
+	return total, nil
+}
+
+// allCounters returns the bytes read by every device of the machine, and that machine's name.
+func (d *devices) allCounters(ctx context.Context) (counters map[string]float64, where string, err error) {
+	if d.isLocal() {
+		counters, err = diskStats(d.proc)
+		if err != nil {
+			return nil, "", fmt.Errorf("--device needs Linux's /proc/diskstats, or --node-exporter: %w", err)
+		}
+		return counters, "this machine", nil
+	}
+	scraped, err := scrape(ctx, d.web, d.settings.NodeExporter)
+	if err != nil {
+		return nil, "", fmt.Errorf("--node-exporter: %w", err)
+	}
+	counters = map[string]float64{}
+	for _, sample := range scraped[diskSeries].GetMetric() {
+		counters[labelOf(sample, "device")] = sample.GetUntyped().GetValue()
+	}
+	return counters, server.SafeAddress(d.settings.NodeExporter), nil
+}
+
+func diskStats(proc string) (map[string]float64, error) {
+	fs, err := blockdevice.NewFS(proc, proc) // sysfs is not read
+	if err != nil {
+		return nil, err
+	}
+	stats, err := fs.ProcDiskstats()
+	counters := map[string]float64{}
+	for _, device := range stats {
+		const sectorBytes = 512 // whatever the device's own sector size
+		counters[device.DeviceName] = float64(device.ReadSectors) * sectorBytes
+	}
+	return counters, err
+}
+
+// active lists some of the devices that have read anything.
+func active(counters map[string]float64) string {
+	var names []string
+	for name, bytes := range counters {
+		if bytes > 0 {
+			names = append(names, name)
 		}
 	}
-	// One interval alone would show a burst that the sampling made.
-	span := min(time.Second, d.Busy)
-	for from, to := 0, 1; to < len(counts) && span > 0; to++ {
-		for from+1 < to && times[to]-times[from+1] >= span {
-			from++
-		}
-		if times[to]-times[from] >= span {
-			d.Peak = max(d.Peak, rate(from, to))
-		}
-	}
-	if d.Busy > 0 {
-		d.Peak = max(d.Peak, d.BusyBytes/d.Busy.Seconds())
-	}
-	for _, i := range spread(len(counts)) {
-		d.Series = append(d.Series, Reading{times[i], counts[i] - counts[0]})
-	}
-	return d
+	slices.Sort(names)
+	return strings.Join(names[:min(len(names), 30)], ", ")
 }

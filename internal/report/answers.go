@@ -13,72 +13,101 @@ import (
 // mostAnswers keeps the top of a page short. The tables have the rest.
 const mostAnswers = 8
 
+// runAnswers says for each sweep which level is best.
 func runAnswers(f *compare.Findings) (answers []string) {
 	if len(f.Levels) == 0 {
 		return []string{"Nothing was measured."}
 	}
-	for _, g := range groups(f.Run) {
+	// Targets that are set against each other, with no SLO, are answered by their comparison.
+	comparesTargets := len(f.Comparisons) > 0 && f.Base == nil
+	for _, sweep := range sweepsOf(f.Run) {
 		prefix := ""
-		if name := g.name(f.Run); name != "" {
+		if name := sweepName(f.Run, sweep); name != "" {
 			prefix = name + ": "
 		}
 		switch {
-		case g.target.Search != nil:
-			answers = append(answers, prefix+g.target.Search.Message)
-		case len(f.Comparisons) == 0 || g.target.SLO != "" || f.Base != nil:
-			answers = append(answers, prefix+g.answer())
+		case sweep.Target.Search != nil:
+			answers = append(answers, prefix+sweep.Target.Search.Message)
+		case sweep.Target.SLO != "" || !comparesTargets:
+			answers = append(answers, prefix+sweepAnswer(sweep))
 		}
 	}
-	return answers[:min(len(answers), mostAnswers)]
+	return firstOf(answers, mostAnswers)
 }
 
-// answer names the level with the most goodput among those inside the SLO.
-func (g group) answer() string {
-	var inside, best *analysis.Level
-	for _, l := range g.levels {
+// sweepName tells a sweep from the run's others, or is "" if there are none.
+func sweepName(run *analysis.Run, sweep *analysis.Sweep) string {
+	var parts []string
+	if len(run.Targets) > 1 {
+		parts = append(parts, sweep.Target.Name)
+	}
+	if len(sweep.Target.Sweeps) > 1 {
+		parts = append(parts, sweep.Lengths)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func sweepAnswer(sweep *analysis.Sweep) string {
+	t := sweep.Target
+	inside := bestInsideSLO(sweep)
+	var best *analysis.Level
+	for _, l := range sweep.Levels {
 		if l.Best {
 			best = l
 		}
-		if l.Valid && l.Complete && l.MeetsSLO() && !l.Saturated() && l.GoodputPerSecond != nil &&
-			(inside == nil || *l.GoodputPerSecond > *inside.GoodputPerSecond) {
-			inside = l
-		}
 	}
-	goal := fmt.Sprintf("%s for %s of requests", g.target.SLO, units.Percent(g.target.Settings.Attainment))
 	switch {
-	case !slices.ContainsFunc(g.levels, func(l *analysis.Level) bool { return l.Valid }):
+	case !slices.ContainsFunc(sweep.Levels, func(l *analysis.Level) bool { return l.Valid }):
 		return "No level is valid, so there is no result."
-	case g.target.SLO == "" && best != nil:
-		return fmt.Sprintf("The most throughput was at %s: %s. Add --slo to find the best level inside your limits.", best.Load, headline(best))
-	case g.target.SLO == "":
+	case t.SLO == "" && best != nil:
+		return fmt.Sprintf("The most throughput was at %s: %s. Add --slo to find the best level inside your limits.",
+			best.Load, headline(best))
+	case t.SLO == "":
 		return "No request finished inside a measured window."
 	case inside != nil:
-		return fmt.Sprintf("The best level inside the SLO (%s) is %s: %s.", goal, inside.Load, headline(inside))
+		return fmt.Sprintf("The best level inside the SLO (%s) is %s: %s.", t.Goal(), inside.Load, headline(inside))
 	case best != nil && best.MeetsSLO():
-		return fmt.Sprintf("The SLO (%s) was met only by a level that is incomplete or saturated, %s: %s.", goal, best.Load, headline(best))
+		return fmt.Sprintf("The SLO (%s) was met only by a level that is incomplete or saturated, %s: %s.",
+			t.Goal(), best.Load, headline(best))
 	case best != nil:
 		return fmt.Sprintf("No level meets the SLO (%s). The most goodput was at %s, with attainment %s: %s.",
-			goal, best.Load, share(best.Attainment), headline(best))
+			t.Goal(), best.Load, share(best.Attainment), headline(best))
 	}
-	return fmt.Sprintf("No request of a valid level met the SLO (%s).", g.target.SLO)
+	return fmt.Sprintf("No request of a valid level met the SLO (%s).", t.SLO)
+}
+
+// bestInsideSLO returns the level with the most goodput among those that could be run for good, or nil.
+func bestInsideSLO(sweep *analysis.Sweep) (best *analysis.Level) {
+	for _, l := range sweep.Levels {
+		if !l.Valid || !l.Complete || !l.MeetsSLO() || l.Saturated() || l.GoodputPerSecond == nil {
+			continue
+		}
+		if best == nil || *l.GoodputPerSecond > *best.GoodputPerSecond {
+			best = l
+		}
+	}
+	return best
 }
 
 func headline(l *analysis.Level) string {
-	text := fmt.Sprintf("%s good requests/s, %s output tokens/s", number(l.GoodputPerSecond), tokenRate(l))
-	if l.TTFT != nil {
-		slow := map[bool]string{true: "slowest", false: "p99"}[slices.Contains(l.TTFT.MerelyMax, "p99")]
-		text += fmt.Sprintf(", TTFT p50 %s and %s %s", units.Millis(l.TTFT.P50), slow, units.Millis(l.TTFT.P99))
+	tokens, _ := cellOf(analysis.Throughput, l)
+	text := fmt.Sprintf("%s good requests/s, %s output tokens/s", number(l.GoodputPerSecond), tokens)
+	if l.TTFT == nil {
+		return text
 	}
-	return text
+	tailName := "p99"
+	if isMerelyMax(l.TTFT) {
+		tailName = "slowest"
+	}
+	return text + fmt.Sprintf(", TTFT p50 %s and %s %s", units.Millis(l.TTFT.P50), tailName, units.Millis(l.TTFT.P99))
 }
 
 func comparisonAnswers(f *compare.Findings) (answers []string) {
-	for _, c := range f.Comparisons {
-		parts := []string{summarize(c, compare.TTFTMedian), summarize(c, compare.Throughput)}
-		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	for _, c := range firstOf(f.Comparisons, mostAnswers) {
+		parts := withoutBlanks(summarize(c, analysis.TTFTMedian), summarize(c, analysis.Throughput))
 		refused := 0
-		for _, p := range c.Levels {
-			if p.Refused != "" {
+		for _, pair := range c.Levels {
+			if pair.Refused != "" {
 				refused++
 			}
 		}
@@ -90,55 +119,60 @@ func comparisonAnswers(f *compare.Findings) (answers []string) {
 		}
 		answers = append(answers, fmt.Sprintf("%s against %s. %s.", c.Candidate, c.Base, strings.Join(parts, ". ")))
 	}
-	return answers[:min(len(answers), mostAnswers)]
+	return answers
 }
 
 // summarize says how one figure went over all levels: "TTFT p50: better at every level (-31% to -26%)".
-func summarize(c *compare.Comparison, m compare.Measure) string {
-	estimates, total, undecidable := map[compare.Verdict][]float64{}, 0, true
-	for _, p := range c.Levels {
-		for _, change := range p.Changes {
-			if change.Figure == m.Name {
-				estimates[change.Verdict], total = append(estimates[change.Verdict], change.Estimate), total+1
-				undecidable = undecidable && change.Interval == nil
+func summarize(c *compare.Comparison, figure *analysis.Figure) string {
+	estimates := map[compare.Verdict][]float64{}
+	levels := 0
+	hasInterval := false
+	for _, pair := range c.Levels {
+		for _, change := range pair.Changes {
+			if change.Figure == figure {
+				estimates[change.Verdict] = append(estimates[change.Verdict], change.Estimate)
+				levels++
+				hasInterval = hasInterval || change.Interval != nil
 			}
 		}
 	}
-	var parts []string
-	for _, v := range []compare.Verdict{compare.Better, compare.Worse, compare.Unclear} {
-		found := estimates[v]
-		if len(found) == 0 {
-			continue
-		}
-		text, size := string(v), units.Change(slices.Min(found))
-		if undecidable {
-			text = "too few repeats to tell"
-		}
-		if len(found) > 1 {
-			size += " to " + units.Change(slices.Max(found))
-		}
-		if len(found) < total {
-			text += fmt.Sprintf(" at %d of %d levels", len(found), total)
-		} else if total > 1 {
-			text += " at every level"
-		}
-		parts = append(parts, text+" ("+size+")")
-	}
-	if len(parts) == 0 {
+	if levels == 0 {
 		return ""
 	}
-	return strings.ToUpper(m.Label[:1]) + m.Label[1:] + ": " + strings.Join(parts, ", ")
+	var parts []string
+	for _, verdict := range []compare.Verdict{compare.Better, compare.Worse, compare.Unclear} {
+		if len(estimates[verdict]) == 0 {
+			continue
+		}
+		words := string(verdict)
+		if !hasInterval {
+			words = "too few repeats to tell"
+		}
+		parts = append(parts, words+describeEstimates(estimates[verdict], levels))
+	}
+	return strings.ToUpper(figure.Label[:1]) + figure.Label[1:] + ": " + strings.Join(parts, ", ")
+}
+
+// describeEstimates says at how many of the levels the estimates were made, and how large they are.
+func describeEstimates(estimates []float64, levels int) string {
+	size := units.Change(slices.Min(estimates))
+	if len(estimates) > 1 {
+		size += " to " + units.Change(slices.Max(estimates))
+	}
+	switch {
+	case len(estimates) < levels:
+		return fmt.Sprintf(" at %d of %d levels (%s)", len(estimates), levels, size)
+	case levels > 1:
+		return fmt.Sprintf(" at every level (%s)", size)
+	}
+	return fmt.Sprintf(" (%s)", size)
 }
 
 func gateAnswers(f *compare.Findings) (answers []string) {
-	counts := map[compare.Outcome]int{}
-	for _, c := range f.Gates {
-		counts[c.Outcome]++
-	}
 	var parts []string
 	for _, outcome := range []compare.Outcome{compare.Failed, compare.Undecided, compare.Passed} {
-		if counts[outcome] > 0 {
-			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
+		if n := f.Count(outcome); n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", outcome))
 		}
 	}
 	if len(parts) > 0 {

@@ -1,8 +1,7 @@
 package report
 
 import (
-	"fmt"
-	"slices"
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -10,114 +9,71 @@ import (
 	"loadgen/internal/report/page"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/units"
-	"loadgen/pkg/metrics"
 )
 
-// A group is the levels of one target that have the same lengths.
-type group struct {
-	target  *analysis.Target
-	lengths string
-	levels  []*analysis.Level
-}
-
-func groupsOf(t *analysis.Target) (all []group) {
-	for _, l := range t.Levels {
-		i := slices.IndexFunc(all, func(g group) bool { return g.lengths == l.Load.Lengths() })
-		if i < 0 {
-			i, all = len(all), append(all, group{target: t, lengths: l.Load.Lengths()})
-		}
-		all[i].levels = append(all[i].levels, l)
-	}
-	return all
-}
-
-func groups(run *analysis.Run) (all []group) {
+func sweepsOf(run *analysis.Run) (all []*analysis.Sweep) {
 	for _, t := range run.Targets {
-		all = append(all, groupsOf(t)...)
+		all = append(all, t.Sweeps...)
 	}
 	return all
 }
 
-// name tells the group from the run's others, or is "" if there are none.
-func (g group) name(run *analysis.Run) string {
-	var parts []string
-	if len(run.Targets) > 1 {
-		parts = append(parts, g.target.Name)
+// levelSections returns the main table of each sweep. The last one has the legend.
+func levelSections(run *analysis.Run) (sections []page.Section) {
+	used := map[mark]bool{}
+	for _, sweep := range sweepsOf(run) {
+		sections = append(sections, page.Section{
+			Title: sweepTitle(sweep),
+			Table: levelTable(sweep, used),
+			Notes: withoutBlanks(chunkNote(sweep), limitsNote(sweep)),
+		})
 	}
-	if len(groupsOf(g.target)) > 1 {
-		parts = append(parts, g.lengths)
+	if len(sections) > 0 {
+		last := &sections[len(sections)-1]
+		last.Notes = append(last.Notes, legend(run, used)...)
 	}
-	return strings.Join(parts, ", ")
+	return sections
 }
 
-func (g group) title() string {
-	var parts []string
-	for _, part := range []string{g.target.Model(), g.lengths} {
-		if part != "" {
-			parts = append(parts, part)
-		}
+func sweepTitle(sweep *analysis.Sweep) string {
+	t := sweep.Target
+	parts := withoutBlanks(t.Model(), sweep.Lengths)
+	if t.SLO != "" {
+		parts = append(parts, "SLO "+t.SLO)
 	}
-	if g.target.SLO != "" {
-		parts = append(parts, "SLO "+g.target.SLO)
-	}
-	if g.target.Name == scenario.DefaultTarget {
+	if t.Name == scenario.DefaultTarget {
 		return strings.Join(parts, ", ")
 	}
-	return g.target.Name + ": " + strings.Join(parts, ", ")
+	return t.Name + ": " + strings.Join(parts, ", ")
 }
 
-func optional(v *float64, format func(float64) string) string {
-	if v == nil {
-		return page.None
+// levelTable notes in used the marks that it has printed.
+func levelTable(sweep *analysis.Sweep, used map[mark]bool) page.Table {
+	columns := analysis.Columns()
+	loadHeader := "  " + sweep.Levels[0].Load.Shape().Words.Short
+	table := page.Table{Left: []int{0}, Header: []string{loadHeader, "ok", "fail"}}
+	for _, figure := range columns {
+		table.Header = append(table.Header, figure.Column.Header)
 	}
-	return format(*v)
-}
-
-func number(v *float64) string { return optional(v, units.Round) }
-func share(v *float64) string  { return optional(v, units.Percent) }
-func millis(v *float64) string { return optional(v, units.Millis) }
-
-func bandwidth(v float64) string { return units.Size(v) + "/s" }
-
-// The marks in a table of levels.
-const (
-	bestMark       = "*"
-	invalidMark    = "!"
-	incompleteMark = "?"
-	maximumMark    = "^"
-	estimateMark   = "~"
-)
-
-var legend = []struct{ mark, meaning string }{
-	{bestMark, "best goodput"}, {invalidMark, "invalid"}, {incompleteMark, "incomplete"},
-	{maximumMark, "merely the maximum (too few samples)"}, {estimateMark, "chunks counted as tokens"},
-}
-
-func median(d *metrics.Distribution) string {
-	if d == nil {
-		return page.None
+	for _, l := range sweep.Levels {
+		rowMark, tone := markOf(l)
+		used[rowMark] = true
+		cells := []string{
+			cmp.Or(string(rowMark), " ") + " " + l.Load.ValueText(),
+			strconv.Itoa(l.Requests.OK),
+			strconv.Itoa(l.Requests.Failed),
+		}
+		for _, figure := range columns {
+			cell, cellMark := cellOf(figure, l)
+			used[cellMark] = true
+			cells = append(cells, cell)
+		}
+		table.Add(tone, cells...)
 	}
-	return units.Millis(d.P50)
+	return table
 }
 
-func tail(d *metrics.Distribution) string {
-	switch {
-	case d == nil:
-		return page.None
-	case slices.Contains(d.MerelyMax, "p99"):
-		return units.Millis(d.P99) + maximumMark
-	}
-	return units.Millis(d.P99)
-}
-
-func tokenRate(l *analysis.Level) string {
-	if l.TokensEstimated {
-		return estimateMark + number(l.OutputTokensPerSecond)
-	}
-	return number(l.OutputTokensPerSecond)
-}
-
-func markOf(l *analysis.Level) (string, page.Tone) {
+func markOf(l *analysis.Level) (mark, page.Tone) {
 	switch {
 	case !l.Valid:
 		return invalidMark, page.Bad
@@ -128,64 +84,66 @@ func markOf(l *analysis.Level) (string, page.Tone) {
 	case l.Best:
 		return bestMark, ""
 	}
-	return " ", ""
+	return noMark, ""
 }
 
-func levelSections(run *analysis.Run) (sections []page.Section) {
-	var printed strings.Builder
-	for _, g := range groups(run) {
-		load := strings.Replace(g.levels[0].Load.LoadName(), "concurrency", "conc", 1)
-		t := page.Table{Left: []int{0}, Header: []string{
-			"  " + load, "ok", "fail", "TTFT p50", "p99", "ratio", "TBT p50", "p99", "TPOT", "tok/s", "goodput", "attain", "cache",
-		}}
-		for _, l := range g.levels {
-			mark, tone := markOf(l)
-			t.Add(tone, mark+" "+l.Load.LoadText(), strconv.Itoa(l.Requests.OK), strconv.Itoa(l.Requests.Failed),
-				median(l.TTFT), tail(l.TTFT), number(l.TailRatio), median(l.TBT), tail(l.TBT), median(l.TPOT),
-				tokenRate(l), number(l.GoodputPerSecond), share(l.Attainment), share(l.CacheHitRatio))
-		}
-		fmt.Fprint(&printed, t.Rows)
-		sections = append(sections, page.Section{Title: g.title(), Table: t, Notes: g.notes()})
+// legend explains the columns, and the marks that were used.
+func legend(run *analysis.Run, used map[mark]bool) []string {
+	best := "best goodput"
+	if run.Search != nil {
+		best = "what the search found"
+	}
+	meanings := []struct {
+		mark mark
+		text string
+	}{
+		{bestMark, best},
+		{invalidMark, "invalid"},
+		{incompleteMark, "incomplete"},
+		{maximumMark, "merely the maximum (too few samples)"},
+		{estimateMark, "chunks counted as tokens"},
 	}
 	var marks []string
-	for _, entry := range legend {
-		if strings.Contains(printed.String(), entry.mark) {
-			marks = append(marks, entry.mark+" "+entry.meaning)
-			if entry.mark == bestMark && run.Search != nil {
-				marks[0] = bestMark + " what the search found"
-			}
+	for _, meaning := range meanings {
+		if used[meaning.mark] {
+			marks = append(marks, string(meaning.mark)+" "+meaning.text)
 		}
 	}
-	if n := len(sections); n > 0 {
-		notes := &sections[n-1].Notes
-		if *notes = append(*notes, "ratio is TTFT p99/p50; TPOT is the median; goodput is requests/s inside the SLO."); len(marks) > 0 {
-			*notes = append(*notes, strings.Join(marks, "; ")+".")
-		}
-	}
-	return sections
+	columns := "ratio is TTFT p99/p50; TPOT is the median; goodput is requests/s inside the SLO."
+	return withoutBlanks(columns, sentence("", marks, "; "))
 }
 
-// notes says what the columns have no room for.
-func (g group) notes() (notes []string) {
-	var chunks, clauses []string
-	for _, l := range g.levels {
+// sentence lists items after some opening words, or returns "" if there are none.
+func sentence(opening string, items []string, separator string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return opening + strings.Join(items, separator) + "."
+}
+
+// chunkNote names the levels at which the server sent several tokens at a time.
+func chunkNote(sweep *analysis.Sweep) string {
+	var items []string
+	for _, l := range sweep.Levels {
 		if l.TokensPerChunk != nil && *l.TokensPerChunk >= 1.05 {
-			chunks = append(chunks, number(l.TokensPerChunk)+" at "+l.Load.LoadText())
-		}
-		if len(l.ClauseAttainment) > 1 && *l.Attainment < 1 {
-			var parts []string
-			for clause := range strings.SplitSeq(g.target.SLO, ",") {
-				name, _, _ := strings.Cut(clause, "=")
-				parts = append(parts, name+" "+units.Percent(l.ClauseAttainment[name]))
-			}
-			clauses = append(clauses, "at "+l.Load.LoadText()+", "+strings.Join(parts, ", "))
+			items = append(items, number(l.TokensPerChunk)+" at "+l.Load.ValueText())
 		}
 	}
-	if len(chunks) > 0 {
-		notes = append(notes, "Tokens per chunk, which TBT spans: "+strings.Join(chunks, ", ")+".")
+	return sentence("Tokens per chunk, which TBT spans: ", items, ", ")
+}
+
+// limitsNote shows which of an SLO's several limits were missed.
+func limitsNote(sweep *analysis.Sweep) string {
+	var items []string
+	for _, l := range sweep.Levels {
+		if len(l.ClauseAttainment) <= 1 || *l.Attainment >= 1 {
+			continue
+		}
+		parts := []string{"at " + l.Load.ValueText()}
+		for _, limit := range sweep.Target.Settings.SLO.Names() {
+			parts = append(parts, limit+" "+units.Percent(l.ClauseAttainment[limit]))
+		}
+		items = append(items, strings.Join(parts, ", "))
 	}
-	if len(clauses) > 0 {
-		notes = append(notes, "Attainment of each limit: "+strings.Join(clauses, "; ")+".")
-	}
-	return notes
+	return sentence("Attainment of each limit: ", items, "; ")
 }

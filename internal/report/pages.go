@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,29 +13,35 @@ import (
 	"loadgen/internal/support/safe"
 )
 
-func runPage(f *compare.Findings, figures bool) *page.Page {
+func runPage(f *compare.Findings, withCharts bool) *page.Page {
 	p := &page.Page{
-		Title: cmp.Or(f.Name, "loadgen run"), Subtitle: subtitle(f.Run), Banner: banner(f.Run, f.Base),
-		Answers: slices.Concat(comparisonAnswers(f), runAnswers(f), gateAnswers(f)), Doubts: Doubts(f),
+		Title:    cmp.Or(f.Name, "loadgen run"),
+		Subtitle: subtitle(f.Run),
+		Banner:   banner(f),
+		Answers:  slices.Concat(comparisonAnswers(f), runAnswers(f), gateAnswers(f)),
+		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
-	if figures {
-		p.Add(loadFigures(armsOf(f)))
+	if withCharts {
+		p.Add(loadCharts(sidesOf(f)))
 	}
 	p.Add(levelSections(f.Run)...)
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
-	if figures {
-		p.Add(detailFigures(armsOf(f))...)
+	if withCharts {
+		p.Add(detailCharts(sidesOf(f))...)
 	}
 	p.Add(failureSection(f.Run), serverSection(f.Run), clientSection(f.Run))
 	return p
 }
 
-func comparisonPage(f *compare.Findings, figures bool) *page.Page {
+func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
 	p := &page.Page{
-		Title: "Comparison", Subtitle: subtitle(f.Run), Banner: banner(f.Run, f.Base),
-		Answers: slices.Concat(comparisonAnswers(f), gateAnswers(f)), Doubts: Doubts(f),
+		Title:    "Comparison",
+		Subtitle: subtitle(f.Run),
+		Banner:   banner(f),
+		Answers:  slices.Concat(comparisonAnswers(f), gateAnswers(f)),
+		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
 	if f.Base != nil {
@@ -44,12 +49,13 @@ func comparisonPage(f *compare.Findings, figures bool) *page.Page {
 		p.Subtitle = fmt.Sprintf("Base (%s): %s. Candidate (%s): %s", base, subtitle(f.Base), candidate, subtitle(f.Run))
 		p.Commands = slices.Insert(p.Commands, 0, f.Base.Manifest.Scenario.Command())
 	}
-	if figures {
-		p.Add(loadFigures(armsOf(f)))
+	if withCharts {
+		p.Add(loadCharts(sidesOf(f)))
 	}
 	p.Add(comparisonSections(f)...)
-	if p.Add(gateSection(f)); figures {
-		p.Add(detailFigures(armsOf(f))...)
+	p.Add(gateSection(f))
+	if withCharts {
+		p.Add(detailCharts(sidesOf(f))...)
 	}
 	return p
 }
@@ -71,63 +77,21 @@ func labels(all map[string]string) (pairs []string) {
 
 const simulated = "SIMULATED: these figures come from loadgen's built-in model of a server, not from hardware."
 
-func banner(runs ...*analysis.Run) string {
-	for _, run := range runs {
-		if run == nil {
-			continue
+// banner says so if any target, of the run or of its base, was simulated.
+func banner(f *compare.Findings) string {
+	targets := f.Targets
+	if f.Base != nil {
+		targets = slices.Concat(targets, f.Base.Targets)
+	}
+	for _, t := range targets {
+		scale := t.Found.TimeScale()
+		if scale == 1 {
+			return simulated
 		}
-		for _, t := range run.Targets {
-			switch {
-			case len(t.Servers) == 0 || t.Servers[0].TimeScale == 0:
-			case t.Servers[0].TimeScale == 1:
-				return simulated
-			default:
-				return fmt.Sprintf("%s It ran %g times faster than life: multiply times, and divide rates, by %[2]g.", simulated, t.Servers[0].TimeScale)
-			}
+		if scale > 0 {
+			return fmt.Sprintf("%s It ran %g times faster than life: multiply times, and divide rates, by %[2]g.",
+				simulated, scale)
 		}
 	}
 	return ""
 }
-
-// Doubts lists every reason to mistrust the findings, the grave ones first.
-// Notes that differ only in their numbers share an entry.
-func Doubts(f *compare.Findings) (doubts []page.Doubt) {
-	type kind struct {
-		grave bool
-		words string
-	}
-	first, others := map[kind]int{}, map[int][]string{}
-	add := func(grave bool, where string, notes []analysis.Note) {
-		for _, note := range notes {
-			k := kind{grave, quantity.ReplaceAllString(note.Message, "")}
-			if i, seen := first[k]; seen {
-				others[i] = append(others[i], where)
-			} else {
-				first[k], doubts = len(doubts), append(doubts, page.Doubt{Grave: grave, Where: where, Text: note.Message})
-			}
-		}
-	}
-	runs, prefixes := []*analysis.Run{f.Run}, []string{""}
-	if f.Base != nil {
-		base, candidate := compare.RunNames(f.Base, f.Run)
-		runs, prefixes = append(runs, f.Base), []string{candidate + ", ", base + ", "}
-	}
-	for i, run := range runs {
-		for _, l := range run.Levels {
-			add(true, prefixes[i]+l.String(), l.Invalid)
-		}
-	}
-	for i, run := range runs {
-		add(false, prefixes[i]+"whole run", run.Warnings)
-		for _, l := range run.Levels {
-			add(false, prefixes[i]+l.String(), l.Warnings)
-		}
-	}
-	for i, places := range others {
-		doubts[i].Text += ". Likewise at: " + strings.Join(places, "; ")
-	}
-	return doubts
-}
-
-// quantity matches a number with its unit or noun, or a request's id, but not an HTTP status.
-var quantity = regexp.MustCompile(`request \S+ had|\b(\d\d?|\d{4,}|[0-36-9]\d\d)(\.\d+)?\b( ?([kMGT]?B|times?|requests?)\b)?|[\d.]+m?s\b`)

@@ -1,5 +1,5 @@
 // Package report turns findings into pages and files. It computes no figure
-// that package results or verdict has not.
+// that package analysis has not.
 package report
 
 import (
@@ -49,7 +49,11 @@ var (
 
 // Names lists formats for help and errors.
 func Names(formats []Format) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(formats), "[]"), " ", ", ")
+	names := make([]string, len(formats))
+	for i, f := range formats {
+		names[i] = string(f)
+	}
+	return strings.Join(names, ", ")
 }
 
 // ParseFormat reads the name of one of some formats.
@@ -62,8 +66,12 @@ func ParseFormat(text string, formats []Format) (Format, error) {
 }
 
 var exports = map[Format]func(io.Writer, *compare.Findings) error{
-	CSV: export.Levels, RequestsCSV: export.Requests, JUnit: export.JUnit,
-	VLLM: export.VLLM, HLog: export.HLog, OpenMetrics: export.OpenMetrics,
+	CSV:         export.Levels,
+	RequestsCSV: export.Requests,
+	JUnit:       export.JUnit,
+	VLLM:        export.VLLM,
+	HLog:        export.HLog,
+	OpenMetrics: export.OpenMetrics,
 }
 
 // Write writes a run's report.
@@ -71,7 +79,7 @@ func Write(w io.Writer, f *compare.Findings, format Format) error {
 	if write := exports[format]; write != nil {
 		return write(w, f)
 	}
-	return write(w, format, f, func(figures bool) *page.Page { return runPage(f, figures) })
+	return write(w, format, f, func(withCharts bool) *page.Page { return runPage(f, withCharts) })
 }
 
 // WriteComparison writes the comparisons of some findings, and their gates.
@@ -87,11 +95,15 @@ func WriteComparison(w io.Writer, f *compare.Findings, format Format) error {
 			Comparisons []*compare.Comparison `json:"comparisons"`
 			Gates       []compare.Check       `json:"gates"`
 		}{rundir.Format, f.Comparisons, f.Gates}
-		return write(w, format, document, func(figures bool) *page.Page { return comparisonPage(f, figures) })
+		return write(w, format, document, func(withCharts bool) *page.Page { return comparisonPage(f, withCharts) })
 	}
 }
 
-func write[T any](w io.Writer, format Format, document T, layout func(figures bool) *page.Page) (err error) {
+// A layout makes a page. Only HTML has charts.
+type layout func(withCharts bool) *page.Page
+
+// write writes the document as JSON, or its page in any other format.
+func write[T any](w io.Writer, format Format, document T, pageOf layout) (err error) {
 	var text string
 	switch format {
 	case JSON:
@@ -99,11 +111,11 @@ func write[T any](w io.Writer, format Format, document T, layout func(figures bo
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(document)
 	case Markdown:
-		text = layout(false).Markdown()
+		text = pageOf(false).Markdown()
 	case HTML:
-		text, err = layout(true).HTML()
+		text, err = pageOf(true).HTML()
 	default:
-		text = layout(false).Text()
+		text = pageOf(false).Text()
 	}
 	if err == nil {
 		_, err = io.WriteString(w, text)
@@ -119,7 +131,8 @@ func Publish(f *compare.Findings, dir string) error {
 // Save writes a comparison's or a trend's files in a folder that is not a run's.
 func Save(dir string, write func(io.Writer, Format) error) error {
 	if rundir.CheckUnused(dir, false) != nil {
-		return exit.Errorf(exit.BadInput, "--out: %s holds a run, whose own report would be replaced; name another folder", dir)
+		return exit.Errorf(exit.BadInput,
+			"--out: %s holds a run, whose own report would be replaced; name another folder", dir)
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("--out: %w", err)
@@ -128,14 +141,16 @@ func Save(dir string, write func(io.Writer, Format) error) error {
 }
 
 func replace(dir string, write func(io.Writer, Format) error) error {
-	for i, format := range []Format{JSON, HTML} {
-		var content bytes.Buffer
-		if err := write(&content, format); err != nil {
-			return err
-		}
-		if err := rundir.WriteFile(filepath.Join(dir, []string{rundir.SummaryFile, rundir.ReportFile}[i]), content.Bytes()); err != nil {
-			return err
-		}
+	if err := replaceFile(filepath.Join(dir, rundir.SummaryFile), JSON, write); err != nil {
+		return err
 	}
-	return nil
+	return replaceFile(filepath.Join(dir, rundir.ReportFile), HTML, write)
+}
+
+func replaceFile(path string, format Format, write func(io.Writer, Format) error) error {
+	var content bytes.Buffer
+	if err := write(&content, format); err != nil {
+		return err
+	}
+	return rundir.WriteFile(path, content.Bytes())
 }

@@ -15,10 +15,12 @@ import (
 
 const ms = time.Millisecond
 
-func render(t *testing.T, f *testkit.Forge, format report.Format) string {
+func render(t *testing.T, f *testkit.RunBuilder, format report.Format) string {
 	run := f.Results()
+	judging, err := compare.Saved(run, analysis.Options{})
+	testkit.Must(t, err)
 	var out strings.Builder
-	testkit.Must(t, report.Write(&out, compare.Judge(run, compare.Saved(run, analysis.Options{})), format))
+	testkit.Must(t, report.Write(&out, compare.Judge(run, judging), format))
 	return out.String()
 }
 
@@ -30,7 +32,7 @@ func slots(concurrency int, ttft time.Duration) []metrics.Record {
 }
 
 func TestTable(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 1,4,8,16\nslo: ttft=300ms,tpot=50ms\ninput_tokens: 1000\noutput_tokens: 11")
+	f := testkit.NewRunBuilder(t, "concurrency: 1,4,8,16\nslo: ttft=300ms,tpot=50ms\ninput_tokens: 1000\noutput_tokens: 11")
 	f.Cell(metrics.Cell{}, slots(1, 100*ms))
 	f.Cell(metrics.Cell{Level: 1}, slots(4, 150*ms)[:20])
 	f.Cell(metrics.Cell{Level: 2}, slots(8, 400*ms))
@@ -47,7 +49,7 @@ Attainment of each limit: at 8, ttft 0%, tpot 100%; at 16, ttft 0%, tpot 0%.
 }
 
 func TestWideFiguresStillFit(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 100000\noutput_tokens: 2")
+	f := testkit.NewRunBuilder(t, "concurrency: 100000\noutput_tokens: 2")
 	f.Cell(metrics.Cell{}, testkit.Repeat(10_000, func(i int) metrics.Record {
 		r := testkit.Success(0, 12340*time.Microsecond, 12340*time.Microsecond, 2)
 		r.Estimated, r.CachedTokens = true, new(i%999)
@@ -62,7 +64,7 @@ func TestWideFiguresStillFit(t *testing.T) {
 
 func TestThePageDoesNotGrowWithTheRequests(t *testing.T) {
 	size := func(requests int) int {
-		f := testkit.NewForge(t, "concurrency: 1,2\nslo: ttft=1s")
+		f := testkit.NewRunBuilder(t, "concurrency: 1,2\nslo: ttft=1s")
 		for level := range 2 {
 			f.Cell(metrics.Cell{Level: level}, testkit.Repeat(requests, func(i int) metrics.Record {
 				return testkit.Success(time.Duration(i)*time.Second, time.Duration(100+i*7919%800)*ms, 10*ms, 2)
@@ -79,7 +81,7 @@ func TestThePageDoesNotGrowWithTheRequests(t *testing.T) {
 }
 
 func TestAlikeWarningsShareALine(t *testing.T) {
-	f := testkit.NewForge(t, "concurrency: 1,1,1")
+	f := testkit.NewRunBuilder(t, "concurrency: 1,1,1")
 	for level, words := range []string{"HTTP 503: busy", "HTTP 503: busy", "HTTP 500: busy"} {
 		f.Cell(metrics.Cell{Level: level}, testkit.Repeat(level+2, func(int) metrics.Record { return testkit.Failure(0, words) }))
 	}

@@ -1,12 +1,13 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/trend"
 	"loadgen/internal/report/chart"
 	"loadgen/internal/report/page"
@@ -16,7 +17,7 @@ import (
 
 // WriteTrend writes a trend's report.
 func WriteTrend(w io.Writer, t *trend.Trend, format Format) error {
-	return write(w, format, t, func(figures bool) *page.Page { return trendPage(t, figures) })
+	return write(w, format, t, func(withCharts bool) *page.Page { return trendPage(t, withCharts) })
 }
 
 // TrendDoubts names the runs that a trend leaves out.
@@ -31,111 +32,148 @@ func TrendDoubts(t *trend.Trend) (doubts []page.Doubt) {
 	return doubts
 }
 
-func trendPage(t *trend.Trend, figures bool) *page.Page {
+// These bound what a page shows of one history.
+const (
+	mostShifts        = 3
+	mostColumns       = 3
+	mostNightsInTable = 30
+	mostNightsInChart = 400
+	// mostSymbols is the most points on a line that each get one.
+	mostSymbols = 60
+)
+
+func trendPage(t *trend.Trend, withCharts bool) *page.Page {
 	p := &page.Page{
-		Title: "Trend", Subtitle: units.Plural(len(t.Histories), "scenario") + " in " + t.Dir, Doubts: TrendDoubts(t),
+		Title:    "Trend",
+		Subtitle: units.Plural(len(t.Histories), "scenario") + " in " + t.Dir,
+		Doubts:   TrendDoubts(t),
 		Commands: []string{"loadgen trend " + safe.Shell(t.Dir)},
 	}
 	if t.Simulated {
 		p.Banner = simulated
 	}
 	for _, h := range t.Histories {
-		p.Answers = append(append(p.Answers, h.Name+": "+h.Message+"."), shifts(h)...)
-		if figures {
-			p.Add(historyFigures(h))
+		p.Answers = append(p.Answers, h.Name+": "+h.Message+".")
+		p.Answers = append(p.Answers, shifts(h)...)
+		if withCharts {
+			p.Add(historyCharts(h))
 		}
 		p.Add(nightSection(h), newestSection(h))
 	}
 	return p
 }
 
+func dateOf(night trend.Night) string { return night.Started.UTC().Format(time.DateOnly) }
+
 // shifts names the night of each lasting change, by the first figure that shows it.
 func shifts(h *trend.History) (answers []string) {
 	named := map[int]bool{}
 	for _, s := range h.Series {
-		if s.Shift == nil || named[s.Shift.Night] || len(answers) == 3 {
+		if s.Shift == nil || named[s.Shift.Night] {
 			continue
 		}
-		night := h.Nights[s.Shift.Night]
 		named[s.Shift.Night] = true
+		night := h.Nights[s.Shift.Night]
+		about := append([]string{dateOf(night)}, labels(night.Labels)...)
+		direction := "better"
+		if s.Shift.Worse {
+			direction = "worse"
+		}
 		answers = append(answers, fmt.Sprintf("%s: a lasting change for the %s began with %s (%s): %s at %s, %s.",
-			h.Name, map[bool]string{true: "worse", false: "better"}[s.Shift.Worse], night.Run,
-			strings.Join(append([]string{night.Started.UTC().Format("2006-01-02")}, labels(night.Labels)...), ", "),
-			s.Measure.Label, s.Level, units.Change(s.Shift.Change)))
+			h.Name, direction, night.Run, strings.Join(about, ", "), s.Figure.Label, s.Level, units.Change(s.Shift.Change)))
 	}
-	return answers
+	return firstOf(answers, mostShifts)
 }
 
 func nightSection(h *trend.History) page.Section {
-	const shown = 30
-	pooled := slices.DeleteFunc(slices.Clone(h.Series), func(s *trend.Series) bool { return s.Level != trend.AllLevels })
-	if len(pooled) == 0 {
-		pooled = h.Series[:min(len(h.Series), 3)] // searches
+	columns := slices.DeleteFunc(slices.Clone(h.Series), func(s *trend.Series) bool { return s.Level != trend.AllLevels })
+	if len(columns) == 0 {
+		// Searches have no levels in common to pool.
+		columns = firstOf(h.Series, mostColumns)
 	}
-	t := page.Table{Header: []string{"run", "date"}, Left: []int{0, 1, 2 + len(pooled)}}
-	for _, s := range pooled {
-		t.Header = append(t.Header, s.Measure.Label)
+	table := page.Table{Header: []string{"run", "date"}, Left: []int{0, 1, 2 + len(columns)}}
+	for _, s := range columns {
+		table.Header = append(table.Header, s.Figure.Label)
 	}
-	t.Header = append(t.Header, "labels")
-	for i := max(len(h.Nights)-shown, 0); i < len(h.Nights); i++ {
-		cells := []string{h.Nights[i].Run, h.Nights[i].Started.UTC().Format("2006-01-02")}
-		for _, s := range pooled {
-			cells = append(cells, optional(s.Values[i], s.Measure.Format))
+	table.Header = append(table.Header, "labels")
+	for i := max(len(h.Nights)-mostNightsInTable, 0); i < len(h.Nights); i++ {
+		night := h.Nights[i]
+		cells := []string{night.Run, dateOf(night)}
+		for _, s := range columns {
+			cells = append(cells, optional(s.Values[i], s.Figure.Unit.Format))
 		}
-		t.Add("", append(cells, strings.Join(labels(h.Nights[i].Labels), " "))...)
+		cells = append(cells, strings.Join(labels(night.Labels), " "))
+		table.Add("", cells...)
 	}
-	return page.Section{Title: h.Name + ": night by night, as geometric means over levels", Table: t.Trimmed()}
+	return page.Section{Title: h.Name + ": night by night, as geometric means over levels", Table: table.Trimmed()}
 }
 
 func newestSection(h *trend.History) page.Section {
-	t := page.Table{Header: []string{"level", "figure", "usual", "spread", "newest", "change", "finding"}, Left: []int{0, 1, 6}}
+	table := page.Table{
+		Header: []string{"level", "figure", "usual", "spread", "newest", "change", "finding"},
+		Left:   []int{0, 1, 6},
+	}
 	for _, s := range h.Series {
 		var findings []string
-		tone := page.Tone("")
+		var tone page.Tone
 		if s.Regressed {
-			findings, tone = []string{"regressed"}, page.Bad
+			findings = append(findings, "regressed")
+			tone = page.Bad
 		}
 		if s.Shift != nil {
 			findings = append(findings, units.Change(s.Shift.Change)+" since "+s.Shift.Run)
 		}
-		t.Add(tone, s.Level, s.Measure.Label, optional(s.Usual, s.Measure.Format), share(s.Spread),
-			optional(s.Values[len(s.Values)-1], s.Measure.Format), optional(s.Change, units.Change), strings.Join(findings, "; "))
+		format := s.Figure.Unit.Format
+		table.Add(tone,
+			s.Level,
+			s.Figure.Label,
+			optional(s.Usual, format),
+			share(s.Spread),
+			optional(s.Values[len(s.Values)-1], format),
+			optional(s.Change, units.Change),
+			strings.Join(findings, "; "))
 	}
-	return page.Section{Title: h.Name + ": the newest valid run against the nights before it", Table: t.Trimmed()}
+	return page.Section{Title: h.Name + ": the newest valid run against the nights before it", Table: table.Trimmed()}
 }
 
-func historyFigures(h *trend.History) page.Section {
-	const shown = 400
-	first := max(len(h.Nights)-shown, 0)
-	x := chart.Axis{Label: "night (month-day)"}
-	for _, n := range h.Nights[first:] {
-		x.Names = append(x.Names, n.Started.UTC().Format("01-02"))
-	}
-	var charts []chart.Lines
+// historyCharts draws a chart for each figure, with a line for each level.
+func historyCharts(h *trend.History) page.Section {
+	var figures []*analysis.Figure
+	levels := map[*analysis.Figure][]*trend.Series{}
 	for _, s := range h.Series {
 		if s.Level == trend.AllLevels {
 			continue
 		}
-		i := slices.IndexFunc(charts, func(c chart.Lines) bool { return c.Title == s.Measure.Label })
-		if i < 0 {
-			unit := cmp.Or(map[string]string{
-				"output_tokens_per_s": " (tokens/s)", "goodput_per_s": " (requests/s)", "search.best": " (concurrency or requests/s)",
-			}[s.Figure], " (ms)")
-			i, charts = len(charts), append(charts, chart.Lines{Title: s.Measure.Label, X: x, Y: chart.Axis{Label: s.Measure.Label + unit}})
+		if levels[s.Figure] == nil {
+			figures = append(figures, s.Figure)
 		}
-		line := chart.Series{Name: s.Level, Group: len(charts[i].Series), Plain: len(x.Names) > 60}
-		for night, v := range s.Values[first:] {
-			if v != nil {
-				line.Points = append(line.Points, chart.Point{X: float64(night), Y: *v})
-			}
-		}
-		if len(charts[i].Series) < mostCurves {
-			charts[i].Series = append(charts[i].Series, line)
-		}
+		levels[s.Figure] = append(levels[s.Figure], s)
 	}
 	section := page.Section{Title: h.Name}
-	for _, c := range charts {
-		section.Draw(c)
+	for _, figure := range figures {
+		section.Draw(historyChart(h.Nights, figure, levels[figure]))
 	}
 	return section
+}
+
+func historyChart(nights []trend.Night, figure *analysis.Figure, levels []*trend.Series) chart.Lines {
+	first := max(len(nights)-mostNightsInChart, 0)
+	lines := chart.Lines{
+		Title: figure.Label,
+		X:     chart.Axis{Label: "night (month-day)"},
+		Y:     chart.Axis{Label: figure.Label + " (" + figure.Unit.String() + ")"},
+	}
+	for _, night := range nights[first:] {
+		lines.X.Names = append(lines.X.Names, night.Started.UTC().Format("01-02"))
+	}
+	for group, s := range firstOf(levels, mostCurves) {
+		series := chart.Series{Name: s.Level, Group: group, Plain: len(nights[first:]) > mostSymbols}
+		for night, v := range s.Values[first:] {
+			if v != nil {
+				series.Points = append(series.Points, chart.Point{X: float64(night), Y: *v})
+			}
+		}
+		lines.Series = append(lines.Series, series)
+	}
+	return lines
 }

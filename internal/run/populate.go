@@ -3,84 +3,79 @@ package run
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"loadgen/internal/rundir"
-	"loadgen/internal/scenario"
-	"loadgen/internal/support/units"
+	"loadgen/internal/source"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/stream"
 	"loadgen/pkg/workload"
 )
 
-// toPopulate returns how many requests put a target's shared text in its
-// caches, for each input length, and what they are.
-func (e *Experiment) toPopulate(a *arm) (requests int, what string) {
-	earlierRun := a.saved != nil && a.saved.PopulatedBy != "" && a.saved.PopulatedBy != e.manifest.Salt
-	switch {
-	case a.Populate == scenario.PopulateNever, a.Populate == scenario.PopulateAuto && earlierRun:
-		return 0, ""
-	case a.UsesSessions():
-		return a.Sessions, units.Plural(a.Sessions, "session")
-	case a.PrefixTokens > 0:
-		// Job i has group i and URL i, each modulo their number. Every pair that can occur does within this many.
-		requests = a.PrefixGroups
-		for requests%len(a.URLs) != 0 {
-			requests += a.PrefixGroups
-		}
-		return requests, strings.Replace(units.Plural(a.PrefixGroups, "shared prefix"), "xs", "xes", 1)
-	}
-	return 0, ""
-}
-
-// populate is an ordinary run of load, by the leader, with one token asked of each prompt.
-func (e *Experiment) populate(ctx context.Context, a *arm, round int) error {
-	requests, what := e.toPopulate(a)
-	if requests == 0 || !e.group.Leads() {
+// populate puts the source's stock in the target's caches, and waits until it has been stored.
+func (m *meter) populate(ctx context.Context, t *target, round int) error {
+	stock := t.source.Stock()
+	if stock.Requests == 0 || !m.shards.Leads() {
 		return nil
 	}
-	name := metrics.Cell{Target: a.Name, Round: round}
-	label := "populating " + what
-	if !a.alone {
-		label = a.Name + ", " + label
+	label := "populating " + stock.What
+	if !t.isAlone {
+		label = t.Name + ", " + label
 	}
-	e.loaded = true
-	progress := e.console.Progress(label, requests*len(a.inputs()), 0)
-	loading, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	for i, input := range a.inputs() {
-		id := fmt.Sprintf("%d.%d.p%d", a.index, round, i)
-		p := a.prompts(input)
-		p.Name, p.Output = id+e.resumed, workload.Fixed(1)
-		opts := e.options(a, id)
-		opts.Source, opts.Pacer, opts.Measure, opts.Origin = p.Source(), workload.Slots(a.PopulateConcurrency), workload.Limit{Requests: requests}, e.origin
-		opts.Record = func(r *metrics.Record) {
-			if r.Cell, r.Phase = name, metrics.Populate; r.Status == metrics.Status(stream.Empty) {
-				r.Status, r.Error = metrics.OK, "" // one token need not be text
-			}
-			e.save(r)
-			if progress.Add(r); r.Status != metrics.OK && r.Status != metrics.Cancelled {
-				fail(fmt.Errorf("%s failed (%s: %s); see the server's log, then continue with --resume", label, r.Status, r.Error))
-			}
-		}
-		if _, err := workload.Run(loading, opts); err != nil {
-			progress.Stop()
-			return err
-		}
+	name := metrics.Cell{Target: t.Name, Round: round}
+	figures, err := m.sendStock(ctx, t, stock, name, label)
+	if err != nil {
+		return err
 	}
-	progress.Stop()
-	e.console.Printf("%s: %s; waiting for stores to settle", label, progress.Figures())
-	byMetrics, err := a.sources.Settle(ctx)
+	m.journal.console.Printf("%s: %s; waiting for stores to settle", label, figures)
+	byMetrics, err := t.collectors.Settle(ctx)
 	if err != nil {
 		return err
 	}
 	if byMetrics {
-		e.console.Printf("%s: LMCache's metrics show the stores done", label)
+		m.journal.console.Printf("%s: LMCache's metrics show the stores done", label)
 	}
-	e.note(rundir.Event{Kind: rundir.Populated, Cell: &name, Records: requests * len(a.inputs())})
-	if a.saved == nil || a.saved.PopulatedBy != "" || a.Sessions < a.saved.Count || len(a.inputs()) < len(a.saved.Input) {
+	m.journal.note(rundir.Event{Kind: rundir.Populated, Cell: &name, Records: stock.Requests * len(stock.Inputs)})
+	if stock.Stored == nil {
 		return nil
 	}
-	a.saved.PopulatedBy = e.manifest.Salt
-	return a.saveSet()
+	return stock.Stored()
+}
+
+// sendStock stops at the first request that fails. It returns a line of figures about the requests.
+func (m *meter) sendStock(
+	ctx context.Context, t *target, stock source.Stock, name metrics.Cell, label string,
+) (figures string, err error) {
+	m.journal.hasLoad = true
+	defer t.hangUp(ctx)
+	progress := m.journal.console.Progress(label, stock.Requests*len(stock.Inputs), 0)
+	defer progress.Stop()
+	sending, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	record := func(r *metrics.Record) {
+		r.Cell = name
+		r.Phase = metrics.Populate
+		if r.Status == metrics.Status(stream.Empty) {
+			// The one token that was asked for need not be text.
+			r.Status = metrics.OK
+			r.Error = ""
+		}
+		m.journal.save(r)
+		progress.Add(r)
+		if r.Status != metrics.OK && r.Status != metrics.Cancelled {
+			fail(fmt.Errorf("%s failed (%s: %s); see the server's log, then continue with --resume", label, r.Status, r.Error))
+		}
+	}
+	for i, input := range stock.Inputs {
+		id := fmt.Sprintf("%d.%d.p%d", t.Index, name.Round, i)
+		opts := m.options(t, id)
+		opts.Source = stock.Jobs(id+m.journal.resumeSalt, input)
+		opts.Pacer = workload.Slots(t.Settings.PopulateConcurrency)
+		opts.Measure = workload.Limit{Requests: stock.Requests}
+		opts.Record = record
+		if _, err := workload.Run(sending, opts); err != nil {
+			return "", err
+		}
+	}
+	return progress.Figures(), nil
 }

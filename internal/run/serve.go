@@ -4,106 +4,136 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"loadgen/internal/analysis"
-	"loadgen/internal/run/hook"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/sched"
 )
 
-// dyingTime is how long a server may take from failing requests to exiting.
-const dyingTime = 5 * time.Second
+const (
+	// dyingTime is how long a server may take from failing requests to exiting.
+	dyingTime = 5 * time.Second
+	// leavingTime is how long a server that has just been stopped, as in a container, may still answer.
+	leavingTime = 2 * time.Second
+)
 
 // whileUp runs work while a target's servers are up: after its before_target
 // hook and its --serve commands, and before they are stopped.
-func (e *Experiment) whileUp(ctx context.Context, a *arm, round int, work func(context.Context) error) error {
-	if !e.group.Leads() {
+func (s *scopes) whileUp(ctx context.Context, t *target, round int, work func(context.Context) error) error {
+	if !s.leads {
 		return work(ctx)
 	}
-	var stale []scenario.Endpoint
-	if len(a.Serve) > 0 || a.BeforeTarget != "" && a.AfterTarget != "" {
-		stale = a.answering(ctx, a.URLs)
+	scope := targetScope(t.Name, round)
+	if len(t.Settings.Serve) == 0 {
+		s.warnOfStaleServer(ctx, t)
+		return s.betweenHooks(ctx, scope, func() error { return work(ctx) })
 	}
-	if len(stale) > 0 && len(a.Serve) == 0 {
-		e.warn(analysis.StaleServer, "%s: %s answers before before_target has run; if that is a server left from earlier, it is measured instead, so stop it and run again", a.Name, stale[0])
-	}
-	return e.betweenHooks(ctx, targetScope(a, round), func() error {
-		if len(a.Serve) == 0 {
-			return work(ctx)
+	// A server that the hook starts, such as a proxy, is meant to answer.
+	stale := t.answering(ctx)
+	return s.betweenHooks(ctx, scope, func() error {
+		if err := t.awaitSilence(ctx, stale); err != nil {
+			return t.named(err)
 		}
-		if err := a.awaitSilence(ctx, stale); err != nil {
-			return a.named(err)
-		}
-		return e.serve(ctx, a, round, work)
+		return s.serve(ctx, t, round, work)
 	})
 }
 
-// answering returns the addresses at which a server answers. A gateway that
-// says it has no server behind it does not count.
-func (a *arm) answering(ctx context.Context, addresses []scenario.Endpoint) (found []scenario.Endpoint) {
-	for _, address := range addresses {
-		reply, err := a.web.Get(ctx, 3*time.Second, address.Models())
-		if err == nil && reply.Status < http.StatusBadGateway {
-			found = append(found, address)
-		}
+// warnOfStaleServer is for a target whose hooks seem to start and stop its server.
+func (s *scopes) warnOfStaleServer(ctx context.Context, t *target) {
+	if t.Settings.BeforeTarget == "" || t.Settings.AfterTarget == "" {
+		return
 	}
-	return found
+	if stale := t.answering(ctx); len(stale) > 0 {
+		s.journal.warn(analysis.StaleServer,
+			"%s: %s answers before before_target has run; if that is a server left from earlier, "+
+				"it is measured instead, so stop it and run again", t.Name, t.Settings.URLs[stale[0]])
+	}
 }
 
-// awaitSilence gives a server that is just being stopped, as in a container, a moment to go.
-func (a *arm) awaitSilence(ctx context.Context, stale []scenario.Endpoint) error {
-	for deadline := time.Now().Add(2 * time.Second); ; sched.Sleep(ctx, 100*time.Millisecond) {
-		stale = a.answering(ctx, stale)
-		if len(stale) == 0 {
-			return context.Cause(ctx)
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%s answers before --serve has started anything, so another server would be measured; stop that one, or use another port", stale[0])
+// answering returns the indices of the URLs at which some server answers.
+func (t *target) answering(ctx context.Context) (indices []int) {
+	for i := range t.Settings.URLs {
+		if t.servers.Answers(ctx, i) {
+			indices = append(indices, i)
 		}
 	}
+	return indices
+}
+
+// awaitSilence fails unless the URLs at these indices soon stop answering.
+func (t *target) awaitSilence(ctx context.Context, indices []int) error {
+	deadline := time.Now().Add(leavingTime)
+	for _, i := range indices {
+		for t.servers.Answers(ctx, i) {
+			if time.Now().After(deadline) {
+				return fmt.Errorf("%s answers before --serve has started anything, so another server would be "+
+					"measured; stop that one, or use another port", t.Settings.URLs[i])
+			}
+			sched.Sleep(ctx, 100*time.Millisecond)
+		}
+	}
+	return context.Cause(ctx)
 }
 
 // serve runs work while the target's --serve commands run. If one of them ends, so does the work.
-func (e *Experiment) serve(ctx context.Context, a *arm, round int, work func(context.Context) error) error {
+func (s *scopes) serve(ctx context.Context, t *target, round int, work func(context.Context) error) error {
 	serving, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
-	scope := targetScope(a, round)
-	scope.Kind = rundir.ServersScope
-	var servers *hook.Servers
-	run := func() (err error) {
-		servers, err = e.hooks.Serve(e.ownerOfServers(a), e.serveCommands(a, round), func(err error) { lose(a.named(err)) })
+	start := func() (err error) {
+		exited := func(err error) { lose(t.named(err)) }
+		s.serving, err = s.shell.Serve(s.commands.owner(t.Settings), s.commands.servers(t.Settings, round), exited)
 		if err != nil {
-			return a.named(err)
+			return t.named(err)
 		}
-		err = work(serving)
-		if err != nil && exit.CodeOf(err) == exit.CannotRun {
-			// Connections break before a process has ended, and its last words explain more.
-			sched.Sleep(serving, dyingTime)
-		}
-		if err != nil && serving.Err() != nil {
-			return errors.Join(context.Cause(serving), cleanupOnly(err))
-		}
+		return blameServer(serving, work(serving))
+	}
+	stop := func() error {
+		err := s.serving.Stop()
+		s.serving = nil
 		return err
 	}
-	return e.owing(scope, run, func() error { return servers.Stop() })
+	scope := targetScope(t.Name, round)
+	scope.Kind = rundir.ServersScope
+	return s.owing(scope, start, stop)
 }
 
-func (e *Experiment) ownerOfServers(a *arm) string {
-	return fmt.Sprintf("%s.%d", e.manifest.Salt, a.index)
-}
-
-func (e *Experiment) serveCommands(a *arm, round int) (commands []hook.Command) {
-	env := e.environment(targetScope(a, round))
-	for i, text := range a.Serve {
-		name := "serve"
-		if len(a.Serve) > 1 {
-			name = fmt.Sprint("serve ", i+1)
-		}
-		commands = append(commands, hook.Command{Name: name, Text: text, Env: env})
+// blameServer replaces an error with the end of a server, if one has ended or is about to.
+func blameServer(serving context.Context, err error) error {
+	if err == nil {
+		return nil
 	}
-	return commands
+	if exit.CodeOf(err) == exit.CannotRun {
+		// Connections break before a process has ended, and its last words explain more.
+		sched.Sleep(serving, dyingTime)
+	}
+	if serving.Err() != nil {
+		return errors.Join(context.Cause(serving), cleanupOnly(err))
+	}
+	return err
+}
+
+// checkListeners warns if what now answers for a served target was there before
+// --serve began, as a server is that an earlier run left while it was still loading.
+func (s *scopes) checkListeners(t *target) {
+	if s.serving == nil {
+		return
+	}
+	for _, endpoint := range t.Settings.URLs {
+		if stranger, found := s.strangerAt(endpoint); found {
+			s.journal.warn(analysis.StaleServer,
+				"%s: %s is answered by %s, which was there before --serve began; unless that is a proxy, "+
+					"it is measured instead, so stop it and run again", t.Name, endpoint, stranger)
+		}
+	}
+}
+
+func (s *scopes) strangerAt(endpoint scenario.Endpoint) (description string, found bool) {
+	port, isLocal := endpoint.LocalPort()
+	if !isLocal {
+		return "", false
+	}
+	return s.serving.Stranger(port)
 }

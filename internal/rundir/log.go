@@ -41,7 +41,14 @@ type Log[T any] struct {
 }
 
 func newLog[T any](f file, size int64, lastResort io.Writer, failed func(error)) *Log[T] {
-	l := &Log[T]{file: f, size: size, failed: failed, lastResort: lastResort, pending: new(bytes.Buffer), spare: new(bytes.Buffer)}
+	l := &Log[T]{
+		file:       f,
+		size:       size,
+		failed:     failed,
+		lastResort: lastResort,
+		pending:    new(bytes.Buffer),
+		spare:      new(bytes.Buffer),
+	}
 	l.idle.L = &l.mu
 	return l
 }
@@ -78,7 +85,8 @@ func (l *Log[T]) write(lines []byte) {
 	if l.err == nil {
 		n, err := l.file.Write(lines)
 		whole := bytes.LastIndexByte(lines[:n], '\n') + 1
-		if l.size += int64(whole); err == nil {
+		l.size += int64(whole)
+		if err == nil {
 			return
 		}
 		_ = l.file.Truncate(l.size)
@@ -92,21 +100,32 @@ func (l *Log[T]) write(lines []byte) {
 	}
 }
 
+// openRescue finds another place for the lines, and returns the error that says where they went.
 func (l *Log[T]) openRescue(cause error, lines []byte) error {
 	place := "on standard error"
-	rescue, err := os.CreateTemp("", "loadgen-rescued-*-"+filepath.Base(l.file.Name()))
-	if err == nil {
-		if _, err = rescue.Write(lines); err == nil {
-			l.rescue, place = rescue, "in "+rescue.Name()
-		} else {
-			_, _ = rescue.Close(), os.Remove(rescue.Name())
-		}
-	}
-	if err != nil {
+	if rescue, err := writeTemp("loadgen-rescued-*-"+filepath.Base(l.file.Name()), lines); err == nil {
+		l.rescue = rescue
+		place = "in " + rescue.Name()
+	} else {
 		l.rescue = l.lastResort
 		_, _ = l.rescue.Write(lines)
 	}
-	return fmt.Errorf("%w\nthe lines that did not fit are %s; free some space, then continue with --resume", cause, place)
+	return fmt.Errorf("%w\nthe lines that did not fit are %s; free some space, then continue with --resume",
+		cause, place)
+}
+
+// writeTemp returns a new temporary file that holds data, and is still open.
+func writeTemp(pattern string, data []byte) (*os.File, error) {
+	f, err := os.CreateTemp("", pattern)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := f.Write(data); err != nil {
+		_ = f.Close()
+		_ = os.Remove(f.Name())
+		return nil, err
+	}
+	return f, nil
 }
 
 // Flush waits until every line has been written, and reports whether the file took them all.

@@ -56,14 +56,19 @@ func (t *Tail[T]) Read(each func(*T)) error {
 		line := scanner.Bytes()
 		t.offset += int64(len(line))
 		t.lines++
-		if line = bytes.TrimSpace(line); len(line) == 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 {
 			continue
 		}
-		if value := new(T); json.Unmarshal(line, value) == nil {
+		value := new(T)
+		if json.Unmarshal(line, value) == nil {
 			each(value)
-		} else if t.Damaged++; t.Damaged == 1 {
+			continue
+		}
+		if t.Damaged == 0 {
 			t.FirstDamaged = t.lines
 		}
+		t.Damaged++
 	}
 	if err := scanner.Err(); err != nil {
 		return fmt.Errorf("%s:%d: %w", t.Path, t.lines+1, err)

@@ -37,18 +37,24 @@ var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
 // NewDir makes a new folder under runs/ for a run with the given name.
 func NewDir(name string, now time.Time) (string, error) {
 	base := filepath.Join("runs", now.Format("20060102-150405"))
-	if name = unsafeInName.ReplaceAllString(name, "-"); name != "" {
+	name = unsafeInName.ReplaceAllString(name, "-")
+	if name != "" {
 		base += "-" + name[:min(len(name), 60)]
 	}
-	err := os.MkdirAll("runs", 0o777)
-	for n, dir := 2, base; err == nil; n, dir = n+1, fmt.Sprint(base, "-", n) {
-		if err = os.Mkdir(dir, 0o777); err == nil {
-			return dir, nil
-		} else if errors.Is(err, fs.ErrExist) {
-			err = nil
-		}
+	if err := os.MkdirAll("runs", 0o777); err != nil {
+		return "", unwritable("runs", err)
 	}
-	return "", unwritable("runs", err)
+	dir := base
+	for n := 2; ; n++ {
+		err := os.Mkdir(dir, 0o777)
+		if err == nil {
+			return dir, nil
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return "", unwritable("runs", err)
+		}
+		dir = fmt.Sprint(base, "-", n)
+	}
 }
 
 func unwritable(dir string, err error) error {
@@ -67,7 +73,8 @@ func CheckUnused(dir string, sharded bool) error {
 }
 
 func used(dir string) error {
-	return exit.Errorf(exit.BadInput, "%s already holds a run, which is never overwritten; choose another --out, or continue it with --resume", dir)
+	return exit.Errorf(exit.BadInput,
+		"%s already holds a run, which is never overwritten; choose another --out, or continue it with --resume", dir)
 }
 
 // Create starts a run in a folder that holds none.
@@ -124,11 +131,13 @@ func openLog(path string, flags int) (*os.File, int64, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	var size int64
 	// Any other error means a file system without locks.
-	if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-		size, err = trim(f)
+	err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		_ = f.Close()
+		return nil, 0, err
 	}
+	size, err := trim(f)
 	if err != nil {
 		_ = f.Close()
 		return nil, 0, err
@@ -147,14 +156,21 @@ func trim(f *os.File) (int64, error) {
 // WholeLines returns a file's length up to its last line feed, and its size.
 func WholeLines(f *os.File) (whole, size int64, err error) {
 	size, err = f.Seek(0, io.SeekEnd)
-	whole, block := size, make([]byte, min(size, 64<<10))
-	for found := false; err == nil && whole > 0 && !found; {
-		start := max(whole-int64(len(block)), 0)
-		_, err = f.ReadAt(block[:whole-start], start)
-		i := bytes.LastIndexByte(block[:whole-start], '\n')
-		whole, found = start+int64(i)+1, i >= 0
+	if err != nil {
+		return 0, 0, err
 	}
-	return whole, size, err
+	const blockSize = 64 << 10
+	for end := size; end > 0; end -= blockSize {
+		start := max(end-blockSize, 0)
+		block := make([]byte, end-start)
+		if _, err := f.ReadAt(block, start); err != nil {
+			return 0, 0, err
+		}
+		if i := bytes.LastIndexByte(block, '\n'); i >= 0 {
+			return start + int64(i) + 1, size, nil
+		}
+	}
+	return 0, size, nil
 }
 
 // InUse reports whether a process is writing the run in dir.

@@ -1,120 +1,151 @@
 package scenario
 
 import (
-	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
-	"loadgen/internal/analysis/gate"
-	"loadgen/pkg/workload"
+	"loadgen/internal/support/exit"
 )
 
-// check notes the settings that are each valid but make no sense together.
-func (s *Scenario) check(found *mistakes) {
-	parsed := len(*found) == 0
-	for _, t := range s.Targets {
-		prefix := ""
-		if len(s.Targets) > 1 {
-			prefix = "target " + t.Name + ": "
-		}
-		for _, problem := range t.problems(parsed, s.Targets) {
-			found.add("%s%s", prefix, problem)
-		}
-		if t.Search != "" && s.Rounds > 1 {
-			found.add("%s--search cannot be combined with --rounds; use --repeats", prefix)
-		}
+// Mistakes collects what is wrong with a scenario, each thing once, so that all
+// of it can be reported together.
+type Mistakes struct {
+	texts []string
+	seen  map[string]bool
+	// unparsed is set if a value could not be read.
+	unparsed bool
+}
+
+// Add notes settings that make no sense together.
+func (m *Mistakes) Add(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if m.seen[text] {
+		return
 	}
-	for _, g := range s.Gates {
-		switch {
-		case g.Relative && len(s.Targets) == 1 && (s.Baseline == "" || s.Target(s.Baseline) != nil):
-			found.add("--gate %q tests a change, which needs a second target or --baseline DIR", g.Text)
-		case parsed && !s.canSelect(g):
-			found.add("--gate %q selects no level of this run; check its target and load", g.Text)
-		}
+	if m.seen == nil {
+		m.seen = map[string]bool{}
+	}
+	m.seen[text] = true
+	m.texts = append(m.texts, text)
+}
+
+// AddUnparsed notes a value that could not be read.
+func (m *Mistakes) AddUnparsed(format string, args ...any) {
+	m.unparsed = true
+	m.Add(format, args...)
+}
+
+// AllParsed reports whether every value could be read. If not, a check that
+// looks at values would only add false mistakes.
+func (m *Mistakes) AllParsed() bool { return !m.unparsed }
+
+func (m *Mistakes) err() error {
+	const shown = 50
+	switch len(m.texts) {
+	case 0:
+		return nil
+	case 1:
+		return exit.With(exit.BadInput, errors.New(m.texts[0]))
+	}
+	listed := strings.Join(m.texts[:min(len(m.texts), shown)], "\n  ")
+	return exit.Errorf(exit.BadInput, "%d mistakes:\n  %s", len(m.texts), listed)
+}
+
+// A Check looks for mistakes that this package cannot know of.
+type Check func(s *Scenario, found *Mistakes)
+
+// Rules states what one target's settings must meet, and notes each failure.
+type Rules struct {
+	*Target
+	found  *Mistakes
+	prefix string
+}
+
+// Rules returns the Rules for one of the scenario's targets.
+func (s *Scenario) Rules(t *Target, found *Mistakes) Rules {
+	r := Rules{Target: t, found: found}
+	if len(s.Targets) > 1 {
+		r.prefix = "target " + t.Name + ": "
+	}
+	return r
+}
+
+// Require notes the problem unless the condition holds.
+func (r Rules) Require(condition bool, problem string) {
+	if !condition {
+		r.found.Add("%s%s", r.prefix, problem)
 	}
 }
 
-func (s *Scenario) canSelect(g gate.Gate) bool {
-	selector, baseline := g.Selector, cmp.Or(s.Baseline, s.Targets[0].Name)
-	return slices.ContainsFunc(s.Targets, func(t *Target) bool {
-		// The baseline has no change of its own.
-		return (!g.Relative || t.Name != baseline) && slices.ContainsFunc(t.Levels(), func(l Level) bool {
-			if t.Search != "" {
-				l.Concurrency, l.Rate = selector.Concurrency, selector.Rate // not known yet
+// Exclude refuses a key that is given together with any of the others.
+func (r Rules) Exclude(name Key, others ...Key) {
+	for _, other := range others {
+		// The keys go in a fixed order, so that two rules against one pair make one mistake.
+		pair := []Key{name, other}
+		slices.SortFunc(pair, func(a, b Key) int { return keyIndex[a] - keyIndex[b] })
+		r.Require(!r.Given(name) || !r.Given(other),
+			pair[0].Flag()+" and "+pair[1].Flag()+" cannot be combined; drop one")
+	}
+}
+
+// Need refuses each of the keys that is given, unless the condition holds. What says what is needed.
+func (r Rules) Need(condition bool, what string, names ...Key) {
+	for _, name := range names {
+		r.Require(condition || !r.Given(name), name.Flag()+" needs "+what)
+	}
+}
+
+// A Usage says which keys go with a load shape or with a source of prompts.
+type Usage struct {
+	// ChosenBy is the key that asks for it.
+	ChosenBy Key
+	// Uses lists the keys that mean nothing without it, or without another that lists them too.
+	Uses []Key
+	// Refuses lists the keys that cannot be given with it.
+	Refuses []Key
+}
+
+// CheckUsage holds the keys against the Usage that was chosen, among all that could have been.
+func (r Rules) CheckUsage(chosen Usage, all []Usage) {
+	r.Exclude(chosen.ChosenBy, chosen.Refuses...)
+	for _, k := range allKeys {
+		var users []string
+		for _, usage := range all {
+			if slices.Contains(usage.Uses, k.name) {
+				users = append(users, usage.ChosenBy.Flag())
 			}
-			return l.SelectedBy(selector, t.Name)
-		})
-	})
+		}
+		slices.Sort(users)
+		r.Need(len(users) == 0 || slices.Contains(chosen.Uses, k.name), strings.Join(users, " or "), k.name)
+	}
 }
 
-// SelectedBy reports whether a gate's selector takes in this level of a target.
-func (l Level) SelectedBy(s gate.Selector, target string) bool {
-	return (s.Target == "" || s.Target == target) &&
-		(s.Concurrency == 0 || s.Concurrency == l.Concurrency) && (s.Rate == 0 || s.Rate == l.Rate) &&
-		(s.Input == "" || s.Input == l.Input) && (s.Output == "" || s.Output == l.Output)
-}
-
-// problems leaves out the checks that read values unless all of them parsed.
-func (t *Target) problems(parsed bool, all []*Target) (found []string) {
-	flag := func(name string) string { return "--" + strings.ReplaceAll(name, "_", "-") }
-	unless := func(fine bool, problem string) {
-		if !fine {
-			found = append(found, problem)
-		}
-	}
-	exclude := func(a string, others ...string) {
-		for _, b := range others {
-			unless(!t.Given(a) || !t.Given(b), flag(a)+" and "+flag(b)+" cannot be combined; drop one")
-		}
-	}
-	need := func(fine bool, what string, names ...string) {
-		for _, name := range names {
-			unless(fine || !t.Given(name), flag(name)+" needs "+what)
-		}
-	}
-	for _, set := range rivals {
-		for i, name := range set {
-			exclude(name, set[i+1:]...)
-		}
-	}
-	exclude("wave", "requests", "duration", "search")
-	exclude("trace", "search", "turns", "prefix_tokens", "arrival")
-	for _, name := range []string{"sessions", "session_bytes", "session_set", "prefix_tokens"} {
-		exclude(name, "prompt", "dataset", "trace")
-	}
-	exclude("prefix_tokens", "sessions", "session_bytes", "session_set")
-	if !parsed {
-		return found
-	}
-	mode := t.Mode()
-	need(mode == OpenLoop, "--rate", "arrival", "stop_saturated")
-	need(mode == OpenLoop || mode == Replay, "--rate or --trace; a closed loop has --concurrency", "max_concurrency")
-	need(mode == Replay, "--trace", "speed", "trace_window", "overlong")
-	need(t.Arrival == Gamma, "--arrival gamma", "burstiness")
-	need(t.Dataset != "", "--dataset", "verbatim")
-	need(t.Turns > 1, "--turns", "turn_tokens", "think_time")
-	need(t.UsesSessions(), "--sessions", "access", "hit_ratio", "read_shift")
-	need(t.Access == Zipf, "--access zipf", "zipf")
-	need(t.PrefixTokens > 0, "--prefix-tokens", "prefix_groups")
-	need(len(t.URLs) > 1, "a second --url", "read_shift")
+// check notes the mistakes that no load shape or source has a part in, then runs the other checks.
+func (s *Scenario) check(found *Mistakes, others []Check) {
 	// One machine's exporter may be named once for targets of which only some have a device.
-	need(slices.ContainsFunc(all, func(other *Target) bool { return len(other.Devices) > 0 }), "--device", "node_exporter")
-	need(t.SLO.String() != "", "an --slo to search against", "search")
-	knowsKV := t.KVBytesPerToken > 0 || t.ModelConfig != ""
-	need(knowsKV, "--kv-bytes-per-token or --model-config", "session_bytes")
-
-	unless(t.Expect != ExpectDisk || (knowsKV && len(t.Devices) > 0),
-		"--expect-cache disk needs --device, and --kv-bytes-per-token or --model-config")
-	unless(t.Search != SearchRate || mode == OpenLoop, "--search rate takes its range from --rate, not --concurrency")
-	unless(t.Search != SearchConcurrency || mode == ClosedLoop, "--search concurrency takes its range from --concurrency, not --rate")
-	unless(t.Search == "" || (len(t.Input) <= 1 && len(t.Output) <= 1), "--search takes one input and one output length, not a list")
-	unless(!slices.ContainsFunc(t.URLs, func(e Endpoint) bool { return e.api != "" && e.api != t.API }),
-		"--url names another route than --api; drop the route from the URL")
-	unless(!t.Wave || t.Sessions == 0 || t.Access != InOrder || t.HitRatio < 1 || slices.Max(append(t.Concurrency, 0)) <= t.Sessions,
-		"a wave is larger than --sessions, so it would read some sessions twice; raise --sessions")
-	unless(!slices.ContainsFunc(t.Input, func(l workload.Lengths) bool { _, longest := l.Bounds(); return t.PrefixTokens >= longest }),
-		"--prefix-tokens must be below --input-tokens, which counts the whole prompt")
-	unless(max(len(t.Input), 1)*max(len(t.Output), 1)*(len(t.Concurrency)+len(t.Rates)) <= maxLevels,
-		"the lists of lengths and loads make more than the limit of 1000 levels")
-	return found
+	anyDevice := slices.ContainsFunc(s.Targets, func(t *Target) bool { return len(t.Devices) > 0 })
+	for _, t := range s.Targets {
+		r := s.Rules(t, found)
+		for _, set := range rivals {
+			for i, name := range set {
+				r.Exclude(name, set[i+1:]...)
+			}
+		}
+		if !found.AllParsed() {
+			continue
+		}
+		r.Need(t.Turns > 1, "--turns", "turn_tokens", "think_time")
+		r.Need(anyDevice, "--device", "node_exporter")
+		r.Require(t.Expect != ExpectDisk || t.KnowsKVSize() && len(t.Devices) > 0,
+			"--expect-cache disk needs --device, and --kv-bytes-per-token or --model-config")
+		for _, e := range t.URLs {
+			r.Require(e.route == nil || e.route == t.Route,
+				"--url names another route than --api; drop the route from the URL")
+		}
+	}
+	for _, check := range others {
+		check(s, found)
+	}
 }

@@ -3,11 +3,13 @@ package scenario
 import (
 	"cmp"
 	"errors"
+	"net"
 	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"loadgen/internal/route"
 	"loadgen/internal/support/units"
 )
 
@@ -15,25 +17,37 @@ import (
 type Endpoint struct {
 	// base ends before the generation route: usually in /v1.
 	base url.URL
-	// api is the route that the URL named, if it did.
-	api API
+	// route is the one that the URL named, or nil.
+	route *route.Route
 }
 
 var versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*(/openai)?$`)
 
+// errNotAnAddress does not quote the text, because that may hold a password.
+var errNotAnAddress = errors.New(
+	"this is not an HTTP address; write one like localhost:8000 or https://host/v1, and percent-encode any password")
+
 func parseURL(text string) (*url.URL, error) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") {
 		text = "http://" + text
 	}
 	u, err := url.Parse(text)
-	if err == nil && (u.Port() != "" || strings.HasSuffix(u.Host, ":")) {
-		_, err = strconv.ParseUint(u.Port(), 10, 16)
+	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return nil, errNotAnAddress
 	}
-	// The text is not quoted, because it may hold a password.
-	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || strings.Contains(u.Path+u.Fragment, "@") {
-		return nil, errors.New("this is not an HTTP address; write one like localhost:8000 or https://host/v1, and percent-encode any password")
+	if u.Port() != "" || strings.HasSuffix(u.Host, ":") {
+		if _, err := strconv.ParseUint(u.Port(), 10, 16); err != nil {
+			return nil, errNotAnAddress
+		}
 	}
-	u.Path, u.RawPath, u.Fragment = strings.TrimRight(u.Path, "/"), "", ""
+	// A password with a bare / or # in it ends up here.
+	if strings.Contains(u.Path+u.Fragment, "@") {
+		return nil, errNotAnAddress
+	}
+	u.Path = strings.TrimRight(u.Path, "/")
+	u.RawPath = ""
+	u.Fragment = ""
 	return u, nil
 }
 
@@ -42,25 +56,31 @@ func parseEndpoint(text string) (Endpoint, error) {
 	if err != nil {
 		return Endpoint{}, err
 	}
-	e := Endpoint{base: *u}
-	if base, ok := strings.CutSuffix(u.Path, "/chat/completions"); ok {
-		e.base.Path, e.api = base, Chat
-	} else if base, ok := strings.CutSuffix(u.Path, "/completions"); ok {
-		e.base.Path, e.api = base, Completions
-	} else if base := strings.TrimSuffix(u.Path, "/models"); versionSegment.MatchString(base) {
-		e.base.Path = base
-	} else {
+	e := Endpoint{base: *u, route: route.AtEndOf(u.Path)}
+	withoutModels := strings.TrimSuffix(u.Path, "/models")
+	switch {
+	case e.route != nil:
+		e.base.Path = strings.TrimSuffix(u.Path, e.route.Path)
+	case versionSegment.MatchString(withoutModels):
+		e.base.Path = withoutModels
+	default:
 		e.base.Path += "/v1"
 	}
 	return e, nil
 }
 
 // Route returns the URL that generation requests go to.
-func (e Endpoint) Route(api API) string {
-	if api == Completions {
-		return e.with(e.base.Path + "/completions")
-	}
-	return e.with(e.base.Path + "/chat/completions")
+func (e Endpoint) Route(r *route.Route) string { return e.with(e.base.Path + r.Path) }
+
+// HasUser reports whether the address carries a user or a password.
+func (e Endpoint) HasUser() bool { return e.base.User != nil }
+
+// LocalPort returns the port of a loopback address that names one, or false.
+func (e Endpoint) LocalPort() (port int, isLocal bool) {
+	host := e.base.Hostname()
+	ip := net.ParseIP(host)
+	port, err := strconv.Atoi(e.base.Port())
+	return port, err == nil && (host == "localhost" || ip.IsLoopback() || ip.IsUnspecified())
 }
 
 // Models returns the URL of the model list.
@@ -78,7 +98,8 @@ func (e Endpoint) with(path string) string {
 
 // String names the server without any secret.
 func (e Endpoint) String() string {
-	e.base.User, e.base.RawQuery = nil, ""
+	e.base.User = nil
+	e.base.RawQuery = ""
 	return e.At("")
 }
 

@@ -19,7 +19,7 @@ func TestURLForms(t *testing.T) {
 	} {
 		target := mustResolve(t, "", "--url", text).Targets[0]
 		e := target.URLs[0]
-		if got := [4]string{e.Route(target.API), e.Models(), e.At("/metrics"), e.String()}; got != want || len(target.URLs) != 1 {
+		if got := [4]string{e.Route(target.Route), e.Models(), e.At("/metrics"), e.String()}; got != want || len(target.URLs) != 1 {
 			t.Errorf("%q:\n got %q\nwant %q", text, got, want)
 		}
 	}

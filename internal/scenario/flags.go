@@ -18,14 +18,15 @@ type Flags struct {
 // NewFlags defines a flag for every key.
 func NewFlags() *Flags {
 	f := &Flags{values: layer{}}
+	var group *pflag.FlagSet
 	for _, k := range allKeys {
-		if n := len(f.Groups); n == 0 || f.Groups[n-1].Name() != k.group {
-			group := pflag.NewFlagSet(k.group, pflag.ContinueOnError)
+		if group == nil || group.Name() != k.group {
+			group = pflag.NewFlagSet(k.group, pflag.ContinueOnError)
 			group.SortFlags = false
 			f.Groups = append(f.Groups, group)
 		}
-		flag := f.Groups[len(f.Groups)-1].VarPF(flagValue{k, f.values}, k.flag(), "", k.help)
-		if k.arg == "" {
+		flag := group.VarPF(flagValue{k, f.values}, strings.TrimPrefix(k.name.Flag(), "--"), "", k.help)
+		if k.isSwitch() {
 			flag.NoOptDefVal = "true"
 		}
 	}
@@ -33,35 +34,37 @@ func NewFlags() *Flags {
 }
 
 // NearestFlag returns the run flag that a mistyped one most resembles.
-func NearestFlag(name string) string {
-	return "--" + strings.ReplaceAll(nearestKey(name, allKeys[0].name), "_", "-")
-}
+func NearestFlag(name string) string { return nearestKey(name, allKeys[0].name).Flag() }
 
+// A flagValue is the pflag.Value of one key.
 type flagValue struct {
 	key    key
 	values layer
 }
 
 func (v flagValue) Set(text string) error {
+	earlier := v.values[v.key.name].texts
 	texts := []string{text}
-	if earlier, given := v.values[v.key.name]; given && v.key.is(repeated) {
-		texts = slices.Concat(earlier.texts, texts)
-	} else if given && v.key.name == "slo" {
-		texts[0] = earlier.texts[0] + "," + text
+	switch {
+	case v.key.is(repeated):
+		texts = slices.Concat(earlier, texts)
+	case v.key.is(cumulative) && len(earlier) > 0:
+		texts = []string{earlier[0] + "," + text}
 	}
-	v.values[v.key.name] = value{texts: texts, origin: "--" + v.key.flag()}
+	v.values[v.key.name] = value{texts: texts, origin: v.key.name.Flag()}
 	return nil
 }
 
+// String returns the default for help, which shows none for a switch that is off.
 func (v flagValue) String() string {
-	if v.key.def == "false" {
-		return "" // help then shows no default
+	if v.key.isSwitch() && v.key.def == "false" {
+		return ""
 	}
 	return v.key.def
 }
 
 func (v flagValue) Type() string {
-	if v.key.arg == "" {
+	if v.key.isSwitch() {
 		return "bool"
 	}
 	return v.key.arg

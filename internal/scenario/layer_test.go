@@ -10,10 +10,10 @@ import (
 func TestLayers(t *testing.T) {
 	inTempDir(t)
 	const targets = "requests: 10\nheader: [\"A: top\", \"B: top\"]\ntargets:\n- name: x\n- name: y\n  requests: 20\n  header: {b: own}\n"
-	measure := func(t *Target) any { return t.Measure(t.Levels()[0]) }
+	measure := func(t *Target) any { return Limit{t.Requests, t.Duration} }
 	headers := func(t *Target) any { return t.Headers }
-	levels := func(t *Target) any { return t.Levels() }
-	lengths := func(t *Target) any { return t.Levels()[0].Lengths() }
+	levels := func(t *Target) any { return []any{t.Wave, t.Concurrency, t.Rates, t.Trace != ""} }
+	lengths := func(t *Target) any { return []any{t.Input, t.Output} }
 	for _, c := range []struct {
 		name, file, args string
 		show             func(*Target) any
@@ -22,15 +22,15 @@ func TestLayers(t *testing.T) {
 		{"a target overrides", targets, "", measure, "[{10 0s} {20 0s}]"},
 		{"a flag beats both", targets, "--requests 5", measure, "[{5 0s} {5 0s}]"},
 		{"a flag clears its rival", targets, "--duration 5s", measure, "[{0 5s} {0 5s}]"},
-		{"an empty flag clears a key", targets, "--requests=", measure, "[{20 0s} {20 0s}]"},
+		{"an empty flag clears a key", targets, "--requests=", measure, "[{0 0s} {0 0s}]"},
 		{"headers add up", targets, "--header C:flag", headers, "[map[A:top B:top C:flag] map[A:top B:own C:flag]]"},
 		{"headers can be cleared", targets, "--header=", headers, "[map[] map[]]"},
 		{"keys below targets hold too", "targets:\n- name: x\nrequests: 7\n", "", measure, "[{7 0s}]"},
 		{"merged keys lose", "targets:\n- &x {name: x, requests: 7}\n- {name: y, <<: *x}\n- {name: z, requests: 8, <<: *x}\n", "", measure, "[{7 0s} {7 0s} {8 0s}]"},
-		{"a rate replaces waves", "wave: true\nconcurrency: 4\n", "--rate 2", levels, "[[rate 2/s]]"},
-		{"a switch is turned off", "wave: yes\nconcurrency: [1, 4]\n", "--wave=false", levels, "[[concurrency 1 concurrency 4]]"},
-		{"a target replaces the load", "rate: 1\ntargets:\n- name: x\n- {name: y, trace: t.csv, speed: 2x}\n", "", levels, "[[rate 1/s] [speed 2x]]"},
-		{"a prompt replaces lengths", "input_tokens: 4k\n", "--prompt hi", lengths, "[128 out]"},
+		{"a rate replaces waves", "wave: true\nconcurrency: 4\n", "--rate 2", levels, "[[false [] [2] false]]"},
+		{"a switch is turned off", "wave: yes\nconcurrency: [1, 4]\n", "--wave=false", levels, "[[false [1 4] [] false]]"},
+		{"a target replaces the load", "rate: 1\ntargets:\n- name: x\n- {name: y, trace: t.csv, speed: 2x}\n", "", levels, "[[false [] [1] false] [false [] [] true]]"},
+		{"a prompt replaces lengths", "input_tokens: 4k\n", "--prompt hi", lengths, "[[[] [128]]]"},
 		{"SLO flags add up", "slo: {e2e: 1s}\n", "--slo ttft=1s --slo tpot=50ms", func(t *Target) any { return t.SLO }, "[ttft=1s,tpot=50ms]"},
 		{"URLs replace", "url: [a, b]\n", "--url c --url d,e", func(t *Target) any { return t.URLs }, "[[http://c http://d http://e]]"},
 	} {

@@ -5,25 +5,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
-	"go.yaml.in/yaml/v3"
-
-	"loadgen/internal/support/exit"
 	"loadgen/internal/support/safe"
 )
 
-// Saved is a scenario as a run directory keeps it: every default written out,
-// and no secret. As JSON it is itself a valid scenario file.
+// Saved is a scenario as a run directory keeps it: every fixed default written
+// out, and no secret. As JSON it is itself a valid scenario file.
 type Saved struct {
 	Keys    savedKeys
 	Targets []savedKeys // each has a name
 }
 
-type savedKeys map[string]savedValue
+type savedKeys map[Key]savedValue
 
 // A savedValue is a string in JSON, or a list of them if it has several.
 type savedValue []string
+
+func (v savedValue) text() string { return strings.Join(v, "\n") }
 
 func (v savedValue) MarshalJSON() ([]byte, error) {
 	if len(v) == 1 {
@@ -33,8 +31,9 @@ func (v savedValue) MarshalJSON() ([]byte, error) {
 }
 
 func (v *savedValue) UnmarshalJSON(data []byte) error {
-	*v = savedValue{""}
-	if json.Unmarshal(data, &(*v)[0]) == nil {
+	var single string
+	if json.Unmarshal(data, &single) == nil {
+		*v = savedValue{single}
 		return nil
 	}
 	return json.Unmarshal(data, (*[]string)(v))
@@ -42,7 +41,7 @@ func (v *savedValue) UnmarshalJSON(data []byte) error {
 
 // MarshalJSON implements json.Marshaler.
 func (s Saved) MarshalJSON() ([]byte, error) {
-	members := map[string]json.Marshaler{}
+	members := map[Key]json.Marshaler{}
 	for name, v := range s.Keys {
 		members[name] = v
 	}
@@ -51,7 +50,7 @@ func (s Saved) MarshalJSON() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		members["targets"] = json.RawMessage(targets)
+		members[targetsKey] = json.RawMessage(targets)
 	}
 	return json.Marshal(members)
 }
@@ -59,18 +58,18 @@ func (s Saved) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON implements json.Unmarshaler. It drops keys that it does not
 // know, which a later version may have added.
 func (s *Saved) UnmarshalJSON(data []byte) error {
-	var members map[string]json.RawMessage
+	var members map[Key]json.RawMessage
 	if err := json.Unmarshal(data, &members); err != nil {
 		return err
 	}
 	*s = Saved{Keys: savedKeys{}}
 	for name, member := range members {
 		var err error
-		if _, known := keyNamed(name); known {
+		if _, known := lookUp(name); known {
 			var v savedValue
 			err = json.Unmarshal(member, &v)
 			s.Keys[name] = v
-		} else if name == "targets" {
+		} else if name == targetsKey {
 			err = json.Unmarshal(member, &s.Targets)
 		}
 		if err != nil {
@@ -80,29 +79,29 @@ func (s *Saved) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Save returns the scenario without its secrets, which it adds to those given.
+// Save returns the scenario without its secrets, which CollectSecrets has put in those given.
 func (s *Scenario) Save(secrets *safe.Secrets) Saved {
-	s.CollectSecrets(secrets)
-	shared := s.top
-	if len(s.Targets) == 1 {
-		shared = s.Targets[0].values
+	several := len(s.Targets) > 1
+	shared := s.Targets[0].values
+	if several {
+		shared = s.top
 	}
 	saved := Saved{Keys: savedKeys{}}
 	for _, k := range allKeys {
-		// A layer can add to an additive key but not take from it, so targets that
-		// differ in one carry it whole.
-		split := k.is(additive) && !k.runWide && len(s.Targets) > 1
-		if shared.text(k.name) != "" && !k.is(unsaved) && !split {
+		// A layer can add to an additive key but not take from it, so each target carries its own whole.
+		perTarget := several && k.is(additive) && !k.runWide
+		if shared.text(k.name) != "" && !k.is(unsaved) && !perTarget {
 			saved.Keys[k.name] = shared.save(k, secrets)
 		}
 	}
-	if len(s.Targets) == 1 && s.Targets[0].Name == DefaultTarget {
+	if !several && s.Targets[0].Name == DefaultTarget {
 		return saved
 	}
 	for _, t := range s.Targets {
 		own := savedKeys{"name": {t.Name}}
 		for _, k := range allKeys {
-			if v := t.values.save(k, secrets); !k.runWide && strings.Join(v, "\n") != strings.Join(saved.Keys[k.name], "\n") {
+			v := t.values.save(k, secrets)
+			if !k.runWide && v.text() != saved.Keys[k.name].text() {
 				own[k.name] = v
 			}
 		}
@@ -115,134 +114,95 @@ func (l layer) save(k key, secrets *safe.Secrets) savedValue {
 	if l.text(k.name) == "" {
 		return savedValue{""}
 	}
-	v := slices.Clone(l[k.name].texts)
-	for i, text := range v {
-		// Only free text can hold a secret by accident; hiding inside a number or
-		// a name would leave a scenario that cannot be read back.
-		switch v[i] = conceal(k.name, text, func(string) {}); {
-		case k.arg == "JSON":
-			v[i] = mapStrings(v[i], false, func(value string, _ bool) string { return secrets.Hide(value) })
-		case k.is(secret) || k.arg == "CMD" || k.arg == "TEXT":
-			v[i] = secrets.Hide(v[i])
+	var saved savedValue
+	for _, text := range l[k.name].texts {
+		text = k.concealed(text)
+		// Only free text can hold a secret by accident. Hiding inside a number or a
+		// name would leave a scenario that cannot be read back.
+		switch {
+		case k.is(jsonObject):
+			text = mapStrings(text, false, func(value string, _ bool) string { return secrets.Hide(value) })
+		case k.conceal != nil || k.is(freeText):
+			text = secrets.Hide(text)
 		}
+		saved = append(saved, text)
 	}
-	return v
+	return saved
 }
 
-const savedOrigin = "run.json: "
+func (keys savedKeys) layer() layer {
+	l := layer{}
+	for name, texts := range keys {
+		if _, known := lookUp(name); known {
+			l[name] = value{texts: texts, origin: "run.json: " + string(name), fromRun: true}
+		}
+	}
+	return l
+}
 
 func (s Saved) document() document {
-	toLayer := func(keys savedKeys) layer {
-		l := layer{}
-		for name, texts := range keys {
-			l[name] = value{texts: texts, origin: savedOrigin + name}
-		}
-		return l
-	}
-	d := document{top: toLayer(s.Keys)}
+	d := newDocument()
+	d.top = s.Keys.layer()
 	for _, keys := range s.Targets {
-		own := toLayer(keys)
-		name := own.text("name")
+		own := keys.layer()
+		// In a target, the name is the target's and not the run's.
 		delete(own, "name")
-		d.targets = append(d.targets, namedLayer{name, own})
+		d.addTarget(keys["name"].text(), own)
 	}
 	return d
 }
 
 // Open parses a saved scenario. It needs no other file and no variable.
 func (s Saved) Open() (*Scenario, error) {
-	var found mistakes
+	var found Mistakes
 	opened := resolve(nil, &found, s.document())
 	return opened, found.err()
 }
 
 // Resume returns a saved scenario with the input put over it. The input may
 // supply the secrets again, and change only what does not alter a measurement.
-func (in *Input) Resume(saved Saved, secrets *safe.Secrets) (*Scenario, error) {
+func (in *Input) Resume(saved Saved, secrets *safe.Secrets, checks ...Check) (*Scenario, error) {
 	before, err := saved.Open()
 	if err != nil {
-		return nil, exit.With(exit.BadInput, err)
+		return nil, err
 	}
 	s := resolve(in.flags, &in.found, saved.document(), in.file)
 	s.CollectSecrets(secrets)
 	for _, t := range s.Targets {
 		old := before.Target(t.Name)
 		if old == nil {
-			in.found.add("the run has no target %q; resume it without a scenario, or with the one it began with", t.Name)
+			in.found.AddUnparsed(
+				"the run has no target %q; resume it without a scenario, or with the one it began with", t.Name)
 			continue
 		}
 		for _, k := range allKeys {
-			was, now := old.values.text(k.name), strings.Join(t.values.save(k, secrets), "\n")
-			// Text that was given again may hold the word by right, as a prompt can.
-			fromRun := k.is(additive) || strings.HasPrefix(t.values[k.name].origin, savedOrigin)
-			switch {
-			case fromRun && k.name != "label" && strings.Contains(t.values.text(k.name), safe.Hidden):
-				in.found.add("--%s held a secret, which was not saved; give it again beside --resume", k.flag())
-			case k.is(incidental | unsaved):
-			case old.meaning(k, was) != t.meaning(k, now):
-				in.found.add("--%s cannot change on resuming (the run has %q); drop it, or start a new run", k.flag(), old.spell(k, was))
-			}
+			in.checkResumed(k, old, t, secrets)
 		}
 	}
-	s.check(&in.found)
-	return s, exit.With(exit.BadInput, in.found.err())
+	s.check(&in.found, checks)
+	return s, in.found.err()
 }
 
-// Command returns a shell command that runs the scenario again. One with named
-// targets carries its scenario file along.
-func (s Saved) Command() string {
-	if len(s.Targets) > 0 {
-		return "loadgen run /dev/stdin <<'SCENARIO'\n" + s.yaml() + "SCENARIO"
+func (in *Input) checkResumed(k key, old, now *Target, secrets *safe.Secrets) {
+	if k.lacksSecret(now.values[k.name]) {
+		in.found.AddUnparsed("%s held a secret, which was not saved; give it, or the scenario file, again beside --resume",
+			k.name.Flag())
+		return
 	}
-	words := []string{"loadgen", "run"}
-	for _, k := range allKeys {
-		for _, text := range s.Keys[k.name] {
-			switch {
-			case text == k.def && k.name != "url":
-			case k.arg == "":
-				words = append(words, "--"+k.flag()+"="+safe.Shell(text))
-			default:
-				words = append(words, "--"+k.flag(), safe.Shell(text))
-			}
-		}
+	if k.is(incidental | unsaved) {
+		return
 	}
-	return strings.Join(words, " ")
+	was := old.withImplied(k, old.values[k.name].texts)
+	is := now.withImplied(k, now.values.save(k, secrets))
+	if k.canonical(was) != k.canonical(is) {
+		in.found.AddUnparsed("%s cannot change on resuming (the run has %q); drop it, or start a new run",
+			k.name.Flag(), k.show(was))
+	}
 }
 
-func (s Saved) yaml() string {
-	scalar := func(text string) *yaml.Node {
-		n := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
-		// A bare null would read back as nothing, and the library's block style
-		// does not keep white space at the start.
-		if n.ShortTag() == "!!null" || text == "<<" || strings.TrimLeftFunc(text, unicode.IsSpace) != text {
-			n.Style = yaml.DoubleQuotedStyle
-		}
-		return n
-	}
-	mapping := func(keys savedKeys, skipDefaults bool) *yaml.Node {
-		m := &yaml.Node{Kind: yaml.MappingNode}
-		name, _ := keyNamed("name")
-		for _, k := range append([]key{name}, slices.DeleteFunc(slices.Clone(allKeys), func(k key) bool { return k.name == "name" })...) {
-			texts, set := keys[k.name]
-			if !set || len(texts) == 0 || (skipDefaults && len(texts) == 1 && texts[0] == k.def) {
-				continue
-			}
-			v := scalar(texts[0])
-			if len(texts) > 1 {
-				v = &yaml.Node{Kind: yaml.SequenceNode}
-				for _, text := range texts {
-					v.Content = append(v.Content, scalar(text))
-				}
-			}
-			m.Content = append(m.Content, scalar(k.name), v)
-		}
-		return m
-	}
-	root, targets := mapping(s.Keys, true), &yaml.Node{Kind: yaml.SequenceNode}
-	for _, t := range s.Targets {
-		targets.Content = append(targets.Content, mapping(t, false))
-	}
-	root.Content = append(root.Content, scalar("targets"), targets)
-	data, _ := yaml.Marshal(root) // a tree of strings always encodes
-	return string(data)
+// lacksSecret reports whether a value still has the placeholder with which it was
+// saved. Text that was given again may hold that word by right, as a prompt can.
+func (k key) lacksSecret(v value) bool {
+	hasPlaceholder := slices.ContainsFunc(v.texts, func(text string) bool { return strings.Contains(text, safe.Hidden) })
+	return hasPlaceholder && (v.fromRun || k.is(additive)) && !k.is(descriptive)
 }

@@ -14,12 +14,15 @@ import (
 
 // settings spells out every parsed value of a scenario.
 func settings(s *Scenario) string {
-	data, _ := json.Marshal(s)
+	data, err := json.Marshal(s)
+	if err != nil {
+		panic(err)
+	}
 	text := string(data)
 	for _, t := range s.Targets {
 		text += fmt.Sprint(t.Input, t.Output, t.TurnTokens, t.SLO)
 		for _, e := range t.URLs {
-			text += " " + e.Route(t.API)
+			text += " " + e.Route(t.Route)
 		}
 	}
 	return text
@@ -28,7 +31,9 @@ func settings(s *Scenario) string {
 // throughJSON saves a scenario and reads it as a later process would.
 func throughJSON(t *testing.T, s *Scenario) (saved Saved, text string) {
 	t.Helper()
-	data, err := json.Marshal(s.Save(new(safe.Secrets)))
+	secrets := new(safe.Secrets)
+	s.CollectSecrets(secrets)
+	data, err := json.Marshal(s.Save(secrets))
 	if err == nil {
 		err = json.Unmarshal(data, &saved)
 	}
@@ -132,7 +137,7 @@ func TestResume(t *testing.T) {
 	inTempDir(t)
 	const (
 		newRun = "; drop it, or start a new run"
-		again  = " held a secret, which was not saved; give it again beside --resume"
+		again  = " held a secret, which was not saved; give it, or the scenario file, again beside --resume"
 	)
 	for _, c := range []struct{ file, args, fileAgain, argsAgain, want string }{
 		{file: threeTargets},
@@ -148,7 +153,6 @@ func TestResume(t *testing.T) {
 		{args: "--requests 5", argsAgain: "--requests 6", want: `--requests cannot change on resuming (the run has "5")` + newRun},
 		{argsAgain: "--seed 1", want: `--seed cannot change on resuming (the run has "0")` + newRun},
 		{args: "--url h/v1/completions", argsAgain: "--url other", want: `--api cannot change on resuming (the run has "completions")` + newRun},
-		{args: "--url a,b --sessions 2 --read-shift 1", argsAgain: "--url a", want: "--read-shift needs a second --url"},
 		{fileAgain: "targets:\n- name: x\n", want: `the run has no target "x"; resume it without a scenario, or with the one it began with`},
 	} {
 		saved, _ := throughJSON(t, mustResolve(t, c.file, split(c.args)...))

@@ -2,11 +2,8 @@ package scenario
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"os"
 	"regexp"
@@ -14,98 +11,80 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/net/http/httpguts"
 
-	"loadgen/internal/support/exit"
 	"loadgen/internal/support/safe"
-	"loadgen/internal/support/textfile"
 	"loadgen/internal/support/units"
 )
 
 // KeyVariable returns the name of the variable that holds the API key.
 func (t *Target) KeyVariable() string { return cmp.Or(t.APIKeyEnv, "OPENAI_API_KEY") }
 
-// Header returns the headers for the target's server, with secrets from the
-// environment filled in.
-func (t *Target) Header() (http.Header, error) {
-	header := http.Header{}
-	fromEnv := func(flag, name, prefix, variable string) error {
-		value := strings.TrimSpace(os.Getenv(variable))
-		if value == "" || !httpguts.ValidHeaderFieldValue(value) {
-			return exit.Errorf(exit.BadInput, "%s: the variable %s is unset, empty or has a line break; export it first", flag, variable)
-		}
-		header.Set(name, prefix+value)
-		return nil
-	}
-	hasPassword := slices.ContainsFunc(t.URLs, func(e Endpoint) bool { return e.base.User != nil })
-	if t.APIKeyEnv != "" || (os.Getenv(t.KeyVariable()) != "" && !hasPassword) {
-		if err := fromEnv("--api-key-env", "Authorization", "Bearer ", t.KeyVariable()); err != nil {
-			return nil, err
-		}
-	}
-	for name, value := range t.Headers {
-		header.Set(name, value)
-	}
-	for name, variable := range t.HeaderEnv {
-		if err := fromEnv("--header-env", name, "", variable); err != nil {
-			return nil, err
-		}
-	}
-	return header, nil
-}
-
-// TLS returns how to check the target's certificate.
-func (t *Target) TLS() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: t.Insecure} //nolint:gosec // asked for by name
-	if t.CACert == "" {
-		return config, nil
-	}
-	pem, err := textfile.Read(t.CACert, maxFileBytes)
-	if err != nil {
-		return nil, exit.Errorf(exit.BadInput, "--ca-cert: %w", err)
-	}
-	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-		config.RootCAs = x509.NewCertPool()
-	}
-	if !config.RootCAs.AppendCertsFromPEM(pem) {
-		return nil, exit.Errorf(exit.BadInput, "--ca-cert: %s holds no PEM certificate", t.CACert)
-	}
-	return config, nil
-}
-
 // CollectSecrets adds every secret that the scenario holds or names.
 func (s *Scenario) CollectSecrets(secrets *safe.Secrets) {
-	add := func(value string) {
-		secrets.Add(strings.TrimSpace(value))
-		// A server may echo a token without its "Bearer", or one cookie of several.
-		// Short words stay, or they would be blanked wherever they occur.
-		words := strings.Fields(value)
-		for i, word := range words {
-			if len(word) > longestPlain || i > 0 && authScheme.MatchString(words[i-1]) {
-				secrets.Add(word)
-			}
-		}
-	}
+	found := map[string]bool{}
 	for _, t := range s.Targets {
-		add(os.Getenv(t.KeyVariable()))
+		found[os.Getenv(t.KeyVariable())] = true
 		for _, variable := range t.HeaderEnv {
-			add(os.Getenv(variable))
+			found[os.Getenv(variable)] = true
 		}
-		for name, v := range t.values {
-			for _, text := range v.texts {
-				conceal(name, text, add)
+		for _, k := range allKeys {
+			if k.conceal == nil {
+				continue
+			}
+			for _, text := range t.values[k.name].texts {
+				k.conceal(text, func(secret string) string {
+					found[secret] = true
+					return safe.Hidden
+				})
 			}
 		}
 	}
+	var all []string
+	for secret := range found {
+		all = append(all, spellingsOf(secret)...)
+		if decoded, err := url.PathUnescape(secret); err == nil {
+			all = append(all, spellingsOf(decoded)...)
+		}
+	}
+	secrets.Add(all...)
+}
+
+// spellingsOf returns a secret and its parts, since a server may echo a token
+// without its "Bearer", or one cookie of several. Short words are left out, or
+// they would be blanked wherever they occur.
+func spellingsOf(secret string) []string {
+	spellings := []string{strings.TrimSpace(secret)}
+	words := strings.Fields(secret)
+	for i, word := range words {
+		if len(word) > longestPlain || i > 0 && authScheme.MatchString(words[i-1]) {
+			spellings = append(spellings, word)
+		}
+	}
+	return spellings
+}
+
+// A concealer returns a key's value with each secret replaced by what hide returns for it.
+type concealer func(text string, hide func(secret string) string) string
+
+// concealed returns one of the key's values without its secrets.
+func (k key) concealed(text string) string {
+	if k.conceal == nil {
+		return text
+	}
+	return k.conceal(text, func(string) string { return safe.Hidden })
 }
 
 var (
 	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|api-?key)$`)
 	userInfo   = regexp.MustCompile(`^(\s*(?:\w+://)?)([^/]*)@`)
 	queryParam = regexp.MustCompile(`([?&])([^=&]+)=([^&]+)`)
-	// inCommand matches a key typed into a hook: HF_TOKEN=…, --api-key …, X-Api-Key: …,
-	// Bearer …, Basic … or curl's -u user:….
-	inCommand = regexp.MustCompile(`(?i)(?:--[\w-]*(?:key|token|secret|password) +|(?:key|token|secret|password)(?:=|"?: *)|(?:bearer|: *basic) +|(?:-u|--user) +['"]?[\w.@-]+:)['"]?(\w[\w.+/=-]{7,})`)
+	// inCommand matches a key that is typed into a command.
+	inCommand = regexp.MustCompile(`(?i)(?:` +
+		`--[\w-]*(?:key|token|secret|password) +|` + // --api-key …
+		`(?:key|token|secret|password)(?:=|"?: *)|` + // HF_TOKEN=… or X-Api-Key: …
+		`(?:bearer|: *basic) +|` + // Authorization: Bearer …
+		`(?:-u|--user) +['"]?[\w.@-]+:` + // curl -u user:…
+		`)['"]?(\w[\w.+/=-]{7,})`)
 )
 
 // longestPlain is the longest value that is taken to be no key when its name
@@ -115,84 +94,81 @@ const longestPlain = 11
 // plainHeaders are saved whatever their length.
 var plainHeaders = []string{"Accept", "Content-Type", "Host", "User-Agent"}
 
-// conceal returns a key's value without its secrets, and passes each to found.
-func conceal(name, text string, found func(string)) string {
-	k, _ := keyNamed(name)
-	if k.arg == "CMD" {
-		return concealInCommand(text, found)
+func concealHeader(text string, hide func(string) string) string {
+	name, value, err := parseHeader(text)
+	// A header with an innocent name may still hold a key, so length decides too.
+	long := len(value) > longestPlain && !slices.Contains(plainHeaders, name)
+	if err == nil && (safe.SecretName(name) || long) {
+		return name + ": " + hide(value)
 	}
-	if !k.is(secret) {
-		return text
+	return text
+}
+
+func concealLabel(text string, hide func(string) string) string {
+	name, value, err := parseLabel(text)
+	if err == nil && safe.SecretName(name) {
+		return name + "=" + hide(value)
 	}
-	hide := func(value string) string {
-		if decoded, err := url.PathUnescape(value); err == nil {
-			found(decoded)
-		}
-		found(value)
-		return safe.Hidden
+	return text
+}
+
+func concealVar(text string, hide func(string) string) string {
+	name, value, _ := strings.Cut(text, "=")
+	if safe.SecretName(strings.TrimSpace(name)) && value != "" {
+		return name + "=" + hide(value)
 	}
-	switch name {
-	case "header":
-		// A header with an innocent name may still hold a key, so length decides too.
-		header, value, err := parseHeader(text)
-		if err == nil && (safe.SecretName(header) || len(value) > longestPlain && !slices.Contains(plainHeaders, header)) {
-			return header + ": " + hide(value)
+	return concealInCommand(text, hide)
+}
+
+func concealJSON(text string, hide func(string) string) string {
+	return mapStrings(text, false, func(value string, isSecret bool) string {
+		if isSecret && value != "" {
+			return hide(value)
 		}
-		return text
-	case "label":
-		if label, value, err := parseLabel(text); err == nil && safe.SecretName(label) {
-			return label + "=" + hide(value)
-		}
-		return text
-	case "var":
-		variable, value, _ := strings.Cut(text, "=")
-		if safe.SecretName(strings.TrimSpace(variable)) && value != "" {
-			return variable + "=" + hide(value)
-		}
-		return concealInCommand(text, found)
-	case "extra_body":
-		return mapStrings(text, false, func(value string, isSecret bool) string {
-			if isSecret && value != "" {
-				return hide(value)
-			}
-			return value
-		})
-	case "reset":
-		for _, item := range units.SplitList(text) {
-			_, address, _ := strings.Cut(item, "=")
-			text = strings.Replace(text, "="+address, "="+concealURL(address, hide), 1)
-		}
-		return text
+		return value
+	})
+}
+
+func concealInCommand(text string, hide func(string) string) string {
+	return replaceMatches(inCommand, text, func(m []string) string {
+		whole, secret := m[0], m[1]
+		return strings.TrimSuffix(whole, secret) + hide(secret)
+	})
+}
+
+func concealResets(text string, hide func(string) string) string {
+	for _, item := range units.SplitList(text) {
+		_, address, _ := strings.Cut(item, "=")
+		text = strings.Replace(text, "="+address, "="+concealURL(address, hide), 1)
 	}
+	return text
+}
+
+func concealURLs(text string, hide func(string) string) string {
 	for _, address := range splitURLs(text) {
 		text = strings.Replace(text, address, concealURL(address, hide), 1)
 	}
 	return text
 }
 
-func concealInCommand(text string, found func(string)) string {
-	return replaceMatches(inCommand, text, func(m []string) string {
-		found(m[1])
-		return strings.TrimSuffix(m[0], m[1]) + safe.Hidden
-	})
-}
-
 func concealURL(address string, hide func(string) string) string {
 	address = replaceMatches(userInfo, address, func(m []string) string {
+		scheme := m[1]
 		user, password, _ := strings.Cut(m[2], ":")
 		if pair, err := url.PathUnescape(user + ":" + password); err == nil {
 			hide(base64.StdEncoding.EncodeToString([]byte(pair))) // as the server receives it
 		}
 		if password == "" {
-			return m[1] + hide(user) + "@" // a token in the user's place
+			return scheme + hide(user) + "@" // a token in the user's place
 		}
-		return m[1] + user + ":" + hide(password) + "@"
+		return scheme + user + ":" + hide(password) + "@"
 	})
 	return replaceMatches(queryParam, address, func(m []string) string {
-		if !safe.SecretName(m[2]) {
+		separator, name, value := m[1], m[2], m[3]
+		if !safe.SecretName(name) {
 			return m[0]
 		}
-		return m[1] + m[2] + "=" + hide(m[3])
+		return separator + name + "=" + hide(value)
 	})
 }
 
@@ -213,7 +189,8 @@ func mapStrings(raw string, isSecret bool, replace func(value string, isSecret b
 	value.ForEach(func(name, member gjson.Result) bool {
 		before, after, _ := strings.Cut(raw, name.Raw) // an array's items have no name
 		between, rest, _ := strings.Cut(after, member.Raw)
-		done.WriteString(before + name.Raw + between + mapStrings(member.Raw, isSecret || safe.SecretName(name.Str), replace))
+		done.WriteString(before + name.Raw + between)
+		done.WriteString(mapStrings(member.Raw, isSecret || safe.SecretName(name.Str), replace))
 		raw = rest
 		return true
 	})
@@ -221,5 +198,7 @@ func mapStrings(raw string, isSecret bool, replace func(value string, isSecret b
 }
 
 func replaceMatches(pattern *regexp.Regexp, text string, replace func(groups []string) string) string {
-	return pattern.ReplaceAllStringFunc(text, func(match string) string { return replace(pattern.FindStringSubmatch(match)) })
+	return pattern.ReplaceAllStringFunc(text, func(match string) string {
+		return replace(pattern.FindStringSubmatch(match))
+	})
 }

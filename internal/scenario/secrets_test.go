@@ -1,10 +1,6 @@
 package scenario
 
 import (
-	"encoding/pem"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -36,9 +32,9 @@ func TestSecretsAreNeverSaved(t *testing.T) {
 		{"before_target", "HF_TOKEN=hush-hush serve --api-key 'hush-too' --max-tokens 12345678", "HF_TOKEN=REDACTED serve --api-key 'REDACTED' --max-tokens 12345678"},
 		{"before_run", `serve --api-key "$KEY" --ssl-key /etc/key.pem`, `serve --api-key "$KEY" --ssl-key /etc/key.pem`},
 	} {
-		k, _ := keyNamed(c[0])
+		k := mustLookUp(Key(c[0]))
 		for _, file := range []string{"", "targets:\n- name: a\n- name: b\n"} {
-			saved, text := throughJSON(t, mustResolve(t, file, "--"+k.flag(), c[1], "--header-env", "X-Gateway=GATEWAY", "--device", "d"))
+			saved, text := throughJSON(t, mustResolve(t, file, k.name.Flag(), c[1], "--header-env", "X-Gateway=GATEWAY", "--device", "d"))
 			opened, err := saved.Open()
 			if got := opened.Targets[0].values.text(k.name); err != nil || got != c[2] {
 				t.Errorf("%s %q: saved %q (%v), want %q", c[0], c[1], got, err, c[2])
@@ -64,50 +60,4 @@ func TestEchoedSecretsAreHidden(t *testing.T) {
 			t.Errorf("Hide(%q) = %q, want %q", text, got, want)
 		}
 	}
-}
-
-func TestHeader(t *testing.T) {
-	inTempDir(t)
-	t.Setenv("OPENAI_API_KEY", "usual\n")
-	t.Setenv("OTHER", "other")
-	t.Setenv("EMPTY", "")
-	for args, want := range map[string]string{
-		"":                           "map[Authorization:[Bearer usual]]",
-		"--api-key-env OTHER":        "map[Authorization:[Bearer other]]",
-		"--header authorization:own": "map[Authorization:[own]]",
-		"--header-env x-key=OTHER":   "map[Authorization:[Bearer usual] X-Key:[other]]",
-		"--url me:pw@h":              "map[]",
-		"--api-key-env EMPTY":        "--api-key-env: the variable EMPTY is unset, empty or has a line break; export it first",
-		"--header-env X=EMPTY":       "--header-env: the variable EMPTY is unset, empty or has a line break; export it first",
-	} {
-		header, err := mustResolve(t, "", split(args)...).Targets[0].Header()
-		if err != nil {
-			wantMistake(t, args, err, want)
-		} else if got := fmt.Sprint(header); got != want {
-			t.Errorf("%s: got %s, want %s", args, got, want)
-		}
-	}
-}
-
-func TestPrivateCA(t *testing.T) {
-	inTempDir(t)
-	server := httptest.NewTLSServer(http.NotFoundHandler())
-	defer server.Close()
-	write(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	target := mustResolve(t, "", "--ca-cert", "ca.pem").Targets[0]
-	config, err := target.TLS()
-	if err != nil {
-		t.Fatal(err)
-	}
-	client := http.Client{Transport: &http.Transport{TLSClientConfig: config}}
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
-	response, err := client.Do(request)
-	if err != nil || config.InsecureSkipVerify {
-		t.Fatalf("got %v, want a checked connection", err)
-	}
-	_ = response.Body.Close()
-
-	write(t, "ca.pem", "not a certificate")
-	_, err = target.TLS()
-	wantMistake(t, "not a certificate", err, "--ca-cert: "+target.CACert+" holds no PEM certificate")
 }

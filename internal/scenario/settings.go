@@ -1,17 +1,17 @@
 // Package scenario turns flags and scenario files into checked settings.
 //
-// Every setting is defined once, in keys.go, and is both a flag and a scenario
+// Every setting is defined once, in keys_*.go, and is both a flag and a scenario
 // key. Values stay text until all layers are in, so that what a run saves is
-// itself a scenario.
+// itself a scenario. Nothing changes the settings once they are resolved.
 package scenario
 
 import (
 	"encoding/json"
 	"time"
 
-	"loadgen/internal/analysis/gate"
+	"loadgen/internal/route"
+	"loadgen/internal/support/lengths"
 	"loadgen/pkg/metrics"
-	"loadgen/pkg/workload"
 )
 
 // A Scenario is everything that a run was asked to do.
@@ -20,16 +20,18 @@ type Scenario struct {
 	// Targets has at least one entry.
 	Targets []*Target
 
-	top layer
+	top    layer
+	byName map[string]*Target
 }
 
 // RunSettings are the same for every target.
 type RunSettings struct {
-	Name     string
-	Labels   map[string]string
-	Seed     uint64
-	Rounds   int
-	Gates    []gate.Gate
+	Name   string
+	Labels map[string]string
+	Seed   uint64
+	Rounds int
+	// Gates holds their text, which package gate reads.
+	Gates    []string
 	Baseline string
 
 	BeforeRun, AfterRun string
@@ -42,7 +44,7 @@ type RunSettings struct {
 	KeepReplies  bool
 }
 
-// A Target is one arm of a run.
+// A Target is one server, or one set-up of it, that a run measures.
 type Target struct {
 	Name string
 	Server
@@ -57,13 +59,15 @@ type Target struct {
 	MaxErrorRate float64
 
 	values layer
+	// implied holds the defaults that follow from those values.
+	implied layer
 }
 
 // Server says where requests go and what they carry.
 type Server struct {
 	URLs      []Endpoint
 	Model     string
-	API       API
+	Route     *route.Route
 	APIKeyEnv string
 	Headers   map[string]string
 	HeaderEnv map[string]string
@@ -89,18 +93,19 @@ type Load struct {
 	Burstiness     float64
 	MaxConcurrency int
 	StopSaturated  bool
-	Search         SearchOver
+	// Search is the key whose value a search varies, or "".
+	Search Key
 
 	Requests int
 	Duration time.Duration
 	// Warmup is nil if loadgen is to choose.
-	Warmup  *workload.Limit
+	Warmup  *Limit
 	Repeats int
 }
 
 // Prompts says what is sent.
 type Prompts struct {
-	Input, Output []workload.Lengths
+	Input, Output []lengths.Distribution
 	Prompt        string
 
 	Trace       string
@@ -112,7 +117,7 @@ type Prompts struct {
 	Verbatim bool
 
 	Turns      int
-	TurnTokens workload.Lengths
+	TurnTokens lengths.Distribution
 	ThinkTime  time.Duration
 
 	Sessions                   int
@@ -164,6 +169,13 @@ type Hardware struct {
 	PeakBandwidth        int64
 }
 
+// A Limit is an amount of load: a number of requests, or a span of time. It
+// converts to a workload.Limit.
+type Limit struct {
+	Requests int
+	Duration time.Duration
+}
+
 // A Span is a part of a trace, counted from its first request. A zero To is its end.
 type Span struct{ From, To time.Duration }
 
@@ -175,14 +187,10 @@ type Reset struct {
 
 // The settings that take one of a few words.
 type (
-	// API is the generation route.
-	API string
 	// UsageMode is what token counts to ask the server for.
 	UsageMode string
 	// Arrival is an open loop's arrival process.
 	Arrival string
-	// SearchOver is the kind of load that a search varies.
-	SearchOver string
 	// Overlong is what to do with trace rows that exceed the context.
 	Overlong string
 	// Populate is when sessions are written.
@@ -195,15 +203,10 @@ type (
 	ResetKind string
 	// Precision is the number format of a model's weights.
 	Precision string
-	// Mode is how a level's load is paced.
-	Mode string
 )
 
 // The words.
 const (
-	Chat        API = "chat"
-	Completions API = "completions"
-
 	UsageFinal      UsageMode = "final"
 	UsageContinuous UsageMode = "continuous"
 	UsageOff        UsageMode = "off"
@@ -211,9 +214,6 @@ const (
 	Poisson  Arrival = "poisson"
 	Constant Arrival = "constant"
 	Gamma    Arrival = "gamma"
-
-	SearchConcurrency SearchOver = "concurrency"
-	SearchRate        SearchOver = "rate"
 
 	Refuse Overlong = "refuse"
 	Skip   Overlong = "skip"
@@ -242,9 +242,4 @@ const (
 	BF16 Precision = "bf16"
 	FP16 Precision = "fp16"
 	FP8  Precision = "fp8"
-
-	ClosedLoop Mode = "closed"
-	WaveMode   Mode = "wave"
-	OpenLoop   Mode = "open"
-	Replay     Mode = "trace"
 )

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"net/textproto"
 	"regexp"
 	"slices"
@@ -14,8 +13,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"loadgen/internal/route"
 	"loadgen/internal/support/units"
-	"loadgen/pkg/workload"
 )
 
 // The limits on what a scenario may ask for.
@@ -24,59 +23,11 @@ const (
 	MaxSessions    = 1_000_000
 	maxConcurrency = 1_000_000
 	maxRate        = 1_000_000
-	maxLevels      = 1000
+	MaxLevels      = 1000
 	maxRepeats     = 10_000
 )
 
 var errTooManyTokens = errors.New("a length is above the limit of 16m tokens")
-
-// to stores a parsed value.
-func to[T any](field *T, parse func(string) (T, error)) func(string) error {
-	return func(text string) (err error) {
-		*field, err = parse(text)
-		return err
-	}
-}
-
-// each appends every item of a list.
-func each[T any](field *[]T, split func(string) []string, parse func(string) (T, error)) func(string) error {
-	return func(text string) error {
-		items := split(text)
-		if len(items) == 0 {
-			return fmt.Errorf("%q is an empty list", text)
-		}
-		for _, item := range items {
-			value, err := parse(item)
-			if err != nil {
-				return err
-			}
-			*field = append(*field, value)
-		}
-		return nil
-	}
-}
-
-// into stores a named value in a map.
-func into(field *map[string]string, parse func(string) (name, value string, err error)) func(string) error {
-	return func(text string) error {
-		name, value, err := parse(text)
-		if err != nil {
-			return err
-		}
-		if *field == nil {
-			*field = map[string]string{}
-		}
-		(*field)[name] = value
-		return nil
-	}
-}
-
-func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
-	return func(text string) (*T, error) {
-		value, err := parse(text)
-		return &value, err
-	}
-}
 
 // whole is for a repeated value that is never a list.
 func whole(s string) []string { return []string{s} }
@@ -106,6 +57,11 @@ func oneOf[T ~string](words ...T) func(string) (T, error) {
 		}
 		return "", fmt.Errorf("%q is not one of %s", s, strings.Join(names, ", "))
 	}
+}
+
+func parseRoute(s string) (*route.Route, error) {
+	name, err := oneOf(route.Names()...)(s)
+	return route.Named(name), err
 }
 
 func count(least int) func(string) (int, error) { return countUpTo(least, units.MaxCount) }
@@ -168,15 +124,15 @@ func parseParams(s string) (float64, error) {
 	return v, nil
 }
 
-func parseLimit(s string) (workload.Limit, error) {
+func parseLimit(s string) (Limit, error) {
 	// "1m" is a minute here, not a million requests.
 	if d, err := units.Duration(s); err == nil {
-		return workload.Limit{Duration: d}, nil
+		return Limit{Duration: d}, nil
 	}
 	if n, err := units.Count(s); err == nil {
-		return workload.Limit{Requests: n}, nil
+		return Limit{Requests: n}, nil
 	}
-	return workload.Limit{}, fmt.Errorf("%q is neither a count like 8 nor a time like 10s", s)
+	return Limit{}, fmt.Errorf("%q is neither a count like 8 nor a time like 10s", s)
 }
 
 func parseSpan(s string) (span Span, err error) {
@@ -191,54 +147,10 @@ func parseSpan(s string) (span Span, err error) {
 		span.To, err = units.Duration(until)
 	}
 	if err != nil || (until != "" && span.To <= span.From) {
-		return Span{}, fmt.Errorf("%q is not a window; write one like 10m-20m, 10m- or 10m for the first ten minutes", s)
+		return Span{}, fmt.Errorf(
+			"%q is not a window; write one like 10m-20m, 10m- or 10m for the first ten minutes", s)
 	}
 	return span, nil
-}
-
-func parseConcurrency(s string) ([]int, error) {
-	return parseLevels(s, countUpTo(1, maxConcurrency))
-}
-
-func parseRates(s string) ([]float64, error) { return parseLevels(s, number(1e-4, maxRate)) }
-
-// parseLevels reads a list whose items are values, doubling ranges (1-16) or
-// stepping ranges (1-16:3). A range always ends with its end.
-func parseLevels[T int | float64](s string, parse func(string) (T, error)) (levels []T, err error) {
-	for _, item := range units.SplitList(s) {
-		span, stepText, stepped := strings.Cut(item, ":")
-		lowText, highText, ranged := strings.Cut(span, "-")
-		if _, plain := units.Number(item); !ranged || lowText == "" || plain == nil {
-			lowText, highText, stepped = item, item, false
-		}
-		if !stepped {
-			stepText = lowText
-		}
-		low, errLow := parse(lowText)
-		high, errHigh := parse(highText)
-		step, errStep := parse(stepText)
-		for _, err := range []error{errLow, errHigh, errStep} {
-			if err != nil {
-				return nil, err
-			}
-		}
-		if high < low {
-			return nil, fmt.Errorf("%q runs backwards; write the low end first, or list the levels", item)
-		}
-		for v := low; v < high && len(levels) <= maxLevels; {
-			if levels = append(levels, v); !stepped {
-				step = v
-			}
-			v = T(math.Round(float64(v+step)*1e6) / 1e6) // 0.1 + 0.2 is 0.3
-		}
-		if levels = append(levels, high); len(levels) > maxLevels {
-			return nil, fmt.Errorf("%q makes more than the limit of %d levels", s, maxLevels)
-		}
-	}
-	if len(levels) == 0 {
-		return nil, fmt.Errorf("%q lists no level; write levels like 1,2,4 or 1-16", s)
-	}
-	return levels, nil
 }
 
 // The errors about headers and variables do not quote what was typed, because a
@@ -246,7 +158,8 @@ func parseLevels[T int | float64](s string, parse func(string) (T, error)) (leve
 
 func parseHeader(s string) (name, value string, err error) {
 	name, value, found := strings.Cut(s, ":")
-	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	name = strings.TrimSpace(name)
+	value = strings.TrimSpace(value)
 	if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 		return "", "", errors.New("a header must be one line of the form 'Name: value'")
 	}
@@ -256,7 +169,8 @@ func parseHeader(s string) (name, value string, err error) {
 func parseHeaderEnv(s string) (name, variable string, err error) {
 	name, variable, _ = strings.Cut(s, "=")
 	name = strings.TrimSpace(name)
-	if variable, err = variableName(variable); err != nil || !httpguts.ValidHeaderFieldName(name) {
+	variable, err = variableName(variable)
+	if err != nil || !httpguts.ValidHeaderFieldName(name) {
 		return "", "", errors.New("write the header's name and the name of a variable, like X-Api-Key=MY_KEY")
 	}
 	return textproto.CanonicalMIMEHeaderKey(name), variable, nil
@@ -265,7 +179,8 @@ func parseHeaderEnv(s string) (name, variable string, err error) {
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func variableName(s string) (string, error) {
-	if s = strings.TrimSpace(s); !identifier.MatchString(s) {
+	s = strings.TrimSpace(s)
+	if !identifier.MatchString(s) {
 		return "", errors.New("give the name of an environment variable, not its value")
 	}
 	return s, nil
@@ -273,7 +188,8 @@ func variableName(s string) (string, error) {
 
 func parseLabel(s string) (name, value string, err error) {
 	name, value, found := strings.Cut(s, "=")
-	if name = strings.TrimSpace(name); !found || name == "" {
+	name = strings.TrimSpace(name)
+	if !found || name == "" {
 		return "", "", fmt.Errorf("%q is not a label; write one like commit=3f2a1c", s)
 	}
 	return name, value, nil
@@ -283,16 +199,19 @@ func parseVar(s string) (name, value string, err error) {
 	name, value, found := strings.Cut(s, "=")
 	name = strings.TrimSpace(name)
 	if !found || !identifier.MatchString(name) || strings.ContainsRune(value, 0) {
-		return "", "", errors.New("write a name of letters, digits and underscores, then = and its value, like model=Qwen/Qwen3-8B")
+		return "", "", errors.New("write a name of letters, digits and underscores, = and a value, like model=qwen")
 	}
 	return strings.ToLower(name), value, nil
 }
 
 // ownFields are the parts of a request that --extra-body may not replace.
 var ownFields = map[string]string{
-	"model": "use --model", "messages": "use --prompt or --dataset", "prompt": "use --prompt or --dataset",
-	"max_tokens": "use --output-tokens", "max_completion_tokens": "use --output-tokens with --max-completion-tokens",
-	"stream": "every request streams",
+	"model":                 "use --model",
+	"messages":              "use --prompt or --dataset",
+	"prompt":                "use --prompt or --dataset",
+	"max_tokens":            "use --output-tokens",
+	"max_completion_tokens": "use --output-tokens with --max-completion-tokens",
+	"stream":                "every request streams",
 }
 
 func parseExtraBody(s string) (fields map[string]json.RawMessage, err error) {
@@ -305,14 +224,16 @@ func parseExtraBody(s string) (fields map[string]json.RawMessage, err error) {
 		}
 	}
 	if n, set := fields["n"]; set && string(n) != "1" && string(n) != "null" {
-		return nil, errors.New(`"n" above 1 would mix several replies' tokens in one stream; raise --concurrency instead`)
+		return nil, errors.New(
+			`"n" above 1 would mix several replies' tokens in one stream; raise --concurrency instead`)
 	}
 	return fields, nil
 }
 
 func parseReset(s string) (reset Reset, err error) {
 	kind, address, _ := strings.Cut(s, "=")
-	reset.Kind, err = oneOf(ResetVLLM, ResetVLLMExternal, ResetSGLang, ResetLMCache, ResetLMCacheInProcess, ResetPageCache)(kind)
+	reset.Kind, err = oneOf(
+		ResetVLLM, ResetVLLMExternal, ResetSGLang, ResetLMCache, ResetLMCacheInProcess, ResetPageCache)(kind)
 	switch {
 	case err != nil:
 		return Reset{}, err

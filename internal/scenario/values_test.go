@@ -93,15 +93,15 @@ func FuzzParsers(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, k := range keys(new(RunSettings), new(Target)) {
-			if concealed := conceal(k.name, text, func(string) {}); k.set(text) == nil && k.set(concealed) != nil {
-				t.Errorf("--%s %q: got %q without secrets, want a valid value", k.flag(), text, concealed)
+			if concealed := k.concealed(text); k.bind.set(text) == nil && k.bind.set(concealed) != nil {
+				t.Errorf("%s %q: got %q without secrets, want a valid value", k.name.Flag(), text, concealed)
 			}
 		}
 	})
 }
 
-// FuzzFlagValues gives one text to every flag. Whatever is accepted must have
-// levels, and must open again once saved.
+// FuzzFlagValues gives one text to every flag. Whatever is accepted must open
+// again once saved.
 func FuzzFlagValues(f *testing.F) {
 	for _, seed := range valueSeeds {
 		f.Add(seed)
@@ -112,11 +112,8 @@ func FuzzFlagValues(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			if n := len(s.Targets[0].Levels()); n < 1 || n > maxLevels {
-				t.Errorf("--%s %q: got %d levels, want 1 to %d", k.flag(), text, n, maxLevels)
-			}
 			if _, err := s.Save(new(safe.Secrets)).Open(); err != nil {
-				t.Errorf("--%s %q: got %v on opening it again, want no error", k.flag(), text, err)
+				t.Errorf("%s %q: got %v on opening it again, want no error", k.name.Flag(), text, err)
 			}
 		}
 	})

@@ -13,30 +13,33 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// targetsKey lists the targets. It is the one key of a scenario that is no flag.
+const targetsKey Key = "targets"
+
 // A parser reads one scenario file, and notes every mistake in it.
 type parser struct {
 	file  string
-	found *mistakes
+	found *Mistakes
 }
 
 func (p parser) fail(at *yaml.Node, format string, args ...any) {
-	p.found.add("%s:%d: %s", p.file, at.Line, fmt.Sprintf(format, args...))
+	p.found.AddUnparsed("%s:%d: %s", p.file, at.Line, fmt.Sprintf(format, args...))
 }
 
 func (p parser) parse(data []byte) document {
-	d := document{top: layer{}}
+	d := newDocument()
 	root, err := rootOf(data)
 	switch {
 	case err != nil:
-		p.found.add("%s:%s", p.file, explainYAML(err))
+		p.found.AddUnparsed("%s:%s", p.file, explainYAML(err))
 		return d
 	case root.Kind != yaml.MappingNode:
 		p.fail(root, "a scenario is a set of keys and values, such as \"concurrency: 1-16\"")
 		return d
 	}
 	for _, pair := range pairs(root) {
-		if pair.key.Value == "targets" {
-			d.targets = p.targets(pair.value)
+		if Key(pair.key.Value) == targetsKey {
+			p.addTargets(&d, pair.value)
 		} else {
 			p.set(d.top, pair, false)
 		}
@@ -106,39 +109,45 @@ func unalias(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-func (p parser) targets(list *yaml.Node) (targets []namedLayer) {
-	if list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
-		p.fail(list, "targets must be a list whose entries start with \"- name: …\"")
-		return nil
+func (p parser) addTargets(d *document, entries *yaml.Node) {
+	if entries.Kind != yaml.SequenceNode || len(entries.Content) == 0 {
+		p.fail(entries, "targets must be a list whose entries start with \"- name: …\"")
+		return
 	}
-	for _, entry := range list.Content {
-		t := namedLayer{layer: layer{}}
-		if entry = unalias(entry); entry.Kind == yaml.MappingNode {
-			for _, pair := range pairs(entry) {
-				if pair.key.Value == "name" {
-					t.name = strings.TrimSpace(pair.value.Value)
-				} else {
-					p.set(t.layer, pair, true)
-				}
-			}
-		}
+	for _, entry := range entries.Content {
+		entry = unalias(entry)
+		name, own := p.target(entry)
 		switch {
-		case t.name == "":
+		case name == "":
 			p.fail(entry, "each target needs a name, as in \"- name: local\"")
-		case slices.ContainsFunc(targets, func(other namedLayer) bool { return other.name == t.name }):
-			p.fail(entry, "two targets are named %q; give each its own name", t.name)
+		case d.targets[name] != nil:
+			p.fail(entry, "two targets are named %q; give each its own name", name)
 		default:
-			targets = append(targets, t)
+			d.addTarget(name, own)
 		}
 	}
-	return targets
+}
+
+func (p parser) target(entry *yaml.Node) (name string, own layer) {
+	own = layer{}
+	if entry.Kind != yaml.MappingNode {
+		return "", own
+	}
+	for _, pair := range pairs(entry) {
+		if pair.key.Value == "name" {
+			name = strings.TrimSpace(pair.value.Value)
+		} else {
+			p.set(own, pair, true)
+		}
+	}
+	return name, own
 }
 
 func (p parser) set(l layer, entry pair, inTarget bool) {
-	k, known := keyNamed(entry.key.Value)
+	k, known := lookUp(Key(entry.key.Value))
 	switch {
 	case !known:
-		p.fail(entry.key, "unknown key %q; the nearest is %q", entry.key.Value, nearestKey(entry.key.Value, "targets"))
+		p.fail(entry.key, "unknown key %q; the nearest is %q", entry.key.Value, nearestKey(entry.key.Value, targetsKey))
 		return
 	case k.runWide && inTarget:
 		p.fail(entry.key, "%s holds for the whole run; move it above targets", k.name)
@@ -155,9 +164,6 @@ func (p parser) set(l layer, entry pair, inTarget bool) {
 	l[k.name] = value{texts: texts, origin: fmt.Sprintf("%s:%d: %s", p.file, entry.key.Line, k.name)}
 }
 
-// separators joins the entries of the keys that may be written as a mapping.
-var separators = map[string]string{"header": ": ", "header_env": "=", "label": "=", "var": "=", "slo": "=", "reset": "="}
-
 // textsOf spells a YAML value as it would be typed after the flag.
 func textsOf(k key, n *yaml.Node) (texts []string, err error) {
 	switch {
@@ -165,7 +171,7 @@ func textsOf(k key, n *yaml.Node) (texts []string, err error) {
 		return []string{""}, nil
 	case n.Kind == yaml.ScalarNode:
 		return []string{n.Value}, nil
-	case n.Kind == yaml.SequenceNode && (k.is(repeated) || k.arg == "LIST" || k.arg == "LIMITS"):
+	case n.Kind == yaml.SequenceNode && k.is(repeated|list):
 		for _, item := range n.Content {
 			more, err := textsOf(k, unalias(item))
 			if err != nil {
@@ -174,19 +180,19 @@ func textsOf(k key, n *yaml.Node) (texts []string, err error) {
 			texts = append(texts, more...)
 		}
 		return texts, nil
-	case n.Kind == yaml.MappingNode && k.name == "extra_body":
+	case n.Kind == yaml.MappingNode && k.is(jsonObject):
 		var body any
 		if err := n.Decode(&body); err != nil {
 			return nil, err
 		}
 		data, err := json.Marshal(withTextKeys(body))
 		return []string{string(data)}, err
-	case n.Kind == yaml.MappingNode && separators[k.name] != "":
+	case n.Kind == yaml.MappingNode && k.joiner != "":
 		for _, entry := range pairs(n) {
 			if entry.value.Kind != yaml.ScalarNode {
 				return nil, fmt.Errorf("%s takes one plain value; put it in quotes", entry.key.Value)
 			}
-			texts = append(texts, entry.key.Value+separators[k.name]+entry.value.Value)
+			texts = append(texts, entry.key.Value+k.joiner+entry.value.Value)
 		}
 		return texts, nil
 	}
@@ -216,10 +222,11 @@ func withTextKeys(value any) any {
 }
 
 // nearestKey returns the key most like name, or best if none is nearer.
-func nearestKey(name, best string) string {
-	name = strings.ReplaceAll(strings.ToLower(strings.TrimLeft(name[:min(len(name), 100)], "-")), "-", "_")
+func nearestKey(name string, best Key) Key {
+	name = strings.TrimLeft(name[:min(len(name), 100)], "-")
+	name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
 	for _, k := range allKeys {
-		if levenshtein.ComputeDistance(name, k.name) < levenshtein.ComputeDistance(name, best) {
+		if levenshtein.ComputeDistance(name, string(k.name)) < levenshtein.ComputeDistance(name, string(best)) {
 			best = k.name
 		}
 	}

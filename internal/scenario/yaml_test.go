@@ -74,16 +74,3 @@ func TestYAMLFormsEqualTheFlags(t *testing.T) {
 		}
 	}
 }
-
-func FuzzFile(f *testing.F) {
-	for _, seed := range []string{"", "concurrency: 1-16\n", "targets:\n- &a {name: a}\n- {<<: [*a], name: b}\n", "extra_body: {1: [2]}\n---\n", "header: {a: b}\ndataset: []"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, file string) {
-		var found mistakes
-		s := resolve(nil, &found, parser{file: "f", found: &found}.parse([]byte(file)))
-		if s.check(&found); len(found) == 0 && len(s.Targets[0].Levels()) == 0 {
-			t.Errorf("%q: got no level and no mistake, want one or the other", file)
-		}
-	})
-}

@@ -39,7 +39,7 @@ func TestPromptsHaveTheAskedLengthWhateverTheTokenizer(t *testing.T) {
 		if err != nil {
 			t.Fatal(c.name, err)
 		}
-		corpus, err := workload.NewCorpus(v, "salt")
+		corpus, err := workload.NewCorpus(workload.Vocabulary(v), "salt")
 		if err != nil {
 			t.Fatal(c.name, err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sashabaranov/go-openai"
 
+	"loadgen/internal/rundir"
 	"loadgen/internal/support/version"
 )
 
@@ -63,7 +64,7 @@ func (e *engine) serveModels(w http.ResponseWriter, _ *http.Request) {
 	served := model{
 		ID:           e.Model,
 		Object:       "model",
-		Owner:        "loadgen-sim",
+		Owner:        rundir.Simulator,
 		ContextLimit: e.ContextLimit,
 		TimeScale:    e.TimeScale,
 	}

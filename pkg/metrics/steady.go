@@ -43,6 +43,16 @@ type pace struct {
 	steady bool
 }
 
+// matches reports whether two rates are the pace's own, to within the noise of any measurement.
+func (p *pace) matches(requestsPerSecond, tokensPerSecond float64) bool {
+	const noise = 0.005
+	return apart(requestsPerSecond, p.requestsPerSecond) <= noise &&
+		apart(tokensPerSecond, p.requestsPerSecond*p.tokensPerRequest) <= noise
+}
+
+// apart returns how far a rate is from another, as a share of that one.
+func apart(rate, from float64) float64 { return math.Abs(rate/from - 1) }
+
 const (
 	// agreement is how far, as a share, two rates or two cycles may differ and count as the same.
 	agreement = 0.02
@@ -63,52 +73,93 @@ func (l *loop) add(r *Record) {
 	}
 }
 
-// loopPace returns the pace of a closed loop, or nil if the measured span gives
-// the rates. One slot has no ramp, no drain and no overlap with its warm-up.
+// loopPace returns the pace of a closed loop, or nil if the measured span gives the rates.
 func (t *Tally) loopPace() *pace {
-	if t.loop == nil || t.loop.slots == 1 || t.counts.OK == 0 {
+	l := t.loop
+	// One slot has no ramp, no drain and no overlap with its warm-up. All that it
+	// can have is conversations, which its span may cut short.
+	if l == nil || l.slots*l.turns == 1 || t.counts.OK == 0 {
 		return nil
 	}
-	if t.loop.pace == nil {
-		t.loop.pace = t.loop.measure(newHistory(t))
+	if l.pace == nil {
+		l.pace = l.measure(newHistory(t))
 	}
-	return t.loop.pace
+	if l.slots == 1 && !l.pace.steady {
+		return nil
+	}
+	return l.pace
+}
+
+// A part is the endings, from first to last, that a pace is taken from.
+type part struct {
+	first, last int
+	// witness is the last ending that shows the pattern, which may be in the drain.
+	witness int
+	// queued is set if prefill never ran out of work.
+	queued bool
 }
 
 func (l *loop) measure(h history) *pace {
-	whole := h.overall()
-	cycle := l.slots * l.turns
+	longest := l.slots * l.turns
 	last := l.lastUnderFullLoad(h)
-	if last < cycle {
-		return whole
+	if last < longest {
+		return h.overall()
 	}
-	queued := h.alwaysQueued()
-	witness := last
-	if queued {
+	// The warm-up and each slot's first request are best left out.
+	warm := part{first: max(l.warmups, l.slots) - 1, last: last, witness: last, queued: h.alwaysQueued()}
+	if warm.queued {
 		// Nobody behind a request in a queue changes its time, so the drain shows the pattern too.
-		witness = len(h.replies) - 1
+		warm.witness = len(h.replies) - 1
 	}
-	cycle, repeats := h.period(cycle, witness)
-	// The warm-up and each slot's first request are left out as far as the rest
-	// allows. Cycles that differ need more of them to average out.
+	longer := h.reachingBack(warm, longest)
+	if warm.last-warm.first < longest {
+		return longer
+	}
+	// A warm-up that ran at another speed must not count, even if the rest is too short to be sure of.
+	cycle, repeats := h.period(longest, warm.first, warm.witness)
+	tolerance := agreement
+	if !repeats {
+		tolerance = h.blur(warm)
+	}
+	alone := h.over(warm.first, warm.last, cycle)
+	if alone == nil || apart(longer.requestsPerSecond, alone.requestsPerSecond) <= tolerance {
+		return longer
+	}
+	alone.steady = repeats
+	return alone
+}
+
+// blur returns how far, as a share, the pace of a part may be off because its cycles have no sharp edges.
+func (h history) blur(p part) float64 {
+	if !p.queued {
+		return 2 * agreement
+	}
+	return 2*agreement + float64(h.largestBurst()-1)/float64(p.last-p.first)
+}
+
+// reachingBack returns the pace of a part, with as many earlier endings as it takes to have enough cycles.
+func (h history) reachingBack(p part, longest int) *pace {
+	whole := h.overall()
+	cycle, repeats := h.period(longest, 0, p.witness)
+	// Cycles that differ need more of them to average out.
 	needed := cycle
 	if !repeats {
 		needed = fewestCycles * cycle
 	}
-	first := max(min(max(l.warmups, l.slots)-1, last-needed), 0)
-	steady := h.over(first, last, cycle)
+	first := max(min(p.first, p.last-needed), 0)
+	steady := h.over(first, p.last, cycle)
 	if steady == nil {
 		return whole
 	}
-	gap := math.Abs(whole.requestsPerSecond/steady.requestsPerSecond - 1)
+	gap := apart(whole.requestsPerSecond, steady.requestsPerSecond)
 	// Chunked prefill ends its steps in the middle of prompts, which blurs a cycle's
 	// edges by a step. The whole level has no such edges, and a server with a queue
 	// works as fast in the ramp and the drain.
-	if queued && !repeats && gap*float64(last-first) <= float64(h.largestBurst()) {
+	if p.queued && !repeats && gap*float64(p.last-first) <= float64(h.largestBurst()) {
 		whole.steady = true
 		return whole
 	}
-	steady.steady = witness-cycle+1 >= fewestCycles || gap <= agreement
+	steady.steady = p.witness-cycle+1 >= fewestCycles || gap <= agreement
 	return steady
 }
 
@@ -204,11 +255,11 @@ func (h history) largestBurst() int {
 	return largest
 }
 
-// period returns after how many endings, up to the last one given, their pattern
-// repeats best, and whether it does so closely. A server that takes fewer requests at a time than
-// there are slots has a cycle of its own, shorter than the longest.
-func (h history) period(longest, last int) (cycle int, repeats bool) {
-	first := max(last-4*longest, 0)
+// period returns after how many endings, among those from first to last, their pattern
+// repeats best, and whether it does so closely. A server that takes fewer requests at a
+// time than there are slots has a cycle of its own, shorter than the longest.
+func (h history) period(longest, first, last int) (cycle int, repeats bool) {
+	first = max(first, last-4*longest)
 	lengths := make([]float64, 0, last-first)
 	// spread is the standard deviation of the cycles' lengths over their mean.
 	spread := func(cycle int) float64 {

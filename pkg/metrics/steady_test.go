@@ -103,6 +103,31 @@ func TestASlowWarmupIsLeftOut(t *testing.T) {
 	checkFigure(t, "window", &s.WindowSeconds, 2)
 }
 
+func TestASlowWarmupIsLeftOutOfAShortLevel(t *testing.T) {
+	for _, perSlot := range []int{2, 3} {
+		took := append(slices.Repeat([]int{300}, 8), slices.Repeat([]int{100}, 8*perSlot)...)
+		checkFigure(t, "serial requests/s", Summarize(loopOf(8, 8, serial(8, took...))).RequestsPerSecond, 10)
+
+		// In lock step, the whole warm-up takes 900 ms, and each later batch 200 ms.
+		records := slices.Repeat([]*Record{success(0, 900)}, 8)
+		for i := range 8 * perSlot {
+			records = append(records, success(900+200*(i/8), 200))
+		}
+		checkFigure(t, "lock-step requests/s", Summarize(loopOf(8, 8, records)).RequestsPerSecond, 40)
+	}
+}
+
+func TestOneSlotCountsThePausesOfWholeConversations(t *testing.T) {
+	// Two turns of 100 ms with a pause of 800 ms between them. The warm-up has the first turn and its pause.
+	var records []*Record
+	for i := range 10 {
+		r := success(1000*(i/2)+900*(i%2), 100)
+		r.Turn = new(i % 2)
+		records = append(records, r)
+	}
+	checkFigure(t, "requests/s", Summarize(loopOf(1, 1, records)).RequestsPerSecond, 2)
+}
+
 func TestALoopsFailuresTakeTimeAndDeliverNothing(t *testing.T) {
 	records := serial(4, slices.Repeat([]int{100}, 44)...)
 	for i := 1; i < len(records); i += 2 {

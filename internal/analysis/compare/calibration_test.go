@@ -21,7 +21,7 @@ func verdicts(t *testing.T, rounds, repeats int, n noise, change float64) map[co
 	const runs, levels, wave = 10, 100, 3
 	random, counts := rand.New(rand.NewPCG(1, uint64(rounds))), map[compare.Verdict]int{}
 	for range runs {
-		f := testkit.NewForge(t, fmt.Sprintf("wave: true\nconcurrency: 1-%d:1\nrounds: %d\nrepeats: %d\ntargets: [{name: a}, {name: b}]", levels, rounds, repeats))
+		f := testkit.NewRunBuilder(t, fmt.Sprintf("wave: true\nconcurrency: 1-%d:1\nrounds: %d\nrepeats: %d\ntargets: [{name: a}, {name: b}]", levels, rounds, repeats))
 		for i := range 2 * levels * rounds {
 			cell := metrics.Cell{Target: "ab"[i%2 : i%2+1], Level: i / 2 % levels, Round: i / 2 / levels}
 			roundLuck := n.round*random.NormFloat64() + float64(i%2)*math.Log1p(change)

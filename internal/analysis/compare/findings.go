@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"loadgen/internal/analysis"
@@ -35,64 +34,93 @@ type Options struct {
 }
 
 // Saved returns the options that a run was made with.
-func Saved(run *analysis.Run, scoring analysis.Options) Options {
-	opts := Options{Gates: run.Scenario.Gates, Baseline: run.Scenario.Baseline}
+func Saved(run *analysis.Run, scoring analysis.Options) (Options, error) {
+	gates, err := gate.ParseAll(run.Scenario.Gates)
+	if err != nil {
+		return Options{}, exit.Errorf(exit.BadInput, "%s: gate: %w", run.Dir, err)
+	}
+	opts := Options{Gates: gates, Baseline: run.Scenario.Baseline}
 	if dir := run.Manifest.BaselineDir; dir != "" {
-		var err error
-		if opts.Base, err = analysis.Load(dir, scoring); err != nil {
+		opts.Base, err = analysis.Load(dir, scoring)
+		if err != nil {
 			opts.Missing = fmt.Sprintf("the baseline cannot be read: %v", err)
 		}
 	}
-	return opts
+	return opts, nil
 }
 
 // Judge compares and gates a run.
 func Judge(run *analysis.Run, opts Options) *Findings {
 	f := &Findings{Run: run, Base: opts.Base}
 	for _, t := range run.Targets {
-		if base, candidate, ok := opts.arms(run, t); ok && len(t.Levels) > 0 {
-			f.Comparisons = append(f.Comparisons, Compare(base, candidate))
+		if len(t.Levels) == 0 {
+			continue
+		}
+		if base, candidate, paired := opts.sidesFor(run, t); paired {
+			f.Comparisons = append(f.Comparisons, Targets(base, candidate))
 		}
 	}
-	f.Gates = checkGates(opts.Gates, run, f.Comparisons, opts.Missing)
+	f.Gates = []Check{}
+	for _, g := range opts.Gates {
+		f.Gates = append(f.Gates, f.checkGate(g, opts.Missing)...)
+	}
 	return f
 }
 
-// arms returns what target t is compared with. Between runs, targets pair by
-// name, unless the base has only one.
-func (opts Options) arms(run *analysis.Run, t *analysis.Target) (base, candidate Arm, ok bool) {
+// sidesFor returns a target and what it is compared with, or false if that is nothing.
+// Between runs, targets pair by name, unless the base has only one.
+func (opts Options) sidesFor(run *analysis.Run, t *analysis.Target) (base, candidate Side, paired bool) {
+	candidate = Side{Name: t.Name, Run: run, Target: t}
 	if opts.Base == nil {
 		first := cmp.Or(run.Target(opts.Baseline), run.Targets[0])
-		return Arm{first.Name, run, first}, Arm{t.Name, run, t}, t != first && opts.Missing == ""
+		return Side{Name: first.Name, Run: run, Target: first}, candidate, t != first && opts.Missing == ""
 	}
-	other := cmp.Or(opts.Base.Target(opts.Baseline), opts.Base.Target(t.Name))
-	if other == nil && len(opts.Base.Targets) == 1 {
-		other = opts.Base.Targets[0]
+	base = Side{Run: opts.Base, Target: cmp.Or(opts.Base.Target(opts.Baseline), opts.Base.Target(t.Name))}
+	if len(opts.Base.Targets) == 1 {
+		base.Target = opts.Base.Targets[0]
 	}
-	if other == nil {
+	if base.Target == nil {
 		return base, candidate, false
 	}
-	baseName, name := RunNames(opts.Base, run)
-	if len(run.Targets)+len(opts.Base.Targets) > 2 {
-		baseName, name = baseName+" "+other.Name, name+" "+t.Name
+	base.Name, candidate.Name = RunNames(opts.Base, run)
+	if len(run.Targets) > 1 || len(opts.Base.Targets) > 1 {
+		base.Name += " " + base.Target.Name
+		candidate.Name += " " + t.Name
 	}
-	return Arm{baseName, opts.Base, other}, Arm{name, run, t}, true
+	return base, candidate, true
 }
 
 // RunNames tells two runs apart by their folders, or else by their roles.
-func RunNames(base, candidate *analysis.Run) (string, string) {
-	if a, b := filepath.Base(base.Dir), filepath.Base(candidate.Dir); a != b {
-		return a, b
+func RunNames(base, candidate *analysis.Run) (baseName, candidateName string) {
+	baseName = filepath.Base(base.Dir)
+	candidateName = filepath.Base(candidate.Dir)
+	if baseName == candidateName {
+		return "base", "candidate"
 	}
-	return "base", "candidate"
+	return baseName, candidateName
+}
+
+// Count returns how many of the gates' checks had an outcome.
+func (f *Findings) Count(outcome Outcome) (n int) {
+	for _, check := range f.Gates {
+		if check.Outcome == outcome {
+			n++
+		}
+	}
+	return n
 }
 
 // Err returns the error, with its exit code, that the findings amount to.
 func (f *Findings) Err() error {
 	invalid := f.Invalid()
+	listed := map[*analysis.Level]bool{}
+	for _, l := range invalid {
+		listed[l] = true
+	}
 	for _, c := range f.Comparisons {
 		for _, p := range c.Levels {
-			if !p.Base.Valid && !slices.Contains(invalid, p.Base) {
+			if !p.Base.Valid && !listed[p.Base] {
+				listed[p.Base] = true
 				invalid = append(invalid, p.Base)
 			}
 		}

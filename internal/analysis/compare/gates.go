@@ -28,72 +28,90 @@ type Check struct {
 	Level   string  `json:"level"`
 	Outcome Outcome `json:"outcome"`
 	Message string  `json:"message"`
+
+	// Condition is the gate without its selector.
+	Condition string `json:"-"`
 }
 
-const burstyGaps = "the stream arrived in bursts, so its gaps are not the model's"
+// checks collects one gate's checks.
+type checks struct {
+	gate gate.Gate
+	all  []Check
+}
 
-func checkGates(gates []gate.Gate, run *analysis.Run, comparisons []*Comparison, noBaseline string) []Check {
-	checks := []Check{}
-	for _, g := range gates {
-		before := len(checks)
-		add := func(level string, outcome Outcome, message string) {
-			checks = append(checks, Check{g.Text, level, outcome, message})
+func (c *checks) add(level string, outcome Outcome, message string) {
+	c.all = append(c.all,
+		Check{Gate: c.gate.Text, Condition: c.gate.Condition, Level: level, Outcome: outcome, Message: message})
+}
+
+// checkGate never lets a gate pass for want of levels to check. If the baseline
+// cannot be read, noBaseline says why.
+func (f *Findings) checkGate(g gate.Gate, noBaseline string) []Check {
+	c := checks{gate: g}
+	if g.Relative {
+		for _, comparison := range f.Comparisons {
+			c.addChanges(comparison)
 		}
-		if g.Relative {
-			for _, c := range comparisons {
-				for _, p := range c.Levels {
-					if gated(g, p.Candidate) {
-						outcome, message := p.check(g)
-						add(p.Candidate.String(), outcome, message)
-					}
-				}
-				for _, l := range c.Arms[1].Target.Levels {
-					if base := c.Arms[0]; gated(g, l) && !base.Run.Complete && base.Target.Match(l) == nil {
-						add(l.String(), Undecided, "the base run did not finish, and lacks this level")
-					}
-				}
-			}
-		} else {
-			for _, l := range run.Levels {
-				if gated(g, l) {
-					outcome, message := checkValue(g, l)
-					add(l.String(), outcome, message)
-				}
-			}
-		}
-		switch {
-		case g.Relative && noBaseline != "":
-			add("all levels", Undecided, noBaseline)
-		case len(checks) == before && g.Relative:
-			add("no level", Undecided, "the gate selects no level that the base has too; check its target and load")
-		case len(checks) == before:
-			add("no level", Undecided, "the gate selects no level that was measured; check its target and load")
-		case !run.Complete && !slices.ContainsFunc(checks[before:], func(c Check) bool { return c.Outcome != Passed }):
-			add("unmeasured levels", Undecided, "the run has not finished")
+	} else {
+		c.addValues(f.Levels)
+	}
+	allPassed := !slices.ContainsFunc(c.all, func(check Check) bool { return check.Outcome != Passed })
+	switch {
+	case g.Relative && noBaseline != "":
+		c.add("all levels", Undecided, noBaseline)
+	case len(c.all) == 0 && g.Relative:
+		c.add("no level", Undecided, "the gate selects no level that the base has too; check its target and load")
+	case len(c.all) == 0:
+		c.add("no level", Undecided, "the gate selects no level that was measured; check its target and load")
+	case allPassed && !f.Complete:
+		c.add("unmeasured levels", Undecided, "the run has not finished")
+	}
+	return c.all
+}
+
+func (c *checks) addValues(levels []*analysis.Level) {
+	for _, l := range levels {
+		if applies(c.gate, l) {
+			outcome, message := checkValue(c.gate, l)
+			c.add(l.String(), outcome, message)
 		}
 	}
-	return checks
 }
 
-// gated leaves out the steps that a search took on its way, since some are meant to fail.
-func gated(g gate.Gate, l *analysis.Level) bool {
-	chosen := g.Selector.Concurrency > 0 || g.Selector.Rate > 0
-	return l.Load.SelectedBy(g.Selector, l.Target) && (l.Of.Search == nil || chosen || l.Of.Search.Level == l || l.Of.Search.Level == nil)
+func (c *checks) addChanges(comparison *Comparison) {
+	for _, p := range comparison.Levels {
+		if applies(c.gate, p.Candidate) {
+			outcome, message := checkChange(c.gate, p)
+			c.add(p.Candidate.String(), outcome, message)
+		}
+	}
+	base := comparison.BaseSide
+	for _, l := range comparison.CandidateSide.Target.Levels {
+		if applies(c.gate, l) && !base.Run.Complete && base.Target.Match(l) == nil {
+			c.add(l.String(), Undecided, "the base run did not finish, and lacks this level")
+		}
+	}
+}
+
+// applies leaves out the steps that a search took on its way to an answer, since
+// some are meant to fail. A gate that names a load applies to that step all the same.
+func applies(g gate.Gate, l *analysis.Level) bool {
+	search := l.Of.Search
+	onTheWay := search != nil && search.Level != nil && search.Level != l
+	return g.Selector.Selects(l.Target, l.Point) && (!onTheWay || g.Selector.NamesLoad())
 }
 
 func checkValue(g gate.Gate, l *analysis.Level) (Outcome, string) {
-	v, exists := felt(g.Figure).Of(l)
-	seen := fmt.Sprintf("%s is %s", g.Figure, gate.UnitOf(g.Figure).Format(v))
+	v, exists := g.Figure.Felt(&l.Stats)
+	seen := g.Figure.Name + " is " + g.Figure.Unit.Format(v)
 	if math.IsInf(v, 1) {
-		seen = fmt.Sprintf("%s falls on a failed request", g.Figure)
+		seen = g.Figure.Name + " falls on a failed request"
 	}
-	switch {
+	switch doubt := l.Doubt(g.Figure); {
 	case !exists:
-		return Undecided, fmt.Sprintf("the level has no %s", g.Figure)
-	case felt(g.Figure).Distorted(l):
-		return Undecided, burstyGaps
-	case g.Figure.String() == "cache_hit_ratio" && l.Warned(analysis.PartialHitCounts):
-		return Undecided, seen + ", but only some replies report their cached tokens"
+		return Undecided, "the level has no " + g.Figure.Name
+	case doubt != "":
+		return Undecided, seen + ", but " + doubt
 	case !g.Holds(v):
 		return Failed, seen
 	case !l.Valid:
@@ -104,33 +122,38 @@ func checkValue(g gate.Gate, l *analysis.Level) (Outcome, string) {
 	return Passed, seen
 }
 
-func (p *Pair) check(g gate.Gate) (Outcome, string) {
-	m := felt(g.Figure)
-	c, exists := p.change(m)
-	seen := fmt.Sprintf("%s changed by %s", g.Figure, units.Change(c.Estimate))
-	switch {
+func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
+	c, exists := p.change(g.Figure, g.Figure.Felt)
+	seen := g.Figure.Name + " changed by " + units.Change(c.Estimate)
+	switch doubt := p.doubt(g.Figure); {
 	case p.Refused != "":
 		return Undecided, p.Refused
 	case !exists:
-		return Undecided, fmt.Sprintf("a side has no %s", g.Figure)
-	case p.distorted(m):
-		return Undecided, burstyGaps
-	case min(c.Units[0], c.Units[1]) < 2:
-		return Undecided, fmt.Sprintf("%s, but one %s gives no interval; run both sides with at least 3 (--%[2]ss 5 is better)", seen, p.unit)
+		return Undecided, "a side has no " + g.Figure.Name
+	case doubt != "":
+		return Undecided, seen + ", but " + doubt
+	case p.hasOneUnit():
+		return Undecided, fmt.Sprintf("%s, but one %s gives no interval; "+
+			"run both sides with at least 3 (--%[2]ss 5 is better)", seen, p.unitName)
 	case c.Interval == nil:
-		return Undecided, fmt.Sprintf("%s, but in some %ss it was zero or fell on a failure, which gives no interval; gate on its value instead", seen, p.unit)
+		return Undecided, fmt.Sprintf("%s, but in some %ss it was zero or fell on a failure, "+
+			"which gives no interval; gate on its value instead", seen, p.unitName)
 	}
 	seen += " (95% interval " + c.IntervalText() + ")"
-	switch low, high := g.Holds(c.Interval.Low), g.Holds(c.Interval.High); {
-	case low && high:
+	lowHolds := g.Holds(c.Interval.Low)
+	highHolds := g.Holds(c.Interval.High)
+	switch {
+	case lowHolds && highHolds:
 		return Passed, seen
-	case !low && !high:
+	case !lowHolds && !highHolds:
 		return Failed, seen
 	}
 	if n, found := unitsNeeded(c, g.Bound); found {
-		return Undecided, fmt.Sprintf("%s; about %d %ss on each side would decide (--%[3]ss %[2]d)", seen, n, p.unit)
+		return Undecided, fmt.Sprintf("%s; about %d %ss on each side would decide (--%[3]ss %[2]d)",
+			seen, n, p.unitName)
 	}
-	return Undecided, fmt.Sprintf("%s; that is so near the bound that even %d %ss would hardly decide", seen, mostUnits, p.unit)
+	return Undecided, fmt.Sprintf("%s; that is so near the bound that even %d %ss would hardly decide",
+		seen, mostUnits, p.unitName)
 }
 
 const mostUnits = 200

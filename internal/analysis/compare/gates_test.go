@@ -22,7 +22,7 @@ func wave(ttft int) []metrics.Record {
 
 // runOf returns a run of one level with a repeat for each wave.
 func runOf(t *testing.T, more string, waves ...[]metrics.Record) *analysis.Run {
-	f := testkit.NewForge(t, fmt.Sprintf("wave: true\nconcurrency: 10\nrepeats: %d\n%s", len(waves), more))
+	f := testkit.NewRunBuilder(t, fmt.Sprintf("wave: true\nconcurrency: 10\nrepeats: %d\n%s", len(waves), more))
 	for repeat, records := range waves {
 		f.Cell(metrics.Cell{Repeat: repeat}, records)
 	}
@@ -85,7 +85,7 @@ func TestGates(t *testing.T) {
 
 func TestLevelsPairByLoadAndDifferencesAreNamed(t *testing.T) {
 	sweep := func(scenario string, ttfts ...int) *analysis.Run {
-		f := testkit.NewForge(t, "wave: true\n"+scenario)
+		f := testkit.NewRunBuilder(t, "wave: true\n"+scenario)
 		for level, ttft := range ttfts {
 			f.Cell(metrics.Cell{Level: level}, wave(ttft))
 		}
@@ -101,7 +101,7 @@ func TestLevelsPairByLoadAndDifferencesAreNamed(t *testing.T) {
 	testkit.Must(t, err)
 	base.Complete = false
 	testkit.Contains(t, compare.Judge(candidate, compare.Options{Base: base, Gates: []gate.Gate{g}}).Gates[0].Message, "the base run did not finish")
-	_, err = compare.CompareDirs([]string{base.Dir, sweep("concurrency: 2\ninput_tokens: 9", 1).Dir}, "", nil, analysis.Options{})
+	_, err = compare.Dirs([]string{base.Dir, sweep("concurrency: 2\ninput_tokens: 9", 1).Dir}, "", nil, analysis.Options{})
 	if exit.CodeOf(err) != exit.BadInput {
 		t.Errorf("runs with no level in common: %v", err)
 	}

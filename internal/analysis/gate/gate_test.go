@@ -3,34 +3,36 @@ package gate
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 )
 
 func describe(g Gate) string {
 	operator := map[bool]string{true: "<", false: ">"}[g.AtMost] + map[bool]string{false: "="}[g.Strict]
-	return fmt.Sprintf("%s %s %v%s", g.Figure, operator, g.Bound, map[bool]string{true: " relative"}[g.Relative])
+	return fmt.Sprintf("%s %s %v%s", g.Figure.Name, operator, g.Bound, map[bool]string{true: " relative"}[g.Relative])
 }
 
 func TestParse(t *testing.T) {
+	type settings = map[string]string
 	for _, c := range []struct {
 		text, want string
 		selector   Selector
 	}{
 		{text: "ttft.p95<=400ms", want: "ttft.p95 <= 400"},
 		{text: " TTFT_ms.P99.9 < 1.5 s ", want: "ttft.p99.9 < 1500"},
-		{text: "attainment>=95%", want: "attainment >= 0.95"},
-		{text: "slo_attainment>0.9", want: "attainment > 0.9"},
+		{text: "attainment>=95%", want: "slo_attainment >= 0.95"},
+		{text: "slo_attainment>0.9", want: "slo_attainment > 0.9"},
 		{text: "error_rate<=0", want: "error_rate <= 0"},
 		{text: "goodput>=2.5/s", want: "goodput_per_s >= 2.5"},
 		{text: "ttft.p50<=-25%", want: "ttft.p50 <= -0.25 relative"},
 		{text: "output_tokens_per_s>=+20%", want: "output_tokens_per_s >= 0.2 relative"},
-		{"ttft.p50{target=array,concurrency=16}<=1s", "ttft.p50 <= 1000", Selector{Target: "array", Concurrency: 16}},
-		{`e2e.max{ target = "a b", rate=0.5 }<1s`, "e2e.max < 1000", Selector{Target: "a b", Rate: 0.5}},
-		{"tbt.mean{input_tokens=uniform(1k,2k),output_tokens=1k}<1s", "tbt.mean < 1000", Selector{Input: "uniform(1024,2048)", Output: "1024"}},
+		{"ttft.p50{target=array,concurrency=16}<=1s", "ttft.p50 <= 1000", Selector{Target: "array", Settings: settings{"concurrency": "16"}}},
+		{`e2e.max{ target = "a b", rate=0.5 }<1s`, "e2e.max < 1000", Selector{Target: "a b", Settings: settings{"rate": "0.5"}}},
+		{"tbt.mean{input_tokens=uniform(1k,2k),output_tokens=1k}<1s", "tbt.mean < 1000", Selector{Settings: settings{"input_tokens": "uniform(1024,2048)", "output_tokens": "1024"}}},
 	} {
 		g, err := Parse(c.text)
-		if err != nil || describe(g) != c.want || g.Selector != c.selector {
+		if err != nil || describe(g) != c.want || !reflect.DeepEqual(g.Selector, c.selector) {
 			t.Errorf("Parse(%q) = %s %+v (%v), want %s %+v", c.text, describe(g), g.Selector, err, c.want, c.selector)
 		}
 	}
@@ -78,7 +80,7 @@ func TestHolds(t *testing.T) {
 func TestBoundsPrintInTheirUnit(t *testing.T) {
 	for text, want := range map[string]string{"ttft.p95<1500ms": "1.50s", "requests_per_s>12": "12.0/s", "cache_hit_ratio>0.5": "50%"} {
 		g, err := Parse(text)
-		if got := UnitOf(g.Figure).Format(g.Bound); err != nil || got != want {
+		if got := g.Figure.Unit.Format(g.Bound); err != nil || got != want {
 			t.Errorf("%s: got %q (%v), want %q", text, got, err, want)
 		}
 	}
@@ -93,7 +95,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := Parse(g.Text); err != nil || again != g {
+		if again, err := Parse(g.Text); err != nil || describe(again) != describe(g) {
 			t.Errorf("%q: its text parses as %+v (%v), want %+v", text, again, err, g)
 		}
 		if g.Holds(g.Bound) == g.Strict {

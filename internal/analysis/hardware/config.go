@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/textfile"
 )
@@ -67,14 +68,14 @@ var ungated = []string{"gpt_neox", "opt", "phi", "starcoder2", "falcon", "nemotr
 const maxConfigBytes = 16 << 20
 
 // readConfig returns the sizes of the model that a config.json describes. A precision, if given, beats the file's.
-func readConfig(path string, precision scenario.Precision) (Model, error) {
+func readConfig(path string, precision scenario.Precision) (rundir.Model, error) {
 	data, err := textfile.Read(path, maxConfigBytes)
 	if err != nil {
-		return Model{}, err
+		return rundir.Model{}, err
 	}
 	var c config
 	if err := json.Unmarshal(data, &c); err != nil {
-		return Model{}, explainJSON(path, data, err)
+		return rundir.Model{}, explainJSON(path, data, err)
 	}
 	if c.Text != nil {
 		c = c.languageModel()
@@ -86,7 +87,7 @@ func readConfig(path string, precision scenario.Precision) (Model, error) {
 	}
 	m, err := c.model()
 	if err != nil {
-		return Model{}, fmt.Errorf("%s: %w; give --params and --kv-bytes-per-token instead", path, err)
+		return rundir.Model{}, fmt.Errorf("%s: %w; give --params and --kv-bytes-per-token instead", path, err)
 	}
 	return m, nil
 }
@@ -117,18 +118,18 @@ func explainJSON(path string, data []byte, err error) error {
 }
 
 // model works out the sizes that the config implies.
-func (c *config) model() (Model, error) {
+func (c *config) model() (rundir.Model, error) {
 	if err := c.validate(); err != nil {
-		return Model{}, err
+		return rundir.Model{}, err
 	}
-	var m Model
+	var m rundir.Model
 	c.setWeightFormat(&m)
 	layer := c.attention()
 	m.AttentionSize = c.Layers * c.Heads * layer.headSize
 	m.KVBytesPerToken = c.Layers * layer.cachedValues * c.bytesPerValue()
 	c.setParams(&m, layer.params)
 	if c.hasPartialAttention() {
-		m.addCaveat("sliding-window and linear layers are counted as full attention, which overstates long contexts")
+		m.AddCaveat("sliding-window and linear layers are counted as full attention, which overstates long contexts")
 	}
 	return m, nil
 }
@@ -161,7 +162,7 @@ func (c *config) bytesPerValue() float64 {
 }
 
 // setWeightFormat sets how large a weight is, or adds a caveat if that is unknown.
-func (c *config) setWeightFormat(m *Model) {
+func (c *config) setWeightFormat(m *rundir.Model) {
 	m.BytesPerParam = c.bytesPerValue()
 	switch {
 	case c.Quantization.Bits > 0:
@@ -170,13 +171,13 @@ func (c *config) setWeightFormat(m *Model) {
 		m.BytesPerParam = 1
 		m.FP8 = true
 	case c.Quantization.Method != "":
-		m.addCaveat("the weights' size under " + c.Quantization.Method + " is not known; set --precision")
+		m.AddCaveat("the weights' size under " + c.Quantization.Method + " is not known; set --precision")
 	}
 }
 
 // setParams counts the model's parameters, given those of one layer's attention.
 // A layer's feed-forward part is either dense, or sparse with experts.
-func (c *config) setParams(m *Model, attentionParams float64) {
+func (c *config) setParams(m *rundir.Model, attentionParams float64) {
 	experts := c.expertCount()
 	var sparseLayers float64
 	if experts > 0 {

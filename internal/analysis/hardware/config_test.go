@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 )
@@ -28,7 +29,7 @@ func writeConfig(t *testing.T, members string) string {
 	return path
 }
 
-func mustResolve(t *testing.T, h scenario.Hardware) System {
+func mustResolve(t *testing.T, h scenario.Hardware) rundir.System {
 	t.Helper()
 	s, err := Resolve(h)
 	if err != nil {

@@ -1,6 +1,10 @@
 package hardware
 
-import "math"
+import (
+	"math"
+
+	"loadgen/internal/rundir"
+)
 
 // Work is what a server had to compute, in terms that need no model.
 type Work struct {
@@ -15,9 +19,13 @@ type Work struct {
 // RequestWork returns the work behind one request. Cached tokens cost no
 // prefill, but every later token still attends to them.
 func RequestWork(prompt, cached, output int) Work {
-	p, fresh, decoded := float64(prompt), float64(max(prompt-cached, 0)), float64(max(output-1, 0))
+	p := float64(prompt)
+	fresh := float64(max(prompt-cached, 0))
+	decoded := float64(max(output-1, 0))
 	return Work{
-		Prefilled: fresh, Decoded: decoded, Requests: 1,
+		Prefilled:    fresh,
+		Decoded:      decoded,
+		Requests:     1,
 		PrefillPairs: fresh * (2*p - fresh + 1) / 2,
 		DecodePairs:  decoded * (p + (decoded+1)/2),
 	}
@@ -46,7 +54,7 @@ type Utilization struct {
 
 // Estimate returns the utilization for work done in the given seconds, with
 // batch requests decoding together, or nil if the model is not known.
-func (s System) Estimate(w Work, seconds, batch float64) *Utilization {
+func Estimate(s rundir.System, w Work, seconds, batch float64) *Utilization {
 	if s.Params == 0 || seconds <= 0 || w.Requests+w.Decoded == 0 {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/units"
 )
@@ -35,18 +36,18 @@ func TestAddScalesEachStage(t *testing.T) {
 func TestMFUOf600TFLOPS(t *testing.T) {
 	// 2 × 30B × 160,000 tokens over 2 s on 8 GPUs.
 	s := mustResolve(t, scenario.Hardware{Params: 30e9, GPUs: 8, PeakTFLOPS: 1979})
-	u := s.Estimate(RequestWork(160_000, 0, 1), 2, 1)
+	u := Estimate(s, RequestWork(160_000, 0, 1), 2, 1)
 	if u.TFLOPS != 600 || units.Percent(*u.MFU) != "30.3%" || u.MBU != nil {
 		t.Errorf("got %v TFLOPS, MFU %v and MBU %v; want 600, 30.3%% and none", u.TFLOPS, *u.MFU, u.MBU)
 	}
 }
 
 func TestEstimate(t *testing.T) {
-	dense := Model{Params: 1200, HeadParams: 100, LookupParams: 100, AttentionSize: 10, KVBytesPerToken: 8, BytesPerParam: 2}
-	sparse := Model{Params: 1000, ExpertParams: 800, ActiveExpertShare: 0.25, BytesPerParam: 1}
+	dense := rundir.Model{Params: 1200, HeadParams: 100, LookupParams: 100, AttentionSize: 10, KVBytesPerToken: 8, BytesPerParam: 2}
+	sparse := rundir.Model{Params: 1000, ExpertParams: 800, ActiveExpertShare: 0.25, BytesPerParam: 1}
 	for _, c := range []struct {
 		name                string
-		model               Model
+		model               rundir.Model
 		work                Work
 		batch, flops, bytes float64
 	}{
@@ -57,7 +58,7 @@ func TestEstimate(t *testing.T) {
 		{"one token reads its own experts", sparse, Work{Decoded: 1}, 1, 2 * 400, 400},
 		{"two tokens read more experts", sparse, Work{Decoded: 2}, 2, 2 * 400 * 2, 200 + 800*(1-0.75*0.75)},
 	} {
-		u := System{Model: c.model, PeakFLOPS: 1, PeakBandwidth: 1}.Estimate(c.work, 1, c.batch)
+		u := Estimate(rundir.System{Model: c.model, PeakFLOPS: 1, PeakBandwidth: 1}, c.work, 1, c.batch)
 		if *u.MFU != c.flops || *u.MBU != c.bytes {
 			t.Errorf("%s: got %v FLOPs and %v bytes, want %v and %v", c.name, *u.MFU, *u.MBU, c.flops, c.bytes)
 		}
@@ -67,16 +68,16 @@ func TestEstimate(t *testing.T) {
 func TestAttentionDominatesLongContexts(t *testing.T) {
 	s := mustResolve(t, scenario.Hardware{ModelConfig: writeConfig(t, qwen3)})
 	work := RequestWork(128<<10, 0, 1)
-	with := s.Estimate(work, 1, 1).TFLOPS
+	with := Estimate(s, work, 1, 1).TFLOPS
 	s.AttentionSize = 0
-	if got := math.Round(100 * (1 - s.Estimate(work, 1, 1).TFLOPS/with)); got != 75 {
+	if got := math.Round(100 * (1 - Estimate(s, work, 1, 1).TFLOPS/with)); got != 75 {
 		t.Errorf("attention is %v%% of a 128k prefill, want 75%%", got)
 	}
 }
 
 func TestNoEstimateWithoutModelTimeOrWork(t *testing.T) {
-	s, work := System{Model: Model{Params: 1}}, RequestWork(1, 0, 1)
-	for name, got := range map[string]*Utilization{"model": System{}.Estimate(work, 1, 1), "time": s.Estimate(work, 0, 1), "work": s.Estimate(Work{}, 1, 1)} {
+	s, work := rundir.System{Model: rundir.Model{Params: 1}}, RequestWork(1, 0, 1)
+	for name, got := range map[string]*Utilization{"model": Estimate(rundir.System{}, work, 1, 1), "time": Estimate(s, work, 0, 1), "work": Estimate(s, Work{}, 1, 1)} {
 		if got != nil {
 			t.Errorf("with no %s: got %+v, want nil", name, got)
 		}

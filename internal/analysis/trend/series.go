@@ -6,14 +6,15 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"loadgen/internal/analysis/compare"
+	"loadgen/internal/analysis"
+	"loadgen/internal/plan/point"
 )
 
 // A Series is one figure of one level, night by night.
 type Series struct {
 	// Level is AllLevels for the geometric mean over them.
-	Level  string `json:"level"`
-	Figure string `json:"figure"`
+	Level string `json:"level"`
+	Name  string `json:"figure"`
 	// Values has an entry for each night, nil where it has no such figure.
 	Values []*float64 `json:"values"`
 	// Usual is the geometric mean of the nights that the newest is gated
@@ -26,9 +27,13 @@ type Series struct {
 	// Shift is the latest lasting change, if there is one.
 	Shift *Shift `json:"lasting_change"`
 
-	Measure compare.Measure `json:"-"`
-	floor   noise
-	lengths string // which a session set can change without any setting changing
+	Figure *analysis.Figure `json:"-"`
+	floor  noise
+	point  point.Key
+}
+
+func newSeries(level string, figure *analysis.Figure, floor noise, values ...*float64) *Series {
+	return &Series{Level: level, Name: figure.Name, Figure: figure, floor: floor, Values: values}
 }
 
 // AllLevels is the level of a series that pools the others.
@@ -43,21 +48,26 @@ type Shift struct {
 	Worse  bool    `json:"worse"`
 }
 
-// The chance that a quiet night fails is at most the sum of these. Most of it
-// goes to the three pooled figures, since a real regression seldom keeps to one
-// level, and tests of single levels would dilute it.
+// The chance that a quiet night fails is at most the sum of these. Most of it goes
+// to the figures that are pooled over all levels, since a real regression seldom
+// keeps to one level, and tests of single levels would dilute it.
 const (
-	pooledChance = 0.004 // for each of three
-	singleChance = 0.005 // over all other series
+	pooledChance = 0.012
+	singleChance = 0.005
 )
 
-var pooledMeasures = []compare.Measure{compare.TTFTMedian, compare.TPOTMedian, compare.Throughput}
-
-const usualFloor noise = 0.01
+// The least noise that a series is taken to have.
+const (
+	usualFloor noise = 0.01
+	// A p99 can jump with one hiccup, which a normal spread would not allow for.
+	tailFloor noise = 0.05
+	// A search has no finer resolution than this.
+	searchFloor noise = 0.05
+)
 
 // sign turns a logarithm so that more is worse.
 func (s *Series) sign() float64 {
-	if s.Measure.HigherIsBetter {
+	if s.Figure.HigherIsBetter {
 		return -1
 	}
 	return 1
@@ -67,23 +77,24 @@ func (s *Series) sign() float64 {
 func (s *Series) logs() (logs []float64, nights []int) {
 	for night, v := range s.Values {
 		if v != nil && *v > 0 {
-			logs, nights = append(logs, s.sign()*math.Log(*v)), append(nights, night)
+			logs = append(logs, s.sign()*math.Log(*v))
+			nights = append(nights, night)
 		}
 	}
 	return logs, nights
 }
 
-// pool returns the geometric mean, night by night, of the levels that have had
-// a figure on every night.
-func pool(m compare.Measure, all []*Series) *Series {
-	pooled := &Series{Level: AllLevels, Figure: m.Name, Measure: m, floor: usualFloor}
+// pool returns the geometric mean, night by night, of the levels that have had a
+// figure on every night. It returns nil if none has.
+func pool(figure *analysis.Figure, all []*Series) *Series {
 	members := slices.DeleteFunc(slices.Clone(all), func(s *Series) bool {
 		logs, _ := s.logs()
-		return s.Figure != m.Name || len(logs) < len(s.Values)
+		return s.Figure != figure || len(logs) < len(s.Values)
 	})
 	if len(members) == 0 {
 		return nil
 	}
+	pooled := newSeries(AllLevels, figure, usualFloor)
 	for night := range members[0].Values {
 		values := make([]float64, len(members))
 		for i, s := range members {
@@ -96,9 +107,10 @@ func pool(m compare.Measure, all []*Series) *Series {
 
 // judge gates the last value of each series, and returns them with the pooled ones first.
 func judge(singles []*Series) (all []*Series) {
-	for _, m := range pooledMeasures {
-		if pooled := pool(m, singles); pooled != nil {
-			pooled.judge(pooledChance)
+	overall := analysis.FiguresIn(analysis.OverallTrends)
+	for _, figure := range overall {
+		if pooled := pool(figure, singles); pooled != nil {
+			pooled.judge(pooledChance / float64(len(overall)))
 			all = append(all, pooled)
 		}
 	}
@@ -108,33 +120,44 @@ func judge(singles []*Series) (all []*Series) {
 	return append(all, singles...)
 }
 
+// judge calls the newest night a regression if a usual one is as bad with less than the given chance.
 func (s *Series) judge(chance float64) {
-	logs, nights := s.logs()
-	settled := logs
-	from, at := s.floor.lastChange(settled, 1)
-	for at > 0 && len(settled)-at < lasting { // too young to call lasting
-		settled = settled[:at]
-		from, at = s.floor.lastChange(settled, 1)
-	}
-	if at > 0 {
-		shift := stat.Mean(settled[at:], nil) - stat.Mean(settled[from:at], nil)
-		s.Shift = &Shift{Night: nights[at], Change: math.Expm1(s.sign() * shift), Worse: shift > 0}
-	}
+	s.Shift = s.lastingShift()
 	newest := s.Values[len(s.Values)-1]
-	if newest != nil && *newest > 0 {
-		logs = logs[:len(logs)-1]
-	}
-	if newest == nil || len(logs) < FewestNights {
+	if newest == nil {
 		return
 	}
-	usual := s.floor.usual(logs)
-	mean, sd := stat.MeanStdDev(usual, nil)
-	s.Usual, s.Spread = new(math.Exp(s.sign()*mean)), &sd
+	earlier, _ := s.logs()
+	if *newest > 0 {
+		earlier = earlier[:len(earlier)-1]
+	}
+	if len(earlier) < FewestNights {
+		return
+	}
+	usual := s.floor.usual(earlier)
+	mean, deviation := stat.MeanStdDev(usual, nil)
+	s.Usual = new(math.Exp(s.sign() * mean))
+	s.Spread = &deviation
 	s.Change = new(*newest / *s.Usual - 1)
 	if *newest > 0 {
 		s.Regressed = s.floor.surprise(usual, s.sign()*math.Log(*newest)) < chance
 	} else {
-		// Nothing at all, where there always was something.
-		s.Regressed = s.Measure.HigherIsBetter && len(logs) == len(s.Values)-1
+		// Zero has no logarithm. It is a regression if every earlier night had something.
+		s.Regressed = s.Figure.HigherIsBetter && len(earlier) == len(s.Values)-1
 	}
+}
+
+// lastingShift returns the latest change that is old enough to call lasting, or nil.
+func (s *Series) lastingShift() *Shift {
+	logs, nights := s.logs()
+	from, at := s.floor.lastChange(logs, 1)
+	for at > 0 && len(logs)-at < lasting {
+		logs = logs[:at]
+		from, at = s.floor.lastChange(logs, 1)
+	}
+	if at == 0 {
+		return nil
+	}
+	shift := stat.Mean(logs[at:], nil) - stat.Mean(logs[from:at], nil)
+	return &Shift{Night: nights[at], Change: math.Expm1(s.sign() * shift), Worse: shift > 0}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"loadgen/internal/analysis/compare"
+	"loadgen/internal/analysis"
 )
 
 // A world makes histories of five levels with 3% noise, of which some share is common to a night.
@@ -15,7 +15,7 @@ type world struct {
 	nights int
 	common float64
 	// step makes the figures that it picks 15% worse from night 20 on.
-	step func(level int, m compare.Measure) bool
+	step func(level int, m *analysis.Figure) bool
 }
 
 func (w world) history(random *rand.Rand) (singles []*Series) {
@@ -24,8 +24,8 @@ func (w world) history(random *rand.Rand) (singles []*Series) {
 		luck[night] = random.NormFloat64()
 	}
 	for level := range 5 {
-		for _, m := range measures {
-			s := &Series{Level: fmt.Sprint(level), Figure: m.Name, Measure: m, floor: usualFloor}
+		for _, m := range analysis.FiguresIn(analysis.Trends) {
+			s := newSeries(fmt.Sprint(level), m, usualFloor)
 			for night := range w.nights {
 				worse := 0.03 * (math.Sqrt(w.common)*luck[night] + math.Sqrt(1-w.common)*random.NormFloat64())
 				if w.step != nil && night >= 20 && w.step(level, m) {
@@ -53,7 +53,7 @@ func (w world) share(t *testing.T, what string, holds func(*Series) bool) float6
 
 func regressed(s *Series) bool { return s.Regressed }
 
-func everywhere(int, compare.Measure) bool { return true }
+func everywhere(int, *analysis.Figure) bool { return true }
 
 func TestQuietNightsRarelyFail(t *testing.T) {
 	for _, w := range []world{{nights: 6}, {nights: 21}, {nights: 21, common: 0.5}, {nights: 21, common: 1}, {nights: 40}} {
@@ -64,7 +64,7 @@ func TestQuietNightsRarelyFail(t *testing.T) {
 }
 
 func TestAStepIsCaughtOnItsFirstNight(t *testing.T) {
-	ttft := func(_ int, m compare.Measure) bool { return m.Name == compare.TTFTMedian.Name }
+	ttft := func(_ int, m *analysis.Figure) bool { return m.Name == analysis.TTFTMedian.Name }
 	for _, c := range []struct {
 		name  string
 		world world
@@ -74,8 +74,8 @@ func TestAStepIsCaughtOnItsFirstNight(t *testing.T) {
 		{"everywhere", world{21, 1, everywhere}, 0.9},
 		{"in TTFT", world{21, 0, ttft}, 0.9},
 		{"in TTFT", world{21, 1, ttft}, 0.9},
-		{"at one level", world{21, 0, func(level int, _ compare.Measure) bool { return level == 4 }}, 0.9},
-		{"in one figure at one level", world{21, 0, func(level int, m compare.Measure) bool { return level == 4 && ttft(level, m) }}, 0.5},
+		{"at one level", world{21, 0, func(level int, _ *analysis.Figure) bool { return level == 4 }}, 0.9},
+		{"in one figure at one level", world{21, 0, func(level int, m *analysis.Figure) bool { return level == 4 && ttft(level, m) }}, 0.5},
 	} {
 		if got := c.world.share(t, "a step "+c.name, regressed); got < c.least {
 			t.Errorf("a step %s was caught in %g of histories, want at least %g", c.name, got, c.least)

@@ -19,7 +19,7 @@ import (
 // night saves a run whose TTFT is about the given milliseconds, or which fails if that is 0.
 func night(t *testing.T, dir string, n, ttft int, more string) {
 	// The names sort the other way from the dates.
-	f := testkit.NewForgeIn(t, filepath.Join(dir, fmt.Sprint("n", 99-n)), fmt.Sprintf("concurrency: 1\nlabel: commit=c%d\n%s", n, more))
+	f := testkit.NewRunBuilderIn(t, filepath.Join(dir, fmt.Sprint("n", 99-n)), fmt.Sprintf("concurrency: 1\nlabel: commit=c%d\n%s", n, more))
 	f.Manifest.Started = testkit.Epoch.AddDate(0, 0, n)
 	record := testkit.Success(0, time.Duration(ttft+n%3)*time.Millisecond, 10*time.Millisecond, 5)
 	if ttft == 0 {
@@ -56,7 +56,7 @@ func TestNights(t *testing.T) {
 	testkit.Must(t, os.Symlink("n92", filepath.Join(dir, "latest")))
 	testkit.Must(t, os.Mkdir(filepath.Join(dir, "broken"), 0o777))
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "broken", "run.json"), []byte("{"), 0o666))
-	check(t, dir, exit.Done, "forged: n92 is no worse than the spread of the 5 nights", `n94: left out: its input\_tokens is "9216"`,
+	check(t, dir, exit.Done, "built: n92 is no worse than the spread of the 5 nights", `n94: left out: its input\_tokens is "9216"`,
 		"n93: left out", "broken: left out", "other: the history is too short")
 
 	night(t, dir, 9, 50, "")
@@ -73,7 +73,7 @@ func TestNights(t *testing.T) {
 func TestShardsThatWereNotMergedAreAnUnfinishedNight(t *testing.T) {
 	dir := t.TempDir()
 	night(t, dir, 0, 100, "")
-	f := testkit.NewForgeIn(t, rundir.ShardDir(filepath.Join(dir, "sharded"), 0), "concurrency: 1")
+	f := testkit.NewRunBuilderIn(t, rundir.ShardDir(filepath.Join(dir, "sharded"), 0), "concurrency: 1")
 	f.Manifest.Started, f.Manifest.Shards = testkit.Epoch.AddDate(0, 0, 1), 2
 	f.Close()
 	check(t, dir, exit.Invalid, "the newest run, sharded, cannot be gated", "have not been merged")

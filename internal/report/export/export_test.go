@@ -27,7 +27,7 @@ const ms = time.Millisecond
 // written exports a run whose first level has TTFTs of 100 to 400 ms, a second
 // apart, and whose second level failed.
 func written(t *testing.T, write func(io.Writer, *compare.Findings) error) string {
-	f := testkit.NewForge(t, `
+	f := testkit.NewRunBuilder(t, `
 concurrency: 1,2
 slo: ttft=250ms
 label: ["commit=a\"b\\c", "a b=1", "a-b=2", "completed=never"]
@@ -37,8 +37,10 @@ gate: ["ttft.p50<=150ms", "ttft.p50{concurrency=1}<=1s", "tbt.p50{concurrency=2}
 	}))
 	f.Cell(metrics.Cell{Level: 1}, []metrics.Record{testkit.Failure(0, "@SUM(1)\n")})
 	run := f.Results()
+	judging, err := compare.Saved(run, analysis.Options{})
+	testkit.Must(t, err)
 	var out strings.Builder
-	testkit.Must(t, write(&out, compare.Judge(run, compare.Saved(run, analysis.Options{}))))
+	testkit.Must(t, write(&out, compare.Judge(run, judging)))
 	return out.String()
 }
 

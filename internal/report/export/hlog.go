@@ -14,41 +14,64 @@ import (
 	"loadgen/pkg/metrics"
 )
 
+const (
+	longestSample     = 24 * time.Hour
+	significantDigits = 3
+)
+
 var notInTag = regexp.MustCompile(`[^\w.-]`)
+
+// histograms are those of one level.
+type histograms map[*analysis.Latency]*hdrhistogram.Histogram
+
+func (h histograms) add(latency *analysis.Latency, d time.Duration) {
+	if h[latency] == nil {
+		h[latency] = hdrhistogram.New(1, int64(longestSample), significantDigits)
+	}
+	// Only a value out of range is an error.
+	_ = h[latency].RecordValue(int64(min(max(d, 0), longestSample)))
+}
 
 // HLog writes an HdrHistogram log in nanoseconds: for each level one interval
 // of each latency, tagged TARGET/LEVEL/LOAD/LATENCY.
 func HLog(w io.Writer, f *compare.Findings) error {
-	const longest = 24 * time.Hour
-	histograms := map[*analysis.Level]*[kinds]*hdrhistogram.Histogram{}
+	byLevel := map[*analysis.Level]histograms{}
 	for _, l := range f.Levels {
-		histograms[l] = new([kinds]*hdrhistogram.Histogram)
+		byLevel[l] = histograms{}
 	}
-	err := f.Records(func(l *analysis.Level, _ *analysis.Cell, r *metrics.Record) {
-		own := histograms[l]
-		samples(r, func(kind int, d time.Duration) {
-			if own[kind] == nil {
-				own[kind] = hdrhistogram.New(1, int64(longest), 3)
-			}
-			_ = own[kind].RecordValue(int64(min(max(d, 0), longest))) // in range
-		})
-	})
-	log, start := hdrhistogram.NewHistogramLogWriter(w), f.Started.Truncate(time.Second).UnixMilli()
+	err := f.Records(func(l *analysis.Level, _ *analysis.Cell, r *metrics.Record) { eachSample(r, byLevel[l].add) })
+	if err != nil {
+		return err
+	}
+	log := hdrhistogram.NewHistogramLogWriter(w)
+	start := f.Started.Truncate(time.Second).UnixMilli()
 	log.SetBaseTime(start)
-	err = cmp.Or(err, log.OutputLogFormatVersion(), log.OutputStartTime(start), log.OutputBaseTime(start), log.OutputLegend())
+	err = cmp.Or(log.OutputLogFormatVersion(), log.OutputStartTime(start), log.OutputBaseTime(start), log.OutputLegend())
 	for _, l := range f.Levels {
-		if f.Simulated || !l.Valid {
-			err = cmp.Or(err, log.OutputComment(fmt.Sprintf("level %d: valid=%t simulated=%t", l.Index, l.Valid, f.Simulated)))
-		}
-		for kind, h := range histograms[l] {
-			if h == nil {
-				continue
-			}
-			h.SetTag(fmt.Sprintf("%s/%d/%s=%g/%s", notInTag.ReplaceAllString(l.Target, "_"), l.Index, l.Load.LoadName(), l.Load.Load(), latencies(l)[kind].name))
-			h.SetStartTimeMs(f.Started.Add(l.Cells[0].Window().Start).UnixMilli())
-			h.SetEndTimeMs(f.Started.Add(l.Cells[len(l.Cells)-1].Window().End).UnixMilli())
-			err = cmp.Or(err, log.OutputIntervalHistogram(h))
-		}
+		err = cmp.Or(err, writeIntervals(log, f.Run, l, byLevel[l]))
 	}
 	return err
+}
+
+func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *analysis.Level, own histograms) error {
+	if run.Simulated || !l.Valid {
+		comment := fmt.Sprintf("level %d: valid=%t simulated=%t", l.Index, l.Valid, run.Simulated)
+		if err := log.OutputComment(comment); err != nil {
+			return err
+		}
+	}
+	target := notInTag.ReplaceAllString(l.Target, "_")
+	for _, latency := range analysis.Latencies {
+		h := own[latency]
+		if h == nil {
+			continue
+		}
+		h.SetTag(fmt.Sprintf("%s/%d/%s=%g/%s", target, l.Index, l.Load.Shape().Words.Name, l.Load.Value(), latency.Name))
+		h.SetStartTimeMs(run.Started.Add(l.Cells[0].Window().Start).UnixMilli())
+		h.SetEndTimeMs(run.Started.Add(l.Cells[len(l.Cells)-1].Window().End).UnixMilli())
+		if err := log.OutputIntervalHistogram(h); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -46,7 +46,10 @@ func messages(notes []analysis.Note) string {
 // validity. A failed gate is a failure, an undecided one is skipped, and an
 // invalid level or an unfinished run is an error.
 func JUnit(w io.Writer, f *compare.Findings) error {
-	s := suite{Name: safe.Line(cmp.Or(f.Name, "loadgen")), Timestamp: f.Started.UTC().Format("2006-01-02T15:04:05")}
+	s := suite{
+		Name:      safe.Line(cmp.Or(f.Name, "loadgen")),
+		Timestamp: f.Started.UTC().Format("2006-01-02T15:04:05"),
+	}
 	if f.Simulated {
 		s.Name += " (simulated)"
 	}
@@ -54,9 +57,11 @@ func JUnit(w io.Writer, f *compare.Findings) error {
 		c := testCase{Class: safe.Line(check.Level), Name: safe.Line(check.Gate), Output: safe.Line(check.Message)}
 		switch check.Outcome {
 		case compare.Failed:
-			c.Failure, s.Failures = &reason{c.Output}, s.Failures+1
+			c.Failure = &reason{c.Output}
+			s.Failures++
 		case compare.Undecided:
-			c.Skipped, s.Skipped = &reason{"undecided: " + c.Output}, s.Skipped+1
+			c.Skipped = &reason{"undecided: " + c.Output}
+			s.Skipped++
 		case compare.Passed:
 		}
 		s.Cases = append(s.Cases, c)
@@ -64,12 +69,14 @@ func JUnit(w io.Writer, f *compare.Findings) error {
 	for _, l := range f.Levels {
 		c := testCase{Class: safe.Line(l.String()), Name: "valid", Output: messages(l.Warnings)}
 		if !l.Valid {
-			c.Error, s.Errors = &reason{messages(l.Invalid)}, s.Errors+1
+			c.Error = &reason{messages(l.Invalid)}
+			s.Errors++
 		}
 		s.Cases = append(s.Cases, c)
 	}
 	if !f.Complete {
-		s.Cases, s.Errors = append(s.Cases, testCase{Class: "whole run", Name: "complete", Error: &reason{messages(f.Warnings)}}), s.Errors+1
+		s.Cases = append(s.Cases, testCase{Class: "whole run", Name: "complete", Error: &reason{messages(f.Warnings)}})
+		s.Errors++
 	}
 	s.Tests = len(s.Cases)
 	data, err := xml.MarshalIndent(struct {

@@ -26,6 +26,8 @@ type Command struct {
 	Text string
 	// Env holds NAME=value items to add. Values are never put into Text.
 	Env []string
+	// Dir is its working directory, or "" for loadgen's own.
+	Dir string
 	// Timeout bounds a hook. A server has none.
 	Timeout time.Duration
 }
@@ -48,7 +50,8 @@ func (r *Runner) Run(ctx context.Context, c Command) error {
 	limited, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	began := time.Now()
-	cmd := shell(limited, c.Text, append([]string{"LOADGEN_HOOK=" + c.Name}, c.Env...))
+	cmd := shell(limited, markPID, append([]string{"LOADGEN_HOOK=" + c.Name}, c.Env...))
+	cmd.Args = append(cmd.Args, "hook", c.Text)
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = hookGrace
 	out, err := r.start(cmd, c)
@@ -95,6 +98,7 @@ func (r *Runner) start(cmd *exec.Cmd, c Command) (*output, error) {
 	}
 	defer func() { _ = writer.Close() }()
 	r.announce(c, fmt.Sprintf("started\n== %s\n== $ %s", strings.Join(c.Env, " "), strings.TrimSpace(c.Text)))
+	cmd.Dir = c.Dir
 	cmd.Stdout = writer
 	cmd.Stderr = writer
 	return out, cmd.Start()

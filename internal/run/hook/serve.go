@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type Servers struct {
 	runner   *Runner
 	started  []*server
 	stopping atomic.Bool
+	// startTicks is when the first of them began.
+	startTicks uint64
 }
 
 type server struct {
@@ -57,6 +60,7 @@ func (all *Servers) start(c Command, mark string, exited func(error)) error {
 	}
 	s := &server{Command: c, family: newFamily(mark, cmd.Process.Pid), out: out, ended: make(chan struct{})}
 	all.started = append(all.started, s)
+	all.startTicks = cmp.Or(all.startTicks, startTicks(cmd.Process.Pid))
 	go func() {
 		defer close(s.ended)
 		_ = cmd.Wait() // the state says it
@@ -72,7 +76,8 @@ func (all *Servers) explainExit(s *server, cmd *exec.Cmd) error {
 	all.runner.announce(s.Command, "ended by itself ("+cmd.ProcessState.String()+")")
 	remedy := "all of its output is in " + all.runner.Log
 	if cmd.ProcessState.Success() {
-		remedy = "a --serve command must stay in the foreground, without & or a daemon flag; " + remedy
+		remedy = "a --serve command must stay in the foreground, without & or a daemon flag, " +
+			"and a pipe hides the status of all but its last command; " + remedy
 	}
 	return fmt.Errorf("a server ended (%s): %s%s\n%s", cmd.ProcessState, all.runner.quote(s.Command), lastLines, remedy)
 }
@@ -125,16 +130,6 @@ func (all *Servers) Stop() error {
 		}
 		s.out.close()
 		all.runner.announce(s.Command, fmt.Sprint("stopped after ", time.Since(began).Round(time.Millisecond)))
-	}
-	return errors.Join(failures...)
-}
-
-// StopOrphans ends whatever is left of the given number of servers that an
-// earlier process started for the owner.
-func StopOrphans(owner string, count int) error {
-	var failures []error
-	for i := count - 1; i >= 0; i-- {
-		failures = append(failures, newFamily(markOf(owner, i), 0).stop())
 	}
 	return errors.Join(failures...)
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/sashabaranov/go-openai"
+
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/textfile"
@@ -165,28 +167,33 @@ const tagTokens = 6
 // length comes first, then the target's, then one guessed from a ShareGPT reply.
 func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target) workload.Source {
 	return func(index int) workload.Job {
-		e, own := d.entries[index%len(d.entries)], prompts
-		if e.body != nil {
-			own.Template.Extra = target.Extra(e.body)
+		entry := d.entries[index%len(d.entries)]
+		own := prompts
+		if entry.body != nil {
+			own.Template.Extra = target.Extra(entry.body)
 		}
 		random := rand.New(rand.NewPCG(prompts.Seed, uint64(index)))
-		turns := make([]workload.Turn, len(e.turns))
-		for i, t := range e.turns {
+		turns := make([]workload.Turn, len(entry.turns))
+		for i, t := range entry.turns {
 			output := cmp.Or(t.output, prompts.Output.Draw(random), t.guess, scenario.DefaultOutputTokens)
 			turns[i] = workload.Turn{Messages: t.messages, OutputTokens: output}
 		}
-		var first workload.Step
-		if !target.Verbatim {
-			tag := strings.TrimSpace(strings.Join(prompts.Corpus.Text(prompts.Name, index, tagTokens), "")) + "\n"
-			turns[0].Messages, first.ReusableTokens = tagged(turns[0].Messages, tag), new(0)
+		if target.Verbatim {
+			return own.Script(workload.Step{}, turns...)
 		}
-		return own.Script(first, turns...)
+		words := prompts.Corpus.Text(prompts.Name, index, tagTokens)
+		tag := strings.TrimSpace(strings.Join(words, "")) + "\n"
+		turns[0].Messages = tagged(turns[0].Messages, tag)
+		return own.Script(workload.Step{ReusableTokens: new(0)}, turns...)
 	}
 }
 
+// tagged puts a tag before the messages. A message that is sent as it was written
+// cannot take one, so the tag gets a message of its own.
 func tagged(messages []stream.Message, tag string) []stream.Message {
 	if messages[0].JSON != nil {
-		return append([]stream.Message{{Role: "system", Content: stream.Text{tag}}}, messages...)
+		own := stream.Message{Role: openai.ChatMessageRoleSystem, Content: stream.Text{tag}}
+		return append([]stream.Message{own}, messages...)
 	}
 	messages = slices.Clone(messages)
 	messages[0].Content = append(stream.Text{tag}, messages[0].Content...)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"loadgen/internal/route"
 	"loadgen/internal/scenario"
 	"loadgen/pkg/workload"
 )
@@ -37,7 +38,10 @@ func openDataset(t *testing.T, content string, turns int) *Dataset {
 
 // sent lists each job's last request, after the server has said R to the others.
 func sent(d *Dataset, prompts workload.Prompts) string {
-	source := d.Source(prompts, &scenario.Target{Prompts: scenario.Prompts{Verbatim: true}})
+	source := d.Source(prompts, &scenario.Target{
+		Server:  scenario.Server{Route: route.All[0], Usage: scenario.UsageOff},
+		Prompts: scenario.Prompts{Verbatim: true},
+	})
 	var jobs []string
 	for i := range d.Len() {
 		job := source(i)

@@ -15,7 +15,6 @@ import (
 type Replay struct {
 	cursor  *cursor
 	prompts workload.Prompts
-	speed   float64
 
 	// current is the request that was read last, and index is its position, or -1 before the first.
 	current request
@@ -25,12 +24,12 @@ type Replay struct {
 }
 
 // Replay opens the trace for sending. Close it after use.
-func (t *Trace) Replay(s Selection, speed float64, prompts workload.Prompts) (*Replay, error) {
+func (t *Trace) Replay(s Selection, prompts workload.Prompts) (*Replay, error) {
 	c, err := t.open(s)
 	if err != nil {
 		return nil, err
 	}
-	return &Replay{cursor: c, prompts: prompts, speed: speed, index: -1}, nil
+	return &Replay{cursor: c, prompts: prompts, index: -1}, nil
 }
 
 // Close closes the file, and returns an error if the replay ended early
@@ -71,7 +70,7 @@ func (r *Replay) rewind() error {
 // At returns when request index is due.
 func (r *Replay) At(index int) (time.Duration, bool) {
 	ok := r.seek(index)
-	return time.Duration(float64(r.current.at) / r.speed), ok
+	return r.current.at, ok
 }
 
 // Job returns request index, or nil if there is none.

@@ -10,9 +10,9 @@ import (
 	"loadgen/pkg/workload"
 )
 
-func replay(t *testing.T, trace *Trace, speed float64, prompts workload.Prompts) *Replay {
+func replay(t *testing.T, trace *Trace, prompts workload.Prompts) *Replay {
 	t.Helper()
-	r, err := trace.Replay(Selection{}, speed, prompts)
+	r, err := trace.Replay(Selection{}, prompts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +39,7 @@ func TestReplayRebuildsPrefixSharing(t *testing.T) {
 		{conversation, [][5]int{{1193, 0, 1200, 0, 10}, {1093, 1024, 1100, 1024, 900}, {593, 512, 600, 512, 5}, {593, 593, 600, 600, 5}}},
 		{burstHeader + "0,100,5\n0,100,5\n0,3,1\n", [][5]int{{93, 0, 100, 0, 5}, {93, 0, 100, 0, 5}, {1, 0, 8, 0, 1}}},
 	} {
-		r := replay(t, openTrace(t, c.content), 1, wordPrompts(t, overhead))
+		r := replay(t, openTrace(t, c.content), wordPrompts(t, overhead))
 		var sent [][]string
 		for i, want := range c.want {
 			step := r.Job(i)("")
@@ -62,7 +62,7 @@ func TestCellsShareNoText(t *testing.T) {
 	trace, prompts := openTrace(t, conversation), wordPrompts(t, 0)
 	var firsts [][]string
 	for _, prompts.Name = range []string{"one", "two"} {
-		r := replay(t, trace, 1, prompts)
+		r := replay(t, trace, prompts)
 		firsts = append(firsts, words(r.Job(0)("")))
 		_ = r.Close()
 	}
@@ -71,8 +71,8 @@ func TestCellsShareNoText(t *testing.T) {
 	}
 }
 
-func TestScheduleAtSpeedAndAfterWarmup(t *testing.T) {
-	r := replay(t, openTrace(t, conversation), 4, wordPrompts(t, 0))
+func TestTimesAreAsRecordedInAnyOrder(t *testing.T) {
+	r := replay(t, openTrace(t, conversation), wordPrompts(t, 0))
 	var got []time.Duration
 	for _, index := range []int{0, 2, 0, 1, 3, 4, 1} {
 		at, ok := r.At(index)
@@ -81,7 +81,7 @@ func TestScheduleAtSpeedAndAfterWarmup(t *testing.T) {
 		}
 		got = append(got, at/time.Millisecond)
 	}
-	if want := []time.Duration{0, 500, 0, 250, 750, -1, 250}; !slices.Equal(got, want) || r.Close() != nil {
+	if want := []time.Duration{0, 2000, 0, 1000, 3000, -1, 1000}; !slices.Equal(got, want) || r.Close() != nil {
 		t.Errorf("got %d ms, want %d", got, want)
 	}
 }
@@ -91,7 +91,7 @@ func TestCloseReportsAFileThatChanged(t *testing.T) {
 	if err := os.WriteFile(trace.Path, []byte(azure+"broken\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	r := replay(t, trace, 1, wordPrompts(t, 0))
+	r := replay(t, trace, wordPrompts(t, 0))
 	if _, ok := r.At(2); ok {
 		t.Error("At(2) gave a request for a broken row")
 	}

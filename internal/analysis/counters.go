@@ -1,0 +1,64 @@
+package analysis
+
+import (
+	"loadgen/internal/rundir"
+	"loadgen/internal/support/units"
+	"loadgen/pkg/metrics"
+)
+
+// The warnings from the server's own counters.
+const (
+	EvidenceMissing Code = "evidence_missing"
+	ForeignTraffic  Code = "foreign_traffic"
+	Preempted       Code = "preemptions"
+)
+
+// A counterAnalyzer reads what the server's counters say of anything but the
+// cache. They cover every phase, so it counts every phase too.
+type counterAnalyzer struct {
+	noFigures
+	requests, successes int
+	// outputTokens is of the successes.
+	outputTokens int
+}
+
+func (a *counterAnalyzer) add(_ *Group, r *metrics.Record) {
+	a.requests++
+	if r.Status == metrics.OK {
+		a.successes++
+		a.outputTokens += r.OutputTokens
+	}
+}
+
+func (a *counterAnalyzer) judge(g *Group, n *notes) {
+	if !g.complete || g.evidence == nil {
+		return
+	}
+	for _, problem := range g.evidence.Problems {
+		n.warn(EvidenceMissing, "some evidence is missing: %s", problem).about(problem)
+	}
+	a.judgeTraffic(g, n)
+	if preempted := g.server()[rundir.Preemptions]; preempted > 0 {
+		n.warn(Preempted, "the server preempted %s: its KV cache was full at this load",
+			units.Plural(int(preempted), "request"))
+	}
+}
+
+func (a *counterAnalyzer) judgeTraffic(g *Group, n *notes) {
+	const foreign = "; someone else's traffic is in these figures"
+	if finished, counted := g.server()[rundir.Requests]; counted {
+		if finished > float64(a.requests) {
+			n.warn(ForeignTraffic, "the server finished %.0f requests while loadgen sent %d"+foreign,
+				finished, a.requests)
+		}
+		return
+	}
+	// llama.cpp counts only tokens. Those prove nothing if a request was stopped or
+	// failed, since it may have had tokens that we never saw.
+	sawEveryToken := a.successes == a.requests && !g.TokensEstimated
+	generated := g.server()[rundir.OutputTokens]
+	if sawEveryToken && generated > float64(a.outputTokens+a.requests) {
+		n.warn(ForeignTraffic, "the server generated %.0f tokens while loadgen got %d"+foreign,
+			generated, a.outputTokens)
+	}
+}

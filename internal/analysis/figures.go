@@ -1,0 +1,197 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"loadgen/pkg/metrics"
+)
+
+// Figures is the table of a level's numbers. Tables, exports, gates, comparisons
+// and trends all follow from it, and show figures in its order. A gate can also
+// name any other statistic of a latency.
+var Figures = []*Figure{
+	TTFTMedian,
+	latencyFigure(TTFT, "p99", Figure{In: Comparisons | Trends, Column: Column{2, "p99"}}),
+	{
+		Name: "ttft.p99/p50", Label: "TTFT p99/p50", Unit: Plain,
+		In: Comparisons, Column: Column{3, "ratio"},
+		value: func(s *Stats) *float64 { return s.TailRatio },
+	},
+	latencyFigure(TBT, "p50", Figure{In: Comparisons, Column: Column{4, "TBT p50"}}),
+	latencyFigure(TPOT, "p50", Figure{In: Trends | OverallTrends, Column: Column{6, "TPOT"}}),
+	latencyFigure(TBT, "p99", Figure{In: Comparisons | Trends, Column: Column{5, "p99"}}),
+	{
+		Name: "tokens_per_chunk", Label: "tokens per chunk", Unit: Plain,
+		In:    Exports,
+		value: func(s *Stats) *float64 { return s.TokensPerChunk },
+	},
+	{
+		Name: "offered_per_s", Label: "offered rate", Unit: RequestsPerSecond, HigherIsBetter: true,
+		In:    Exports,
+		value: func(s *Stats) *float64 { return s.OfferedRate },
+	},
+	{
+		Name: "requests_per_s", Label: "request rate", Unit: RequestsPerSecond, HigherIsBetter: true,
+		In:    Exports,
+		value: func(s *Stats) *float64 { return s.RequestsPerSecond },
+	},
+	Throughput,
+	{
+		Name: "goodput_per_s", Alias: "goodput", Label: "goodput", Unit: RequestsPerSecond, HigherIsBetter: true,
+		In: Comparisons | Trends | Exports, Column: Column{8, "goodput"}, basis: onSLO,
+		value: func(s *Stats) *float64 { return s.GoodputPerSecond },
+	},
+	{
+		Name: "goodput_tokens_per_s", Label: "token goodput", Unit: TokensPerSecond, HigherIsBetter: true,
+		In: Exports, basis: onSLO,
+		value: func(s *Stats) *float64 { return s.GoodputTokensPerSecond },
+	},
+	{
+		Name: "slo_attainment", Alias: "attainment", Label: "attainment", Unit: Share, HigherIsBetter: true,
+		In: Exports, Column: Column{9, "attain"}, basis: onSLO,
+		value: func(s *Stats) *float64 { return s.Attainment },
+	},
+	{
+		Name: "error_rate", Label: "error rate", Unit: Share,
+		value: func(s *Stats) *float64 { return ratio(s.Requests.Failed, s.Requests.OK+s.Requests.Failed) },
+	},
+	{
+		Name: "cache_hit_ratio", Label: "cache hits", Unit: Share, HigherIsBetter: true,
+		In: Exports, Column: Column{10, "cache"}, basis: onCachedCounts,
+		value: func(s *Stats) *float64 { return s.CacheHitRatio },
+	},
+	{
+		Name: "mean_concurrency", Label: "requests in flight", Unit: Plain,
+		In:    Exports,
+		value: func(s *Stats) *float64 { return s.MeanConcurrency },
+	},
+	{
+		Name: "read_bytes_per_s", Label: "read bandwidth", Unit: BytesPerSecond, HigherIsBetter: true,
+		In:    Comparisons | Exports,
+		value: func(s *Stats) *float64 { return valueOr(s.Cache.Device, Device{}).Bandwidth },
+	},
+	{
+		Name: "mfu_estimate", Label: "MFU", Unit: Share, HigherIsBetter: true,
+		In:    Exports,
+		value: func(s *Stats) *float64 { return s.utilization().MFU },
+	},
+	{
+		Name: "mbu_estimate", Label: "MBU", Unit: Share, HigherIsBetter: true,
+		In:    Exports,
+		value: func(s *Stats) *float64 { return s.utilization().MBU },
+	},
+}
+
+// The two figures that a comparison's answer speaks of.
+var (
+	TTFTMedian = latencyFigure(TTFT, "p50", Figure{
+		In: Comparisons | Trends | OverallTrends, Column: Column{1, "TTFT p50"},
+	})
+	Throughput = &Figure{
+		Name: "output_tokens_per_s", Label: "throughput", Unit: TokensPerSecond, HigherIsBetter: true,
+		In: Comparisons | Trends | OverallTrends | Exports, Column: Column{7, "tok/s"}, basis: onTokenCounts,
+		value: func(s *Stats) *float64 { return s.OutputTokensPerSecond },
+	}
+)
+
+// A Figure is one number that can be taken of any Stats.
+type Figure struct {
+	// Name is for programs and Label for people. A gate may also use the Alias.
+	Name, Alias, Label string
+	Unit               Unit
+	HigherIsBetter     bool
+	// In says where it is shown, and Column where in the main table, if at all.
+	In     Place
+	Column Column
+
+	basis basis
+	// value returns nil if the figure does not exist.
+	value func(*Stats) *float64
+	// latency and statistic are set for a statistic of a latency, such as "p99".
+	latency   *Latency
+	statistic string
+}
+
+// A Place is a set of the outputs that show a figure.
+type Place int
+
+// The places.
+const (
+	Comparisons Place = 1 << iota
+	Trends
+	// OverallTrends follow the geometric mean over all levels.
+	OverallTrends
+	// Exports are CSV and OpenMetrics, which also have every latency.
+	Exports
+)
+
+// A Column is a figure's place in the main table, from 1. The zero Column is none.
+type Column struct {
+	Position int
+	Header   string
+}
+
+// A basis is a set of the things that a figure rests on, and that a note can cast doubt on.
+type basis int
+
+const (
+	onGaps basis = 1 << iota
+	onTokenCounts
+	onCachedCounts
+	// onSLO adds whatever the SLO's own limits rest on.
+	onSLO
+)
+
+// FiguresIn returns the figures that are shown in a place.
+func FiguresIn(place Place) []*Figure {
+	return slices.DeleteFunc(slices.Clone(Figures), func(f *Figure) bool { return f.In&place == 0 })
+}
+
+// Columns returns the figures of the main table, from left to right.
+func Columns() []*Figure {
+	columns := slices.DeleteFunc(slices.Clone(Figures), func(f *Figure) bool { return f.Column.Position == 0 })
+	slices.SortStableFunc(columns, func(a, b *Figure) int { return a.Column.Position - b.Column.Position })
+	return columns
+}
+
+// FigureNamed returns a figure of the table, or any statistic of a latency.
+func FigureNamed(name string) (*Figure, error) {
+	var others []string
+	for _, f := range Figures {
+		if name == f.Name || name == f.Alias && name != "" {
+			return f, nil
+		}
+		if f.latency == nil && f.Unit != Plain {
+			others = append(others, f.Name)
+		}
+	}
+	prefix, statistic, _ := strings.Cut(name, ".")
+	if _, err := metrics.ParseFigure(name); err == nil && latencyNamed(prefix) != nil {
+		return latencyFigure(latencyNamed(prefix), statistic, Figure{}), nil
+	}
+	return nil, fmt.Errorf("%q is not a figure; use ttft, tbt, tpot, e2e or lag with .mean, .max or a percentile "+
+		"(ttft.p95), or one of %s", name, strings.Join(others, ", "))
+}
+
+// Of returns the figure, if it exists.
+func (f *Figure) Of(s *Stats) (float64, bool) {
+	v := f.value(s)
+	return valueOr(v, 0), v != nil
+}
+
+// Felt is like Of, but as users felt it: TTFT and E2E include lag, and failed
+// requests rank as infinitely slow. Gates judge this.
+func (f *Figure) Felt(s *Stats) (float64, bool) {
+	if f.latency == nil {
+		return f.Of(s)
+	}
+	return f.inMetrics().Felt(s.tallies...)
+}
+
+// NeedsSLO reports whether the figure says nothing new unless there is an SLO.
+func (f *Figure) NeedsSLO() bool { return f.basis&onSLO != 0 }
+
+// IsEstimated reports whether the figure counts chunks for want of the server's token counts.
+func (f *Figure) IsEstimated(s *Stats) bool { return f.basis&onTokenCounts != 0 && s.TokensEstimated }

@@ -1,0 +1,164 @@
+package analysis
+
+import (
+	"time"
+
+	"loadgen/internal/analysis/hardware"
+	"loadgen/internal/load"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/pkg/metrics"
+)
+
+// analyzers returns a new one of every analyzer, a file for each. Notes come in this order.
+func analyzers() []analyzer {
+	return []analyzer{
+		new(failureAnalyzer),
+		new(lengthAnalyzer),
+		new(clientAnalyzer),
+		new(cacheAnalyzer),
+		new(paceAnalyzer),
+		new(counterAnalyzer),
+		new(utilizationAnalyzer),
+	}
+}
+
+// An analyzer looks at the records of one group.
+type analyzer interface {
+	// add is given each record, of any phase and in any order. It must not keep the record.
+	add(g *Group, r *metrics.Record)
+	// judge says what is doubtful, once the group's Summary is known.
+	judge(g *Group, n *notes)
+	// contribute adds its figures to Stats, which may hold those of other groups already.
+	contribute(g *Group, s *Stats)
+}
+
+// A levelJudge is an analyzer that also judges a whole level, with its repeats pooled.
+type levelJudge interface {
+	judgeLevel(l *Level, n *notes)
+}
+
+// An analyzer embeds these for the methods that it has no use for.
+type (
+	noNotes   struct{}
+	noFigures struct{}
+)
+
+func (noNotes) judge(*Group, *notes)        {}
+func (noFigures) contribute(*Group, *Stats) {}
+
+// conditions are what is known of a group besides its records.
+type conditions struct {
+	settings *scenario.Target
+	found    *rundir.Target
+	level    load.Level
+	traits   load.Traits
+	shards   int
+
+	// began is when the load was to begin, and window is zero unless the load was timed.
+	began  time.Duration
+	window metrics.Window
+	// health has an entry for each shard, and evidence is nil if none was gathered.
+	health   []rundir.ClientHealth
+	evidence *rundir.Evidence
+	// complete is false if the measurement was cut short.
+	complete bool
+}
+
+func (c *conditions) timed() bool { return c.window != metrics.Window{} }
+
+// server returns what the server's counters and gauges showed, or nil.
+func (c *conditions) server() rundir.Sample {
+	if c.evidence == nil {
+		return nil
+	}
+	return c.evidence.Server
+}
+
+// A Group is some records of one measurement: all of a cell's, or a part such as one turn's.
+type Group struct {
+	conditions
+	// Summary is set by judge.
+	metrics.Summary
+
+	tally     *metrics.Tally
+	analyzers []analyzer
+}
+
+func newGroup(c conditions, tally *metrics.Tally) *Group {
+	return &Group{conditions: c, tally: tally, analyzers: analyzers()}
+}
+
+func (g *Group) add(r *metrics.Record) {
+	g.tally.Add(r)
+	for _, a := range g.analyzers {
+		a.add(g, r)
+	}
+}
+
+func (g *Group) judge() (n notes) {
+	g.Summary = metrics.Summarize(g.tally)
+	for _, a := range g.analyzers {
+		a.judge(g, &n)
+	}
+	return n
+}
+
+// Stats are the figures of some groups, pooled.
+type Stats struct {
+	metrics.Summary
+	// TailRatio is TTFT's p99 over its p50.
+	TailRatio *float64  `json:"ttft_p99_over_p50"`
+	Failures  []Failure `json:"failures,omitempty"`
+	Pace
+	Cache       Cache                 `json:"cache"`
+	Client      Client                `json:"client"`
+	Utilization *hardware.Utilization `json:"utilization_estimate,omitempty"`
+
+	tallies []*metrics.Tally
+	work    pooledWork
+}
+
+func pool(groups []*Group) *Stats {
+	s := new(Stats)
+	for _, g := range groups {
+		s.tallies = append(s.tallies, g.tally)
+	}
+	s.Summary = metrics.Summarize(s.tallies...)
+	if s.TTFT != nil {
+		s.TailRatio = ratio(s.TTFT.P99, s.TTFT.P50)
+	}
+	for _, g := range groups {
+		for _, a := range g.analyzers {
+			a.contribute(g, s)
+		}
+	}
+	return s
+}
+
+// ratio returns a / b, or nil if b is not positive.
+func ratio[T, U int | float64 | time.Duration](a T, b U) *float64 {
+	if b <= 0 {
+		return nil
+	}
+	return new(float64(a) / float64(b))
+}
+
+// valueOr returns what a pointer points to, or the fallback if it is nil.
+func valueOr[T any](pointer *T, fallback T) T {
+	if pointer == nil {
+		return fallback
+	}
+	return *pointer
+}
+
+// higher returns the greater of a figure, which may not exist yet, and a value.
+func higher(figure *float64, value float64) *float64 { return new(max(valueOr(figure, value), value)) }
+
+// isAttempt reports whether a request was measured and ran its course.
+func isAttempt(r *metrics.Record) bool {
+	return r.Phase == metrics.Measure && r.Status != metrics.Cancelled
+}
+
+// isSuccess reports whether a request was measured and succeeded.
+func isSuccess(r *metrics.Record) bool { return r.Phase == metrics.Measure && r.Status == metrics.OK }

@@ -1,0 +1,157 @@
+// Package analysis rebuilds a run's figures from its saved files, and says which
+// of them to doubt. The end of a run, a later report and a merge all come here.
+//
+// A Reader sorts records into Groups. The analyzers in group.go turn a group
+// into Stats and Notes, and the table in figures.go names the numbers in Stats.
+package analysis
+
+import (
+	"path/filepath"
+	"slices"
+	"time"
+
+	"loadgen/internal/load"
+	"loadgen/internal/plan/point"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/pkg/metrics"
+)
+
+// A Run is the results of one run directory.
+type Run struct {
+	Format  int               `json:"format"`
+	Name    string            `json:"name"`
+	Version string            `json:"version"`
+	Started time.Time         `json:"started"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	// Simulated is set if any target was the built-in simulator.
+	Simulated bool `json:"simulated"`
+	// Complete is set once the run has measured all that it planned.
+	Complete bool `json:"complete"`
+	// Search is the first target's.
+	Search   *Search   `json:"search"`
+	Warnings []Note    `json:"warnings"`
+	Targets  []*Target `json:"targets"`
+	Levels   []*Level  `json:"levels"`
+
+	Dir      string             `json:"-"`
+	Manifest *rundir.Manifest   `json:"-"`
+	Scenario *scenario.Scenario `json:"-"`
+
+	targetsByName map[string]*Target
+}
+
+// Target returns the target with the given name, or nil.
+func (r *Run) Target(name string) *Target { return r.targetsByName[name] }
+
+// Invalid returns the levels that are not valid.
+func (r *Run) Invalid() []*Level {
+	return slices.DeleteFunc(slices.Clone(r.Levels), func(l *Level) bool { return l.Valid })
+}
+
+// Records reads the run's records again, and passes on those that the levels count, in file order.
+func (r *Run) Records(each func(*Level, *Cell, *metrics.Record)) error {
+	type place struct {
+		level *Level
+		cell  *Cell
+	}
+	places := map[metrics.Cell]place{}
+	for _, l := range r.Levels {
+		for _, c := range l.Cells {
+			places[c.name] = place{l, c}
+		}
+	}
+	log := rundir.Tail[metrics.Record]{Path: filepath.Join(r.Dir, rundir.RequestsFile)}
+	return log.Read(func(record *metrics.Record) {
+		if p, counted := places[record.Cell]; counted && record.Phase != metrics.Populate {
+			each(p.level, p.cell, record)
+		}
+	})
+}
+
+// A Target is one target of a run, with the levels that it has begun.
+type Target struct {
+	Name    string          `json:"name"`
+	Servers []rundir.Server `json:"servers"`
+	SLO     string          `json:"slo"`
+	Search  *Search         `json:"search"`
+	// Skipped lists the levels left out after the server was saturated.
+	Skipped []load.Level `json:"skipped,omitempty"`
+
+	Settings *scenario.Target `json:"-"`
+	Found    rundir.Target    `json:"-"`
+	Levels   []*Level         `json:"-"`
+	// Sweeps holds the same levels, grouped by their lengths.
+	Sweeps []*Sweep `json:"-"`
+
+	// levelsAt holds the levels at each point, of which a sweep may have several.
+	levelsAt map[point.Key][]*Level
+}
+
+// A Sweep is the levels of one target that have the same lengths.
+type Sweep struct {
+	Target *Target
+	// Lengths describes them, or is "" if a file decides.
+	Lengths string
+	Levels  []*Level
+}
+
+// setLevels gives the target its levels, and each level its place among them.
+func (t *Target) setLevels(levels []*Level) {
+	t.Levels = levels
+	t.levelsAt = map[point.Key][]*Level{}
+	sweeps := map[string]*Sweep{}
+	for _, l := range levels {
+		l.Of = t
+		l.occurrence = len(t.levelsAt[l.Point])
+		t.levelsAt[l.Point] = append(t.levelsAt[l.Point], l)
+		lengths := l.Load.Lengths()
+		if sweeps[lengths] == nil {
+			sweeps[lengths] = &Sweep{Target: t, Lengths: lengths}
+			t.Sweeps = append(t.Sweeps, sweeps[lengths])
+		}
+		sweeps[lengths].Levels = append(sweeps[lengths].Levels, l)
+	}
+}
+
+// Match returns the target's level at the same point as other, or nil. If a sweep
+// has a point several times, the first pairs with the first, and so on.
+func (t *Target) Match(other *Level) *Level {
+	if same := t.levelsAt[other.Point]; other.occurrence < len(same) {
+		return same[other.occurrence]
+	}
+	return nil
+}
+
+// Model returns the name of the target's model, if it was reached.
+func (t *Target) Model() string {
+	if len(t.Servers) == 0 {
+		return t.Settings.Model
+	}
+	return t.Servers[0].Model
+}
+
+// markBest marks the valid level with the most goodput in each sweep, or the step that a search found.
+func (t *Target) markBest() {
+	if t.Search != nil {
+		if t.Search.Level != nil {
+			t.Search.Level.Best = true
+		}
+		return
+	}
+	for _, sweep := range t.Sweeps {
+		var best *Level
+		for _, l := range sweep.Levels {
+			if !l.Valid || l.GoodputPerSecond == nil || *l.GoodputPerSecond <= 0 {
+				continue
+			}
+			// An incomplete level displaces no other.
+			if best == nil || l.Complete && *l.GoodputPerSecond > *best.GoodputPerSecond {
+				best = l
+			}
+		}
+		if best != nil {
+			best.Best = true
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package trend
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/load"
+)
+
+// A Night is one run.
+type Night struct {
+	Run     string            `json:"run"`
+	Started time.Time         `json:"started"`
+	Labels  map[string]string `json:"labels,omitempty"`
+
+	scenario string
+	// flaw says why it cannot be gated, or is "".
+	flaw      string
+	simulated bool
+	// targets have no levels, and each series has one value.
+	targets []*analysis.Target
+	series  []*Series
+}
+
+// Unnamed stands for the name of runs that have none.
+const Unnamed = "unnamed"
+
+// searchBest stands for the load that a search found, which is no figure of one level.
+var searchBest = &analysis.Figure{
+	Name: "search.best", Label: "best load", Unit: analysis.LoadValue, HigherIsBetter: true,
+}
+
+// nightOf keeps a run's figures, and lets go of its records.
+func nightOf(run *analysis.Run) Night {
+	n := Night{
+		Run:       filepath.Base(run.Dir),
+		Started:   run.Started,
+		Labels:    run.Labels,
+		scenario:  cmp.Or(run.Name, Unnamed),
+		flaw:      flawOf(run),
+		simulated: run.Simulated,
+	}
+	for _, t := range run.Targets {
+		n.targets = append(n.targets, &analysis.Target{Name: t.Name, Servers: t.Servers, Settings: t.Settings})
+		if t.Search != nil {
+			// A search's levels differ from night to night, so only its answer is followed.
+			best := cmp.Or(t.Search.Best, new(0.0))
+			n.series = append(n.series, newSeries(t.Name+" search", searchBest, searchFloor, best))
+			continue
+		}
+		for _, l := range t.Levels {
+			n.series = append(n.series, seriesOf(l)...)
+		}
+	}
+	return n
+}
+
+func flawOf(run *analysis.Run) string {
+	switch invalid := run.Invalid(); {
+	case len(invalid) > 0:
+		return fmt.Sprintf("%s is invalid (%s)", invalid[0], invalid[0].Invalid[0].Code)
+	case run.Complete:
+		return ""
+	case run.Manifest.Shards > 0:
+		return "it did not finish, or its shards have not been merged"
+	}
+	return "it did not finish"
+}
+
+func seriesOf(l *analysis.Level) (all []*Series) {
+	for _, figure := range analysis.FiguresIn(analysis.Trends) {
+		value, exists := figure.Of(&l.Stats)
+		saysNothing := figure.IsMerelyMax(&l.Summary) || figure.NeedsSLO() && l.Of.SLO == ""
+		if !exists || saysNothing || l.Doubt(figure) != "" {
+			continue
+		}
+		floor := usualFloor
+		if figure.IsTail() {
+			floor = tailFloor
+		}
+		s := newSeries(l.String(), figure, floor, &value)
+		s.point = l.Point
+		all = append(all, s)
+	}
+	return all
+}
+
+// unlike says how a night's workload differs from the newest one's, or returns "".
+func (n Night) unlike(newest Night) string {
+	if n.simulated != newest.simulated {
+		return "only one of it and the newest run is simulated"
+	}
+	if !slices.EqualFunc(n.targets, newest.targets, func(a, b *analysis.Target) bool { return a.Name == b.Name }) {
+		return "its targets are not the newest run's"
+	}
+	for i, t := range n.targets {
+		for _, d := range compare.Differences(t, newest.targets[i]) {
+			// Levels pair by their load, so a sweep may gain or lose some.
+			if d.Workload && !load.IsSwept(d.Key) {
+				return fmt.Sprintf("its %s is %q, and the newest run's is %q", d.Key, d.Base, d.Candidate)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,85 @@
+package analysis
+
+import (
+	"strings"
+
+	"loadgen/internal/support/units"
+)
+
+// A Unit is the kind of quantity that a figure is.
+type Unit int
+
+// The units.
+const (
+	Plain Unit = iota
+	Milliseconds
+	// A Share runs from 0 to 1.
+	Share
+	RequestsPerSecond
+	TokensPerSecond
+	BytesPerSecond
+	// LoadValue is where a load's dial stands.
+	LoadValue
+)
+
+// String names the unit on a chart's axis.
+func (u Unit) String() string {
+	switch u {
+	case Milliseconds:
+		return "ms"
+	case Share:
+		return "share"
+	case RequestsPerSecond:
+		return "requests/s"
+	case TokensPerSecond:
+		return "tokens/s"
+	case BytesPerSecond:
+		return "bytes/s"
+	case LoadValue:
+		return "concurrency or requests/s"
+	default:
+		return ""
+	}
+}
+
+// Format prints a value for a sentence.
+func (u Unit) Format(v float64) string {
+	switch u {
+	case RequestsPerSecond:
+		return units.Round(v) + "/s"
+	case TokensPerSecond:
+		return units.Round(v) + " tok/s"
+	default:
+		return u.FormatBriefly(v)
+	}
+}
+
+// FormatBriefly prints a value for a column, whose header says what a rate is of.
+func (u Unit) FormatBriefly(v float64) string {
+	switch u {
+	case Milliseconds:
+		return units.Millis(v)
+	case Share:
+		return units.Percent(v)
+	case BytesPerSecond:
+		return units.Size(v) + "/s"
+	default:
+		return units.Round(v)
+	}
+}
+
+// Parse reads a value as people write it, such as 400ms, 95% or 6GB/s.
+func (u Unit) Parse(text string) (float64, error) {
+	switch u {
+	case Milliseconds:
+		d, err := units.Duration(text)
+		return units.ToMillis(d), err
+	case Share:
+		return units.Share(text)
+	case BytesPerSecond:
+		n, err := units.Bytes(text)
+		return float64(n), err
+	default:
+		return units.Number(strings.TrimSuffix(text, "/s"))
+	}
+}

@@ -1,0 +1,87 @@
+package collect
+
+import "loadgen/internal/rundir"
+
+// A sum is some series that are added up. A series is a name, with one label's
+// value after a question mark if only some of its samples count. A star at the
+// end of the value matches any rest.
+type sum []string
+
+// whereToFind lists the names under which servers publish each metric, the best first.
+var whereToFind = map[rundir.Metric][]sum{
+	rundir.Requests: {{"vllm:request_success_total"}, {"sglang:num_requests_total"}},
+	rundir.PromptTokens: {
+		{"vllm:prompt_tokens_total"},
+		{"sglang:prompt_tokens_total"},
+		{"llamacpp:prompt_tokens_total"},
+	},
+	rundir.OutputTokens: {
+		{"vllm:generation_tokens_total"},
+		{"sglang:generation_tokens_total"},
+		{"llamacpp:tokens_predicted_total"},
+	},
+	rundir.LocalTokens: {
+		{"vllm:prompt_tokens_by_source_total?source=local_cache_hit"},
+		{"vllm:prefix_cache_hits_total"},
+		{"sglang:cached_tokens_total?cache_source=device"},
+		{"sglang:cached_tokens_total?cache_source=total"},
+		{"sglang:cached_tokens_total?cache_source="},
+	},
+	rundir.ExternalTokens: {
+		{"vllm:prompt_tokens_by_source_total?source=external_kv_transfer"},
+		{"vllm:external_prefix_cache_hits_total"},
+		{"sglang:cached_tokens_total?cache_source=host", "sglang:cached_tokens_total?cache_source=storage*"},
+	},
+	rundir.TTFTSeconds: {
+		{"vllm:time_to_first_token_seconds_sum"},
+		{"sglang:time_to_first_token_seconds_sum"},
+	},
+	rundir.TTFTCount: {
+		{"vllm:time_to_first_token_seconds_count"},
+		{"sglang:time_to_first_token_seconds_count"},
+	},
+	rundir.QueueSeconds: {
+		{"vllm:request_queue_time_seconds_sum"},
+		{"sglang:queue_time_seconds_sum"},
+	},
+	rundir.PrefillSeconds: {
+		{"vllm:request_prefill_time_seconds_sum"},
+		{"llamacpp:prompt_seconds_total"},
+	},
+	rundir.Preemptions: {{"vllm:num_preemptions_total"}, {"sglang:num_retracted_requests_total"}},
+
+	rundir.LMCacheRequested: {{"lmcache_mp_lookup_requested_tokens_total"}},
+	rundir.LMCacheHit:       {{"lmcache_mp_lookup_hit_tokens_total"}},
+	rundir.LMCacheMemoryHit: {{"lmcache_mp_lookup_hit_l1_tokens_total"}},
+	rundir.LMCacheStorage:   {{"lmcache_mp_lookup_hit_l2_tokens_total"}},
+	rundir.InProcessRequested: {
+		{"lmcache:num_requested_tokens_total"},
+		{"lmcache:num_requested_tokens"},
+	},
+	rundir.InProcessHit:    {{"lmcache:num_hit_tokens_total"}, {"lmcache:num_hit_tokens"}},
+	rundir.InProcessStored: {{"lmcache:num_stored_tokens_total"}, {"lmcache:num_stored_tokens"}},
+
+	storesBegun: {
+		{"lmcache_mp_num_submitted_stores_total", "lmcache_mp_l2_store_submitted_requests_total"},
+	},
+	storesEnded: {
+		{"lmcache_mp_num_finished_stores_total", "lmcache_mp_l2_store_completed_requests_total"},
+	},
+	storesInFlight: {{"lmcache_mp_num_inflight_l2_stores"}},
+
+	rundir.Running: {
+		{"vllm:num_requests_running"},
+		{"sglang:num_running_reqs"},
+		{"llamacpp:requests_processing"},
+	},
+	rundir.Waiting: {
+		{"vllm:num_requests_waiting"},
+		{"sglang:num_queue_reqs"},
+		{"llamacpp:requests_deferred"},
+	},
+	rundir.KVUsage: {
+		{"vllm:kv_cache_usage_perc"},
+		{"vllm:gpu_cache_usage_perc"},
+		{"sglang:token_usage"},
+	},
+}

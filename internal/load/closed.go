@@ -1,0 +1,35 @@
+package load
+
+import "loadgen/internal/scenario"
+
+// closedLoop keeps a number of requests in flight, and replaces each as it ends.
+var closedLoop = &Shape{
+	Mode:        "closed",
+	Usage:       scenario.Usage{ChosenBy: "concurrency"},
+	Dial:        concurrencyDial,
+	Words:       Words{Name: "concurrency", Short: "conc", Axis: "concurrency (requests in flight)"},
+	Traits:      Traits{KeepsSlotsFull: true},
+	Measure:     measureClosedLoop,
+	Warmup:      warmClosedLoop,
+	Connections: func(level Level) int { return level.Concurrency },
+	Pace:        func(_ *scenario.Target, level Level, driver Driver) { driver.Slots(level.Concurrency) },
+}
+
+func measureClosedLoop(t *scenario.Target, level Level, traffic Traffic) scenario.Limit {
+	if limit, asked := askedLimit(t, level); asked {
+		return limit
+	}
+	if traffic.Pass > 0 {
+		// Each stored prompt is read once, since a second read would find it in a faster tier.
+		return scenario.Limit{Requests: max(traffic.Pass, level.Concurrency) * t.Turns}
+	}
+	perSlot := max(8, 2*t.Turns)
+	return scenario.Limit{Requests: max(20, level.Concurrency*perSlot)}
+}
+
+func warmClosedLoop(t *scenario.Target, level Level, traffic Traffic) Warmup {
+	if warmup, asked := askedWarmup(t); asked || traffic.Fragile {
+		return warmup
+	}
+	return Warmup{Limit: scenario.Limit{Requests: level.Concurrency}}
+}

@@ -1,0 +1,48 @@
+package load
+
+import (
+	"time"
+
+	"loadgen/internal/scenario"
+)
+
+// openLoop sends requests at a rate, however many are in flight.
+var openLoop = &Shape{
+	Mode: "open",
+	Usage: scenario.Usage{
+		ChosenBy: "rate",
+		Uses:     []scenario.Key{"arrival", "stop_saturated", "max_concurrency", "burstiness"},
+	},
+	Dial:    rateDial,
+	Words:   Words{Name: "rate", Short: "rate", Axis: "offered rate (requests/s)"},
+	Traits:  Traits{Scheduled: true, EvenRate: true},
+	Check:   func(r scenario.Rules) { r.Need(r.Arrival == scenario.Gamma, "--arrival gamma", "burstiness") },
+	Measure: measureOpenLoop,
+	Warmup:  warmOpenLoop,
+	// This covers the first 50 ms. More are opened as they are needed.
+	Connections: func(level Level) int { return min(int(level.Rate/20)+1, 64) },
+	Pace:        paceOpenLoop,
+}
+
+func measureOpenLoop(t *scenario.Target, level Level, _ Traffic) scenario.Limit {
+	if limit, asked := askedLimit(t, level); asked {
+		return limit
+	}
+	return scenario.Limit{Duration: 30 * time.Second}
+}
+
+func warmOpenLoop(t *scenario.Target, _ Level, traffic Traffic) Warmup {
+	if warmup, asked := askedWarmup(t); asked || traffic.Fragile {
+		return warmup
+	}
+	if traffic.Sharded {
+		// Shards could not agree on the moment of the first reply, so they take a fixed time.
+		return Warmup{Limit: scenario.Limit{Duration: 5 * time.Second}}
+	}
+	return Warmup{Limit: scenario.Limit{Duration: time.Second}, UntilReply: true}
+}
+
+func paceOpenLoop(t *scenario.Target, level Level, driver Driver) {
+	// Every turn counts as a request, so conversations start at a fraction of the rate.
+	driver.Schedule(driver.Arrivals(level.Rate/float64(t.Turns), t.GapShape()))
+}

@@ -1,0 +1,140 @@
+// Package load defines the shapes that load can have, a file for each. A shape
+// owns its checks, its default length and warm-up, its words and its pacing.
+// Other packages read a Shape's fields, and never ask which shape it is.
+//
+// The package sends nothing itself, so that a saved run can be read without
+// anything that talks to a server.
+package load
+
+import (
+	"time"
+
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+)
+
+// shapes lists every shape. The first whose ChosenBy key has a value applies.
+var shapes = []*Shape{replay, openLoop, wave, closedLoop}
+
+// A Shape is one way to pace requests.
+type Shape struct {
+	// Mode is the shape's name in saved runs.
+	Mode rundir.Mode
+	scenario.Usage
+	Dial  *Dial
+	Words Words
+	Traits
+
+	// Check, if set, states what the shape needs of the settings, beyond its Usage.
+	Check func(r scenario.Rules)
+	// CheckTraffic, if set, refuses a level that the prompts cannot fill.
+	CheckTraffic func(level Level, traffic Traffic) error
+	// Measure returns how much of a level is measured. The zero Limit is all that the source has.
+	Measure func(t *scenario.Target, level Level, traffic Traffic) scenario.Limit
+	// Warmup returns the load that comes before that.
+	Warmup func(t *scenario.Target, level Level, traffic Traffic) Warmup
+	// Connections returns how many to open before a level begins.
+	Connections func(level Level) int
+	// Pace tells the driver when a level's jobs are due.
+	Pace func(t *scenario.Target, level Level, driver Driver)
+}
+
+// Words are what a shape's load is called.
+type Words struct {
+	// Name goes before a level's load, as in "wave 8". Short stands for it in a table.
+	Name, Short string
+	// Axis labels a chart.
+	Axis string
+}
+
+// Traits say what should hold for a shape's requests. Analyzers choose their checks by them.
+type Traits struct {
+	// KeepsSlotsFull means that a request is due as soon as another has ended.
+	KeepsSlotsFull bool
+	// Simultaneous means that all requests are due at one moment.
+	Simultaneous bool
+	// Scheduled means that requests are due at set times, whatever the server does.
+	Scheduled bool
+	// EvenRate means that the schedule's rate does not change, so waits should not grow.
+	EvenRate bool
+	// Recorded means that the schedule is a trace's, in which a request can overtake
+	// the one whose prefix it shares.
+	Recorded bool
+}
+
+// Traffic is what a shape needs to know of the prompts and of who sends them.
+type Traffic struct {
+	// Pass is how many jobs read each stored prompt once, or 0 if they are not read in order.
+	Pass int
+	// Distinct is how many jobs can go before one repeats a stored prompt, or 0 if that is no concern.
+	Distinct int
+	// Fragile is set if a warm-up's prompts would disturb the cache that is being measured.
+	Fragile bool
+	// Sharded is set if several processes send the load.
+	Sharded bool
+}
+
+// A Warmup is load that is sent before a level's measured part.
+type Warmup struct {
+	scenario.Limit
+	// UntilReply makes it last until one of its requests has ended, too.
+	UntilReply bool
+}
+
+// Times returns when job index is due, counted from the start, or false if there is no such job.
+type Times func(index int) (time.Duration, bool)
+
+// A Driver sends one level. A shape calls one of Slots, Wave and Schedule.
+type Driver interface {
+	// Slots keeps that many jobs in flight.
+	Slots(n int)
+	// Wave starts that many jobs at once.
+	Wave(n int)
+	// Schedule starts each job at its time.
+	Schedule(at Times)
+	// Arrivals returns times for so many jobs a second, with gaps from a gamma distribution.
+	Arrivals(rate, gapShape float64) Times
+	// Recorded returns the times that the source's jobs come with.
+	Recorded() Times
+}
+
+// Of returns the shape that a target's settings ask for.
+func Of(t *scenario.Target) *Shape {
+	for _, s := range shapes {
+		if t.Has(s.ChosenBy) {
+			return s
+		}
+	}
+	return closedLoop
+}
+
+// Check notes the settings that do not suit the target's shape.
+func Check(r scenario.Rules) {
+	chosen := Of(r.Target)
+	usages := make([]scenario.Usage, len(shapes))
+	for i, s := range shapes {
+		usages[i] = s.Usage
+	}
+	r.CheckUsage(chosen.Usage, usages)
+	if chosen.Check != nil {
+		chosen.Check(r)
+	}
+}
+
+// askedLimit returns the limit that --requests or --duration gives, if either does.
+func askedLimit(t *scenario.Target, level Level) (scenario.Limit, bool) {
+	limit := scenario.Limit{Requests: t.Requests, Duration: t.Duration}
+	if t.Requests > 0 && t.Search != "" {
+		// A search picks its own levels, and fewer requests could not fill them.
+		limit.Requests = max(t.Requests, 2*level.Concurrency)
+	}
+	return limit, limit != scenario.Limit{}
+}
+
+// askedWarmup returns the warm-up that --warmup gives, if it does.
+func askedWarmup(t *scenario.Target) (Warmup, bool) {
+	if t.Warmup == nil {
+		return Warmup{}, false
+	}
+	return Warmup{Limit: *t.Warmup}, true
+}

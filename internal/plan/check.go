@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"loadgen/internal/analysis/gate"
+	"loadgen/internal/load"
+	"loadgen/internal/scenario"
+	"loadgen/internal/source"
+	"loadgen/internal/support/lengths"
+)
+
+// Check is the scenario.Check for all that a plan needs: a shape and a source that
+// suit each target's settings, and gates that select some level.
+func Check(s *scenario.Scenario, found *scenario.Mistakes) {
+	var gates []gate.Gate
+	for _, text := range s.Gates {
+		g, err := gate.Parse(text)
+		if err != nil {
+			found.AddUnparsed("%s: %v", s.Origin("gate"), err)
+		}
+		gates = append(gates, g)
+	}
+	if !found.AllParsed() {
+		return
+	}
+	for _, t := range s.Targets {
+		r := s.Rules(t, found)
+		load.Check(r)
+		source.Check(r)
+		checkSearch(r, s.Rounds)
+		r.Require(countLevels(t) <= scenario.MaxLevels,
+			fmt.Sprintf("the lists of lengths and loads make more than the limit of %d levels", scenario.MaxLevels))
+	}
+	for _, g := range gates {
+		checkGate(s, g, found)
+	}
+}
+
+func countLevels(t *scenario.Target) int {
+	return max(len(t.Input), 1) * max(len(t.Output), 1) * len(load.Of(t).Dial.Values(t))
+}
+
+func checkSearch(r scenario.Rules, rounds int) {
+	if r.Search == "" {
+		return
+	}
+	swept := load.Of(r.Target).Dial.Key
+	r.Need(r.SLO.String() != "", "an --slo to search against", "search")
+	r.Require(r.Search == swept || !load.IsSwept(swept),
+		fmt.Sprintf("--search %s takes its range from %s, not %s", r.Search, r.Search.Flag(), swept.Flag()))
+	r.Require(len(r.Input) <= 1 && len(r.Output) <= 1, "--search takes one input and one output length, not a list")
+	r.Require(rounds == 1, "--search cannot be combined with --rounds; use --repeats")
+}
+
+func checkGate(s *scenario.Scenario, g gate.Gate, found *scenario.Mistakes) {
+	baselineIsATarget := s.Baseline == "" || s.Target(s.Baseline) != nil
+	if g.Relative && len(s.Targets) == 1 && baselineIsATarget {
+		found.Add("--gate %q tests a change, which needs a second target or --baseline DIR", g.Text)
+		return
+	}
+	baseline := cmp.Or(s.Baseline, s.Targets[0].Name)
+	selected := slices.ContainsFunc(s.Targets, func(t *scenario.Target) bool {
+		// The baseline has no change of its own.
+		return (!g.Relative || t.Name != baseline) && selectsAny(g.Selector, t)
+	})
+	if !selected {
+		found.Add("--gate %q selects no level of this run; check its target and load", g.Text)
+	}
+}
+
+func selectsAny(selector gate.Selector, t *scenario.Target) bool {
+	if countLevels(t) > scenario.MaxLevels {
+		return true // that is a mistake already, and they are too many to list
+	}
+	if t.Search != "" {
+		selector = selector.AtAnyLoad() // the loads that it will try are not known yet
+	}
+	return slices.ContainsFunc(Levels(t, lengths.Names(t.Input)), func(l load.Level) bool {
+		return selector.Selects(t.Name, l.Key())
+	})
+}

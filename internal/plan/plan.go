@@ -1,0 +1,179 @@
+// Package plan works out what a run will measure, and in what order. It is
+// resolved once from a scenario and its sources. It reads and writes nothing.
+package plan
+
+import (
+	"errors"
+	"iter"
+	"slices"
+
+	"loadgen/internal/analysis/search"
+	"loadgen/internal/load"
+	"loadgen/internal/plan/point"
+	"loadgen/internal/route"
+	"loadgen/internal/scenario"
+	"loadgen/internal/source"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/lengths"
+	"loadgen/pkg/metrics"
+)
+
+// A Plan is all that a run will measure.
+type Plan struct {
+	Rounds  int
+	Targets []*Target
+	// groups holds each set of targets whose servers are up together.
+	groups [][]*Target
+}
+
+// A Target is a server with the points at which it is measured.
+type Target struct {
+	Name string
+	// Index is its place among the scenario's targets.
+	Index    int
+	Settings *scenario.Target
+	Shape    *load.Shape
+	// Classes are the kinds of traffic that it is sent. A scenario gives it exactly one.
+	Classes []*Class
+	// Points is the sweep: every load, for every pair of lengths. For a search they only give its range.
+	Points []Point
+	// Search is nil unless the target searches.
+	Search *search.Range
+
+	traffic load.Traffic
+}
+
+// A Class is one kind of traffic: what is sent, how, and what it has to meet.
+type Class struct {
+	Source source.Source
+	Route  *route.Route
+	SLO    metrics.SLO
+}
+
+// A Point is one level of load, with all that follows from it.
+type Point struct {
+	// Key is what levels are paired by.
+	Key   point.Key
+	Level load.Level
+	// Measure is how much is measured. If it is zero, all that the source has.
+	Measure scenario.Limit
+	Warmup  load.Warmup
+}
+
+// New resolves a checked scenario. Sources has the source of each of its targets,
+// and sharded says whether several processes will send the load.
+func New(s *scenario.Scenario, sources []source.Source, sharded bool) (*Plan, error) {
+	p := &Plan{Rounds: s.Rounds}
+	var problems []error
+	for i, settings := range s.Targets {
+		t := newTarget(i, settings, sources[i], sharded)
+		p.add(t)
+		problems = append(problems, t.checkTraffic())
+	}
+	return p, exit.With(exit.BadInput, errors.Join(problems...))
+}
+
+// add puts a target in a group with those before it, unless one of them needs the hardware for itself.
+func (p *Plan) add(t *Target) {
+	p.Targets = append(p.Targets, t)
+	last := len(p.groups) - 1
+	if last >= 0 && !t.Settings.SharesHardware() && !p.groups[last][0].Settings.SharesHardware() {
+		p.groups[last] = append(p.groups[last], t)
+	} else {
+		p.groups = append(p.groups, []*Target{t})
+	}
+}
+
+func newTarget(index int, settings *scenario.Target, prompts source.Source, sharded bool) *Target {
+	t := &Target{
+		Name:     settings.Name,
+		Index:    index,
+		Settings: settings,
+		Shape:    load.Of(settings),
+		Classes:  []*Class{{Source: prompts, Route: settings.Route, SLO: settings.SLO}},
+		traffic:  prompts.Traffic(),
+	}
+	t.traffic.Sharded = sharded
+	for _, level := range Levels(settings, prompts.Inputs()) {
+		t.Points = append(t.Points, t.pointAt(level))
+	}
+	if settings.Search != "" {
+		t.Search = searchRange(t.Shape.Dial, settings)
+	}
+	return t
+}
+
+// Levels returns every load at every pair of lengths.
+func Levels(settings *scenario.Target, inputs []string) (levels []load.Level) {
+	shape := load.Of(settings)
+	for _, input := range orBlank(inputs) {
+		for _, output := range orBlank(lengths.Names(settings.Output)) {
+			for _, value := range shape.Dial.Values(settings) {
+				levels = append(levels, shape.At(value, input, output))
+			}
+		}
+	}
+	return levels
+}
+
+// orBlank gives one blank length in place of none, for when a file or a prompt decides.
+func orBlank(names []string) []string {
+	if len(names) == 0 {
+		return []string{""}
+	}
+	return names
+}
+
+func (t *Target) pointAt(level load.Level) Point {
+	return Point{
+		Key:     level.Key(),
+		Level:   level,
+		Measure: t.Shape.Measure(t.Settings, level, t.traffic),
+		Warmup:  t.Shape.Warmup(t.Settings, level, t.traffic),
+	}
+}
+
+func searchRange(dial *load.Dial, settings *scenario.Target) *search.Range {
+	values := dial.Values(settings)
+	r := &search.Range{Lowest: slices.Min(values), Highest: slices.Max(values), Whole: dial.Whole}
+	if len(values) == 1 {
+		r.Highest = max(r.Highest, dial.Highest)
+	}
+	return r
+}
+
+// checkTraffic names only the last level that the prompts cannot fill, which is as a rule the largest.
+func (t *Target) checkTraffic() error {
+	if t.Shape.CheckTraffic == nil {
+		return nil
+	}
+	for _, p := range slices.Backward(t.Points) {
+		if err := t.Shape.CheckTraffic(p.Level, t.traffic); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Groups yields, round by round, each set of targets whose servers are up together.
+// Every other round goes backwards, so that drift favours none of them.
+func (p *Plan) Groups() iter.Seq[Group] {
+	return func(yield func(Group) bool) {
+		for round := range p.Rounds {
+			for _, targets := range alternate(p.groups, round) {
+				if !yield(Group{Round: round, Targets: targets}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// alternate returns the items in order for an even n, and backwards for an odd one.
+func alternate[T any](items []T, n int) []T {
+	items = slices.Clone(items)
+	if n%2 == 1 {
+		slices.Reverse(items)
+	}
+	return items
+}

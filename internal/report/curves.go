@@ -1,0 +1,130 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/report/chart"
+	"loadgen/internal/support/lengths"
+)
+
+// mostCurves bounds the lines of one chart, and so the size of a page.
+const mostCurves = 12
+
+// sidesOf returns the targets to draw, those of a base run included.
+func sidesOf(f *compare.Findings) (sides []compare.Side) {
+	var candidates []compare.Side
+	if f.Base != nil {
+		for _, c := range f.Comparisons {
+			candidates = append(candidates, c.BaseSide, c.CandidateSide)
+		}
+	}
+	for _, t := range f.Targets {
+		candidates = append(candidates, compare.Side{Name: t.Name, Run: f.Run, Target: t})
+	}
+	seen := map[*analysis.Target]bool{}
+	for _, side := range candidates {
+		if len(side.Target.Levels) > 0 && !seen[side.Target] {
+			seen[side.Target] = true
+			sides = append(sides, side)
+		}
+	}
+	if len(sides) == 1 {
+		sides[0].Name = ""
+	}
+	return firstOf(sides, mostCurves)
+}
+
+// A pick takes one number from a level, or nil.
+type pick func(*analysis.Level) *float64
+
+// A curve is the levels that make one line, in order along the axis.
+type curve struct {
+	name   string
+	levels []*analysis.Level
+}
+
+// curves are the lines that a page's charts share, with their axis.
+type curves struct {
+	all  []curve
+	axis chart.Axis
+	// position places a level on the axis. It never returns nil.
+	position pick
+}
+
+// curvesOf draws against load, or against prompt length if that is all that varies.
+func curvesOf(sides []compare.Side) curves {
+	first := sides[0].Target.Levels[0]
+	c := curves{axis: chart.Axis{AtValues: true, Label: first.Load.Shape().Words.Axis}, position: loadOf}
+	byLength := variesOnlyInLength(sides)
+	if byLength {
+		c.axis.Label = "prompt length (tokens)"
+		c.position = promptLengthOf
+	}
+	for _, side := range sides {
+		t := side.Target
+		if t.Levels[0].Mode != first.Mode {
+			c.axis.Label = "load (each target in its own unit)"
+		}
+		if byLength || len(t.Sweeps) == 1 {
+			c.add(side.Name, t.Levels)
+			continue
+		}
+		for _, sweep := range t.Sweeps {
+			c.add(words(side.Name, sweep.Lengths), sweep.Levels)
+		}
+	}
+	c.all = firstOf(c.all, mostCurves)
+	return c
+}
+
+func (c *curves) add(name string, levels []*analysis.Level) {
+	sorted := slices.SortedStableFunc(slices.Values(levels), func(a, b *analysis.Level) int {
+		return cmp.Compare(*c.position(a), *c.position(b))
+	})
+	c.all = append(c.all, curve{name, sorted})
+}
+
+func variesOnlyInLength(sides []compare.Side) bool {
+	first := sides[0].Target.Levels[0]
+	for _, side := range sides {
+		for _, l := range side.Target.Levels {
+			if l.Load.Value() != first.Load.Value() || l.Output != first.Output {
+				return false
+			}
+		}
+	}
+	return len(sides[0].Target.Sweeps) > 1
+}
+
+func loadOf(l *analysis.Level) *float64 { return new(l.Load.Value()) }
+
+func promptLengthOf(l *analysis.Level) *float64 {
+	input, _ := lengths.Parse(l.Input) // a blank one gives 0
+	least, most := input.Bounds()
+	return new(float64(least+most) / 2)
+}
+
+// A line is one number that is drawn for each curve.
+type line struct {
+	name string
+	y    pick
+}
+
+// series draws the first line solid, and any other dashed.
+func (c curves) series(x pick, lines ...line) (all []chart.Series) {
+	for group, curve := range c.all {
+		for i, line := range lines {
+			s := chart.Series{Name: cmp.Or(words(curve.name, line.name), "levels"), Group: group, Dashed: i > 0}
+			for _, l := range curve.levels {
+				if x, y := x(l), line.y(l); x != nil && y != nil {
+					s.Points = append(s.Points, chart.Point{X: *x, Y: *y, Doubtful: !l.Valid})
+				}
+			}
+			all = append(all, s)
+		}
+	}
+	return all
+}

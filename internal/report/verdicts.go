@@ -1,0 +1,99 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/report/page"
+	"loadgen/internal/support/safe"
+	"loadgen/internal/support/units"
+)
+
+var (
+	outcomeTones = map[compare.Outcome]page.Tone{compare.Passed: page.Good, compare.Failed: page.Bad}
+	verdictTones = map[compare.Verdict]page.Tone{compare.Better: page.Good, compare.Worse: page.Bad}
+)
+
+func gateSection(f *compare.Findings) page.Section {
+	table := page.Table{Header: []string{"gate", "level", "result", "why"}, Left: []int{0, 1, 2, 3}}
+	for _, check := range f.Gates {
+		table.Add(outcomeTones[check.Outcome], check.Condition, check.Level, string(check.Outcome), check.Message)
+	}
+	return page.Section{Title: "Gates", Table: table}
+}
+
+func comparisonSections(f *compare.Findings) (sections []page.Section) {
+	for _, c := range f.Comparisons {
+		table, hasMaximum := changeTable(c)
+		notes := refusals(c)
+		if len(table.Rows) > 0 {
+			note := "Figures are geometric means over repeats or rounds."
+			if hasMaximum {
+				note += " " + string(maximumMark) + " In one repeat, p99 is merely the maximum."
+			}
+			notes = append(notes, note)
+		}
+		notes = append(notes, c.Notes...)
+		notes = append(notes, differences(c)...)
+		sections = append(sections, page.Section{Title: c.Candidate + " against " + c.Base, Table: table, Notes: notes})
+	}
+	return sections
+}
+
+// changeTable also reports whether it has marked a figure as merely the maximum.
+func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
+	const longestName = 14
+	table.Header = []string{
+		"level", "figure", safe.Clip(c.Base, longestName), safe.Clip(c.Candidate, longestName),
+		"change", "95% interval", "verdict",
+	}
+	table.Left = []int{0, 1, 6}
+	for _, pair := range c.Levels {
+		level := pair.Candidate.Name(pair.Shape().Words.Short)
+		for _, change := range pair.Changes {
+			figure := change.Figure
+			label := figure.Label
+			if figure.IsMerelyMax(&pair.Candidate.Cells[0].Summary) {
+				label += string(maximumMark)
+				hasMaximum = true
+			}
+			table.Add(verdictTones[change.Verdict],
+				level,
+				label,
+				figure.Unit.Format(change.Base),
+				figure.Unit.Format(change.Candidate),
+				units.Change(change.Estimate),
+				change.IntervalText(),
+				string(change.Verdict))
+			level = "" // only its first row names it
+		}
+	}
+	return table, hasMaximum
+}
+
+func refusals(c *compare.Comparison) (notes []string) {
+	for _, pair := range c.Levels {
+		if pair.Refused != "" {
+			level := pair.Candidate.Name(pair.Shape().Words.Name)
+			notes = append(notes, fmt.Sprintf("Not compared at %s, because %s.", level, pair.Refused))
+		}
+	}
+	return notes
+}
+
+func differences(c *compare.Comparison) []string {
+	shown := func(value string) string { return cmp.Or(safe.Clip(value, 40), "unset") }
+	var workload, setup []string
+	for _, d := range c.Differences {
+		text := fmt.Sprintf("%s (%s → %s)", d.Key, shown(d.Base), shown(d.Candidate))
+		if d.Workload {
+			workload = append(workload, text)
+		} else {
+			setup = append(setup, text)
+		}
+	}
+	return withoutBlanks(
+		sentence("The workloads differ in: ", workload, ", "),
+		sentence("The set-ups differ in: ", setup, ", "))
+}

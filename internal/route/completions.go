@@ -1,0 +1,8 @@
+package route
+
+var completions = &Route{
+	Name:         "completions",
+	Path:         "/completions",
+	BenchBackend: "openai",
+	AskForUsage:  streamOptions,
+}

@@ -1,0 +1,29 @@
+package run
+
+import (
+	"loadgen/internal/load"
+	"loadgen/internal/scenario"
+	"loadgen/pkg/workload"
+)
+
+// A driver implements load.Driver. It turns what a shape asks for into a pacer of package workload.
+type driver struct {
+	settings *scenario.Target
+	seed     uint64
+	recorded load.Times
+
+	pacer workload.Pacer
+}
+
+func (d *driver) Slots(n int) { d.pacer = workload.Slots(n) }
+func (d *driver) Wave(n int)  { d.pacer = workload.Wave(n) }
+
+func (d *driver) Schedule(at load.Times) {
+	d.pacer = workload.Schedule{At: at, MaxConcurrency: d.settings.MaxConcurrency, MaxWait: d.settings.Timeout}
+}
+
+func (d *driver) Arrivals(rate, gapShape float64) load.Times {
+	return workload.Arrivals(rate, gapShape, d.seed)
+}
+
+func (d *driver) Recorded() load.Times { return d.recorded }

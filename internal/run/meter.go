@@ -1,0 +1,159 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"loadgen/internal/plan"
+	"loadgen/internal/run/shard"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/source"
+	"loadgen/internal/support/console"
+	"loadgen/pkg/metrics"
+	"loadgen/pkg/workload"
+)
+
+// A meter sends load and records it.
+type meter struct {
+	scenario    *scenario.Scenario
+	journal     *journal
+	shards      *shard.Group
+	watchClient func() (stop func() rundir.ClientHealth, err error)
+	// abort ends the whole run.
+	abort context.CancelCauseFunc
+
+	// connected is the one target that may have idle connections, or nil.
+	connected *target
+}
+
+// A measurement is a cell that is being measured, with what its steps leave for each other.
+type measurement struct {
+	plan.Cell
+	target *target
+	jobs   source.Jobs
+
+	start    shard.Start
+	progress *console.Progress
+	records  atomic.Int64
+	failures failures
+}
+
+// meeting names a moment of the cell at which shards wait for each other.
+func (c *measurement) meeting(what string) string {
+	return fmt.Sprintf("%s/%d/%d/%d %s", c.Name.Target, c.Name.Round, c.Name.Level, c.Name.Repeat, what)
+}
+
+// A step does something around a cell's load, and calls inner to let it go on.
+type step func(ctx context.Context, c *measurement, inner func() error) error
+
+// steps lists them from the outside in.
+func (m *meter) steps() []step {
+	return []step{
+		m.withJournal,
+		m.withEvidence,
+		m.withShards,
+		m.withConnections,
+		m.withStart,
+		m.withProgress,
+		m.withHealth,
+	}
+}
+
+// measure resets the target's caches, and sends one cell.
+func (m *meter) measure(ctx context.Context, t *target, cell plan.Cell) (err error) {
+	if m.shards.Leads() {
+		if err := t.servers.Reset(ctx); err != nil {
+			return err
+		}
+	}
+	c := &measurement{Cell: cell, target: t}
+	c.jobs, err = t.source.Jobs(source.Order{
+		Name:   c.id() + m.journal.resumeSalt,
+		Seed:   m.seed(c.Name),
+		Input:  c.Level.Input,
+		Output: c.Level.Output,
+	})
+	if err != nil {
+		return err
+	}
+	run := func() error { return m.send(ctx, c) }
+	for _, step := range slices.Backward(m.steps()) {
+		inner := run
+		run = func() error { return step(ctx, c, inner) }
+	}
+	err = run()
+	if c.jobs.Close != nil {
+		err = errors.Join(err, c.jobs.Close())
+	}
+	return err
+}
+
+// id is different for every attempt at every cell of a run.
+func (c *measurement) id() string {
+	return fmt.Sprintf("%d.%d.%d.%d.%d", c.target.Index, c.Name.Round, c.Name.Level, c.Name.Repeat, c.Name.Attempt)
+}
+
+// seed is the same for all targets and levels, so that they get the same lengths and
+// arrivals. Each round and repeat draws its own, or their spread would be too narrow.
+func (m *meter) seed(name metrics.Cell) uint64 {
+	const moreThanRepeats = 1_000_003
+	return m.scenario.Seed + uint64(name.Round*moreThanRepeats+name.Repeat)<<32
+}
+
+// options returns what all load on a target has in common. Id goes into its requests' ids.
+func (m *meter) options(t *target, id string) workload.Options {
+	run := m.journal.manifest.Salt[:6]
+	if m.journal.isResumed() {
+		run += m.journal.resumeSalt[:3]
+	}
+	return workload.Options{
+		Senders:     t.servers.Senders(),
+		IDPrefix:    run + "-" + id + "-",
+		KeepReplies: m.scenario.KeepReplies,
+		Origin:      m.journal.origin,
+	}
+}
+
+// send is the load itself.
+func (m *meter) send(ctx context.Context, c *measurement) error {
+	settings := c.target.Settings
+	pacing := &driver{settings: settings, seed: m.seed(c.Name), recorded: c.jobs.Times}
+	c.target.Shape.Pace(settings, c.Level, pacing)
+
+	opts := m.options(c.target, c.id())
+	opts.Pacer = pacing.pacer
+	opts.Source = c.jobs.Measured
+	opts.WarmupSource = c.jobs.Warmup
+	opts.Measure = workload.Limit(c.Measure)
+	opts.Warmup = workload.Limit(c.Warmup.Limit)
+	opts.WarmupUntilReply = c.Warmup.UntilReply
+	opts.Shard = m.shards.Shard
+	opts.EndpointShift = settings.ReadShift
+	opts.Start = c.start.At
+	opts.Record = func(r *metrics.Record) { m.record(c, r) }
+
+	window, err := workload.Run(ctx, opts)
+	event := rundir.Event{Kind: rundir.Window, Cell: &c.Name, Began: opts.Start.Sub(opts.Origin)}
+	if window != (metrics.Window{}) {
+		event.Window = &window
+	}
+	m.journal.note(event)
+	return err
+}
+
+// record takes each request as it ends. It is called from many goroutines.
+func (m *meter) record(c *measurement, r *metrics.Record) {
+	r.Cell = c.Name
+	m.journal.save(r)
+	c.records.Add(1)
+	c.progress.Add(r)
+	// A timed loop whose server has gone would fill the disk with refused connections.
+	if refused := c.failures.add(r); refused == refusalsTolerated+c.Level.Concurrency {
+		m.abort(fmt.Errorf("the server is gone: %d requests in a row could not connect (%s); "+
+			"restart it, then continue with --resume", refused, r.Error))
+	}
+}

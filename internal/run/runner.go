@@ -1,0 +1,184 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"loadgen/internal/plan"
+	"loadgen/internal/run/shard"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+)
+
+// A runner goes through a plan's rounds, groups and cells.
+type runner struct {
+	scenario *scenario.Scenario
+	plan     *plan.Plan
+	targets  []*target
+	journal  *journal
+	shards   *shard.Group
+
+	scopes    *scopes
+	meter     *meter
+	publisher *publisher
+}
+
+func (r *runner) run(ctx context.Context) error {
+	if err := r.agree(ctx); err != nil {
+		return err
+	}
+	if r.journal.isResumed() {
+		next, isLeft := r.nextGroup()
+		r.scopes.finishOwed(ctx, next)
+		if !isLeft {
+			r.journal.console.Printf("nothing is left to resume")
+			return r.runRounds(ctx) // this only notes the levels that were skipped
+		}
+	}
+	return r.scopes.betweenHooks(ctx, rundir.Scope{Kind: rundir.RunScope}, func() error {
+		if err := r.runRounds(ctx); err != nil {
+			return err
+		}
+		if r.scenario.AfterRun != "" {
+			// The hook may want to read the results.
+			if err := r.publisher.catchUp(); err != nil {
+				return err
+			}
+		}
+		// A shard whose own load is done has not succeeded until all have.
+		return r.shards.Follow(ctx, "finished")
+	})
+}
+
+// agree makes every shard take up the leader's run, if it has the same plan.
+func (r *runner) agree(ctx context.Context) error {
+	if r.shards.Count <= 1 {
+		return nil
+	}
+	own := r.journal.manifest
+	leader := new(rundir.Manifest)
+	if r.shards.Leads() {
+		leader = own
+	}
+	if err := shard.Share(ctx, r.shards, "plan", leader); err != nil {
+		return err
+	}
+	if err := shard.Mismatch(leader, own, r.shards.Index); err != nil {
+		return err
+	}
+	own.Salt = leader.Salt
+	own.Started = leader.Started
+	if err := r.journal.writer.SaveManifest(own); err != nil {
+		return err
+	}
+	return r.shards.Gather(ctx, "joined")
+}
+
+// nextGroup returns the first targets that have a cell left, or false if none has.
+func (r *runner) nextGroup() (plan.Group, bool) {
+	for group := range r.plan.Groups() {
+		if unfinished, _ := group.Split(r.journal.progress()); len(unfinished.Targets) > 0 {
+			return unfinished, true
+		}
+	}
+	return plan.Group{}, false
+}
+
+func (r *runner) runRounds(ctx context.Context) error {
+	for group := range r.plan.Groups() {
+		unfinished, finished := group.Split(r.journal.progress())
+		// All that a finished target has left is levels to skip, which needs no server.
+		if err := r.runCells(ctx, finished); err != nil {
+			return err
+		}
+		if len(unfinished.Targets) == 0 {
+			continue
+		}
+		// A target that starts or stops a server is alone in its group.
+		first := r.targets[unfinished.Targets[0].Index]
+		err := r.scopes.whileUp(ctx, first, group.Round, func(ctx context.Context) error {
+			return r.runGroup(ctx, unfinished)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runGroup measures targets whose servers have been started.
+func (r *runner) runGroup(ctx context.Context, group plan.Group) error {
+	for _, planned := range group.InOrder() {
+		t := r.targets[planned.Index]
+		if err := r.reach(ctx, t, group.Round); err != nil {
+			return t.named(err)
+		}
+	}
+	for _, planned := range group.InOrder() {
+		t := r.targets[planned.Index]
+		if err := r.meter.populate(ctx, t, group.Round); err != nil {
+			return t.named(err)
+		}
+	}
+	defer r.meter.hangUp(ctx)
+	return r.runCells(ctx, group)
+}
+
+// reach waits for a target's servers and makes it ready for load. The leader
+// asks the servers, and tells the other shards.
+func (r *runner) reach(ctx context.Context, t *target, round int) error {
+	if r.shards.Leads() {
+		answers, err := t.awaitServers(ctx)
+		if err != nil {
+			return fmt.Errorf("%w%s", err, r.scopes.shell.LastLines())
+		}
+		r.scopes.checkListeners(t)
+		if err := t.learn(ctx, answers, r.journal.manifest.Targets[t.Name]); err != nil {
+			return err
+		}
+		r.journal.console.Printf("%s", t.describeServer())
+		t.hangUp(ctx)
+		t.collectors, err = t.servers.FindCollectors(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	if err := shard.Share(ctx, r.shards, fmt.Sprintf("%s/%d found", t.Name, round), &t.found); err != nil {
+		return err
+	}
+	if err := r.journal.saveFound(t.Name, t.found); err != nil {
+		return err
+	}
+	return t.source.Prepare(&t.found)
+}
+
+func (r *runner) runCells(ctx context.Context, group plan.Group) error {
+	for c := range group.Cells(r.journal.progress()) {
+		if err := r.runCell(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) runCell(ctx context.Context, c plan.Cell) error {
+	if c.Skip {
+		r.journal.note(rundir.Event{Kind: rundir.Skip, Cell: &c.Name, Load: new(rundir.Load(c.Level))})
+		return nil
+	}
+	t := r.targets[c.Target.Index]
+	err := r.scopes.betweenHooks(ctx, levelScope(c), func() error { return r.meter.measure(ctx, t, c) })
+	if err != nil {
+		return t.named(err)
+	}
+	if err := r.journal.readBack(); err != nil {
+		return err
+	}
+	if isDue := r.publisher.cellEnded(c.Name.Repeat == t.Settings.Repeats-1); !isDue {
+		return nil
+	}
+	if _, isLeft := r.nextGroup(); !isLeft && !hasCommands(r.scenario) {
+		return nil // the end of the run comes next, and publishes
+	}
+	return r.publisher.catchUp()
+}

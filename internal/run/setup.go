@@ -1,0 +1,182 @@
+// Package run carries out a plan. It brings each group of targets up, measures
+// their cells one by one, and writes all that happens to the run directory.
+//
+// Setup checks the inputs and is the way in. A runner goes through the rounds with
+// three helpers: scopes runs the user's commands, a meter sends the load, and a
+// publisher keeps the summary recent. All of them write through the journal.
+package run
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/analysis/gate"
+	"loadgen/internal/analysis/hardware"
+	"loadgen/internal/plan"
+	"loadgen/internal/run/shard"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/source"
+	"loadgen/internal/support/console"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/version"
+	"loadgen/pkg/workload"
+)
+
+// A Setup is a scenario whose inputs have all been checked. It can be described, or run once.
+type Setup struct {
+	Scenario *scenario.Scenario
+	// Shard is this process's share of the load.
+	Shard workload.Shard
+
+	world    world
+	console  *console.Console
+	manifest *rundir.Manifest
+	judging  compare.Options
+	plan     *plan.Plan
+	// targets has one for each of the plan's, in the same order.
+	targets []*target
+}
+
+// New checks everything that can be checked without a server, and reports all
+// of its mistakes together.
+func New(in *scenario.Input, con *console.Console) (*Setup, error) {
+	return newSetup(in, con, realWorld)
+}
+
+func newSetup(in *scenario.Input, con *console.Console, w world) (s *Setup, err error) {
+	s = &Setup{world: w, console: con}
+	if dir := in.ResumeDir(); dir != "" {
+		err = s.resolveResumed(in, dir)
+	} else {
+		err = s.resolveNew(in)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.Shard, err = shard.Detect(s.Scenario.Shard, os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	problems := []error{s.openBaseline()}
+	if s.isSharded() {
+		s.manifest.Shards = s.Shard.Count
+		s.manifest.Shard = s.Shard.Index
+		problems = append(problems, shard.Check(s.Scenario, s.Shard.Count))
+	}
+	problems = append(problems, s.openTargets()...)
+	return s, joinOnce(problems)
+}
+
+func (s *Setup) isSharded() bool { return s.Shard.Count > 1 }
+
+func (s *Setup) resolveNew(in *scenario.Input) (err error) {
+	secrets := &s.console.Secrets
+	s.Scenario, err = in.Resolve(plan.Check)
+	// This comes first, since the error may quote a secret.
+	s.Scenario.CollectSecrets(secrets)
+	if err != nil {
+		return err
+	}
+	s.manifest = &rundir.Manifest{
+		Format:   rundir.Format,
+		Version:  version.String(),
+		Salt:     rundir.NewSalt(),
+		Scenario: s.Scenario.Save(secrets),
+		Targets:  map[string]*rundir.Target{},
+	}
+	if hasCommands(s.Scenario) {
+		s.manifest.WorkDir, _ = os.Getwd() // without it, a resumed run uses its own
+	}
+	return nil
+}
+
+func (s *Setup) resolveResumed(in *scenario.Input, dir string) (err error) {
+	s.manifest, err = rundir.ReadManifest(dir)
+	if err != nil {
+		return err
+	}
+	if s.manifest.Shards > 0 {
+		return exit.Errorf(exit.BadInput, "--resume cannot be sharded, and %s was; start a new run", dir)
+	}
+	s.Scenario, err = in.Resume(s.manifest.Scenario, &s.console.Secrets, plan.Check)
+	if err != nil {
+		return err
+	}
+	if out := s.Scenario.Out; out != "" && filepath.Clean(out) != filepath.Clean(dir) {
+		return exit.Errorf(exit.BadInput, "--resume continues a run where it is; drop --out")
+	}
+	return nil
+}
+
+// openBaseline reads the run that --baseline names, unless it names a target.
+func (s *Setup) openBaseline() (err error) {
+	baseline := s.Scenario.Baseline
+	s.judging.Baseline = baseline
+	s.judging.Gates, err = gate.ParseAll(s.Scenario.Gates)
+	if err != nil || baseline == "" || s.Scenario.Target(baseline) != nil {
+		return err
+	}
+	s.manifest.BaselineDir, err = filepath.Abs(cmp.Or(s.manifest.BaselineDir, baseline))
+	if err == nil {
+		s.judging.Base, err = analysis.Load(s.manifest.BaselineDir, analysis.Options{})
+	}
+	if err != nil {
+		return exit.Errorf(exit.BadInput, "--baseline is neither a target nor a run: %w", err)
+	}
+	return nil
+}
+
+// openTargets reads every target's files and variables, and makes the plan. It does not connect.
+func (s *Setup) openTargets() (problems []error) {
+	opener := &source.Opener{
+		Salt:  func() string { return s.manifest.Salt },
+		Seed:  s.Scenario.Seed,
+		Warnf: s.console.Warnf,
+	}
+	var sources []source.Source
+	for _, settings := range s.Scenario.Targets {
+		t := &target{isAlone: len(s.Scenario.Targets) == 1}
+		s.targets = append(s.targets, t)
+
+		var err error
+		t.servers, err = s.world.servers(settings, s.console)
+		problems = append(problems, err)
+		if !s.Scenario.DryRun {
+			problems = append(problems, allowFiles(s.Shard.Share(mostConnections(settings))))
+		}
+		t.found.System, err = hardware.Resolve(settings.Hardware)
+		if err == nil {
+			t.source, err = opener.Open(settings, t.found.System)
+		}
+		problems = append(problems, err)
+		sources = append(sources, t.source)
+	}
+	if slices.Contains(sources, nil) {
+		return problems
+	}
+	planned, err := plan.New(s.Scenario, sources, s.isSharded())
+	s.plan = planned
+	for i, t := range s.targets {
+		t.Target = planned.Targets[i]
+	}
+	return append(problems, err)
+}
+
+// joinOnce joins errors, and gives one that several targets have only once.
+func joinOnce(all []error) error {
+	var kept []error
+	seen := map[string]bool{}
+	for _, err := range all {
+		if err != nil && !seen[err.Error()] {
+			seen[err.Error()] = true
+			kept = append(kept, err)
+		}
+	}
+	return errors.Join(kept...)
+}

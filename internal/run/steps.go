@@ -1,0 +1,110 @@
+package run
+
+import (
+	"context"
+	"runtime"
+	runtimemetrics "runtime/metrics"
+
+	"loadgen/internal/rundir"
+)
+
+// withJournal ends a cell only once all of its records are in the file.
+func (m *meter) withJournal(_ context.Context, c *measurement, inner func() error) error {
+	m.journal.hasLoad = true
+	start := rundir.Event{Kind: rundir.Start, Cell: &c.Name, Load: new(rundir.Load(c.Level)), Confirm: c.Confirm}
+	if err := m.journal.noteNow(start); err != nil {
+		return err
+	}
+	if err := inner(); err != nil {
+		return err
+	}
+	if err := m.journal.writer.Requests.Flush(); err != nil {
+		return err
+	}
+	return m.journal.noteNow(rundir.Event{Kind: rundir.End, Cell: &c.Name, Records: int(c.records.Load())})
+}
+
+// withEvidence records what the servers and devices say of the cell.
+func (m *meter) withEvidence(ctx context.Context, c *measurement, inner func() error) error {
+	if !m.shards.Leads() {
+		return inner()
+	}
+	stop := c.target.collectors.Watch(ctx)
+	err := inner()
+	evidence := stop()
+	for i, problem := range evidence.Problems {
+		evidence.Problems[i] = m.journal.hide(problem)
+	}
+	m.journal.note(rundir.Event{Kind: rundir.EvidenceGathered, Cell: &c.Name, Evidence: evidence})
+	if err != nil {
+		return err
+	}
+	// A cell whose evidence was cut short must be measured again.
+	return context.Cause(ctx)
+}
+
+// withShards keeps all shards' load inside the leader's hooks and evidence.
+func (m *meter) withShards(ctx context.Context, c *measurement, inner func() error) error {
+	if err := m.shards.Follow(ctx, c.meeting("call")); err != nil {
+		return err
+	}
+	if err := inner(); err != nil {
+		return err
+	}
+	return m.shards.Gather(ctx, c.meeting("done"))
+}
+
+// withStart makes all shards begin at one moment.
+func (m *meter) withStart(ctx context.Context, c *measurement, inner func() error) (err error) {
+	collectGarbage()
+	c.start, err = m.shards.Start(ctx, c.meeting("start"), m.journal.origin)
+	if err != nil {
+		return err
+	}
+	m.journal.origin = c.start.Origin
+	return inner()
+}
+
+// collectGarbage keeps what earlier cells and reports left behind from being collected
+// during the load. A collection costs as much as the heap is large, so it waits
+// until there is enough garbage to pay for it.
+func collectGarbage() {
+	heap := []runtimemetrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	runtimemetrics.Read(heap)
+	used := heap[0].Value.Uint64()
+	live := heap[1].Value.Uint64()
+	if used > live+live/4 {
+		runtime.GC()
+	}
+}
+
+// withProgress shows the person watching how far the cell has come.
+func (m *meter) withProgress(_ context.Context, c *measurement, inner func() error) error {
+	var requests int
+	switch {
+	case c.Measure.Requests > 0:
+		requests = c.Warmup.Requests + c.Measure.Requests
+	case c.Measure.Duration == 0:
+		requests = c.jobs.Count
+	}
+	label := c.target.label(c.Cell, m.scenario.Rounds)
+	c.progress = m.journal.console.Progress(label, m.shards.Share(requests), c.Warmup.Duration+c.Measure.Duration)
+	err := inner()
+	c.progress.Stop()
+	m.journal.console.Printf("%s: %s", label, c.progress.Figures())
+	return err
+}
+
+// withHealth records whether this process kept up.
+func (m *meter) withHealth(_ context.Context, c *measurement, inner func() error) error {
+	stop, err := m.watchClient()
+	if err != nil {
+		return err
+	}
+	err = inner()
+	health := stop()
+	health.Late = c.start.Late
+	health.Skew = c.start.Skew
+	m.journal.note(rundir.Event{Kind: rundir.HealthSampled, Cell: &c.Name, Health: &health})
+	return err
+}

@@ -1,0 +1,104 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"loadgen/internal/plan"
+	"loadgen/internal/rundir"
+	"loadgen/internal/source"
+	"loadgen/internal/support/exit"
+)
+
+// A target is one of the plan's, with the means to send to it.
+type target struct {
+	*plan.Target
+	// isAlone is set if the scenario has no other, so that messages need not name it.
+	isAlone bool
+	source  source.Source
+	servers servers
+
+	// found is complete once the target has been reached. Only the leader has collectors.
+	found      rundir.Target
+	collectors collectors
+}
+
+// named says which target an error is about.
+func (t *target) named(err error) error {
+	if t.isAlone {
+		return err
+	}
+	return fmt.Errorf("target %s: %w", t.Name, err)
+}
+
+// awaitServers returns what each server is, once all are ready.
+func (t *target) awaitServers(ctx context.Context) ([]rundir.Server, error) {
+	var answers []rundir.Server
+	for i := range t.Settings.URLs {
+		answer, err := t.servers.Ready(ctx, i)
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, answer)
+	}
+	return answers, nil
+}
+
+// learn fills in what is found out about the target. Earlier is what was found
+// when it was last reached, or nil, and keeps its prompts the same.
+func (t *target) learn(ctx context.Context, answers []rundir.Server, earlier *rundir.Target) error {
+	first := answers[0]
+	for _, other := range answers {
+		if other.Model != first.Model {
+			return exit.Errorf(exit.BadInput, "%s serves %q but %s serves %q; the URLs of one target must have one model",
+				first.URL, first.Model, other.URL, other.Model)
+		}
+	}
+	if earlier != nil && len(earlier.Servers) > 0 && earlier.Servers[0].Model != first.Model {
+		return fmt.Errorf("%s now serves %q, but this run began with %q; put that back, or start a new run",
+			first.URL, first.Model, earlier.Servers[0].Model)
+	}
+	t.found.Servers = answers
+	if earlier != nil {
+		t.found.Vocabulary = earlier.Vocabulary
+		t.found.Calibration = earlier.Calibration
+		t.found.Sessions = earlier.Sessions
+	}
+	return t.source.Learn(ctx, t.servers, &t.found)
+}
+
+func (t *target) describeServer() string {
+	first := t.found.Servers[0]
+	text := fmt.Sprintf("%s serves %s", first.URL, first.Model)
+	if limit := t.found.ContextLimit(); limit > 0 {
+		text += fmt.Sprintf(", context %d", limit)
+	}
+	if first.TimeScale > 0 {
+		text += " (simulated)"
+	}
+	if !t.isAlone {
+		text = t.Name + ": " + text
+	}
+	return text
+}
+
+// label names one of the target's cells for the person watching.
+func (t *target) label(c plan.Cell, rounds int) string {
+	label := c.Level.String()
+	if len(t.source.Inputs()) > 1 || len(t.Settings.Output) > 1 {
+		label += " (" + c.Level.Lengths() + ")"
+	}
+	if c.Confirm {
+		label += " (confirming)"
+	}
+	if !t.isAlone {
+		label = t.Name + ", " + label
+	}
+	if rounds > 1 {
+		label += fmt.Sprintf(", round %d/%d", c.Name.Round+1, rounds)
+	}
+	if t.Settings.Repeats > 1 {
+		label += fmt.Sprintf(", repeat %d/%d", c.Name.Repeat+1, t.Settings.Repeats)
+	}
+	return label
+}

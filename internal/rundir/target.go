@@ -1,0 +1,104 @@
+package rundir
+
+// A Target is what was found out about a target before its load.
+type Target struct {
+	Servers []Server `json:"servers"`
+	// Vocabulary is empty for a literal prompt.
+	Vocabulary  Vocabulary  `json:"vocabulary"`
+	Calibration Calibration `json:"calibration,omitempty"`
+	Sessions    *SessionSet `json:"sessions,omitempty"`
+	System      System      `json:"system"`
+}
+
+// ContextLimit returns the smallest among the target's servers, or 0 if none is known.
+func (t *Target) ContextLimit() int {
+	smallest := 0
+	for _, s := range t.Servers {
+		if s.ContextLimit > 0 && (smallest == 0 || s.ContextLimit < smallest) {
+			smallest = s.ContextLimit
+		}
+	}
+	return smallest
+}
+
+// TimeScale returns how much faster than life a simulated target ran, or 0 for a real one.
+func (t *Target) TimeScale() float64 {
+	if len(t.Servers) == 0 {
+		return 0
+	}
+	return t.Servers[0].TimeScale
+}
+
+// A Server is what one server said of itself.
+type Server struct {
+	URL   string `json:"url"`
+	Model string `json:"model"`
+	// ContextLimit is 0 if it is not known.
+	ContextLimit int    `json:"context_limit,omitempty"`
+	Software     string `json:"software,omitempty"`
+	Version      string `json:"version,omitempty"`
+	// TimeScale is set only by the simulator: how much faster than life it runs.
+	TimeScale float64 `json:"time_scale,omitempty"`
+}
+
+// Simulator is the Software of the built-in simulator.
+const Simulator = "loadgen-sim"
+
+// A Vocabulary is what a target's prompts are made of. It converts to a workload.Vocabulary.
+type Vocabulary struct {
+	Pieces []string `json:"pieces"`
+	// TokensPerPiece is their mean cost. Zero means exactly one.
+	TokensPerPiece float64 `json:"tokens_per_piece,omitempty"`
+	// Overhead is the tokens that the server adds to a prompt of one message.
+	Overhead int `json:"overhead"`
+}
+
+// A Calibration is how the cost of a vocabulary was found.
+type Calibration string
+
+// The calibrations, from the most exact down.
+const (
+	ByTokenizer Calibration = "tokenize"
+	ByUsage     Calibration = "usage"
+	// Assumed takes a word for a token, since the server gives no counts.
+	Assumed Calibration = "assumed"
+)
+
+// A Model is the sizes that a model's cost follows from. A zero field is unknown.
+type Model struct {
+	Params float64 `json:"params,omitempty"`
+	// Of Params, ExpertParams are in routed experts, of which a token uses
+	// ActiveExpertShare; HeadParams turn the last position into logits; and
+	// LookupParams are an input embedding of their own, which costs no arithmetic.
+	ExpertParams      float64 `json:"expert_params,omitempty"`
+	ActiveExpertShare float64 `json:"active_expert_share,omitempty"`
+	HeadParams        float64 `json:"head_params,omitempty"`
+	LookupParams      float64 `json:"lookup_params,omitempty"`
+	// AttentionSize is layers × heads × head size.
+	AttentionSize   float64 `json:"attention_size,omitempty"`
+	KVBytesPerToken float64 `json:"kv_bytes_per_token,omitempty"`
+	BytesPerParam   float64 `json:"bytes_per_param,omitempty"`
+	FP8             bool    `json:"fp8,omitempty"`
+	// Caveat says what the sizes are known to get wrong.
+	Caveat string `json:"caveat,omitempty"`
+}
+
+// ActiveParams returns the parameters that one token uses.
+func (m Model) ActiveParams() float64 { return m.Params - m.ExpertParams*(1-m.ActiveExpertShare) }
+
+// AddCaveat notes one more thing that the sizes get wrong.
+func (m *Model) AddCaveat(text string) {
+	if m.Caveat != "" {
+		m.Caveat += "; "
+	}
+	m.Caveat += text
+}
+
+// A System is a model on its GPUs.
+type System struct {
+	Model
+	GPUs int `json:"gpus,omitempty"`
+	// The peaks are one GPU's, per second.
+	PeakFLOPS     float64 `json:"peak_flops,omitempty"`
+	PeakBandwidth float64 `json:"peak_bandwidth,omitempty"`
+}

@@ -1,0 +1,182 @@
+package scenario
+
+import (
+	"loadgen/internal/support/units"
+)
+
+func promptKeys(p *Prompts) []key {
+	return []key{
+		{
+			name: "input_tokens",
+			arg:  "LIST",
+			help: "whole prompt lengths to sweep: 30k, uniform(1k,8k), normal(4k,500), lognormal(4k,2k) " +
+				"(default 1k)",
+			bind:   each(&p.Input, units.SplitList, parseLengths),
+			traits: list | spelledOut,
+		},
+		{
+			name:   "output_tokens",
+			arg:    "LIST",
+			help:   "output lengths to sweep, written like --input-tokens (default 128)",
+			bind:   each(&p.Output, units.SplitList, parseLengths),
+			traits: list | spelledOut,
+		},
+		{
+			name:   "prompt",
+			arg:    "TEXT",
+			help:   "the same literal prompt every time",
+			bind:   to(&p.Prompt, literal),
+			traits: freeText,
+		},
+		{
+			name: "prefix_tokens",
+			arg:  "N",
+			help: "start each prompt with this many tokens that its group shares",
+			bind: to(&p.PrefixTokens, count(0)),
+		},
+		{
+			name: "prefix_groups",
+			arg:  "N",
+			def:  "1",
+			help: "the number of different shared prefixes",
+			bind: to(&p.PrefixGroups, count(1)),
+		},
+		{
+			name:   "trace",
+			arg:    "FILE",
+			help:   "replay a Mooncake, Azure or BurstGPT trace",
+			bind:   to(&p.Trace, text),
+			traits: path | givesLengths,
+		},
+		{
+			name: "speed",
+			arg:  "X",
+			def:  "1",
+			help: "replay the trace this many times faster",
+			bind: to(&p.Speed, parseSpeed),
+		},
+		{
+			name: "trace_window",
+			arg:  "FROM-TO",
+			help: "replay only this part of the trace, such as 10m-20m",
+			bind: to(&p.TraceWindow, parseSpan),
+		},
+		{
+			name: "overlong",
+			arg:  "refuse|skip|clip",
+			def:  "refuse",
+			help: "what to do with trace rows that exceed the model's context",
+			bind: to(&p.Overlong, oneOf(Refuse, Skip, Clip)),
+		},
+		{
+			name:   "dataset",
+			arg:    "FILE",
+			help:   "take prompts from ShareGPT, JSONL or plain text",
+			bind:   to(&p.Dataset, text),
+			traits: path | givesLengths,
+		},
+		{
+			name: "verbatim",
+			def:  "false",
+			help: "send the dataset's prompts without the few leading words that make them miss the cache",
+			bind: to(&p.Verbatim, boolean),
+		},
+		{
+			name: "turns",
+			arg:  "N",
+			def:  "1",
+			help: "requests in each conversation",
+			bind: to(&p.Turns, countUpTo(1, maxRepeats)),
+		},
+		{
+			name: "turn_tokens",
+			arg:  "N",
+			def:  "64",
+			help: "the length of each later turn's message",
+			bind: to(&p.TurnTokens, parseLengths),
+		},
+		{
+			name: "think_time",
+			arg:  "D",
+			def:  "0s",
+			help: "the pause between a reply and the next turn",
+			bind: to(&p.ThinkTime, units.Duration),
+		},
+	}
+}
+
+func sessionKeys(p *Prompts) []key {
+	return []key{
+		{
+			name: "sessions",
+			arg:  "N",
+			help: "long contexts to populate once and then read",
+			bind: to(&p.Sessions, countUpTo(0, MaxSessions)),
+		},
+		{
+			name: "session_bytes",
+			arg:  "SIZE",
+			help: "as many sessions as hold this much KV, such as 250GB",
+			bind: to(&p.SessionBytes, units.Bytes),
+		},
+		{
+			name:   "session_set",
+			arg:    "NAME",
+			help:   "save the sessions under this name or .json path, or read the ones saved there",
+			bind:   to(&p.SessionSet, text),
+			traits: setup,
+		},
+		{
+			name:   "populate",
+			arg:    "auto|always|never",
+			def:    "auto",
+			help:   "auto populates unless an earlier run did so for the session set",
+			bind:   to(&p.Populate, oneOf(PopulateAuto, PopulateAlways, PopulateNever)),
+			traits: setup,
+		},
+		{
+			name:   "populate_concurrency",
+			arg:    "N",
+			def:    "1",
+			help:   "sessions to populate at once",
+			bind:   to(&p.PopulateConcurrency, countUpTo(1, maxConcurrency)),
+			traits: setup,
+		},
+		{
+			name:   "settle",
+			arg:    "D",
+			def:    "2s",
+			help:   "the pause after populating, if no metric shows when stores are done",
+			bind:   to(&p.Settle, units.Duration),
+			traits: setup,
+		},
+		{
+			name: "access",
+			arg:  "order|uniform|zipf",
+			def:  "order",
+			help: "how requests pick their session",
+			bind: to(&p.Access, oneOf(InOrder, Uniform, Zipf)),
+		},
+		{
+			name: "zipf",
+			arg:  "S",
+			def:  "1",
+			help: "the exponent for --access zipf",
+			bind: to(&p.Zipf, number(0, 100)),
+		},
+		{
+			name: "hit_ratio",
+			arg:  "SHARE",
+			def:  "100%",
+			help: "the share of requests that read a session; the rest get new prompts",
+			bind: to(&p.HitRatio, units.Share),
+		},
+		{
+			name: "read_shift",
+			arg:  "N",
+			def:  "0",
+			help: "read each session from the URL this many places after the one that populated it",
+			bind: to(&p.ReadShift, count(0)),
+		},
+	}
+}

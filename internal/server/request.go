@@ -1,0 +1,25 @@
+package server
+
+import (
+	"github.com/sashabaranov/go-openai"
+
+	"loadgen/internal/scenario"
+	"loadgen/pkg/stream"
+	"loadgen/pkg/workload"
+)
+
+// Manner returns what all of a target's requests have in common: the model, the
+// route's form of a prompt, and the optional fields.
+func Manner(t *scenario.Target, model string) workload.Prompts {
+	return workload.Prompts{
+		Template:            stream.Request{Model: model, Extra: t.Extra(nil)},
+		Completions:         !t.Route.TakesMessages,
+		MaxCompletionTokens: t.MaxCompletionTokens,
+	}
+}
+
+// UserTurn returns the turn that sends text as it is.
+func UserTurn(text string, outputTokens int) workload.Turn {
+	message := stream.Message{Role: openai.ChatMessageRoleUser, Content: stream.Text{text}}
+	return workload.Turn{Messages: []stream.Message{message}, OutputTokens: outputTokens}
+}

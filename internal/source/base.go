@@ -1,0 +1,119 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"loadgen/internal/load"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/server"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/lengths"
+	"loadgen/pkg/workload"
+)
+
+// A base is what every source has, and what a Source does unless it says otherwise.
+type base struct {
+	opener   *Opener
+	settings *scenario.Target
+	system   rundir.System
+	// inputs starts as the settings' lengths. A source may take them from elsewhere.
+	inputs []lengths.Distribution
+
+	// manner is how requests are sent, and holds the corpus. Prepare sets it.
+	manner workload.Prompts
+}
+
+func (b *base) Inputs() []string      { return lengths.Names(b.inputs) }
+func (b *base) Traffic() load.Traffic { return load.Traffic{} }
+func (b *base) Stock() Stock          { return Stock{} }
+
+func (b *base) Describe(contextLimit int) ([]string, error) {
+	return nil, b.checkFit(contextLimit)
+}
+
+func (b *base) Learn(ctx context.Context, server Server, found *rundir.Target) (err error) {
+	if err := b.checkFit(found.ContextLimit()); err != nil {
+		return err
+	}
+	if len(found.Vocabulary.Pieces) == 0 {
+		found.Vocabulary, found.Calibration, err = server.LearnVocabulary(ctx, found.Servers[0].Model)
+	}
+	return err
+}
+
+func (b *base) Prepare(found *rundir.Target) (err error) {
+	b.manner = server.Manner(b.settings, found.Servers[0].Model)
+	if len(found.Vocabulary.Pieces) > 0 {
+		b.manner.Corpus, err = b.opener.corpus(found.Vocabulary, b.opener.Salt())
+	}
+	return err
+}
+
+// prompts returns what is common to the prompts of an order.
+func (b *base) prompts(o Order) workload.Prompts {
+	p := b.manner
+	p.Name = o.Name
+	p.Seed = o.Seed
+	p.Input = parseLengths(o.Input)
+	p.Output = parseLengths(o.Output)
+	p.Turns = b.settings.Turns
+	p.TurnInput = parseLengths(b.settings.TurnTokens.String())
+	p.Think = b.settings.ThinkTime
+	return p
+}
+
+// forWarmup returns an order for other prompts of the same lengths, so that the
+// warm-up sends nothing that is measured later.
+func (o Order) forWarmup() Order {
+	o.Name += "/warmup"
+	o.Seed = ^o.Seed
+	return o
+}
+
+// forStock returns prompts of one turn that ask for one token.
+func (b *base) forStock(name, input string) workload.Prompts {
+	p := b.manner
+	p.Name = name
+	p.Input = parseLengths(input)
+	p.Output = workload.Fixed(1)
+	return p
+}
+
+// distinctInputs returns each prompt length once.
+func (b *base) distinctInputs() (names []string) {
+	for _, name := range b.Inputs() {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// parseLengths reads lengths that are known to be valid. It gives the zero Lengths for "".
+func parseLengths(text string) workload.Lengths {
+	parsed, _ := workload.ParseLengths(text)
+	return parsed
+}
+
+// checkFit refuses the longest request if it cannot fit the context. A limit of 0 is not known.
+func (b *base) checkFit(limit int) error { return b.checkPromptFits(lengths.Longest(b.inputs), limit) }
+
+// checkPromptFits is checkFit for a first prompt of the given length.
+func (b *base) checkPromptFits(input, limit int) error {
+	output := lengths.Longest(b.settings.Output)
+	_, turnTokens := b.settings.TurnTokens.Bounds()
+	history := (b.settings.Turns - 1) * (output + turnTokens)
+	if limit == 0 || input+history+output <= limit {
+		return nil
+	}
+	what := fmt.Sprintf("%d input and %d output tokens", input, output)
+	remedy := "lower --input-tokens or --output-tokens"
+	if history > 0 {
+		what += fmt.Sprintf(", and %d more from earlier turns,", history)
+		remedy += " or --turns"
+	}
+	return exit.Errorf(exit.BadInput, "%s do not fit the model's context of %d; %s (k is 1024)", what, limit, remedy)
+}

@@ -1,0 +1,70 @@
+package source
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/source/traffic"
+	"loadgen/internal/support/units"
+	"loadgen/pkg/workload"
+)
+
+// An Opener opens the sources of one run, and holds what they share. Each file
+// is read once, however many targets name it.
+type Opener struct {
+	// Salt returns the run's salt. A shard knows it only once it has met the others.
+	Salt func() string
+	// Seed is the run's.
+	Seed  uint64
+	Warnf func(format string, args ...any)
+
+	traces   cache[string, *traffic.Trace]
+	datasets cache[datasetKey, *traffic.Dataset]
+	corpora  cache[string, *workload.Corpus]
+	// newSets holds the size of each named set that a target is going to create.
+	newSets cache[string, *rundir.NamedSet]
+}
+
+// A cache holds values that are costly to make. The zero cache is empty.
+type cache[K comparable, V any] map[K]V
+
+// get returns the value for a key, which it makes the first time.
+func (c *cache[K, V]) get(key K, create func() (V, error)) (V, error) {
+	if value, found := (*c)[key]; found {
+		return value, nil
+	}
+	value, err := create()
+	if err != nil {
+		return value, err
+	}
+	if *c == nil {
+		*c = cache[K, V]{}
+	}
+	(*c)[key] = value
+	return value, nil
+}
+
+// Open returns a target's source. It reads files, and asks no server.
+func (o *Opener) Open(t *scenario.Target, system rundir.System) (Source, error) {
+	return kindOf(t).open(base{opener: o, settings: t, system: system, inputs: t.Input})
+}
+
+func (o *Opener) corpus(v rundir.Vocabulary, salt string) (*workload.Corpus, error) {
+	return o.corpora.get(fmt.Sprintf("%q %#v", salt, v), func() (*workload.Corpus, error) {
+		return workload.NewCorpus(workload.Vocabulary(v), salt)
+	})
+}
+
+func (o *Opener) warnOfSkipped(path string, skips traffic.Skips) {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(skips)) {
+		parts = append(parts, fmt.Sprintf("%s (%s)", units.Plural(skips[reason], "row"), reason))
+	}
+	if len(parts) > 0 {
+		o.Warnf("%s: skipped %s", path, strings.Join(parts, ", "))
+	}
+}

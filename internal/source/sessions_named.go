@@ -1,0 +1,94 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"loadgen/internal/rundir"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/lengths"
+)
+
+// adoptNamedSet takes the count and the lengths from the named set, where the
+// settings leave them open. The set may be a file, or one that an earlier target
+// of this run is going to create.
+func (s *sessions) adoptNamedSet() (err error) {
+	name := s.settings.SessionSet
+	s.named, err = rundir.ReadSet(name)
+	if err != nil {
+		return err
+	}
+	set := s.named
+	if set == nil {
+		set, err = s.opener.newSets.get(name, s.planNamedSet)
+		if err != nil {
+			return err
+		}
+	}
+	if !s.settings.Given("input_tokens") {
+		s.inputs = nil
+		for _, text := range set.Input {
+			input, err := lengths.Parse(text)
+			if err != nil {
+				return exit.Errorf(exit.BadInput, "--session-set: %s: %w", rundir.SetPath(name), err)
+			}
+			s.inputs = append(s.inputs, input)
+		}
+	}
+	notInSet := func(input string) bool { return !slices.Contains(set.Input, input) }
+	if s.count > set.Count || slices.ContainsFunc(s.Inputs(), notInSet) {
+		return exit.Errorf(exit.BadInput,
+			"--session-set: %s has %d sessions of %s tokens; drop --sessions and --input-tokens, or name a new set",
+			name, set.Count, strings.Join(set.Input, ", "))
+	}
+	s.count = cmp.Or(s.count, set.Count)
+	return nil
+}
+
+// planNamedSet returns the size of the set that this target would create.
+func (s *sessions) planNamedSet() (*rundir.NamedSet, error) {
+	if s.count == 0 {
+		return nil, exit.Errorf(exit.BadInput,
+			"--session-set: there is no %s; add --sessions to create it", rundir.SetPath(s.settings.SessionSet))
+	}
+	return &rundir.NamedSet{SessionSet: rundir.SessionSet{Count: s.count}, Input: s.distinctInputs()}, nil
+}
+
+// useNamedSet replaces the run's own sessions with the named set, which it creates if there is none.
+func (s *sessions) useNamedSet(found *rundir.Target) (err error) {
+	name := s.settings.SessionSet
+	model := found.Servers[0].Model
+	// An earlier target of this run may have saved it since it was looked for.
+	s.named, err = rundir.ReadSet(name)
+	if err != nil {
+		return err
+	}
+	if s.named == nil {
+		found.Sessions.Salt = rundir.NewSalt()
+		s.named = &rundir.NamedSet{SessionSet: *found.Sessions, Input: s.distinctInputs(), Model: model}
+		return rundir.WriteSet(name, s.named)
+	}
+	*found.Sessions = s.named.SessionSet
+	if s.named.Model != model {
+		s.opener.Warnf("session set %s was made for %q, not %q; its prompts may not have the asked length",
+			name, s.named.Model, model)
+	}
+	return nil
+}
+
+func (s *sessions) populatedByEarlierRun() bool {
+	return s.named != nil && s.named.PopulatedBy != "" && s.named.PopulatedBy != s.opener.Salt()
+}
+
+// markPopulated notes in the named set that this run has stored it, if it has stored all of it.
+func (s *sessions) markPopulated() error {
+	if s.named == nil || s.named.PopulatedBy != "" {
+		return nil
+	}
+	if s.count < s.named.Count || len(s.distinctInputs()) < len(s.named.Input) {
+		return nil
+	}
+	s.named.PopulatedBy = s.opener.Salt()
+	return rundir.WriteSet(s.settings.SessionSet, s.named)
+}

@@ -1,0 +1,113 @@
+// Package source defines where prompts come from, a file for each kind. A kind
+// owns its checks, its files, its description and the jobs that it makes. Other
+// packages hold a Source, and never ask which kind it is.
+package source
+
+import (
+	"context"
+
+	"loadgen/internal/load"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/pkg/workload"
+)
+
+// kinds lists every kind of source. A target has the first that it asks for.
+var kinds = []kind{traceKind, datasetKind, literalKind, sessionsKind, prefixKind, generatedKind}
+
+// A kind is one way to get prompts.
+type kind struct {
+	scenario.Usage
+	// askedFor reports whether the settings ask for this kind.
+	askedFor func(t *scenario.Target) bool
+	// check, if set, states what the kind needs of the settings, beyond its Usage.
+	check func(r scenario.Rules)
+	// open reads the source's files. It starts from b, which it should embed.
+	open func(b base) (Source, error)
+}
+
+// A Source makes one target's prompts. Its methods are in the order of their use.
+// The type base has a default for each but Jobs.
+type Source interface {
+	// Inputs returns the prompt lengths to sweep, or nil if a file or a prompt decides.
+	Inputs() []string
+	// Traffic returns what the load's shape needs to know of the prompts.
+	Traffic() load.Traffic
+	// Describe returns the lines of a dry run, or an error if requests would not fit
+	// the model's context. A limit of 0 is not known.
+	Describe(contextLimit int) ([]string, error)
+	// Learn adds what the prompts need to what has been found out about the server.
+	// It runs each round, on the first shard alone.
+	Learn(ctx context.Context, server Server, found *rundir.Target) error
+	// Prepare makes the source ready for what the first shard has found out.
+	Prepare(found *rundir.Target) error
+	// Stock returns what has to be in the server's cache before the load.
+	Stock() Stock
+	// Jobs returns the jobs of one cell.
+	Jobs(o Order) (Jobs, error)
+}
+
+// A Server answers a source's questions before any load.
+type Server interface {
+	// LearnVocabulary finds pieces of text whose cost in tokens is known.
+	LearnVocabulary(ctx context.Context, model string) (rundir.Vocabulary, rundir.Calibration, error)
+	// CountTokens returns a text's length, or false if the server has no tokenizer to ask.
+	CountTokens(ctx context.Context, model, text string) (int, bool)
+}
+
+// An Order asks for the jobs of one cell.
+type Order struct {
+	// Name makes the prompts differ from those of every other Order.
+	Name string
+	// Seed fixes the lengths, and which sessions are read.
+	Seed uint64
+	// Input and Output are the level's lengths.
+	Input, Output string
+}
+
+// Jobs are what one cell sends.
+type Jobs struct {
+	Measured workload.Source
+	// Warmup is nil if the warm-up has to use up the first of Measured.
+	Warmup workload.Source
+	// Times and Count are set if the jobs come with their own times, and have an end.
+	Times load.Times
+	Count int
+	// Close, if set, must be called after the load. It reports a file that could not be read to its end.
+	Close func() error
+}
+
+// A Stock is the prompts that populate a cache. The zero Stock is none.
+type Stock struct {
+	// What names them for people, such as "34 sessions".
+	What string
+	// Requests are sent at each of the Inputs.
+	Requests int
+	Inputs   []string
+	// Jobs returns the jobs at one of the Inputs, each of which asks for one token.
+	Jobs func(name, input string) workload.Source
+	// Stored, if set, is called once the server has them all.
+	Stored func() error
+}
+
+func kindOf(t *scenario.Target) kind {
+	for _, k := range kinds {
+		if k.askedFor(t) {
+			return k
+		}
+	}
+	return generatedKind
+}
+
+// Check notes the settings that do not suit the target's source.
+func Check(r scenario.Rules) {
+	chosen := kindOf(r.Target)
+	usages := make([]scenario.Usage, len(kinds))
+	for i, k := range kinds {
+		usages[i] = k.Usage
+	}
+	r.CheckUsage(chosen.Usage, usages)
+	if chosen.check != nil {
+		chosen.check(r)
+	}
+}

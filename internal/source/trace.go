@@ -1,0 +1,143 @@
+package source
+
+import (
+	"fmt"
+
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/source/traffic"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/lengths"
+	"loadgen/internal/support/units"
+)
+
+var traceKind = kind{
+	Usage: scenario.Usage{
+		ChosenBy: "trace",
+		Uses:     []scenario.Key{"trace_window", "overlong"},
+		Refuses:  append([]scenario.Key{"turns"}, sharingKeys...),
+	},
+	askedFor: func(t *scenario.Target) bool { return t.Trace != "" },
+	open:     openTrace,
+}
+
+// trace makes prompts with the lengths and the shared prefixes of a recording, and gives their times.
+type trace struct {
+	base
+	file *traffic.Trace
+	// contextLimit and counts are set by Prepare. Counts holds the requests at each output length.
+	contextLimit int
+	counts       map[string]int
+}
+
+func openTrace(b base) (Source, error) {
+	t := b.settings
+	for _, output := range t.Output {
+		if least, most := output.Bounds(); least != most {
+			return nil, exit.Errorf(exit.BadInput,
+				"--output-tokens replaces a trace's output lengths with a count, not a distribution; "+
+					"give a count or drop it")
+		}
+	}
+	file, err := b.opener.traces.get(t.Trace, func() (*traffic.Trace, error) { return traffic.OpenTrace(t.Trace) })
+	if err != nil {
+		return nil, err
+	}
+	b.opener.warnOfSkipped(t.Trace, file.Skipped)
+	return &trace{base: b, file: file}, b.checkFit(t.ContextLimit)
+}
+
+// outputs returns the output lengths that are swept, where "" stands for the trace's own.
+func (t *trace) outputs() []string {
+	if len(t.settings.Output) == 0 {
+		return []string{""}
+	}
+	return lengths.Names(t.settings.Output)
+}
+
+// selection returns the part of the trace that is replayed at an output length.
+func (t *trace) selection(output string, contextLimit int) traffic.Selection {
+	_, tokens := parseLengths(output).Bounds()
+	return traffic.Selection{
+		Window:   t.settings.TraceWindow,
+		Context:  contextLimit,
+		Overlong: t.settings.Overlong,
+		Output:   tokens,
+	}
+}
+
+// Prepare reads the trace through once for each output length, to find rows that do not fit.
+func (t *trace) Prepare(found *rundir.Target) error {
+	if err := t.base.Prepare(found); err != nil {
+		return err
+	}
+	t.contextLimit = found.ContextLimit()
+	if t.counts != nil {
+		return nil
+	}
+	t.counts = map[string]int{}
+	for _, output := range t.outputs() {
+		stats, err := t.file.Describe(t.selection(output, t.contextLimit))
+		if err != nil {
+			return err
+		}
+		if stats.Refusal != nil {
+			return stats.Refusal
+		}
+		t.counts[output] = stats.Requests
+		if stats.Overlong > 0 {
+			t.opener.Warnf("%s: %s above the context of %d (--overlong %s)",
+				t.file.Path, units.Plural(stats.Overlong, "row"), t.contextLimit, t.settings.Overlong)
+		}
+	}
+	return nil
+}
+
+// Jobs gives the times as they were recorded. The load's shape applies the speed.
+func (t *trace) Jobs(o Order) (Jobs, error) {
+	replay, err := t.file.Replay(t.selection(o.Output, t.contextLimit), t.prompts(o))
+	if err != nil {
+		return Jobs{}, err
+	}
+	return Jobs{Measured: replay.Job, Times: replay.At, Count: t.counts[o.Output], Close: replay.Close}, nil
+}
+
+func (t *trace) Describe(contextLimit int) (lines []string, err error) {
+	stats, err := t.file.Describe(t.selection(t.outputs()[0], contextLimit))
+	if err != nil {
+		return nil, err
+	}
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	requests := float64(stats.Requests)
+	seconds := stats.Span.Seconds()
+	add("trace: %s, %s format", t.file.Path, t.file.Format)
+	add("  %s over %s s", units.Plural(stats.Requests, "request"), units.Round(seconds))
+	if speed := t.settings.Speed; seconds > 0 {
+		add("  rate: %s/s as recorded, %s/s for %s s at speed %gx",
+			units.Round(requests/seconds), units.Round(requests/seconds*speed), units.Round(seconds/speed), speed)
+	}
+	add("  input tokens: mean %.0f, longest %d", float64(stats.InputTokens)/requests, stats.MaxInput)
+	add("  output tokens: mean %.0f, longest %d", float64(stats.OutputTokens)/requests, stats.MaxOutput)
+	if t.file.BlockSize > 0 {
+		ideal := float64(stats.ReusableTokens) / float64(stats.InputTokens)
+		add("  ideal cache hit ratio: %s (blocks of %d tokens)", units.Percent(ideal), t.file.BlockSize)
+	} else {
+		add("  ideal cache hit ratio: 0%% (the format records no sharing)")
+	}
+	if contextLimit > 0 {
+		add("  rows above the context: %d; %s", stats.Overlong, t.fateOfOverlong(stats.Overlong))
+	}
+	return lines, nil
+}
+
+func (t *trace) fateOfOverlong(rows int) string {
+	switch {
+	case rows == 0:
+		return "all fit"
+	case t.settings.Overlong == scenario.Skip:
+		return "they are skipped"
+	case t.settings.Overlong == scenario.Clip:
+		return "they are clipped"
+	}
+	return "the run would stop: use --overlong skip or --overlong clip"
+}
