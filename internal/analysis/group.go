@@ -18,6 +18,7 @@ func analyzers() []analyzer {
 		new(clientAnalyzer),
 		new(cacheAnalyzer),
 		new(paceAnalyzer),
+		new(urlAnalyzer),
 		new(counterAnalyzer),
 		new(utilizationAnalyzer),
 	}
