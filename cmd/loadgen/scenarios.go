@@ -21,7 +21,8 @@ func (a app) scenarios() *cobra.Command {
 			if len(args) == 1 {
 				text, err := scenario.BuiltIn(args[0])
 				if err != nil {
-					return exit.Errorf(exit.BadInput, "%q is not one of %s", args[0], strings.Join(scenario.BuiltIns(), ", "))
+					return exit.Errorf(exit.BadInput,
+						"%q is not one of %s", args[0], strings.Join(scenario.BuiltIns(), ", "))
 				}
 				_, err = a.stdout.Write(text)
 				return err

@@ -63,7 +63,8 @@ func (m *meter) sendStock(
 		m.journal.save(r)
 		progress.Add(r)
 		if r.Status != metrics.OK && r.Status != metrics.Cancelled {
-			fail(fmt.Errorf("%s failed (%s: %s); see the server's log, then continue with --resume", label, r.Status, r.Error))
+			fail(fmt.Errorf("%s failed (%s: %s); see the server's log, then continue with --resume",
+				label, r.Status, r.Error))
 		}
 	}
 	for i, input := range stock.Inputs {

@@ -53,6 +53,22 @@ func TestEachShapeSendsItsLoad(t *testing.T) {
 	}
 }
 
+func TestATraceIsReplayedAtItsSpeed(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fake) {
+		trace := testkit.Write(t, "trace.csv", "TIMESTAMP,ContextTokens,GeneratedTokens\n0,20,1\n4,20,1\n10,20,1\n")
+		result, err := f.start(t.Context(), testkit.Input(t, "", "--trace", trace, "--speed", "4", "--out", f.dir))
+		testkit.Must(t, err)
+		var due []time.Duration
+		timeline := result.Findings.Levels[0].Cells[0].Timeline
+		for _, span := range timeline {
+			due = append(due, span.Due-timeline[0].Due)
+		}
+		if want := []time.Duration{0, time.Second, 2500 * time.Millisecond}; !slices.Equal(due, want) {
+			t.Errorf("requests were due at %v, want %v", due, want)
+		}
+	})
+}
+
 func TestRoundsTakeTargetsInTurnAndPopulateEachTime(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fake) {
 		result, err := f.run(t.Context(), `
