@@ -31,12 +31,13 @@ func newLab(t *testing.T, server string) lab {
 	if !slices.Contains(strings.Fields(os.Getenv("LOADGEN_INTEROP")), server) {
 		t.Skipf("skipped: it needs a real server; run make interop SERVERS=%s", server)
 	}
-	l := lab{testkit.Build(t), t.TempDir(), testkit.FreePort(t)}
+	l := lab{binary: testkit.Build(t), state: t.TempDir(), port: testkit.FreePort(t)}
 	t.Cleanup(func() {
 		l.server(t, "stop")
 		logs, _ := filepath.Glob(filepath.Join(l.state, "*.log"))
 		for _, log := range logs {
-			if text := testkit.Read(t, log); t.Failed() {
+			text := testkit.Read(t, log)
+			if t.Failed() {
 				t.Logf("%s ends:\n%s", filepath.Base(log), text[max(len(text)-3000, 0):])
 			}
 		}
@@ -69,29 +70,35 @@ func (l lab) run(t *testing.T, flags string) testkit.Result {
 // output. It keeps the run under LOADGEN_INTEROP_OUT if that is set.
 func (l lab) loadgenRun(t *testing.T, args ...string) testkit.Result {
 	t.Helper()
-	dir, err := os.MkdirTemp(cmp.Or(os.Getenv("LOADGEN_INTEROP_OUT"), t.TempDir()), strings.ReplaceAll(t.Name(), "/", "-")+"-")
+	parent := cmp.Or(os.Getenv("LOADGEN_INTEROP_OUT"), t.TempDir())
+	dir, err := os.MkdirTemp(parent, strings.ReplaceAll(t.Name(), "/", "-")+"-")
 	testkit.Must(t, err)
 	const withTools = `. ./tools.sh && PATH=$LOADGEN_TOOLS/vllm/bin:$PATH exec "$@"`
-	cmd := exec.CommandContext(t.Context(), "bash", slices.Concat([]string{"-c", withTools, "bash", l.binary, "run", "--out", dir}, args)...)
+	bashArgs := slices.Concat([]string{"-c", withTools, "bash", l.binary, "run", "--out", dir}, args)
+	cmd := exec.CommandContext(t.Context(), "bash", bashArgs...)
 	result := testkit.Start(t, cmd)()
 	t.Logf("loadgen run %s\n%s\n%s", strings.Join(args, " "), result.Stdout, result.Stderr)
 	result.Dir = dir
 	return result
 }
 
-// checkSweep holds a sweep's prompts to their length, and its totals to the server's.
+// checkSweep checks that a sweep's prompts have the given length, and that its totals match the server's.
 func checkSweep(t *testing.T, result testkit.Result, input int) {
 	t.Helper()
 	for _, r := range result.Records(metrics.Measure) {
 		if r.Status != metrics.OK || r.PromptTokens == nil || max(*r.PromptTokens-input, input-*r.PromptTokens) > 2 {
-			t.Errorf("request %s: %s with %d prompt tokens, want ok with %d ± 2", r.ID, r.Status, *cmp.Or(r.PromptTokens, new(0)), input)
+			t.Errorf("request %s: %s with %d prompt tokens, want ok with %d ± 2",
+				r.ID, r.Status, *cmp.Or(r.PromptTokens, new(0)), input)
 		}
+	}
+	unwanted := []analysis.Code{
+		analysis.UnexpectedHits, analysis.ShortOutput, analysis.ForeignTraffic, analysis.PromptLength,
 	}
 	for _, l := range result.Levels() {
 		if got, want := int(l.Cache.Server[rundir.OutputTokens]), l.Cache.Sent.OutputTokens; got != want {
 			t.Errorf("level %d: the server counted %d output tokens, and we %d", l.Index, got, want)
 		}
-		for _, code := range []analysis.Code{analysis.UnexpectedHits, analysis.ShortOutput, analysis.ForeignTraffic, analysis.PromptLength} {
+		for _, code := range unwanted {
 			if l.Warned(code) {
 				t.Errorf("level %d has the warning %s", l.Index, code)
 			}
@@ -104,7 +111,8 @@ func (l lab) checkTraffic(t *testing.T, rates, conversation, search string) {
 	t.Run("rate", func(t *testing.T) {
 		levels := l.run(t, rates+" --arrival constant").Exits(0).Levels()
 		for _, level := range levels {
-			if off := *level.OfferedRate / *level.Rate; off < 0.9 || off > 1.1 || level.Requests.Failed > 0 {
+			ratio := *level.OfferedRate / *level.Rate
+			if ratio < 0.9 || ratio > 1.1 || level.Requests.Failed > 0 {
 				t.Errorf("rate %g: offered %g with %d failures", *level.Rate, *level.OfferedRate, level.Requests.Failed)
 			}
 		}
@@ -113,8 +121,10 @@ func (l lab) checkTraffic(t *testing.T, rates, conversation, search string) {
 		}
 	})
 	t.Run("conversation", func(t *testing.T) {
-		turns := l.run(t, conversation+" --turns 3 --requests 6 --concurrency 1 --warmup 0").Exits(0).Levels()[0].Turns
-		if len(turns) != 3 || *turns[0].CacheHitRatio > 0.1 || *turns[2].CacheHitRatio < 0.7 || *turns[2].PromptTokens <= *turns[1].PromptTokens {
+		result := l.run(t, conversation+" --turns 3 --requests 6 --concurrency 1 --warmup 0").Exits(0)
+		turns := result.Levels()[0].Turns
+		if len(turns) != 3 || *turns[0].CacheHitRatio > 0.1 || *turns[2].CacheHitRatio < 0.7 ||
+			*turns[2].PromptTokens <= *turns[1].PromptTokens {
 			t.Errorf("turns = %+v; want three that grow, the first a miss and the last a hit", turns)
 		}
 	})

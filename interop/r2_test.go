@@ -49,7 +49,8 @@ func onCPU(t *testing.T, name string, more map[string]string) string {
 	return testkit.Write(t, name+".yaml", testkit.Edit(t, shipped, values))
 }
 
-// checkReadFromDisk holds the levels that declare a disk read to one, with little more read than needed.
+// checkReadFromDisk checks that every level is valid and complete, and that the given number of them read a device.
+// Each of those must hit the cache on every request and read at least the expected bytes.
 func checkReadFromDisk(t *testing.T, result testkit.Result, levels int) {
 	t.Helper()
 	result.Says("LMCache's metrics show the stores done")
@@ -63,7 +64,8 @@ func checkReadFromDisk(t *testing.T, result testkit.Result, levels int) {
 		}
 		levels--
 		if level.Cache.Hits != level.Requests.OK || read.ReadBytes < *read.ExpectedBytes {
-			t.Errorf("%s, level %d: %d hits of %d, and %+v", level.Target, level.Index, level.Cache.Hits, level.Requests.OK, read)
+			t.Errorf("%s, level %d: %d hits of %d, and %+v",
+				level.Target, level.Index, level.Cache.Hits, level.Requests.OK, read)
 		}
 	}
 	if levels != 0 {
@@ -107,12 +109,19 @@ func TestR2WithAWarmMemoryTier(t *testing.T) {
 	l := newLab(t, "lmcache")
 	scenario := onCPU(t, "r2-cold-recovery", map[string]string{
 		"lmcache_flags": "--l1-size-gb 1 --supported-transfer-mode engine_driven --l2-store-policy default",
-		"rounds":        "1", "repeats": "1", "sessions": "2", "concurrency": "2", "input_tokens": "1100",
+		"rounds":        "1",
+		"repeats":       "1",
+		"sessions":      "2",
+		"concurrency":   "2",
+		"input_tokens":  "1100",
 	})
-	text, _, _ := strings.Cut(testkit.Read(t, scenario), "  - name: array")
-	_, rest, _ := strings.Cut(testkit.Read(t, scenario), "\nurl:")
-	localOnly := testkit.Write(t, filepath.Base(scenario), text+"\nurl:"+rest)
-	level := l.loadgenRun(t, localOnly, "--reset", "", "--gate", "").Exits(4).Says("served from memory, not from this device").Levels()[0]
+	text := testkit.Read(t, scenario)
+	beforeArray, _, _ := strings.Cut(text, "  - name: array")
+	_, afterTargets, _ := strings.Cut(text, "\nurl:")
+	localOnly := testkit.Write(t, filepath.Base(scenario), beforeArray+"\nurl:"+afterTargets)
+	result := l.loadgenRun(t, localOnly, "--reset", "", "--gate", "").Exits(4).
+		Says("served from memory, not from this device")
+	level := result.Levels()[0]
 	if !slices.Equal(testkit.Codes(level.Invalid), []analysis.Code{analysis.ServedFromMemory}) {
 		t.Errorf("the reasons are %v", level.Invalid)
 	}

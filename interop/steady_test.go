@@ -33,7 +33,8 @@ func readCounters(ctx context.Context, address string) (r reading, err error) {
 	r.at = time.Now()
 	for line := range strings.Lines(string(page)) {
 		value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " ")+1:]), 64)
-		switch name, _, _ := strings.Cut(line, "{"); name {
+		name, _, _ := strings.Cut(line, "{")
+		switch name {
 		case "vllm:request_success_total":
 			r.requests += value
 		case "vllm:generation_tokens_total":
@@ -72,7 +73,7 @@ func firstWith(all []reading, requests float64) reading {
 	return all[len(all)-1]
 }
 
-// checkSteadyRate holds a prefill-bound sweep's rates to vLLM's counters, from the
+// checkSteadyRate compares a prefill-bound sweep's rates with vLLM's counters, from the
 // end of each level's warm-up to the first reply whose slot was left empty.
 func checkSteadyRate(t *testing.T, l lab) {
 	l.run(t, "--concurrency 1 --requests 1 --input-tokens 64 --output-tokens 2").Exits(0) // waits for the server
@@ -86,15 +87,19 @@ func checkSteadyRate(t *testing.T, l lab) {
 		finished -= float64(level.Cache.Sent.Requests)
 	}
 	for _, level := range levels {
-		slots, sent := float64(*level.Concurrency), float64(level.Cache.Sent.Requests)
+		slots := float64(*level.Concurrency)
+		sent := float64(level.Cache.Sent.Requests)
 		from := firstWith(readings, finished+slots)
 		to := firstWith(readings, finished+sent-slots+1)
 		finished += sent
 		seconds := to.at.Sub(from.at).Seconds()
-		requests, tokens := (to.requests-from.requests)/seconds, (to.tokens-from.tokens)/seconds
+		requests := (to.requests - from.requests) / seconds
+		tokens := (to.tokens - from.tokens) / seconds
 		t.Logf("concurrency %g: %.3f requests/s and %.3f tokens/s; vLLM's counters give %.3f and %.3f",
 			slots, *level.RequestsPerSecond, *level.OutputTokensPerSecond, requests, tokens)
-		if math.Abs(*level.RequestsPerSecond/requests-1) > 0.03 || math.Abs(*level.OutputTokensPerSecond/tokens-1) > 0.03 {
+		requestsError := math.Abs(*level.RequestsPerSecond/requests - 1)
+		tokensError := math.Abs(*level.OutputTokensPerSecond/tokens - 1)
+		if requestsError > 0.03 || tokensError > 0.03 {
 			t.Errorf("concurrency %g: that is over 3%% apart", slots)
 		}
 	}

@@ -19,7 +19,8 @@ import (
 )
 
 func openBrowser(t *testing.T, path string) context.Context {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 900),
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.WindowSize(1200, 900),
 		chromedp.Flag("disable-component-update", true), chromedp.StartTimeout(2*time.Minute))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
@@ -33,19 +34,30 @@ func openBrowser(t *testing.T, path string) context.Context {
 	return ctx
 }
 
-// pages returns report pages, by the fewest charts that each must have.
+// pages writes reports, and maps the folder of each to the fewest charts that it must have.
 func pages(t *testing.T) map[string]int {
-	s, history := serve(t, tiered(1e8), nil), t.TempDir()
+	s := serve(t, tiered(1e8), nil)
+	history := t.TempDir()
+	flags := waves + "--repeats 2 --slo ttft=1s --device sim0 --scrape-interval 5ms --reset lmcache=" + s.URL
 	for _, night := range []string{"a", "b"} {
-		measure(t, s.URL, waves+"--repeats 2 --slo ttft=1s --device sim0 --scrape-interval 5ms --reset lmcache="+s.URL, "--node-exporter", s.URL, "--out", filepath.Join(history, night)).Exits(0)
+		measure(t, s.URL, flags, "--node-exporter", s.URL, "--out", filepath.Join(history, night)).Exits(0)
 	}
 	comparison, trend := t.TempDir(), t.TempDir()
 	loadgen(t, "compare", filepath.Join(history, "a"), filepath.Join(history, "b"), "--out", comparison).Exits(0)
 	loadgen(t, "trend", history, "--out", trend).Exits(0)
-	down := serve(t, quick(), func(w http.ResponseWriter, r seen) bool { return r.n > 0 && reply(w, http.StatusBadGateway, "down") })
+	down := serve(t, quick(), func(w http.ResponseWriter, r seen) bool {
+		return r.n > 0 && reply(w, http.StatusBadGateway, "down")
+	})
+	hostileText := hostileRun(t)
+	singleLevel := measure(t, s.URL, short+"--concurrency 2").Exits(0)
+	allFailed := measure(t, down.URL, short).Exits(4)
 	return map[string]int{
-		filepath.Join(history, "a"): 8, comparison: 8, trend: 4, hostileRun(t).Dir: 4,
-		measure(t, s.URL, short+"--concurrency 2").Exits(0).Dir: 2, measure(t, down.URL, short).Exits(4).Dir: 1,
+		filepath.Join(history, "a"): 8,
+		comparison:                  8,
+		trend:                       4,
+		hostileText.Dir:             4,
+		singleLevel.Dir:             2,
+		allFailed.Dir:               1,
 	}
 }
 
@@ -79,8 +91,10 @@ func TestPagesOpenOfflineWithoutErrors(t *testing.T) {
 			document.documentElement.scrollWidth - document.documentElement.clientWidth]`))
 		testkit.Must(t, err)
 		mu.Lock()
-		if found[0] < fewest || found[1] > 0 || found[2] > 0 || len(problems) > 0 {
-			t.Errorf("%s: %d charts (want %d), %d injected elements, %d pixels too wide, problems %q", dir, found[0], fewest, found[1], found[2], problems)
+		charts, injected, overflow := found[0], found[1], found[2]
+		if charts < fewest || injected > 0 || overflow > 0 || len(problems) > 0 {
+			t.Errorf("%s: %d charts (want %d), %d injected elements, %d pixels too wide, problems %q",
+				dir, charts, fewest, injected, overflow, problems)
 		}
 		equal(t, "requests", requests, url)
 		requests, problems = nil, nil

@@ -20,15 +20,25 @@ const waves = "--sessions 4 --wave --concurrency 2,4 --input-tokens 600 --output
 // tiered has a memory tier and a disk, and no GPU cache.
 func tiered(diskBandwidth int64) sim.Config {
 	return quick(func(c *sim.Config) {
-		c.GPUBytes, c.MemoryBytes, c.DiskBytes, c.DiskBandwidth, c.KVBytesPerToken = 0, 1e12, 1e12, diskBandwidth, 1000
+		c.GPUBytes = 0
+		c.MemoryBytes = 1e12
+		c.DiskBytes = 1e12
+		c.DiskBandwidth = diskBandwidth
+		c.KVBytesPerToken = 1000
 	})
 }
 
 func TestSessionsArePopulatedOnceAndReadInOrder(t *testing.T) {
-	result := measure(t, serve(t, quick(), nil).URL, waves+"--repeats 2 --expect-cache hit").Exits(0).Says("populating 4 sessions")
-	equal(t, "populated", each(result.Records(metrics.Populate), func(r *metrics.Record) string { return fmt.Sprint(*r.Session, r.OutputTokens, *r.CachedTokens) }),
-		"0 1 0", "1 1 0", "2 1 0", "3 1 0")
-	read := each(result.Records(metrics.Measure), func(r *metrics.Record) int { return 100*r.Level + 10*r.Repeat + *r.Session })
+	s := serve(t, quick(), nil)
+	result := measure(t, s.URL, waves+"--repeats 2 --expect-cache hit").Exits(0).Says("populating 4 sessions")
+	populated := each(result.Records(metrics.Populate), func(r *metrics.Record) string {
+		return fmt.Sprint(*r.Session, r.OutputTokens, *r.CachedTokens)
+	})
+	equal(t, "populated", populated, "0 1 0", "1 1 0", "2 1 0", "3 1 0")
+	// The three digits are the level, the repeat and the session.
+	read := each(result.Records(metrics.Measure), func(r *metrics.Record) int {
+		return 100*r.Level + 10*r.Repeat + *r.Session
+	})
 	slices.Sort(read)
 	equal(t, "level, repeat and session", read, 0, 1, 10, 11, 100, 101, 102, 103, 110, 111, 112, 113)
 }
@@ -37,11 +47,14 @@ func TestOnlyTheDeviceProvesADiskRead(t *testing.T) {
 	s := serve(t, tiered(1e8), nil)
 	flags := waves + "--expect-cache disk --kv-bytes-per-token 1000 --device sim0 --node-exporter " + s.URL
 	for i, l := range measure(t, s.URL, flags+" --reset lmcache="+s.URL).Exits(0).Levels() {
-		if d, want := l.Cache.Device, float64(2*(i+1)*512*1000); d.ReadBytes < want-1 || d.ReadBytes > want+1 || *d.ExpectedBytes != want {
-			t.Errorf("level %d: %+v, want %g bytes", i, d, want)
+		device := l.Cache.Device
+		want := float64(2 * (i + 1) * 512 * 1000)
+		if device.ReadBytes < want-1 || device.ReadBytes > want+1 || *device.ExpectedBytes != want {
+			t.Errorf("level %d: %+v, want %g bytes", i, device, want)
 		}
 	}
-	measure(t, s.URL, flags).Exits(4).Says("sim0 read 0 B of the 1.02 MB expected: served from memory, not from this device")
+	measure(t, s.URL, flags).Exits(4).
+		Says("sim0 read 0 B of the 1.02 MB expected: served from memory, not from this device")
 	measure(t, s.URL, flags+" --reset vllm-external").Exits(4).Says("2 of 2 requests missed the cache")
 	measure(t, serve(t, quick(), nil).URL, waves+"--expect-cache external").Exits(4).Says("from the GPU's")
 }
@@ -52,7 +65,8 @@ func TestANamedSetIsReadByALaterRun(t *testing.T) {
 	const read = "--session-set docs --wave --concurrency 3 --output-tokens 7 --expect-cache hit "
 	measure(t, s.URL, read).Exits(2).Says("add --sessions to create it")
 	// Two and a half sessions' worth makes three.
-	equal(t, "populated", []int{len(measure(t, s.URL, read+"--session-bytes 1.5MB --kv-bytes-per-token 1000 --input-tokens 600").Exits(0).Records(metrics.Populate))}, 3)
+	first := measure(t, s.URL, read+"--session-bytes 1.5MB --kv-bytes-per-token 1000 --input-tokens 600").Exits(0)
+	equal(t, "populated", []int{len(first.Records(metrics.Populate))}, 3)
 	later := measure(t, s.URL, read+"--seed 9").Exits(0)
 	if l := later.Levels()[0]; len(later.Records(metrics.Populate)) != 0 || l.Input != "600" || l.Cache.Hits != 3 {
 		t.Errorf("the later run populated again, or read %s tokens with %d hits", l.Input, l.Cache.Hits)
@@ -69,7 +83,8 @@ func TestSharingThatWasAskedFor(t *testing.T) {
 		"--sessions 2 --hit-ratio 75% --access zipf":     0.75 * 1008 / 1024,
 		"--sessions 3 --access uniform --hit-ratio 100%": 1008.0 / 1024,
 	} {
-		if got := *measure(t, s.URL, flags+more).Exits(0).Levels()[0].CacheHitRatio; got != want {
+		level := measure(t, s.URL, flags+more).Exits(0).Levels()[0]
+		if got := *level.CacheHitRatio; got != want {
 			t.Errorf("%s: a hit ratio of %g, want %g", more, got, want)
 		}
 	}
@@ -85,36 +100,45 @@ func TestSessionsKeepToTheirURL(t *testing.T) {
 	}
 }
 
-// logging returns hooks that write a line each to the file that the function reads.
-func logging(t *testing.T) (yaml string, lines func() []string) {
+// loggingHooks returns hooks that each append a line to a log, and a function that reads the log's lines.
+func loggingHooks(t *testing.T) (yaml string, lines func() []string) {
 	log := filepath.Join(t.TempDir(), "log")
+	const echo = "echo $LOADGEN_HOOK $LOADGEN_TARGET $LOADGEN_ROUND $LOADGEN_CONCURRENCY $LOADGEN_REPEAT"
 	for _, name := range []string{"before_run", "after_run", "before_level", "after_level"} {
-		yaml += name + ": &" + name + " 'echo $LOADGEN_HOOK $LOADGEN_TARGET $LOADGEN_ROUND $LOADGEN_CONCURRENCY $LOADGEN_REPEAT >> " + log + "'\n"
+		yaml += fmt.Sprintf("%s: &%s '%s >> %s'\n", name, name, echo, log)
 	}
 	return yaml, func() []string { return strings.Split(strings.TrimSpace(testkit.Read(t, log)), "\n") }
 }
 
 func TestTargetsThatAreUpTogetherAlternate(t *testing.T) {
-	hooks, lines := logging(t)
+	hooks, lines := loggingHooks(t)
 	slow, fast := serve(t, tiered(2e6), nil), serve(t, tiered(1e9), nil)
-	scenario := fmt.Sprintf("%stargets:\n- {name: slow, url: %s, reset: lmcache=%[2]s}\n- {name: fast, url: %s, reset: lmcache=%[3]s}\n", hooks, slow.URL, fast.URL)
-	measure(t, "", waves+"--gate ttft.p50{target=slow}<=-10%", testkit.Write(t, "two.yaml", scenario)).Exits(2).Says("selects no level")
-	result := measure(t, "", waves+"--concurrency 4 --repeats 6 --gate ttft.p50<=-10%", testkit.Write(t, "two.yaml", scenario)).Exits(0).
+	scenario := testkit.Write(t, "two.yaml", hooks+fmt.Sprintf(`targets:
+- {name: slow, url: %[1]s, reset: lmcache=%[1]s}
+- {name: fast, url: %[2]s, reset: lmcache=%[2]s}
+`, slow.URL, fast.URL))
+	measure(t, "", waves+"--gate ttft.p50{target=slow}<=-10%", scenario).Exits(2).Says("selects no level")
+	result := measure(t, "", waves+"--concurrency 4 --repeats 6 --gate ttft.p50<=-10%", scenario).Exits(0).
 		Shows("fast against slow. TTFT p50: better", "restarting a server is left out", "Gate checks: 1 passed")
 	order := slices.DeleteFunc(lines(), func(line string) bool { return !strings.HasPrefix(line, "before_level") })
-	equal(t, "order", order[:4], "before_level slow 0 4 0", "before_level fast 0 4 0", "before_level fast 0 4 1", "before_level slow 0 4 1")
+	equal(t, "order", order[:4],
+		"before_level slow 0 4 0", "before_level fast 0 4 0", "before_level fast 0 4 1", "before_level slow 0 4 1")
 	prompts := func(s *server) []string {
-		return slices.Sorted(slices.Values(each(s.seen(), func(r seen) string { return r.body.Get("messages").Raw })))
+		messages := each(s.seen(), func(r seen) string { return r.body.Get("messages").Raw })
+		slices.Sort(messages)
+		return messages
 	}
 	if !slices.Equal(prompts(slow), prompts(fast)) {
 		t.Error("the targets got different sessions")
 	}
-	loadgen(t, "compare", result.Dir, "--baseline", "fast", "--gate", "ttft.p50<=+10%").Exits(3).Shows("slow against fast. TTFT p50: worse")
+	loadgen(t, "compare", result.Dir, "--baseline", "fast", "--gate", "ttft.p50<=+10%").Exits(3).
+		Shows("slow against fast. TTFT p50: worse")
 }
 
 func TestRoundsRestartAndRepopulateTargetsThatShareHardware(t *testing.T) {
-	hooks, lines := logging(t)
-	scenario := testkit.Write(t, "two.yaml", hooks+"before_target: *before_run\nafter_target: *before_run\ntargets: [{name: a}, {name: b}]")
+	hooks, lines := loggingHooks(t)
+	scenario := testkit.Write(t, "two.yaml",
+		hooks+"before_target: *before_run\nafter_target: *before_run\ntargets: [{name: a}, {name: b}]")
 	s := serve(t, quick(), nil)
 	const flags = waves + "--concurrency 2 --rounds 2"
 	plan := measure(t, s.URL, flags+" --dry-run", scenario).Exits(0)
@@ -123,8 +147,13 @@ func TestRoundsRestartAndRepopulateTargetsThatShareHardware(t *testing.T) {
 	}
 	result := measure(t, s.URL, flags, scenario).Exits(0)
 	want := []string{"before_run"}
-	for _, turn := range []string{"a 0", "b 0", "b 1", "a 1"} {
-		want = append(want, "before_target "+turn, "before_level "+turn+" 2 0", "after_level "+turn+" 2 0", "after_target "+turn)
+	for _, targetRound := range []string{"a 0", "b 0", "b 1", "a 1"} {
+		want = append(want,
+			"before_target "+targetRound,
+			"before_level "+targetRound+" 2 0",
+			"after_level "+targetRound+" 2 0",
+			"after_target "+targetRound,
+		)
 	}
 	equal(t, "hooks", lines(), append(want, "after_run")...)
 	equal(t, "populated", []int{len(result.Records(metrics.Populate))}, 16)
@@ -132,11 +161,12 @@ func TestRoundsRestartAndRepopulateTargetsThatShareHardware(t *testing.T) {
 }
 
 func TestCleanUpHooksRunAfterAFailureAndAnInterrupt(t *testing.T) {
-	hooks, lines := logging(t)
+	hooks, lines := loggingHooks(t)
 	hold, reached := holdAt(1)
 	s := serve(t, quick(), hold)
 	scenario := testkit.Write(t, "hooks.yaml", hooks+"after_target: *after_run")
-	measure(t, s.URL, short+"--concurrency 3 --before-level", "echo not allowed >&2; exit 9", scenario).Exits(1).Says("before_level hook failed", "| not allowed")
+	measure(t, s.URL, short+"--concurrency 3 --before-level", "echo not allowed >&2; exit 9", scenario).Exits(1).
+		Says("before_level hook failed", "| not allowed")
 	equal(t, "hooks", lines(), "before_run", "after_level default 0 3 0", "after_target default 0", "after_run")
 	equal(t, "load", []int{len(s.seen())}, 0)
 
@@ -152,7 +182,8 @@ func TestSomeoneElsesTrafficIsNoticed(t *testing.T) {
 	s := unstarted(t, quick(), nil)
 	s.front = func(_ http.ResponseWriter, r seen) bool {
 		if r.n == 1 {
-			req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+"/v1/completions", strings.NewReader(`{"prompt": "mine"}`))
+			body := strings.NewReader(`{"prompt": "mine"}`)
+			req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+"/v1/completions", body)
 			if resp, err := s.Client().Do(req); err == nil {
 				_ = resp.Body.Close()
 			}
@@ -160,7 +191,8 @@ func TestSomeoneElsesTrafficIsNoticed(t *testing.T) {
 		return false
 	}
 	s.Start()
-	if l := measure(t, s.URL, short+"--concurrency 1 --requests 2").Exits(0).Levels()[0]; !l.Warned(analysis.ForeignTraffic) {
+	l := measure(t, s.URL, short+"--concurrency 1 --requests 2").Exits(0).Levels()[0]
+	if !l.Warned(analysis.ForeignTraffic) {
 		t.Errorf("warnings = %v", l.Warnings)
 	}
 }

@@ -26,7 +26,8 @@ func commands(t *testing.T, path string) (lines []string) {
 
 func shell(t *testing.T, dir, command string, env ...string) testkit.Result {
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), env...)
 	result := testkit.Start(t, cmd)()
 	result.Stderr += "\n$ " + command
 	return result
@@ -45,19 +46,24 @@ func TestExampleCommandsOfTheREADME(t *testing.T) {
 	if _, err := exec.LookPath("make"); err != nil {
 		t.Skip("skipped: it needs make")
 	}
-	bin, work, address := t.TempDir(), t.TempDir(), fmt.Sprint("127.0.0.1:", testkit.FreePort(t))
-	env, ran := []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "GOBIN=" + bin, "MAKEFLAGS="}, 0
+	bin, work := t.TempDir(), t.TempDir()
+	address := freeAddress(t)
+	env := []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "GOBIN=" + bin, "MAKEFLAGS="}
+	ran := 0
 	for _, line := range commands(t, filepath.Join(testkit.Root(), "README.md")) {
 		line, _, _ = strings.Cut(line, " #")
-		switch line = strings.TrimSpace(line); {
-		case line == "make test": // this is it
+		line = strings.TrimSpace(line)
+		switch {
+		case line == "make test": // That command runs this test, so it is left out.
 		case line == "make demo":
-			result := shell(t, testkit.Root(), fmt.Sprintf("%s BIN=%s/demo ARGS='--out %s/demo'", line, bin, work), env...)
-			result.Exits(0).Shows("SIMULATED", "array against local. TTFT p50: better", "recompute against local. TTFT p50: worse")
+			demo := fmt.Sprintf("%s BIN=%s/demo ARGS='--out %s/demo'", line, bin, work)
+			shell(t, testkit.Root(), demo, env...).Exits(0).
+				Shows("SIMULATED", "array against local. TTFT p50: better", "recompute against local. TTFT p50: worse")
 		case strings.HasPrefix(line, "go install"):
 			shell(t, testkit.Root(), line, env...).Exits(0)
 		case line == "loadgen sim &":
-			server := exec.CommandContext(t.Context(), filepath.Join(bin, "loadgen"), "sim", "--listen", address, "--time-scale", "20")
+			binary := filepath.Join(bin, "loadgen")
+			server := exec.CommandContext(t.Context(), binary, "sim", "--listen", address, "--time-scale", "20")
 			wait := testkit.Start(t, server)
 			t.Cleanup(func() { wait() })
 			measure(t, address, short+"--wait 1m --concurrency 1 --requests 1").Exits(0)
@@ -79,7 +85,8 @@ func TestTheDocsNameRealFlagsAndPages(t *testing.T) {
 		text := testkit.Read(t, page)
 		all.WriteString(text)
 		for _, line := range commands(t, page) {
-			if command, _, _ := strings.Cut(line, " >"); strings.HasPrefix(line, "loadgen ") {
+			if strings.HasPrefix(line, "loadgen ") {
+				command, _, _ := strings.Cut(line, " >")
 				command, _, _ = strings.Cut(command, " #")
 				shell(t, t.TempDir(), strings.TrimSuffix(command, "&")+" --help").Exits(0)
 			}

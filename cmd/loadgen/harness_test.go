@@ -39,7 +39,7 @@ func loadgen(t *testing.T, args ...string) testkit.Result {
 	return testkit.Result{T: t, Code: int(code), Stdout: stdout.String(), Stderr: stderr.String()}
 }
 
-// marked is the output length of the tests' load, which tells it from probes and populating.
+// marked is the output length that the tests ask for. It tells their load apart from probes and populating requests.
 const marked = 7
 
 // short is a small workload.
@@ -86,7 +86,7 @@ type server struct {
 // A front answers a request in the simulator's place, and reports whether it did.
 type front func(w http.ResponseWriter, r seen) bool
 
-// A seen is a request as it arrived.
+// A seen is a request as the server received it.
 type seen struct {
 	*http.Request
 	body gjson.Result
@@ -124,7 +124,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	s.mu.Lock()
 	if r.body.Get("max_tokens").Int() == marked {
 		s.inFlight++
-		r.n, r.inFlight = len(s.load)+1, s.inFlight
+		r.n = len(s.load) + 1
+		r.inFlight = s.inFlight
 		s.load = append(s.load, r)
 		// The reply is not over until this handler has returned.
 		defer s.change(func() { s.inFlight-- })
@@ -153,7 +154,7 @@ func reply(w http.ResponseWriter, status int, body string) bool {
 	return true
 }
 
-// holdAt hangs the n-th marked request until its client has gone, and says when it has come.
+// holdAt holds the n-th marked request until its client has gone. The channel closes when that request arrives.
 func holdAt(n int) (front, <-chan struct{}) {
 	reached := make(chan struct{})
 	return func(_ http.ResponseWriter, r seen) bool {

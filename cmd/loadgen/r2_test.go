@@ -24,7 +24,10 @@ exec sleep 600
 // fakeVLLM is the simulator, with a disk as fast as the folder of the LMCache that it was told of.
 const fakeVLLM = `#!/bin/sh
 while [ $# -gt 0 ]; do
-  case $1 in --port) port=$2 ;; --kv-transfer-config) lmcache=$LOADGEN_OUT/lmcache.$(echo "${2##*:}" | tr -cd 0-9) ;; esac
+  case $1 in
+    --port) port=$2 ;;
+    --kv-transfer-config) lmcache=$LOADGEN_OUT/lmcache.$(echo "${2##*:}" | tr -cd 0-9) ;;
+  esac
   shift
 done
 if [ -n "$lmcache" ]; then
@@ -53,12 +56,18 @@ func checkR2(t *testing.T, name string) {
 	})
 	// The simulator answers for its LMCache too.
 	first, second := strconv.Itoa(testkit.FreePort(t)), strconv.Itoa(testkit.FreePort(t))
-	text = strings.NewReplacer("8000", first, "8080", first, "8001", second, "8081", second, "/mnt/", mounts+"/").Replace(text)
+	text = strings.NewReplacer(
+		"8000", first, "8080", first,
+		"8001", second, "8081", second,
+		"/mnt/", mounts+"/",
+	).Replace(text)
 	flags := "--rounds 1 --node-exporter 127.0.0.1:" + first
 	hits := func(l *analysis.Level) int { return l.Cache.Hits }
-	switch scenario := testkit.Write(t, "r2.yaml", text); name {
+	scenario := testkit.Write(t, "r2.yaml", text)
+	switch name {
 	case "r2-cold-recovery":
-		result := measure(t, "", flags, scenario).Exits(0).Shows("array against local. TTFT p50: better", "Gate checks: 2 passed")
+		result := measure(t, "", flags, scenario).Exits(0).
+			Shows("array against local. TTFT p50: better", "Gate checks: 2 passed")
 		equal(t, "hits", each(result.Levels(), hits), 24, 24, 0)
 	case "r2-two-instances":
 		// Each simulator counts only its own disk's reads.

@@ -19,6 +19,12 @@ const format1 = "testdata/format1"
 // prose holds the fields whose wording may change.
 var prose = []string{"message", "notes", "refused"}
 
+// sameNumber reports whether both values are numbers that differ by no more than rounding.
+func sameNumber(released, now gjson.Result) bool {
+	bothNumbers := released.Type == gjson.Number && now.Type == gjson.Number
+	return bothNumbers && math.Abs(now.Num-released.Num) <= 1e-9*math.Abs(released.Num)
+}
+
 // checkKept fails for each value of a released document that is missing or different now.
 func checkKept(t *testing.T, path string, released, now gjson.Result) {
 	switch {
@@ -33,7 +39,7 @@ func checkKept(t *testing.T, path string, released, now gjson.Result) {
 		for i, value := range released.Array() {
 			checkKept(t, path+"[]", value, now.Array()[i])
 		}
-	case released.Type == gjson.Number && now.Type == gjson.Number && math.Abs(now.Num-released.Num) <= 1e-9*math.Abs(released.Num):
+	case sameNumber(released, now):
 	case released.Raw != now.Raw:
 		t.Errorf("%s was %.80s, and is now %.80q", path, released.Raw, now.Raw)
 	}
@@ -54,10 +60,13 @@ func TestAFormat1RunOpensWhole(t *testing.T) {
 }
 
 func TestAFormat1ScenarioAndSessionSetStillRun(t *testing.T) {
-	s, set := serve(t, tiered(1e8), nil), testkit.Write(t, "set.json", testkit.Read(t, format1, "sessions.json"))
+	s := serve(t, tiered(1e8), nil)
+	set := testkit.Write(t, "set.json", testkit.Read(t, format1, "sessions.json"))
 	flags := "--node-exporter " + s.URL + " --reset lmcache=" + s.URL + " --session-set " + set + " --populate always"
-	equal(t, "successes", each(measure(t, s.URL, flags, filepath.Join(format1, "scenario.yaml")).Exits(0).Levels(), succeeded), 4, 8)
-	testkit.Contains(t, s.seen()[0].body.Raw+s.seen()[1].body.Raw, strings.TrimSpace(testkit.Read(t, format1, "session-0.txt")))
+	result := measure(t, s.URL, flags, filepath.Join(format1, "scenario.yaml")).Exits(0)
+	equal(t, "successes", each(result.Levels(), succeeded), 4, 8)
+	firstTwoBodies := s.seen()[0].body.Raw + s.seen()[1].body.Raw
+	testkit.Contains(t, firstTwoBodies, strings.TrimSpace(testkit.Read(t, format1, "session-0.txt")))
 }
 
 func TestEveryReleasedFlagIsStillThere(t *testing.T) {

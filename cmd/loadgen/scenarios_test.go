@@ -9,15 +9,18 @@ import (
 )
 
 // smaller holds the flags that make each built-in scenario quick, and a phrase of its report.
-var smaller = map[string][2]string{
+var smaller = map[string]struct{ flags, phrase string }{
 	"long-context": {"--input-tokens 1k,2k --concurrency 1,2 --requests 4", "2048 in, 64 out"},
 	"rate":         {"--rate 20,40 --duration 300ms --warmup 100ms --input-tokens 100 --output-tokens 4", "offered/s"},
 	"trace":        {"--speed 20 --output-tokens 4", "ideal hits"},
 	"dataset":      {"--concurrency 2 --requests 5", "The most throughput"},
 	"conversation": {"--concurrency 2 --requests 8 --think-time 5ms --output-tokens 4", "turn"},
-	"search":       {"--rate 20-40 --duration 300ms --warmup 100ms --input-tokens 100 --output-tokens 4 --slo ttft=1m", "per GPU"},
-	"utilization":  {"--concurrency 2 --requests 4 --output-tokens 4", "MFU MBU"},
-	"nightly":      {"--concurrency 2 --requests 4 --output-tokens 4 --slo ttft=1m", "Gate checks: 2 passed"},
+	"search": {
+		"--rate 20-40 --duration 300ms --warmup 100ms --input-tokens 100 --output-tokens 4 --slo ttft=1m",
+		"per GPU",
+	},
+	"utilization": {"--concurrency 2 --requests 4 --output-tokens 4", "MFU MBU"},
+	"nightly":     {"--concurrency 2 --requests 4 --output-tokens 4 --slo ttft=1m", "Gate checks: 2 passed"},
 }
 
 func TestExampleScenariosAllRun(t *testing.T) {
@@ -30,11 +33,11 @@ func TestExampleScenariosAllRun(t *testing.T) {
 				checkR2(t, name)
 				return
 			}
-			flags, phrase := smaller[name][0], smaller[name][1]
-			if flags == "" {
+			small := smaller[name]
+			if small.flags == "" {
 				t.Fatal("the scenario has no entry in smaller")
 			}
-			measure(t, s.URL, flags, name).Exits(0).Shows(phrase)
+			measure(t, s.URL, small.flags, name).Exits(0).Shows(small.phrase)
 		})
 	}
 }

@@ -22,7 +22,8 @@ func (t terse) Run(name string, f func(testscript.T)) {
 // "exits CODE ARGS" runs loadgen and checks its exit code.
 func TestScripts(t *testing.T) {
 	testscript.RunT(terse{t}, testscript.Params{
-		Dir: "testdata/script", RequireExplicitExec: true,
+		Dir:                 "testdata/script",
+		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			server := httptest.NewServer(sim.NewHandler(t.Context(), quick()))
 			env.Defer(server.Close)
@@ -31,7 +32,8 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
-				ts.Check(ts.Exec("sh", append([]string{"-c", `want=$1; shift; loadgen "$@"; test $? = "$want"`, "sh"}, args...)...))
+				const script = `want=$1; shift; loadgen "$@"; test $? = "$want"`
+				ts.Check(ts.Exec("sh", append([]string{"-c", script, "sh"}, args...)...))
 			},
 		},
 	})

@@ -32,7 +32,8 @@ func TestSecretsReachOnlyTheirServer(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "sk-hush-key")
 	t.Setenv("TENANT", "hush-tenant")
 	echo := func(w http.ResponseWriter, r seen) bool {
-		return r.n == 1 && reply(w, http.StatusUnauthorized, fmt.Sprint(r.Header["Authorization"], r.Header["X-Tenant"], r.Header["X-Api-Key"], r.URL.RawQuery))
+		secrets := fmt.Sprint(r.Header["Authorization"], r.Header["X-Tenant"], r.Header["X-Api-Key"], r.URL.RawQuery)
+		return r.n == 1 && reply(w, http.StatusUnauthorized, secrets)
 	}
 	helper := serve(t, quick(), func(_ http.ResponseWriter, r seen) bool {
 		if strings.Contains(fmt.Sprint(r.Header), "hush") {
@@ -40,20 +41,26 @@ func TestSecretsReachOnlyTheirServer(t *testing.T) {
 		}
 		return false
 	})
-	const hook = `echo $OPENAI_API_KEY $TENANT $LOADGEN_URL -H "X-Key: hush-typed1" -H 'Authorization: Basic hush-typed2' -u me:hush-typed3`
-	for _, user := range []string{"", "user:hush-password@"} {
+	const hook = `echo $OPENAI_API_KEY $TENANT $LOADGEN_URL -H "X-Key: hush-typed1" ` +
+		`-H 'Authorization: Basic hush-typed2' -u me:hush-typed3`
+	const encodedLogin = "dXNlcjpodXNo" // This is "user:hush" in base64.
+	for _, c := range []struct{ user, authorization string }{
+		{"", "Bearer sk-hush-key"},
+		{"user:hush-password@", "Basic " + encodedLogin},
+	} {
 		s := serve(t, quick(), echo)
-		flags := short + "--concurrency 1 --requests 2 --keep-replies --header-env X-Tenant=TENANT --header X-Api-Key:hush-header --metrics-url " + helper.URL
-		url := "http://" + user + s.Listener.Addr().String() + "/v1?api_key=hush-query"
+		flags := short + "--concurrency 1 --requests 2 --keep-replies " +
+			"--header-env X-Tenant=TENANT --header X-Api-Key:hush-header --metrics-url " + helper.URL
+		url := "http://" + c.user + s.Listener.Addr().String() + "/v1?api_key=hush-query"
 		result := measure(t, url, flags, "--before-level", hook).Exits(4).Says("REDACTED")
 		outputs := everyOutput(t, result)
 		outputs["dry run"] = measure(t, url, flags+" --reset vllm --dry-run").Exits(0).Stdout
 		for name, text := range outputs {
-			if i := strings.Index(text, "hush"); i >= 0 || strings.Contains(text, "dXNlcjpodXNo") {
+			if i := strings.Index(text, "hush"); i >= 0 || strings.Contains(text, encodedLogin) {
 				t.Errorf("%s holds a secret: %.60s", name, text[max(i, 0):])
 			}
 		}
-		testkit.Contains(t, fmt.Sprint(s.seen()[0].Header), "hush-tenant", "hush-header", map[bool]string{true: "Bearer sk-hush-key", false: "Basic dXNlcjpodXNo"}[user == ""])
+		testkit.Contains(t, fmt.Sprint(s.seen()[0].Header), "hush-tenant", "hush-header", c.authorization)
 	}
 }
 
@@ -66,7 +73,8 @@ func hostileRun(t *testing.T) testkit.Result {
 	})
 	name := strconv.Quote(hostile)
 	scenario := testkit.Write(t, "hostile.yaml", fmt.Sprintf("name: %s\ntargets: [{name: %[1]s}, {name: plain}]", name))
-	return measure(t, s.URL, short+"--concurrency 1,2 --requests 2 --gate error_rate<=1% --label", "note"+hostile, "--label", "a b=1", scenario)
+	const flags = short + "--concurrency 1,2 --requests 2 --gate error_rate<=1%"
+	return measure(t, s.URL, flags, "--label", "note"+hostile, "--label", "a b=1", scenario)
 }
 
 func TestOtherPeoplesTextStaysText(t *testing.T) {
@@ -78,8 +86,16 @@ func TestOtherPeoplesTextStaysText(t *testing.T) {
 	}
 	markdown, _, _ := strings.Cut(outputs["md"], "## Run it again")
 	for _, c := range []struct{ text, never string }{
-		{outputs["html"], "<b id=x>"}, {outputs["junit"], "<b id=x>"}, {markdown, "<b"}, {markdown, "![a]"}, {markdown, "cmd|"}, {markdown, "\n# ]]"},
-		{outputs["csv"], "\n\"=cmd"}, {outputs["requests-csv"], ",\"=cmd"}, {outputs["openmetrics"], "\n# ]]"}, {outputs["hlog"], "cmd|"},
+		{outputs["html"], "<b id=x>"},
+		{outputs["junit"], "<b id=x>"},
+		{markdown, "<b"},
+		{markdown, "![a]"},
+		{markdown, "cmd|"},
+		{markdown, "\n# ]]"},
+		{outputs["csv"], "\n\"=cmd"},
+		{outputs["requests-csv"], ",\"=cmd"},
+		{outputs["openmetrics"], "\n# ]]"},
+		{outputs["hlog"], "cmd|"},
 	} {
 		if _, rest, live := strings.Cut(c.text, c.never); live {
 			t.Errorf("%q is live, before:\n%.400s", c.never, rest)

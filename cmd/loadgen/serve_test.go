@@ -28,6 +28,8 @@ const (
 
 func freeAddress(t *testing.T) string { return fmt.Sprint("127.0.0.1:", testkit.FreePort(t)) }
 
+func servedModel(target *analysis.Target) string { return target.Servers[0].Model }
+
 // watched returns a command that runs until it is stopped, and a function that returns once it has gone.
 func watched(t *testing.T) (command string, awaitEnd func()) {
 	pipe := filepath.Join(t.TempDir(), "pipe")
@@ -48,11 +50,12 @@ after_target: "true"
 serve: [sleep 600, '`+serveSim+` --model "$LOADGEN_VAR_MODEL"']
 targets: [{name: a}, {name: b, var: {MODEL: own, hf_token: hf_0123456789}}]`)
 	result := measure(t, freeAddress(t), oneLevel, scenario).Exits(0)
-	equal(t, "models", each(result.Summary().Targets, func(t *analysis.Target) string { return t.Servers[0].Model }), "shared", "own")
+	equal(t, "models", each(result.Summary().Targets, servedModel), "shared", "own")
 	log := testkit.Read(t, result.Dir, rundir.HooksFile)
-	news := regexp.MustCompile(`Z (.*: (started|stopped))`).FindAllStringSubmatch(log, 6)
-	equal(t, "the first target's commands", each(news, func(match []string) string { return match[1] }),
-		"before_target: started", "serve 1: started", "serve 2: started", "serve 2: stopped", "serve 1: stopped", "after_target: started")
+	events := regexp.MustCompile(`Z (.*: (started|stopped))`).FindAllStringSubmatch(log, 6)
+	equal(t, "the first target's commands", each(events, func(match []string) string { return match[1] }),
+		"before_target: started", "serve 1: started", "serve 2: started",
+		"serve 2: stopped", "serve 1: stopped", "after_target: started")
 	testkit.Contains(t, log, "serve 2| serving simulated model own")
 	if strings.Contains(log+testkit.Read(t, result.Dir, rundir.ManifestFile), "hf_0123") {
 		t.Error("a secret variable was saved")
@@ -61,15 +64,19 @@ targets: [{name: a}, {name: b, var: {MODEL: own, hf_token: hf_0123456789}}]`)
 
 func TestAServerThatExitsAtTheStartEndsTheRun(t *testing.T) {
 	child, awaitChild := watched(t)
-	measure(t, freeAddress(t), oneLevel, "--serve", child+" & sleep 0.2; echo no GP''U; exit 7").Exits(1).Says("exit status 7", "| no GPU", "hooks.log")
+	measure(t, freeAddress(t), oneLevel, "--serve", child+" & sleep 0.2; echo no GP''U; exit 7").Exits(1).
+		Says("exit status 7", "| no GPU", "hooks.log")
 	awaitChild()
-	measure(t, freeAddress(t), oneLevel, "--serve", serveSim+" &").Exits(1).Says("exit status 0", "stay in the foreground")
+	measure(t, freeAddress(t), oneLevel, "--serve", serveSim+" &").Exits(1).
+		Says("exit status 0", "stay in the foreground")
 }
 
 func TestAServerThatDiesMidLevelIsNamedAndTheLevelIsMeasuredAgain(t *testing.T) {
 	const dieOnce = serveSim + ` & [ -e "$LOADGEN_OUT/once" ] && wait; touch "$LOADGEN_OUT/once"
-		until [ -s "$LOADGEN_OUT/requests.jsonl" ]; do sleep 0.01; done; kill -9 $!; sleep 0.3; echo out of mem''ory; exit 3`
-	result := measure(t, freeAddress(t), short+"--concurrency 1 --requests 60", "--serve", dieOnce).Exits(1).Says("exit status 3", "| out of memory")
+		until [ -s "$LOADGEN_OUT/requests.jsonl" ]; do sleep 0.01; done
+		kill -9 $!; sleep 0.3; echo out of mem''ory; exit 3`
+	result := measure(t, freeAddress(t), short+"--concurrency 1 --requests 60", "--serve", dieOnce).Exits(1).
+		Says("exit status 3", "| out of memory")
 	equal(t, "complete", each(result.Levels(), complete), false)
 	loadgen(t, "run", "--resume", result.Dir).Exits(0)
 	equal(t, "successes", each(result.Levels(), succeeded), 60)
@@ -84,7 +91,8 @@ func TestNoSignalLeavesAServerOrItsChildrenBehind(t *testing.T) {
 		daemon, awaitDaemon := watched(t)
 		dir := filepath.Join(t.TempDir(), "run")
 		command := fmt.Sprintf("env -i %s & (setsid %s &); %s", child, daemon, serveSim)
-		process, wait := spawn(t, dir, runArgs(dir, freeAddress(t), short+"--concurrency 1 --duration 1m", "--serve", command)...)
+		args := runArgs(dir, freeAddress(t), short+"--concurrency 1 --duration 1m", "--serve", command)
+		process, wait := spawn(t, dir, args...)
 		awaitLines(filepath.Join(dir, rundir.RequestsFile), 1)
 		testkit.Must(t, process.Signal(signal))
 		wait().Exits(code)
@@ -114,14 +122,19 @@ func TestAServerThatAnswersBeforeItsHookIsInEveryReport(t *testing.T) {
 }
 
 // killedIn runs two targets whose hooks note their names, and kills loadgen inside the given hook of a target.
+// The returned function lists the hooks that have run since the kill, with "+" for "before_" and "-" for "after_".
 func killedIn(t *testing.T, hook, target string) (dir string, hooks func() string) {
 	text := "targets: [{name: a}, {name: b}]\n"
-	for _, name := range []string{"before_run", "after_run", "before_target", "after_target", "before_level", "after_level"} {
-		text += name + ": |\n  if [ $LOADGEN_HOOK$LOADGEN_TARGET = " + hook + target + " ] && [ ! -e \"$LOADGEN_OUT/once\" ]; then " + killOnce + "; exit; fi\n" +
+	isFirstVisit := "[ $LOADGEN_HOOK$LOADGEN_TARGET = " + hook + target + ` ] && [ ! -e "$LOADGEN_OUT/once" ]`
+	names := []string{"before_run", "after_run", "before_target", "after_target", "before_level", "after_level"}
+	for _, name := range names {
+		text += name + ": |\n" +
+			"  if " + isFirstVisit + "; then " + killOnce + "; exit; fi\n" +
 			"  echo $LOADGEN_HOOK$LOADGEN_TARGET >> \"$LOADGEN_OUT/order\"\n"
 	}
 	dir = filepath.Join(t.TempDir(), "run")
-	_, wait := spawn(t, dir, runArgs(dir, serve(t, quick(), nil).URL, oneLevel, testkit.Write(t, "hooks.yaml", text))...)
+	scenario := testkit.Write(t, "hooks.yaml", text)
+	_, wait := spawn(t, dir, runArgs(dir, serve(t, quick(), nil).URL, oneLevel, scenario)...)
 	wait().Exits(-1)
 	before := testkit.Read(t, dir, "order")
 	return dir, func() string {
@@ -164,11 +177,12 @@ targets: [{name: a}, {name: b}]`)
 	_, wait := spawn(t, dir, runArgs(dir, freeAddress(t), oneLevel, scenario)...)
 	killed := wait().Exits(-1)
 	loadgen(t, "run", "--resume", dir).Exits(0)
-	equal(t, "models", each(killed.Summary().Targets, func(t *analysis.Target) string { return t.Servers[0].Model }), "a", "b")
+	equal(t, "models", each(killed.Summary().Targets, servedModel), "a", "b")
 }
 
 func TestAFailedCleanUpIsTriedAgainOnResuming(t *testing.T) {
-	result := measure(t, serve(t, quick(), nil).URL, oneLevel, "--after-target", `echo >> "$LOADGEN_OUT/tries"; exit 9`).Exits(1)
+	const failingHook = `echo >> "$LOADGEN_OUT/tries"; exit 9`
+	result := measure(t, serve(t, quick(), nil).URL, oneLevel, "--after-target", failingHook).Exits(1)
 	loadgen(t, "run", "--resume", result.Dir).Exits(0).Says("exit status 9")
 	equal(t, "tries", []int{len(testkit.Read(t, result.Dir, "tries"))}, 2)
 	equal(t, "warnings", testkit.Codes(result.Summary().Warnings), analysis.CleanupFailed)
@@ -177,7 +191,8 @@ func TestAFailedCleanUpIsTriedAgainOnResuming(t *testing.T) {
 func TestASignalThatComesTwiceStillCleansUp(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "run")
 	flags := short + "--concurrency 1 --duration 1m"
-	process, wait := spawn(t, dir, runArgs(dir, serve(t, quick(), nil).URL, flags, "--after-run", `sleep 0.2; touch "$LOADGEN_OUT/cleaned"`)...)
+	const slowHook = `sleep 0.2; touch "$LOADGEN_OUT/cleaned"`
+	process, wait := spawn(t, dir, runArgs(dir, serve(t, quick(), nil).URL, flags, "--after-run", slowHook)...)
 	awaitLines(filepath.Join(dir, rundir.RequestsFile), 1)
 	for range 2 {
 		testkit.Must(t, process.Signal(syscall.SIGTERM))

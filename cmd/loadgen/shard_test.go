@@ -14,16 +14,20 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-// shards starts a process for each set of flags, as that many of three.
-func shards(t *testing.T, url string, flags ...string) (dir string, processes []*os.Process, waits []func() testkit.Result) {
+// shards starts a process for each set of flags. The i-th runs as shard i of three.
+func shards(
+	t *testing.T, url string, flags ...string,
+) (dir string, processes []*os.Process, waits []func() testkit.Result) {
 	dir = filepath.Join(t.TempDir(), "run")
 	for i, own := range flags {
 		process, wait := spawn(t, dir, runArgs(dir, url, own, "--shard", fmt.Sprint(i, "/3"))...)
-		processes, waits = append(processes, process), append(waits, wait)
+		processes = append(processes, process)
+		waits = append(waits, wait)
 	}
 	return dir, processes, waits
 }
 
+// merged runs three shards to the end and merges them. The merge must exit with the given code.
 func merged(t *testing.T, url, flags string, code int) testkit.Result {
 	dir, _, waits := shards(t, url, flags, flags, flags)
 	for _, wait := range waits {
@@ -36,10 +40,11 @@ func merged(t *testing.T, url, flags string, code int) testkit.Result {
 }
 
 func TestShardsAddUpToOneRun(t *testing.T) {
-	hooks, lines := logging(t)
+	hooks, lines := loggingHooks(t)
 	// A level ends only if the server sees all of its concurrency at once.
 	s := serve(t, quick(), together(func(n int) int { return []int{2, 5}[(n-1)/10%2] }))
-	flags := "--concurrency 2,5 --requests 10 --warmup 0 --input-tokens uniform(100,900) --output-tokens 7 --timeout 30s --gate ttft.p50<=1us "
+	const flags = "--concurrency 2,5 --requests 10 --warmup 0 --input-tokens uniform(100,900) --output-tokens 7 " +
+		"--timeout 30s --gate ttft.p50<=1us "
 	one := measure(t, s.URL, flags).Exits(3)
 	three := merged(t, s.URL, flags+testkit.Write(t, "hooks.yaml", hooks), 3).Shows("3 shards")
 	describe := func(l *analysis.Level) string {
@@ -58,7 +63,11 @@ func TestShardsShareArrivalsAndSessions(t *testing.T) {
 	plan := func(result testkit.Result) []string {
 		records := result.Records(metrics.Measure)
 		slices.SortFunc(records, func(a, b *metrics.Record) int { return int(a.Due - b.Due) })
-		return append(each(records, func(r *metrics.Record) string { return fmt.Sprint(r.Due-records[0].Due, *r.Session) }), fmt.Sprint(len(result.Records(metrics.Populate))))
+		measured := each(records, func(r *metrics.Record) string {
+			return fmt.Sprint(r.Due-records[0].Due, *r.Session)
+		})
+		populated := len(result.Records(metrics.Populate))
+		return append(measured, fmt.Sprint(populated))
 	}
 	equal(t, "due times and sessions", plan(merged(t, s.URL, flags, 0)), plan(measure(t, s.URL, flags).Exits(0))...)
 }
@@ -68,12 +77,14 @@ func TestADeadShardEndsTheOthers(t *testing.T) {
 		hold, reached := holdAt(7)
 		const flags = short + "--concurrency 3,3 --requests 6 --shard-timeout 3s --wait 1m"
 		dir, processes, waits := shards(t, serve(t, quick(), hold).URL, flags, flags, flags)
-		if <-reached; victim == 0 {
+		<-reached
+		if victim == 0 {
 			loadgen(t, "merge", dir).Exits(1).Says("still running")
 		}
 		testkit.Must(t, processes[victim].Kill())
 		for i, wait := range waits {
-			if result := wait(); i != victim {
+			result := wait()
+			if i != victim {
 				result.Exits(1).Says(fmt.Sprintf("shard %d has been silent for 3s", victim))
 			}
 		}
@@ -101,6 +112,7 @@ func TestShardsThatDoNotMatchSendNoLoad(t *testing.T) {
 func TestMergeRefusesAShardOfAnotherRun(t *testing.T) {
 	dir := merged(t, serve(t, quick(), nil).URL, short+"--concurrency 3 --duration 300ms", 0).Dir
 	path := filepath.Join(rundir.ShardDir(dir, 2), rundir.ManifestFile)
-	testkit.Must(t, os.WriteFile(path, []byte(strings.Replace(testkit.Read(t, path), `"salt": "`, `"salt": "other`, 1)), 0o666))
+	manifest := strings.Replace(testkit.Read(t, path), `"salt": "`, `"salt": "other`, 1)
+	testkit.Must(t, os.WriteFile(path, []byte(manifest), 0o666))
 	loadgen(t, "merge", dir).Exits(2).Says("is not shard 2 of the same run")
 }

@@ -14,7 +14,8 @@ import (
 func TestOnlyADeliberateSecondSignalExits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancelCause(t.Context())
-		signals, code := make(chan os.Signal), make(chan exit.Code, 1)
+		signals := make(chan os.Signal)
+		code := make(chan exit.Code, 1)
 		go func() { code <- awaitSecondSignal(signals, stop) }()
 		signals <- syscall.SIGTERM
 		time.Sleep(50 * time.Millisecond)

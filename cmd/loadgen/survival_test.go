@@ -24,15 +24,21 @@ func complete(l *analysis.Level) bool { return l.Complete }
 
 // awaitLines waits until a log has so many lines. The test's own timeout bounds it.
 func awaitLines(path string, n int) {
-	for text := []byte{}; strings.Count(string(text), "\n") < n; text, _ = os.ReadFile(path) {
+	for {
+		text, _ := os.ReadFile(path)
+		if strings.Count(string(text), "\n") >= n {
+			return
+		}
 		time.Sleep(5 * time.Millisecond)
 	}
 }
 
 func TestNoSignalLosesAFinishedRequest(t *testing.T) {
-	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143, syscall.SIGKILL: -1} {
+	exitCodes := map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143, syscall.SIGKILL: -1}
+	for signal, code := range exitCodes {
 		hold, reached := holdAt(8)
-		s, dir := serve(t, quick(), hold), filepath.Join(t.TempDir(), "run")
+		s := serve(t, quick(), hold)
+		dir := filepath.Join(t.TempDir(), "run")
 		process, wait := spawn(t, dir, runArgs(dir, s.URL, twoLevels)...)
 		<-reached
 		awaitLines(filepath.Join(dir, rundir.RequestsFile), 7)
@@ -62,14 +68,18 @@ func TestResumingLogsCutAnywhere(t *testing.T) {
 		testkit.Must(t, os.CopyFS(cut.Dir, os.DirFS(whole.Dir)))
 		var sizes []int64
 		for _, name := range []string{rundir.RequestsFile, rundir.EventsFile} {
-			sizes = append(sizes, random.Int64N(int64(len(testkit.Read(t, whole.Dir, name)))))
-			testkit.Must(t, os.Truncate(filepath.Join(cut.Dir, name), sizes[len(sizes)-1]))
+			size := random.Int64N(int64(len(testkit.Read(t, whole.Dir, name))))
+			sizes = append(sizes, size)
+			testkit.Must(t, os.Truncate(filepath.Join(cut.Dir, name), size))
 		}
 		populated := len(cut.Records(metrics.Populate))
 		loadgen(t, "run", "--resume", cut.Dir).Exits(0)
 		summary := cut.Summary()
-		if !summary.Complete || len(summary.Warnings) > 0 || !slices.Equal(each(summary.Levels, succeeded), []int{4, 4}) || len(cut.Records(metrics.Populate)) != populated+2 {
-			t.Errorf("cut at %v: complete %v, warnings %v, successes %v", sizes, summary.Complete, summary.Warnings, each(summary.Levels, succeeded))
+		successes := each(summary.Levels, succeeded)
+		repopulated := len(cut.Records(metrics.Populate)) - populated
+		if !summary.Complete || len(summary.Warnings) > 0 || !slices.Equal(successes, []int{4, 4}) || repopulated != 2 {
+			t.Errorf("cut at %v: complete %v, warnings %v, successes %v",
+				sizes, summary.Complete, summary.Warnings, successes)
 		}
 		for _, r := range cut.Records(metrics.Measure) {
 			if hit := *r.CachedTokens > 0; hit != (r.Session != nil) {
@@ -81,16 +91,22 @@ func TestResumingLogsCutAnywhere(t *testing.T) {
 
 // limited runs a command under a shell's ulimit.
 func limited(t *testing.T, limit string, args ...string) testkit.Result {
-	return testkit.Start(t, exec.CommandContext(t.Context(), "sh", append([]string{"-c", "ulimit " + limit + ` && exec loadgen "$@"`, "sh"}, args...)...))()
+	script := "ulimit " + limit + ` && exec loadgen "$@"`
+	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", script, "sh"}, args...)...)
+	wait := testkit.Start(t, cmd)
+	return wait()
 }
 
 func TestAFullDiskStopsTheRunAndKeepsEveryRequest(t *testing.T) {
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
-	s, dir := serve(t, quick(), nil), filepath.Join(t.TempDir(), "run")
-	limited(t, "-f 40", runArgs(dir, s.URL, "--prompt hi --output-tokens 7 --warmup 0 --concurrency 4 --requests 200")...).Exits(1).Says("file too large", "loadgen-rescued-", "--resume")
+	s := serve(t, quick(), nil)
+	dir := filepath.Join(t.TempDir(), "run")
+	args := runArgs(dir, s.URL, "--prompt hi --output-tokens 7 --warmup 0 --concurrency 4 --requests 200")
+	limited(t, "-f 40", args...).Exits(1).Says("file too large", "loadgen-rescued-", "--resume")
 	rescued, _ := filepath.Glob(filepath.Join(temp, "loadgen-rescued-*"))
-	if lines := strings.Count(testkit.Read(t, dir, rundir.RequestsFile)+testkit.Read(t, rescued[0]), "\n"); lines < len(s.seen()) || lines >= 200 {
+	saved := testkit.Read(t, dir, rundir.RequestsFile) + testkit.Read(t, rescued[0])
+	if lines := strings.Count(saved, "\n"); lines < len(s.seen()) || lines >= 200 {
 		t.Errorf("%d lines for %d requests", lines, len(s.seen()))
 	}
 	loadgen(t, "run", "--resume", dir).Exits(0)
@@ -98,11 +114,13 @@ func TestAFullDiskStopsTheRunAndKeepsEveryRequest(t *testing.T) {
 
 func TestTooFewOpenFilesAreExplained(t *testing.T) {
 	// Not even root may have this many.
-	limited(t, "-n 100", runArgs(t.TempDir(), "127.0.0.1:1", "--rate 1 --max-concurrency 1024m")...).Exits(1).Says("open files, but the limit is 100", "ulimit -Hn")
+	args := runArgs(t.TempDir(), "127.0.0.1:1", "--rate 1 --max-concurrency 1024m")
+	limited(t, "-n 100", args...).Exits(1).Says("open files, but the limit is 100", "ulimit -Hn")
 }
 
 func TestAStarvedClientMakesItsLevelInvalid(t *testing.T) {
-	s, dir := serve(t, sim.Default(), nil), filepath.Join(t.TempDir(), "run")
+	s := serve(t, sim.Default(), nil)
+	dir := filepath.Join(t.TempDir(), "run")
 	process, wait := spawn(t, dir, runArgs(dir, s.URL, short+"--concurrency 4 --duration 2s")...)
 	awaitLines(filepath.Join(dir, rundir.RequestsFile), 1)
 	for range 12 {
@@ -111,7 +129,8 @@ func TestAStarvedClientMakesItsLevelInvalid(t *testing.T) {
 		_ = process.Signal(syscall.SIGCONT)
 		time.Sleep(40 * time.Millisecond)
 	}
-	if l := wait().Exits(4).Says("the client was the bottleneck", "--shard").Levels()[0]; *l.Client.DelayMax < 50 {
+	result := wait().Exits(4).Says("the client was the bottleneck", "--shard")
+	if l := result.Levels()[0]; *l.Client.DelayMax < 50 {
 		t.Errorf("client = %+v", l.Client)
 	}
 }

@@ -30,8 +30,10 @@ func inLab(t *testing.T, command string) (work string) {
 	t.Cleanup(func() { _ = os.RemoveAll(work) })
 	testkit.Must(t, os.Chmod(work, 0o755)) // munge insists
 	bin := filepath.Dir(testkit.Build(t))
-	cmd := exec.CommandContext(context.WithoutCancel(t.Context()), "bash", "-ec", `. ../../interop/tools.sh; PATH=$BIN:$LOADGEN_TOOLS/k8s/bin:$PATH; `+command)
-	cmd.Env = append(os.Environ(), "WORK="+work, "BIN="+bin, "ISOLATE=timeout -s KILL 400 unshare --net --pid --fork --kill-child --mount-proc --cgroup --uts")
+	const withTools = `. ../../interop/tools.sh; PATH=$BIN:$LOADGEN_TOOLS/k8s/bin:$PATH; `
+	const isolate = "timeout -s KILL 400 unshare --net --pid --fork --kill-child --mount-proc --cgroup --uts"
+	cmd := exec.CommandContext(context.WithoutCancel(t.Context()), "bash", "-ec", withTools+command)
+	cmd.Env = append(os.Environ(), "WORK="+work, "BIN="+bin, "ISOLATE="+isolate)
 	result := testkit.Start(t, cmd)()
 	logs, _ := filepath.Glob(filepath.Join(work, "*.log"))
 	for _, log := range logs {
@@ -43,30 +45,40 @@ func inLab(t *testing.T, command string) (work string) {
 	return work
 }
 
-func describe(t *testing.T, path ...string) (levels []string) {
-	for _, l := range (testkit.Result{T: t, Dir: filepath.Join(path...)}).Levels() {
-		levels = append(levels, fmt.Sprintf("%+v, %d prompt tokens, the server saw %g requests and %g at once",
-			l.Requests, *l.TotalPromptTokens, l.Cache.Server[rundir.Requests], l.Cache.Server[rundir.Running]))
-		if l.Cache.Server[rundir.Running] != float64(*l.Concurrency) || *l.CacheHitRatio != 0 || !l.Valid {
-			t.Errorf("%s, concurrency %d: %s, hit ratio %g, valid %v", path, *l.Concurrency, levels[len(levels)-1], *l.CacheHitRatio, l.Valid)
+// checkLevels checks that each level of a run is valid, reached its concurrency and missed the cache.
+// It returns a description of each level.
+func checkLevels(t *testing.T, path ...string) (levels []string) {
+	run := testkit.Result{T: t, Dir: filepath.Join(path...)}
+	for _, l := range run.Levels() {
+		running := l.Cache.Server[rundir.Running]
+		description := fmt.Sprintf("%+v, %d prompt tokens, the server saw %g requests and %g at once",
+			l.Requests, *l.TotalPromptTokens, l.Cache.Server[rundir.Requests], running)
+		levels = append(levels, description)
+		if running != float64(*l.Concurrency) || *l.CacheHitRatio != 0 || !l.Valid {
+			t.Errorf("%s, concurrency %d: %s, hit ratio %g, valid %v",
+				path, *l.Concurrency, description, *l.CacheHitRatio, l.Valid)
 		}
 	}
 	return levels
 }
 
 func checkWhole(t *testing.T, work, name string) {
-	one, three := describe(t, work, "one"), describe(t, work, name, "run")
-	if t.Log(name, three); !slices.Equal(one, three) || len(one) != 3 {
+	one := checkLevels(t, work, "one")
+	three := checkLevels(t, work, name, "run")
+	t.Log(name, three)
+	if !slices.Equal(one, three) || len(one) != 3 {
 		t.Errorf("%s: three shards gave %q, and one process %q", name, three, one)
 	}
 	testkit.Contains(t, testkit.Read(t, work, name+".log"), "3 shards", "The most throughput")
 }
 
 func checkKilled(t *testing.T, work string) {
-	testkit.Contains(t, testkit.Read(t, work, "killed.log"), "shard 2 has been silent for 5s", "the shards did not finish")
+	log := testkit.Read(t, work, "killed.log")
+	testkit.Contains(t, log, "shard 2 has been silent for 5s", "the shards did not finish")
 	run, err := analysis.Load(filepath.Join(work, "killed", "run"), analysis.Options{})
 	testkit.Must(t, err)
-	if first := run.Levels[0]; run.Complete || !first.Complete || first.Requests != (metrics.Counts{OK: 48}) || run.Levels[1].Complete {
+	first := run.Levels[0]
+	if run.Complete || !first.Complete || first.Requests != (metrics.Counts{OK: 48}) || run.Levels[1].Complete {
 		t.Errorf("after a kill, the first level has %+v and is complete: %v", first.Requests, first.Complete)
 	}
 }

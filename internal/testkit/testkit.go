@@ -32,7 +32,8 @@ func Build(t testing.TB) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), "loadgen")
 	cmd := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "./cmd/loadgen")
-	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir = Root()
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
@@ -112,7 +113,7 @@ func Start(t testing.TB, cmd *exec.Cmd) (wait func() Result) {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	Must(t, cmd.Start())
 	return func() Result {
-		_ = cmd.Wait() // the exit code says it
+		_ = cmd.Wait() // The exit code tells the caller of any failure.
 		return Result{T: t, Code: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
 	}
 }
