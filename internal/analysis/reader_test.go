@@ -37,7 +37,8 @@ func TestRepeatsPoolAndTheBestLevelHasTheMostGoodput(t *testing.T) {
 	levels := f.Results().Levels
 	near(t, "requests/s", levels[0].RequestsPerSecond, 5)
 	near(t, "goodput of the faster level", levels[1].GoodputPerSecond, 2.5)
-	if !levels[0].Best || levels[1].Best || levels[0].TTFT.N != 30 || len(levels[0].Cells) != 2 || levels[0].Cells[1].Requests.OK != 20 {
+	if !levels[0].Best || levels[1].Best || levels[0].TTFT.N != 30 ||
+		len(levels[0].Cells) != 2 || levels[0].Cells[1].Requests.OK != 20 {
 		t.Errorf("levels = %+v, %+v", levels[0], levels[1])
 	}
 }
@@ -46,7 +47,8 @@ func TestALaterAttemptReplacesACell(t *testing.T) {
 	f := testkit.NewRunBuilder(t, "concurrency: 1")
 	f.Cell(metrics.Cell{}, serial(7, failing(7)))
 	f.Cell(metrics.Cell{Attempt: 1}, serial(3, nil))
-	run, counted := f.Results(), 0
+	run := f.Results()
+	counted := 0
 	testkit.Must(t, run.Records(func(*analysis.Level, *analysis.Cell, *metrics.Record) { counted++ }))
 	if l := run.Levels[0]; l.Requests != (metrics.Counts{OK: 3}) || !l.Valid || counted != 3 {
 		t.Errorf("requests = %+v, valid %v, %d records", l.Requests, l.Valid, counted)
@@ -78,7 +80,14 @@ func TestShardsAreCountedWhereTheirWindowsOverlap(t *testing.T) {
 		return rundir.Event{Kind: rundir.Window, Window: &metrics.Window{Start: start, End: start + 2*time.Second}}
 	}
 	f.Cell(metrics.Cell{}, serial(20, nil), window(100*ms), window(500*ms), rundir.Event{Kind: rundir.End, Shard: 1},
-		rundir.Event{Kind: rundir.HealthSampled, Health: &rundir.ClientHealth{Health: rundir.Health{Elapsed: time.Second}, Late: 30 * ms, Skew: -2 * time.Second}})
+		rundir.Event{
+			Kind: rundir.HealthSampled,
+			Health: &rundir.ClientHealth{
+				Health: rundir.Health{Elapsed: time.Second},
+				Late:   30 * ms,
+				Skew:   -2 * time.Second,
+			},
+		})
 	l := f.Results().Levels[0]
 	near(t, "window", &l.WindowSeconds, 1.6)
 	near(t, "requests/s", l.RequestsPerSecond, 5)
@@ -89,8 +98,13 @@ func TestShardsAreCountedWhereTheirWindowsOverlap(t *testing.T) {
 }
 
 func TestTurnsAndUtilization(t *testing.T) {
-	f := testkit.NewRunBuilder(t, "concurrency: 1\nturns: 2\nparams: 1B\nattention_size: 1000\nkv_bytes_per_token: 1000\npeak_tflops: 20\npeak_bandwidth: 1TB")
-	f.Cell(metrics.Cell{}, serial(2, func(i int, r *metrics.Record) { r.Turn, r.CachedTokens, r.ReusableTokens = &i, new(900*i), new(900*i) }))
+	f := testkit.NewRunBuilder(t, "concurrency: 1\nturns: 2\n"+
+		"params: 1B\nattention_size: 1000\nkv_bytes_per_token: 1000\npeak_tflops: 20\npeak_bandwidth: 1TB")
+	f.Cell(metrics.Cell{}, serial(2, func(i int, r *metrics.Record) {
+		r.Turn = &i
+		r.CachedTokens = new(900 * i)
+		r.ReusableTokens = new(900 * i)
+	}))
 	l := f.Results().Levels[0]
 	near(t, "the second turn's hits", l.Turns[1].CacheHitRatio, 0.9)
 	// 1,100 tokens prefilled and 18 decoded, over these query–key pairs, in 0.4 s.
@@ -106,7 +120,8 @@ func TestTimelineShowsStalls(t *testing.T) {
 		r.Chunks = []time.Duration{10 * ms, 12 * ms, 62 * ms, 112 * ms, 114 * ms}
 	}))
 	spans := f.Results().Levels[0].Cells[0].Timeline
-	if want := []metrics.Window{{Start: 12 * ms, End: 112 * ms}}; len(spans) != 64 || !slices.Equal(spans[0].Stalls, want) {
+	want := []metrics.Window{{Start: 12 * ms, End: 112 * ms}}
+	if len(spans) != 64 || !slices.Equal(spans[0].Stalls, want) {
 		t.Errorf("%d spans, the first %+v; want 64, with the stalls %v", len(spans), spans[0], want)
 	}
 }
@@ -122,11 +137,20 @@ func TestSearchAnswers(t *testing.T) {
 		steps []step
 		want  string
 	}{
-		{[]step{{1, 0, false, false}, {2, 2, false, false}, {1, 1, false, true}},
-			"The highest concurrency that meets ttft=150ms for 95% of requests is 1 (0.25 per GPU), with attainment 95% (95% interval 76.4% to 99.1%); at 2 attainment was 90%."},
-		{[]step{{1, 0, false, false}, {2, 20, true, false}},
-			"is at least 1 (0.25 per GPU), with attainment 100% (95% interval 83.9% to 100%); at 2 the client was the limit. It has not been confirmed"},
-		{[]step{{1, 20, false, false}}, "Even the lowest load does not meet ttft=150ms for 95% of requests: at 1 attainment was 0%."},
+		{
+			steps: []step{{load: 1}, {load: 2, slow: 2}, {load: 1, slow: 1, confirm: true}},
+			want: "The highest concurrency that meets ttft=150ms for 95% of requests is 1 (0.25 per GPU), " +
+				"with attainment 95% (95% interval 76.4% to 99.1%); at 2 attainment was 90%.",
+		},
+		{
+			steps: []step{{load: 1}, {load: 2, slow: 20, starved: true}},
+			want: "is at least 1 (0.25 per GPU), with attainment 100% (95% interval 83.9% to 100%); " +
+				"at 2 the client was the limit. It has not been confirmed",
+		},
+		{
+			steps: []step{{load: 1, slow: 20}},
+			want:  "Even the lowest load does not meet ttft=150ms for 95% of requests: at 1 attainment was 0%.",
+		},
 	} {
 		f := testkit.NewRunBuilder(t, "search: concurrency\nslo: ttft=150ms\ngpus: 4")
 		for i, s := range c.steps {
@@ -139,7 +163,8 @@ func TestSearchAnswers(t *testing.T) {
 			if s.starved {
 				events = health(rundir.Health{Elapsed: time.Second, Stalls: 9, Stalled: time.Second})
 			}
-			f.Step(metrics.Cell{Target: scenario.DefaultTarget, Level: i}, load.Level{Mode: "closed", Concurrency: s.load}, s.confirm, records, events...)
+			cell := metrics.Cell{Target: scenario.DefaultTarget, Level: i}
+			f.Step(cell, load.Level{Mode: "closed", Concurrency: s.load}, s.confirm, records, events...)
 		}
 		testkit.Contains(t, f.Results().Search.Message, c.want)
 	}

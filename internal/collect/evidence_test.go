@@ -36,30 +36,67 @@ func TestEachServersNames(t *testing.T) {
 		page string
 		want rundir.Sample // among what is found
 	}{
-		"vLLM":      {capture("vllm.prom"), rundir.Sample{rundir.Requests: 3, rundir.PromptTokens: 67, rundir.OutputTokens: 13, rundir.TTFTCount: 3, rundir.LocalTokens: 0, rundir.ExternalTokens: 0, rundir.Waiting: 0, rundir.KVUsage: 0}},
-		"llama.cpp": {capture("llama.prom"), rundir.Sample{rundir.PromptTokens: 8062, rundir.OutputTokens: 285, rundir.PrefillSeconds: 2.353, rundir.Running: 0}},
+		"vLLM": {
+			page: capture("vllm.prom"),
+			want: rundir.Sample{
+				rundir.Requests:       3,
+				rundir.PromptTokens:   67,
+				rundir.OutputTokens:   13,
+				rundir.TTFTCount:      3,
+				rundir.LocalTokens:    0,
+				rundir.ExternalTokens: 0,
+				rundir.Waiting:        0,
+				rundir.KVUsage:        0,
+			},
+		},
+		"llama.cpp": {
+			page: capture("llama.prom"),
+			want: rundir.Sample{
+				rundir.PromptTokens:   8062,
+				rundir.OutputTokens:   285,
+				rundir.PrefillSeconds: 2.353,
+				rundir.Running:        0,
+			},
+		},
 		"two engines": {
-			"vllm:prompt_tokens_by_source_total{engine=\"0\",source=\"local_cache_hit\"} 5\r\nvllm:prompt_tokens_by_source_total{engine=\"1\",source=\"local_cache_hit\"} 6\n" +
-				"vllm:prompt_tokens_by_source_total{source=\"local_compute\"} 99\nvllm:prefix_cache_hits_total 99\nbroken{ line\n" +
-				"vllm:kv_cache_usage_perc{engine=\"0\"} 0.5\nvllm:kv_cache_usage_perc{engine=\"1\"} 0.25\nvllm:num_requests_running NaN\nvllm:num_requests_running{a=\"b\"} 2",
+			"vllm:prompt_tokens_by_source_total{engine=\"0\",source=\"local_cache_hit\"} 5\r\n" +
+				"vllm:prompt_tokens_by_source_total{engine=\"1\",source=\"local_cache_hit\"} 6\n" +
+				"vllm:prompt_tokens_by_source_total{source=\"local_compute\"} 99\n" +
+				"vllm:prefix_cache_hits_total 99\n" +
+				"broken{ line\n" +
+				"vllm:kv_cache_usage_perc{engine=\"0\"} 0.5\n" +
+				"vllm:kv_cache_usage_perc{engine=\"1\"} 0.25\n" +
+				"vllm:num_requests_running NaN\n" +
+				"vllm:num_requests_running{a=\"b\"} 2",
 			rundir.Sample{rundir.LocalTokens: 11, rundir.KVUsage: 0.5, rundir.Running: 2},
 		},
-		"older vLLM": {"vllm:prefix_cache_hits_total 3\nvllm:external_prefix_cache_hits_total 4\n", rundir.Sample{rundir.LocalTokens: 3, rundir.ExternalTokens: 4}},
+		"older vLLM": {
+			page: "vllm:prefix_cache_hits_total 3\nvllm:external_prefix_cache_hits_total 4\n",
+			want: rundir.Sample{rundir.LocalTokens: 3, rundir.ExternalTokens: 4},
+		},
 		"SGLang": {
-			"sglang:cached_tokens_total{cache_source=\"device\"} 1\nsglang:cached_tokens_total{cache_source=\"host\"} 2\n" +
+			"sglang:cached_tokens_total{cache_source=\"device\"} 1\n" +
+				"sglang:cached_tokens_total{cache_source=\"host\"} 2\n" +
 				"sglang:cached_tokens_total{cache_source=\"storage_file\"} 4\nsglang:num_requests_total 7\n",
 			rundir.Sample{rundir.LocalTokens: 1, rundir.ExternalTokens: 6, rundir.Requests: 7},
 		},
 		"LMCache": {
-			"lmcache_mp_lookup_hit_tokens_total{cache_salt=\"\"} 512.0\nlmcache_mp_lookup_hit_l2_tokens_total 256\nlmcache:num_hit_tokens_total 9\n" +
-				"lmcache_mp_num_submitted_stores_total{device=\"cpu\"} 2.0\nlmcache_mp_l2_store_submitted_requests_total 1.0\n",
+			"lmcache_mp_lookup_hit_tokens_total{cache_salt=\"\"} 512.0\n" +
+				"lmcache_mp_lookup_hit_l2_tokens_total 256\n" +
+				"lmcache:num_hit_tokens_total 9\n" +
+				"lmcache_mp_num_submitted_stores_total{device=\"cpu\"} 2.0\n" +
+				"lmcache_mp_l2_store_submitted_requests_total 1.0\n",
 			rundir.Sample{rundir.LMCacheHit: 512, rundir.LMCacheStorage: 256, rundir.InProcessHit: 9, storesBegun: 3},
 		},
 	} {
 		p, err := parsePage(c.page)
 		must(t, err)
 		got := p.sample()
-		if maps.DeleteFunc(got, func(m rundir.Metric, _ float64) bool { _, wanted := c.want[m]; return !wanted }); !maps.Equal(got, c.want) {
+		maps.DeleteFunc(got, func(m rundir.Metric, _ float64) bool {
+			_, wanted := c.want[m]
+			return !wanted
+		})
+		if !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -69,7 +106,8 @@ func TestEachServersNames(t *testing.T) {
 func collectorsOf(t *testing.T, yaml string, handler http.HandlerFunc) (*Collectors, error) {
 	stub := httptest.NewServer(handler)
 	t.Cleanup(stub.Close)
-	s, err := scenario.Parse("test", []byte(strings.ReplaceAll("url: $URL\n"+yaml, "$URL", stub.URL)), scenario.NewFlags()).Resolve()
+	file := strings.ReplaceAll("url: $URL\n"+yaml, "$URL", stub.URL)
+	s, err := scenario.Parse("test", []byte(file), scenario.NewFlags()).Resolve()
 	must(t, err)
 	servers, err := server.New(s.Targets[0], console.New(io.Discard))
 	must(t, err)
@@ -79,8 +117,12 @@ func collectorsOf(t *testing.T, yaml string, handler http.HandlerFunc) (*Collect
 func TestWatchSumsPagesAndNoticesARestart(t *testing.T) {
 	var count atomic.Int64
 	count.Store(10)
-	s, err := collectorsOf(t, "metrics_url: [$URL, $URL/other]\ndevice: /dev/sda\nnode_exporter: $URL", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, "vllm:request_success_total %d\nnode_disk_read_bytes_total{device=\"sda\"} %[1]d000\nnode_disk_read_bytes_total{device=\"sdb\"} %[1]d\n", count.Load())
+	const yaml = "metrics_url: [$URL, $URL/other]\ndevice: /dev/sda\nnode_exporter: $URL"
+	const page = "vllm:request_success_total %d\n" +
+		"node_disk_read_bytes_total{device=\"sda\"} %[1]d000\n" +
+		"node_disk_read_bytes_total{device=\"sdb\"} %[1]d\n"
+	s, err := collectorsOf(t, yaml, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, page, count.Load())
 	})
 	must(t, err)
 	stop := s.Watch(t.Context())
@@ -114,7 +156,8 @@ func TestNamedSourcesMustAnswer(t *testing.T) {
 
 func TestThisMachinesDevices(t *testing.T) {
 	s := &devices{proc: t.TempDir(), settings: &scenario.Target{Cache: scenario.Cache{Devices: []string{"nvme0n1"}}}}
-	must(t, os.WriteFile(filepath.Join(s.proc, "diskstats"), []byte("259 0 nvme0n1 1 0 2000 0 0 0 77 0 0 0 0\n259 1 nvme0n1p1 1 0 5 0 0 0 0 0 0 0 0\n"), 0o666))
+	const diskstats = "259 0 nvme0n1 1 0 2000 0 0 0 77 0 0 0 0\n259 1 nvme0n1p1 1 0 5 0 0 0 0 0 0 0 0\n"
+	must(t, os.WriteFile(filepath.Join(s.proc, "diskstats"), []byte(diskstats), 0o666))
 	if got, err := s.readBytes(t.Context()); got != 2000*512 || err != nil {
 		t.Errorf("read %g bytes, %v", got, err)
 	}
@@ -127,7 +170,8 @@ func TestBandwidth(t *testing.T) {
 	for i := range counts {
 		times = append(times, time.Duration(i)*time.Second/2)
 	}
-	if d := (counter{times, counts}).summarize(nil); d.ReadBytes != 402 || d.Peak != 300 || d.Busy != 2*time.Second || d.BusyBytes != 400 {
+	d := (counter{times, counts}).summarize(nil)
+	if d.ReadBytes != 402 || d.Peak != 300 || d.Busy != 2*time.Second || d.BusyBytes != 400 {
 		t.Errorf("got %+v", d)
 	}
 }
@@ -136,7 +180,12 @@ func TestSettleWaitsForTheStores(t *testing.T) {
 	var scrapes, begun atomic.Int64
 	s, err := collectorsOf(t, "settle: 1h", func(w http.ResponseWriter, _ *http.Request) {
 		// One store was lost before the run.
-		_, _ = fmt.Fprintf(w, "lmcache_mp_num_submitted_stores_total %d\nlmcache_mp_num_finished_stores_total %d\n", 1+begun.Load(), min(scrapes.Add(1), begun.Load()))
+		submitted := 1 + begun.Load()
+		scrape := scrapes.Add(1)
+		finished := min(scrape, begun.Load())
+		_, _ = fmt.Fprintf(w,
+			"lmcache_mp_num_submitted_stores_total %d\nlmcache_mp_num_finished_stores_total %d\n",
+			submitted, finished)
 	})
 	must(t, err)
 	begun.Store(8)

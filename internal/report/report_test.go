@@ -32,7 +32,8 @@ func slots(concurrency int, ttft time.Duration) []metrics.Record {
 }
 
 func TestTable(t *testing.T) {
-	f := testkit.NewRunBuilder(t, "concurrency: 1,4,8,16\nslo: ttft=300ms,tpot=50ms\ninput_tokens: 1000\noutput_tokens: 11")
+	f := testkit.NewRunBuilder(t,
+		"concurrency: 1,4,8,16\nslo: ttft=300ms,tpot=50ms\ninput_tokens: 1000\noutput_tokens: 11")
 	f.Cell(metrics.Cell{}, slots(1, 100*ms))
 	f.Cell(metrics.Cell{Level: 1}, slots(4, 150*ms)[:20])
 	f.Cell(metrics.Cell{Level: 2}, slots(8, 400*ms))
@@ -45,14 +46,17 @@ m, 1000 in, 11 out, SLO ttft=300ms,tpot=50ms
   8     200     0     400ms   400ms   1.00   10.0ms  10.0ms  10.0ms    176        0      0%     0%
 ! 16      0     1         -       -      -        -       -       -      -        -      0%      -
 Attainment of each limit: at 8, ttft 0%, tpot 100%; at 16, ttft 0%, tpot 0%.
-`, "* best goodput; ! invalid; ^ merely the maximum", "for 95% of requests) is concurrency 4: 16.0 good\n  requests/s")
+`,
+		"* best goodput; ! invalid; ^ merely the maximum",
+		"for 95% of requests) is concurrency 4: 16.0 good\n  requests/s")
 }
 
 func TestWideFiguresStillFit(t *testing.T) {
 	f := testkit.NewRunBuilder(t, "concurrency: 100000\noutput_tokens: 2")
 	f.Cell(metrics.Cell{}, testkit.Repeat(10_000, func(i int) metrics.Record {
 		r := testkit.Success(0, 12340*time.Microsecond, 12340*time.Microsecond, 2)
-		r.Estimated, r.CachedTokens = true, new(i%999)
+		r.Estimated = true
+		r.CachedTokens = new(i % 999)
 		return r
 	}))
 	for line := range strings.Lines(render(t, f, report.Table)) {
@@ -71,7 +75,9 @@ func TestThePageDoesNotGrowWithTheRequests(t *testing.T) {
 			}))
 		}
 		page := render(t, f, report.HTML)
-		testkit.Contains(t, page, "The best level inside the SLO", "SLO ttft=1s", "TTFT (ms)", "Throughput and goodput", "one user", "TTFT distribution",
+		testkit.Contains(t, page,
+			"The best level inside the SLO", "SLO ttft=1s",
+			"TTFT (ms)", "Throughput and goodput", "one user", "TTFT distribution",
 			"Timeline, concurrency 2", "loadgen run --url localhost:8000 --concurrency 1,2 --slo ttft=1s")
 		return len(page)
 	}
@@ -83,10 +89,12 @@ func TestThePageDoesNotGrowWithTheRequests(t *testing.T) {
 func TestAlikeWarningsShareALine(t *testing.T) {
 	f := testkit.NewRunBuilder(t, "concurrency: 1,1,1")
 	for level, words := range []string{"HTTP 503: busy", "HTTP 503: busy", "HTTP 500: busy"} {
-		f.Cell(metrics.Cell{Level: level}, testkit.Repeat(level+2, func(int) metrics.Record { return testkit.Failure(0, words) }))
+		failures := testkit.Repeat(level+2, func(int) metrics.Record { return testkit.Failure(0, words) })
+		f.Cell(metrics.Cell{Level: level}, failures)
 	}
 	doubts := report.Doubts(compare.Judge(f.Results(), compare.Options{}))
-	if len(doubts) != 2 || !strings.HasSuffix(doubts[0].Text, "Likewise at: concurrency 1 #2") || doubts[1].Where != "concurrency 1 #3" {
+	if len(doubts) != 2 || !strings.HasSuffix(doubts[0].Text, "Likewise at: concurrency 1 #2") ||
+		doubts[1].Where != "concurrency 1 #3" {
 		t.Errorf("doubts = %+v", doubts)
 	}
 }

@@ -31,7 +31,8 @@ func TestARunIsNeverOverwrittenOrWrittenTwice(t *testing.T) {
 	if _, err := Create(dir, &Manifest{}, quiet); exit.CodeOf(err) != exit.BadInput {
 		t.Errorf("a second Create: %v", err)
 	}
-	if _, err := Reopen(dir, quiet); err == nil || !strings.Contains(err.Error(), "another process is writing") || !InUse(dir) {
+	_, err = Reopen(dir, quiet)
+	if err == nil || !strings.Contains(err.Error(), "another process is writing") || !InUse(dir) {
 		t.Errorf("Reopen while it is held: %v", err)
 	}
 	must(t, w.Close())
@@ -51,14 +52,20 @@ func TestNewDirsDiffer(t *testing.T) {
 
 func TestReopenTrimsATornLine(t *testing.T) {
 	long := strings.Repeat("x", 200<<10)
-	for before, want := range map[string]string{"": "", "{}\n": "{}\n", "{}\n{\"a": "{}\n", "{}\n" + long: "{}\n", long: ""} {
+	for _, c := range []struct{ before, want string }{
+		{"", ""},
+		{"{}\n", "{}\n"},
+		{"{}\n{\"a", "{}\n"},
+		{"{}\n" + long, "{}\n"},
+		{long, ""},
+	} {
 		path := filepath.Join(t.TempDir(), EventsFile)
-		must(t, os.WriteFile(path, []byte(before), 0o666))
+		must(t, os.WriteFile(path, []byte(c.before), 0o666))
 		w, err := Reopen(filepath.Dir(path), quiet)
 		must(t, err)
 		must(t, w.Close())
-		if got, _ := os.ReadFile(path); string(got) != want {
-			t.Errorf("%.20q became %.20q, want %q", before, got, want)
+		if got, _ := os.ReadFile(path); string(got) != c.want {
+			t.Errorf("%.20q became %.20q, want %q", c.before, got, c.want)
 		}
 	}
 }
@@ -103,10 +110,14 @@ func (d *smallDisk) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-func (d *smallDisk) Truncate(size int64) error { d.Buffer.Truncate(int(size)); return nil }
-func (*smallDisk) Close() error                { return nil }
-func (*smallDisk) Sync() error                 { return nil }
-func (*smallDisk) Name() string                { return RequestsFile }
+func (d *smallDisk) Truncate(size int64) error {
+	d.Buffer.Truncate(int(size))
+	return nil
+}
+
+func (*smallDisk) Close() error { return nil }
+func (*smallDisk) Sync() error  { return nil }
+func (*smallDisk) Name() string { return RequestsFile }
 
 func TestAFullDiskLosesNoLine(t *testing.T) {
 	for _, temp := range []string{t.TempDir(), filepath.Join(t.TempDir(), "absent")} {
@@ -124,7 +135,8 @@ func TestAFullDiskLosesNoLine(t *testing.T) {
 			rescued, _ := os.ReadFile(files[0])
 			stderr.Write(rescued)
 		}
-		if disk.String() != "100\n101\n" || stderr.String() != "102\n103\n104\n" || len(told) != 1 || !errors.Is(err, syscall.ENOSPC) {
+		noLineLost := disk.String() == "100\n101\n" && stderr.String() == "102\n103\n104\n"
+		if !noLineLost || len(told) != 1 || !errors.Is(err, syscall.ENOSPC) {
 			t.Errorf("the disk has %q and the rescue %q; told %v, and Close gave %v", disk, &stderr, told, err)
 		}
 	}

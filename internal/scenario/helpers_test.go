@@ -33,7 +33,8 @@ func write(t *testing.T, path, content string) {
 
 func parseFlags(t *testing.T, args ...string) *Flags {
 	t.Helper()
-	flags, set := NewFlags(), pflag.NewFlagSet("run", pflag.ContinueOnError)
+	flags := NewFlags()
+	set := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	for _, group := range flags.Groups {
 		set.AddFlagSet(group)
 	}

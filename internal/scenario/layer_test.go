@@ -9,7 +9,8 @@ import (
 
 func TestLayers(t *testing.T) {
 	inTempDir(t)
-	const targets = "requests: 10\nheader: [\"A: top\", \"B: top\"]\ntargets:\n- name: x\n- name: y\n  requests: 20\n  header: {b: own}\n"
+	const targets = "requests: 10\nheader: [\"A: top\", \"B: top\"]\n" +
+		"targets:\n- name: x\n- name: y\n  requests: 20\n  header: {b: own}\n"
 	measure := func(t *Target) any { return Limit{t.Requests, t.Duration} }
 	headers := func(t *Target) any { return t.Headers }
 	levels := func(t *Target) any { return []any{t.Wave, t.Concurrency, t.Rates, t.Trace != ""} }
@@ -26,13 +27,41 @@ func TestLayers(t *testing.T) {
 		{"headers add up", targets, "--header C:flag", headers, "[map[A:top B:top C:flag] map[A:top B:own C:flag]]"},
 		{"headers can be cleared", targets, "--header=", headers, "[map[] map[]]"},
 		{"keys below targets hold too", "targets:\n- name: x\nrequests: 7\n", "", measure, "[{7 0s}]"},
-		{"merged keys lose", "targets:\n- &x {name: x, requests: 7}\n- {name: y, <<: *x}\n- {name: z, requests: 8, <<: *x}\n", "", measure, "[{7 0s} {7 0s} {8 0s}]"},
+		{
+			name: "merged keys lose",
+			file: "targets:\n- &x {name: x, requests: 7}\n- {name: y, <<: *x}\n- {name: z, requests: 8, <<: *x}\n",
+			show: measure,
+			want: "[{7 0s} {7 0s} {8 0s}]",
+		},
 		{"a rate replaces waves", "wave: true\nconcurrency: 4\n", "--rate 2", levels, "[[false [] [2] false]]"},
-		{"a switch is turned off", "wave: yes\nconcurrency: [1, 4]\n", "--wave=false", levels, "[[false [1 4] [] false]]"},
-		{"a target replaces the load", "rate: 1\ntargets:\n- name: x\n- {name: y, trace: t.csv, speed: 2x}\n", "", levels, "[[false [] [1] false] [false [] [] true]]"},
+		{
+			name: "a switch is turned off",
+			file: "wave: yes\nconcurrency: [1, 4]\n",
+			args: "--wave=false",
+			show: levels,
+			want: "[[false [1 4] [] false]]",
+		},
+		{
+			name: "a target replaces the load",
+			file: "rate: 1\ntargets:\n- name: x\n- {name: y, trace: t.csv, speed: 2x}\n",
+			show: levels,
+			want: "[[false [] [1] false] [false [] [] true]]",
+		},
 		{"a prompt replaces lengths", "input_tokens: 4k\n", "--prompt hi", lengths, "[[[] [128]]]"},
-		{"SLO flags add up", "slo: {e2e: 1s}\n", "--slo ttft=1s --slo tpot=50ms", func(t *Target) any { return t.SLO }, "[ttft=1s,tpot=50ms]"},
-		{"URLs replace", "url: [a, b]\n", "--url c --url d,e", func(t *Target) any { return t.URLs }, "[[http://c http://d http://e]]"},
+		{
+			name: "SLO flags add up",
+			file: "slo: {e2e: 1s}\n",
+			args: "--slo ttft=1s --slo tpot=50ms",
+			show: func(t *Target) any { return t.SLO },
+			want: "[ttft=1s,tpot=50ms]",
+		},
+		{
+			name: "URLs replace",
+			file: "url: [a, b]\n",
+			args: "--url c --url d,e",
+			show: func(t *Target) any { return t.URLs },
+			want: "[[http://c http://d http://e]]",
+		},
 	} {
 		var shown []any
 		for _, target := range mustResolve(t, c.file, split(c.args)...).Targets {
@@ -71,9 +100,13 @@ func TestResumeDir(t *testing.T) {
 }
 
 func TestNearestFlag(t *testing.T) {
-	for typed, want := range map[string]string{"--concurency": "--concurrency", "input_token": "--input-tokens", "--targets": "--turns"} {
-		if got := NearestFlag(typed); got != want {
-			t.Errorf("NearestFlag(%q) = %s, want %s", typed, got, want)
+	for _, c := range []struct{ typed, want string }{
+		{"--concurency", "--concurrency"},
+		{"input_token", "--input-tokens"},
+		{"--targets", "--turns"},
+	} {
+		if got := NearestFlag(c.typed); got != c.want {
+			t.Errorf("NearestFlag(%q) = %s, want %s", c.typed, got, c.want)
 		}
 	}
 }

@@ -59,7 +59,10 @@ targets:
 
 var roundTrips = []struct{ file, args string }{
 	{"", "--name n"},
-	{"", `--name n --url a --url b/v1/completions --ignore-eos=false --temperature 0 --wave --header A:_b --extra-body {"a":"it's"} --gate e2e.p50<1s`},
+	{
+		args: `--name n --url a --url b/v1/completions --ignore-eos=false --temperature 0 --wave ` +
+			`--header A:_b --extra-body {"a":"it's"} --gate e2e.p50<1s`,
+	},
 	{"targets:\n- {name: only, dataset: d.txt}\n", ""},
 	{threeTargets, ""},
 	{threeTargets, "--concurrency 2 --header C:flag"},
@@ -88,12 +91,14 @@ func TestCommandRunsTheSameScenario(t *testing.T) {
 	for _, c := range roundTrips {
 		s := mustResolve(t, c.file, split(c.args)...)
 		command := s.Save(new(safe.Secrets)).Command()
-		out, err := exec.CommandContext(t.Context(), "sh", "-c", `loadgen() { printf '%s\0' "$@"; cat; }; `+command).Output()
+		script := `loadgen() { printf '%s\0' "$@"; cat; }; ` + command
+		out, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output()
 		if err != nil {
 			t.Fatalf("%s: %v", command, err)
 		}
 		parts := strings.Split(string(out), "\x00")
-		args, stdin := parts[1:len(parts)-1], parts[len(parts)-1]
+		args := parts[1 : len(parts)-1]
+		stdin := parts[len(parts)-1]
 		if stdin != "" {
 			args = args[1:]
 		}
@@ -105,7 +110,8 @@ func TestCommandRunsTheSameScenario(t *testing.T) {
 
 func TestCommandLeavesOutDefaultsAndOneOffs(t *testing.T) {
 	inTempDir(t)
-	got := mustResolve(t, "", split("--out x --dry-run --repeats 1 --wave --gate e2e.p50<1s")...).Save(new(safe.Secrets)).Command()
+	s := mustResolve(t, "", split("--out x --dry-run --repeats 1 --wave --gate e2e.p50<1s")...)
+	got := s.Save(new(safe.Secrets)).Command()
 	if want := "loadgen run --url localhost:8000 --wave=true --gate 'e2e.p50<1s'"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -113,7 +119,10 @@ func TestCommandLeavesOutDefaultsAndOneOffs(t *testing.T) {
 
 func TestAnyPromptSurvivesTheCommandsYAML(t *testing.T) {
 	inTempDir(t)
-	pieces := rapid.SampledFrom([]string{"a", " ", "\n", "\t", "\r", "#", ": ", "- ", "'", `"`, "~", "null", "<<", "é", "\u2028", "\u0085", "{", "*", "1", "---"})
+	pieces := rapid.SampledFrom([]string{
+		"a", " ", "\n", "\t", "\r", "#", ": ", "- ", "'", `"`,
+		"~", "null", "<<", "é", "\u2028", "\u0085", "{", "*", "1", "---",
+	})
 	rapid.Check(t, func(r *rapid.T) {
 		want := strings.Join(rapid.SliceOfN(pieces, 1, 5).Draw(r, "prompt"), "")
 		file := mustResolve(t, "targets:\n- name: a\n", "--prompt", want).Save(new(safe.Secrets)).yaml()
@@ -125,7 +134,8 @@ func TestAnyPromptSurvivesTheCommandsYAML(t *testing.T) {
 
 func TestKeysOfLaterVersionsAreDropped(t *testing.T) {
 	var saved Saved
-	if err := json.Unmarshal([]byte(`{"requests":"3","novel":{"a":1},"targets":[{"name":"a","novel":"x"}]}`), &saved); err != nil {
+	const later = `{"requests":"3","novel":{"a":1},"targets":[{"name":"a","novel":"x"}]}`
+	if err := json.Unmarshal([]byte(later), &saved); err != nil {
 		t.Fatal(err)
 	}
 	if s, err := saved.Open(); err != nil || s.Target("a").Requests != 3 {
@@ -143,17 +153,31 @@ func TestResume(t *testing.T) {
 		{file: threeTargets},
 		{file: threeTargets, fileAgain: threeTargets},
 		{argsAgain: "--url elsewhere --wait 1m --label a=b"},
-		{args: "--input-tokens 1k --duration 60s", argsAgain: "--input-tokens 1024 --duration 1m --concurrency 1-8 --ignore-eos=yes"},
+		{
+			args:      "--input-tokens 1k --duration 60s",
+			argsAgain: "--input-tokens 1024 --duration 1m --concurrency 1-8 --ignore-eos=yes",
+		},
 		{args: "--label token=abcdefgh"},
 		{args: "--header X-Key:_abcdefgh", argsAgain: "--header x-key:another"},
 		{args: "--prompt REDACTED", argsAgain: "--prompt REDACTED"},
 		{args: `--extra-body {"key":"abcdefgh"}`, argsAgain: `--extra-body {"key":"abcdefgh"}`},
 		{args: "--header X-Key:_abcdefgh", argsAgain: "--header A:b", want: "--header" + again},
 		{args: "--url me:pw@h", want: "--url" + again},
-		{args: "--requests 5", argsAgain: "--requests 6", want: `--requests cannot change on resuming (the run has "5")` + newRun},
+		{
+			args:      "--requests 5",
+			argsAgain: "--requests 6",
+			want:      `--requests cannot change on resuming (the run has "5")` + newRun,
+		},
 		{argsAgain: "--seed 1", want: `--seed cannot change on resuming (the run has "0")` + newRun},
-		{args: "--url h/v1/completions", argsAgain: "--url other", want: `--api cannot change on resuming (the run has "completions")` + newRun},
-		{fileAgain: "targets:\n- name: x\n", want: `the run has no target "x"; resume it without a scenario, or with the one it began with`},
+		{
+			args:      "--url h/v1/completions",
+			argsAgain: "--url other",
+			want:      `--api cannot change on resuming (the run has "completions")` + newRun,
+		},
+		{
+			fileAgain: "targets:\n- name: x\n",
+			want:      `the run has no target "x"; resume it without a scenario, or with the one it began with`,
+		},
 	} {
 		saved, _ := throughJSON(t, mustResolve(t, c.file, split(c.args)...))
 		_, err := read(t, c.fileAgain, split(c.argsAgain+" --resume dir")...).Resume(saved, new(safe.Secrets))

@@ -11,7 +11,7 @@ func TestSecretsAreNeverSaved(t *testing.T) {
 	inTempDir(t)
 	t.Setenv("OPENAI_API_KEY", "424242")
 	t.Setenv("GATEWAY", "Bearer hush-env")
-	for _, c := range [][3]string{
+	for _, c := range []struct{ key, given, want string }{
 		{"header", "Authorization: Bearer hush", "Authorization: REDACTED"},
 		{"header", "x-innocent: hush-and-long", "X-Innocent: REDACTED"},
 		{"header", "X-Team: storage", "X-Team: storage"},
@@ -26,21 +26,38 @@ func TestSecretsAreNeverSaved(t *testing.T) {
 		{"reset", "vllm,lmcache=hush@h,sglang=http://u:hush@h", "vllm,lmcache=REDACTED@h,sglang=http://u:REDACTED@h"},
 		{"label", "token=hush", "token=REDACTED"},
 		{"label", "author=someone", "author=someone"},
-		{"extra_body", `{"user": "api_key", "api_key": "hush\"", "seed": 424242}`, `{"user": "api_key", "api_key": "REDACTED", "seed": 424242}`},
-		{"extra_body", ` {"credentials":{"a":["hush","hush"]},"b":"key 424242"}`, ` {"credentials":{"a":["REDACTED","REDACTED"]},"b":"key REDACTED"}`},
+		{
+			key:   "extra_body",
+			given: `{"user": "api_key", "api_key": "hush\"", "seed": 424242}`,
+			want:  `{"user": "api_key", "api_key": "REDACTED", "seed": 424242}`,
+		},
+		{
+			key:   "extra_body",
+			given: ` {"credentials":{"a":["hush","hush"]},"b":"key 424242"}`,
+			want:  ` {"credentials":{"a":["REDACTED","REDACTED"]},"b":"key REDACTED"}`,
+		},
 		{"prompt", "say 424242 and hush-env", "say REDACTED and REDACTED"},
-		{"before_target", "HF_TOKEN=hush-hush serve --api-key 'hush-too' --max-tokens 12345678", "HF_TOKEN=REDACTED serve --api-key 'REDACTED' --max-tokens 12345678"},
-		{"before_run", `serve --api-key "$KEY" --ssl-key /etc/key.pem`, `serve --api-key "$KEY" --ssl-key /etc/key.pem`},
+		{
+			key:   "before_target",
+			given: "HF_TOKEN=hush-hush serve --api-key 'hush-too' --max-tokens 12345678",
+			want:  "HF_TOKEN=REDACTED serve --api-key 'REDACTED' --max-tokens 12345678",
+		},
+		{
+			key:   "before_run",
+			given: `serve --api-key "$KEY" --ssl-key /etc/key.pem`,
+			want:  `serve --api-key "$KEY" --ssl-key /etc/key.pem`,
+		},
 	} {
-		k := mustLookUp(Key(c[0]))
+		k := mustLookUp(Key(c.key))
 		for _, file := range []string{"", "targets:\n- name: a\n- name: b\n"} {
-			saved, text := throughJSON(t, mustResolve(t, file, k.name.Flag(), c[1], "--header-env", "X-Gateway=GATEWAY", "--device", "d"))
+			s := mustResolve(t, file, k.name.Flag(), c.given, "--header-env", "X-Gateway=GATEWAY", "--device", "d")
+			saved, text := throughJSON(t, s)
 			opened, err := saved.Open()
-			if got := opened.Targets[0].values.text(k.name); err != nil || got != c[2] {
-				t.Errorf("%s %q: saved %q (%v), want %q", c[0], c[1], got, err, c[2])
+			if got := opened.Targets[0].values.text(k.name); err != nil || got != c.want {
+				t.Errorf("%s %q: saved %q (%v), want %q", c.key, c.given, got, err, c.want)
 			}
 			if all := text + saved.Command(); strings.Contains(all, "hush") {
-				t.Errorf("%s %q: got %s, want no secret in it", c[0], c[1], all)
+				t.Errorf("%s %q: got %s, want no secret in it", c.key, c.given, all)
 			}
 		}
 	}
@@ -49,7 +66,11 @@ func TestSecretsAreNeverSaved(t *testing.T) {
 func TestEchoedSecretsAreHidden(t *testing.T) {
 	inTempDir(t)
 	var secrets safe.Secrets
-	mustResolve(t, "", "--url", "me:p%40ssword@h", "--header", "Authorization: Bearer abcdef", "--header", "X-Note: storage benchmark").CollectSecrets(&secrets)
+	s := mustResolve(t, "",
+		"--url", "me:p%40ssword@h",
+		"--header", "Authorization: Bearer abcdef",
+		"--header", "X-Note: storage benchmark")
+	s.CollectSecrets(&secrets)
 	for text, want := range map[string]string{
 		"bad token abcdef":       "bad token REDACTED",
 		"p@ssword":               "REDACTED",

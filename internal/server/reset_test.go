@@ -34,14 +34,22 @@ func TestResetsCheckTheBody(t *testing.T) {
 		calls   string
 		problem string
 	}{
-		{"vllm", []string{`200 {"success": false}`, `200 {"success": true}`}, "POST /reset_prefix_cache POST /reset_prefix_cache ", ""},
+		{
+			reset:   "vllm",
+			replies: []string{`200 {"success": false}`, `200 {"success": true}`},
+			calls:   "POST /reset_prefix_cache POST /reset_prefix_cache ",
+		},
 		{"vllm-external", []string{`200 `}, "POST /reset_prefix_cache?reset_external=true ", ""},
 		{"vllm\nhook_timeout: 1ms", []string{`200 {"success": false}`}, "", "the cache was not cleared"},
 		{"vllm", []string{`404 no`}, "", "VLLM_SERVER_DEV_MODE=1"},
 		{"sglang", []string{`400 busy`, "200 Cache flushed."}, "POST /flush_cache POST /flush_cache ", ""},
 		{"lmcache=$URL", []string{`404 no`, `200 {"status":"ok"}`}, "POST /cache/clear POST /clear-cache ", ""},
 		{"lmcache=$URL\nhook_timeout: 1ms", []string{`200 <html>`}, "", "the cache was not cleared"},
-		{"lmcache-inprocess=$URL", []string{`200 {"status":"success"}`}, "DELETE /cache/clear?locations=LocalCPUBackend ", ""},
+		{
+			reset:   "lmcache-inprocess=$URL",
+			replies: []string{`200 {"status":"success"}`},
+			calls:   "DELETE /cache/clear?locations=LocalCPUBackend ",
+		},
 	} {
 		calls := make(chan string, 100)
 		s := serversOf(t, "reset: "+c.reset, func(w http.ResponseWriter, r *http.Request) {
@@ -56,7 +64,11 @@ func TestResetsCheckTheBody(t *testing.T) {
 		for len(calls) > 0 {
 			got += <-calls
 		}
-		if c.problem == "" && (err != nil || got != c.calls) || c.problem != "" && !strings.Contains(fmt.Sprint(err), c.problem) {
+		asExpected := err == nil && got == c.calls
+		if c.problem != "" {
+			asExpected = strings.Contains(fmt.Sprint(err), c.problem)
+		}
+		if !asExpected {
 			t.Errorf("%s: %v after %q; want %q after %q", c.reset, err, got, c.problem, c.calls)
 		}
 	}

@@ -24,25 +24,27 @@ func started(t *testing.T, c Config) *engine {
 	return e
 }
 
-// ask returns when each token came, and the cached tokens.
-func ask(e *engine, p prompt, want int) (times []time.Duration, cached int) {
-	began, r := time.Now(), e.submit(p, want)
+// generate submits a prompt. It returns when each token came, and how many tokens were cached.
+func generate(e *engine, p prompt, want int) (times []time.Duration, cached int) {
+	began := time.Now()
+	r := e.submit(p, want)
 	for made := 0; made < want; {
 		<-r.more
-		for made, cached = e.progress(r); len(times) < made; {
+		made, cached = e.progress(r)
+		for len(times) < made {
 			times = append(times, time.Since(began))
 		}
 	}
 	return times, cached
 }
 
-// medianTTFT reads the first n of some prompts at once.
+// medianTTFT submits the prompts at once and returns their median TTFT in seconds.
 func medianTTFT(e *engine, prompts []prompt) float64 {
 	ttfts := make([]float64, len(prompts))
 	var wg sync.WaitGroup
 	for i, p := range prompts {
 		wg.Go(func() {
-			times, _ := ask(e, p, 64)
+			times, _ := generate(e, p, 64)
 			ttfts[i] = times[0].Seconds()
 		})
 	}
@@ -64,7 +66,7 @@ func TestR2FollowsFromPhysicalInputs(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			e := started(t, R2(bandwidth))
 			for _, p := range prompts {
-				ask(e, p, 1)
+				generate(e, p, 1)
 			}
 			time.Sleep(time.Minute)
 			for wave, want := range published {
@@ -74,16 +76,21 @@ func TestR2FollowsFromPhysicalInputs(t *testing.T) {
 				got := medianTTFT(e, prompts[:wave])
 				t.Logf("%d B/s, wave %d: %.2f s against %.2f s (%+.1f%%)", bandwidth, wave, got, want, 100*(got/want-1))
 				if math.Abs(got/want-1) > 0.15 {
-					t.Errorf("%d B/s, wave %d: TTFT p50 is %.2f s, want within 15%% of %.2f s", bandwidth, wave, got, want)
+					t.Errorf("%d B/s, wave %d: TTFT p50 is %.2f s, want within 15%% of %.2f s",
+						bandwidth, wave, got, want)
 				}
 			}
 		})
 	}
 }
 
-func round() Config {
+// roundConfig returns a configuration whose times are round numbers.
+func roundConfig() Config {
 	c := Default()
-	c.StepTime, c.StepPerRequest, c.PrefillRate, c.ChunkTokens = 10*time.Millisecond, time.Millisecond, 10_000, 1000
+	c.StepTime = 10 * time.Millisecond
+	c.StepPerRequest = time.Millisecond
+	c.PrefillRate = 10_000
+	c.ChunkTokens = 1000
 	return c
 }
 
@@ -97,15 +104,16 @@ func millis(times []time.Duration) string {
 
 func TestPrefillStallsDecodingAndStepsGrowWithTheBatch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e := started(t, round())
+		e := started(t, roundConfig())
 		var second []time.Duration
 		go func() {
 			time.Sleep(25 * time.Millisecond)
-			second, _ = ask(e, session(1, 1500), 2)
+			second, _ = generate(e, session(1, 1500), 2)
 		}()
-		first, _ := ask(e, session(0, 100), 6)
+		first, _ := generate(e, session(0, 100), 6)
 		synctest.Wait()
-		// Alone a step takes 11 ms; with a chunk of 1,000 tokens 111, then of 500 61; and with two decoding 12.
+		// A step takes 11 ms alone, 111 ms with a chunk of 1,000 tokens, 61 ms with a chunk of 500,
+		// and 12 ms with two requests decoding.
 		if got, want := millis(first)+millis(second), "[20 31 142 203 215 226][178 190]"; got != want {
 			t.Errorf("tokens came at %s, want %s", got, want)
 		}
@@ -114,13 +122,18 @@ func TestPrefillStallsDecodingAndStepsGrowWithTheBatch(t *testing.T) {
 
 func TestTiers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := round()
-		c.KVBytesPerToken, c.GPUBytes, c.MemoryBytes, c.DiskBytes = 1000, 1000*1000, 2000*1000, 1e9
-		c.CopyBandwidth, c.DiskBandwidth, c.TimeScale = 76.8e6, 7.68e6, 0.5
+		c := roundConfig()
+		c.KVBytesPerToken = 1000
+		c.GPUBytes = 1000 * 1000
+		c.MemoryBytes = 2000 * 1000
+		c.DiskBytes = 1e9
+		c.CopyBandwidth = 76.8e6
+		c.DiskBandwidth = 7.68e6
+		c.TimeScale = 0.5
 		e := started(t, c)
 		var got []string
 		for _, index := range []int{0, 0, 1, 0, 2, 3, 4, 0} {
-			times, cached := ask(e, session(index, 1000), 1)
+			times, cached := generate(e, session(index, 1000), 1)
 			got = append(got, fmt.Sprint(millis(times), cached))
 			time.Sleep(time.Minute)
 		}
@@ -134,12 +147,12 @@ func TestTiers(t *testing.T) {
 
 func TestAnAbortedRequestFreesItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := round()
+		c := roundConfig()
 		c.MaxBatch = 1
 		e := started(t, c)
 		hog := e.submit(session(0, 100), 1_000_000)
 		time.AfterFunc(25*time.Millisecond, func() { e.abort(hog) })
-		if times, _ := ask(e, session(1, 100), 1); millis(times) != "[51]" {
+		if times, _ := generate(e, session(1, 100), 1); millis(times) != "[51]" {
 			t.Errorf("the waiting request's token came at %s, want [51]", millis(times))
 		}
 	})

@@ -15,7 +15,8 @@ import (
 
 func serve(t *testing.T) (*openai.Client, string) {
 	c := Default()
-	c.TimeScale, c.ContextLimit = 100, 1000
+	c.TimeScale = 100
+	c.ContextLimit = 1000
 	server := httptest.NewServer(NewHandler(t.Context(), c))
 	t.Cleanup(server.Close)
 	config := openai.DefaultConfig("")
@@ -25,7 +26,11 @@ func serve(t *testing.T) (*openai.Client, string) {
 
 // chat is 103 tokens with its template.
 func chat(tokens int) openai.ChatCompletionRequest {
-	return openai.ChatCompletionRequest{Model: "sim", MaxTokens: tokens, Messages: []openai.ChatCompletionMessage{{Role: "user", Content: strings.Repeat(" word", 100)}}}
+	return openai.ChatCompletionRequest{
+		Model:     "sim",
+		MaxTokens: tokens,
+		Messages:  []openai.ChatCompletionMessage{{Role: "user", Content: strings.Repeat(" word", 100)}},
+	}
 }
 
 func call(t *testing.T, method, url, body string) string {
@@ -52,18 +57,22 @@ func TestChatStreamsAndCaches(t *testing.T) {
 		var text string
 		var usage openai.Usage
 		for event, err := stream.Recv(); !errors.Is(err, io.EOF); event, err = stream.Recv() {
-			if testkit.Must(t, err); event.Usage != nil {
+			testkit.Must(t, err)
+			if event.Usage != nil {
 				usage = *event.Usage
 			} else {
-				text += event.Choices[0].Delta.Role + event.Choices[0].Delta.Content + string(event.Choices[0].FinishReason)
+				choice := event.Choices[0]
+				text += choice.Delta.Role + choice.Delta.Content + string(choice.FinishReason)
 			}
 		}
 		testkit.Must(t, stream.Close())
-		if text != "assistant this is a madelength" || usage.PromptTokens != 103 || usage.CompletionTokens != 4 || usage.PromptTokensDetails.CachedTokens != wantCached {
+		if text != "assistant this is a madelength" || usage.PromptTokens != 103 || usage.CompletionTokens != 4 ||
+			usage.PromptTokensDetails.CachedTokens != wantCached {
 			t.Errorf("request %d: %q with %+v and %+v", i, text, usage, usage.PromptTokensDetails)
 		}
 	}
-	testkit.Contains(t, call(t, http.MethodGet, url+"/metrics", ""), "vllm:prompt_tokens_total 309\n", "vllm:generation_tokens_total 12\n",
+	testkit.Contains(t, call(t, http.MethodGet, url+"/metrics", ""),
+		"vllm:prompt_tokens_total 309\n", "vllm:generation_tokens_total 12\n",
 		`{finished_reason="length"} 3`, `{source="local_cache_hit"} 96`)
 }
 
@@ -73,12 +82,17 @@ func TestOtherRoutes(t *testing.T) {
 	testkit.Must(t, err)
 	reply, err := client.CreateChatCompletion(t.Context(), chat(2))
 	testkit.Must(t, err)
-	stream, err := client.CreateCompletionStream(t.Context(), openai.CompletionRequest{Model: "sim", Prompt: "hi", MaxTokens: 1})
+	stream, err := client.CreateCompletionStream(t.Context(), openai.CompletionRequest{
+		Model:     "sim",
+		Prompt:    "hi",
+		MaxTokens: 1,
+	})
 	testkit.Must(t, err)
 	defer func() { _ = stream.Close() }()
 	event, err := stream.Recv()
 	testkit.Must(t, err)
-	if got := models.Models[0].ID + reply.Choices[0].Message.Content + event.Choices[0].Text; got != "sim this is this" {
+	got := models.Models[0].ID + reply.Choices[0].Message.Content + event.Choices[0].Text
+	if got != "sim this is this" {
 		t.Errorf("got %q", got)
 	}
 	testkit.Contains(t, call(t, http.MethodPost, url+"/tokenize", `{"prompt": "Hello, extraordinary 世界"}`), `"count":6`)
@@ -88,7 +102,10 @@ func TestRefusals(t *testing.T) {
 	client, _ := serve(t)
 	wrongModel := chat(1)
 	wrongModel.Model = "other"
-	for status, req := range map[int]openai.ChatCompletionRequest{http.StatusBadRequest: chat(898), http.StatusNotFound: wrongModel} {
+	for status, req := range map[int]openai.ChatCompletionRequest{
+		http.StatusBadRequest: chat(898),
+		http.StatusNotFound:   wrongModel,
+	} {
 		_, err := client.CreateChatCompletion(t.Context(), req)
 		if refusal, ok := errors.AsType[*openai.APIError](err); !ok || refusal.HTTPStatusCode != status {
 			t.Errorf("got %v, want status %d", err, status)

@@ -19,16 +19,19 @@ type noise struct{ round, wave, request float64 }
 // verdicts counts the verdicts on TTFT p50 of 1,000 seeded comparisons, through the saved files.
 func verdicts(t *testing.T, rounds, repeats int, n noise, change float64) map[compare.Verdict]int {
 	const runs, levels, wave = 10, 100, 3
-	random, counts := rand.New(rand.NewPCG(1, uint64(rounds))), map[compare.Verdict]int{}
+	random := rand.New(rand.NewPCG(1, uint64(rounds)))
+	counts := map[compare.Verdict]int{}
 	for range runs {
-		f := testkit.NewRunBuilder(t, fmt.Sprintf("wave: true\nconcurrency: 1-%d:1\nrounds: %d\nrepeats: %d\ntargets: [{name: a}, {name: b}]", levels, rounds, repeats))
+		const scenario = "wave: true\nconcurrency: 1-%d:1\nrounds: %d\nrepeats: %d\ntargets: [{name: a}, {name: b}]"
+		f := testkit.NewRunBuilder(t, fmt.Sprintf(scenario, levels, rounds, repeats))
 		for i := range 2 * levels * rounds {
 			cell := metrics.Cell{Target: "ab"[i%2 : i%2+1], Level: i / 2 % levels, Round: i / 2 / levels}
 			roundLuck := n.round*random.NormFloat64() + float64(i%2)*math.Log1p(change)
 			for cell.Repeat = range repeats {
 				waveLuck := roundLuck + n.wave*random.NormFloat64()
 				f.Cell(cell, testkit.Repeat(wave, func(int) metrics.Record {
-					return testkit.Success(0, time.Duration(1e9*math.Exp(waveLuck+n.request*random.NormFloat64())), 0, 1)
+					seconds := math.Exp(waveLuck + n.request*random.NormFloat64())
+					return testkit.Success(0, time.Duration(1e9*seconds), 0, 1)
 				}))
 			}
 		}

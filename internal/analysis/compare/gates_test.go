@@ -52,7 +52,12 @@ func TestGates(t *testing.T) {
 		{"ttft.p50<=100ms", nil, base, exit.Done, "ttft.p50 is 100ms"},
 		{"ttft.p50<100ms", nil, base, exit.GateFailed, "ttft.p50 is 100ms"},
 		{"ttft.p50<=120ms", nil, runOf(t, "", changed(wave(100), 10, lag)), exit.GateFailed, "is 150ms"},
-		{"ttft.p95<=1s", nil, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail)), exit.GateFailed, "falls on a failed request"},
+		{
+			gate: "ttft.p95<=1s",
+			run:  runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail)),
+			code: exit.GateFailed,
+			says: "falls on a failed request",
+		},
 		{"ttft.p90<=1s", nil, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail)), exit.Done, "is 100ms"},
 		{"ttft.p50<=1s", nil, runOf(t, "", changed(wave(100), 1, fail)), exit.Invalid, "but the level is invalid"},
 		{"ttft.p50{concurrency=3}<=1s", nil, base, exit.Undecided, "selects no level"},
@@ -65,12 +70,41 @@ func TestGates(t *testing.T) {
 		{"ttft.p50<=-30%", base, faster, exit.Undecided, "so near the bound"},
 		{"output_tokens_per_s>=+20%", base, faster, exit.Done, "changed by +27.3%"},
 		{"ttft.p50<=+10%", base, runOf(t, "", wave(10)), exit.Undecided, "one repeat gives no interval"},
-		{"ttft.p50<=+10%", runOf(t, "", changed(wave(100), 5, fail), wave(100)), faster, exit.Invalid, "the base is invalid"},
+		{
+			gate: "ttft.p50<=+10%",
+			base: runOf(t, "", changed(wave(100), 5, fail), wave(100)),
+			run:  faster,
+			code: exit.Invalid,
+			says: "the base is invalid",
+		},
 		{"attainment>=95%", nil, runOf(t, "slo: tpot=1ms", changed(wave(100), 10, buffer)), exit.Undecided, "bursts"},
-		{"cache_hit_ratio<=1%", nil, runOf(t, "", changed(wave(100), 1, func(r *metrics.Record) { r.CachedTokens = nil })), exit.Undecided, "only some replies"},
-		{"ttft.p50<=+10%", base, runOf(t, "", changed(wave(100), 10, lag), changed(wave(101), 10, lag)), exit.GateFailed, "changed by +50.5%"},
-		{"ttft.p95<=+10%", base, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), changed(wave(100), 1, fail)), exit.GateFailed, ">+9999%"},
-		{"ttft.p95<=+10%", base, runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), wave(100)), exit.Undecided, "fell on a failure"},
+		{
+			gate: "cache_hit_ratio<=1%",
+			run:  runOf(t, "", changed(wave(100), 1, func(r *metrics.Record) { r.CachedTokens = nil })),
+			code: exit.Undecided,
+			says: "only some replies",
+		},
+		{
+			gate: "ttft.p50<=+10%",
+			base: base,
+			run:  runOf(t, "", changed(wave(100), 10, lag), changed(wave(101), 10, lag)),
+			code: exit.GateFailed,
+			says: "changed by +50.5%",
+		},
+		{
+			gate: "ttft.p95<=+10%",
+			base: base,
+			run:  runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), changed(wave(100), 1, fail)),
+			code: exit.GateFailed,
+			says: ">+9999%",
+		},
+		{
+			gate: "ttft.p95<=+10%",
+			base: base,
+			run:  runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), wave(100)),
+			code: exit.Undecided,
+			says: "fell on a failure",
+		},
 		{"goodput_per_s>=-10%", base, runOf(t, "slo: ttft=1ms", wave(100), wave(100)), exit.GateFailed, "-100.0%"},
 	} {
 		g, err := gate.Parse(c.gate)
@@ -91,17 +125,23 @@ func TestLevelsPairByLoadAndDifferencesAreNamed(t *testing.T) {
 		}
 		return f.Results()
 	}
-	base, candidate := sweep("concurrency: 2,4,4", 100, 200, 300), sweep("concurrency: 4,4,8\ntemperature: 0", 100, 600, 1)
+	base := sweep("concurrency: 2,4,4", 100, 200, 300)
+	candidate := sweep("concurrency: 4,4,8\ntemperature: 0", 100, 600, 1)
 	c := compare.Judge(candidate, compare.Options{Base: base}).Comparisons[0]
-	got := fmt.Sprintf("%.1f %.1f %v %v", c.Levels[0].Changes[0].Estimate, c.Levels[1].Changes[0].Estimate, c.Differences, c.Notes[0])
-	if want := "-0.5 1.0 [{temperature  0 true} {concurrency 2,4,4 4,4,8 true}] base has no level with the load and lengths of: wave 8."; got != want || len(c.Levels) != 2 {
+	got := fmt.Sprintf("%.1f %.1f %v %v",
+		c.Levels[0].Changes[0].Estimate, c.Levels[1].Changes[0].Estimate, c.Differences, c.Notes[0])
+	want := "-0.5 1.0 [{temperature  0 true} {concurrency 2,4,4 4,4,8 true}] " +
+		"base has no level with the load and lengths of: wave 8."
+	if got != want || len(c.Levels) != 2 {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	g, err := gate.Parse("ttft.p50{concurrency=8}<=+10%")
 	testkit.Must(t, err)
 	base.Complete = false
-	testkit.Contains(t, compare.Judge(candidate, compare.Options{Base: base, Gates: []gate.Gate{g}}).Gates[0].Message, "the base run did not finish")
-	_, err = compare.Dirs([]string{base.Dir, sweep("concurrency: 2\ninput_tokens: 9", 1).Dir}, "", nil, analysis.Options{})
+	findings := compare.Judge(candidate, compare.Options{Base: base, Gates: []gate.Gate{g}})
+	testkit.Contains(t, findings.Gates[0].Message, "the base run did not finish")
+	unrelated := sweep("concurrency: 2\ninput_tokens: 9", 1)
+	_, err = compare.Dirs([]string{base.Dir, unrelated.Dir}, "", nil, analysis.Options{})
 	if exit.CodeOf(err) != exit.BadInput {
 		t.Errorf("runs with no level in common: %v", err)
 	}

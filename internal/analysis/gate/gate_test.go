@@ -9,8 +9,18 @@ import (
 )
 
 func describe(g Gate) string {
-	operator := map[bool]string{true: "<", false: ">"}[g.AtMost] + map[bool]string{false: "="}[g.Strict]
-	return fmt.Sprintf("%s %s %v%s", g.Figure.Name, operator, g.Bound, map[bool]string{true: " relative"}[g.Relative])
+	operator := ">"
+	if g.AtMost {
+		operator = "<"
+	}
+	if !g.Strict {
+		operator += "="
+	}
+	text := fmt.Sprintf("%s %s %v", g.Figure.Name, operator, g.Bound)
+	if g.Relative {
+		text += " relative"
+	}
+	return text
 }
 
 func TestParse(t *testing.T) {
@@ -27,9 +37,21 @@ func TestParse(t *testing.T) {
 		{text: "goodput>=2.5/s", want: "goodput_per_s >= 2.5"},
 		{text: "ttft.p50<=-25%", want: "ttft.p50 <= -0.25 relative"},
 		{text: "output_tokens_per_s>=+20%", want: "output_tokens_per_s >= 0.2 relative"},
-		{"ttft.p50{target=array,concurrency=16}<=1s", "ttft.p50 <= 1000", Selector{Target: "array", Settings: settings{"concurrency": "16"}}},
-		{`e2e.max{ target = "a b", rate=0.5 }<1s`, "e2e.max < 1000", Selector{Target: "a b", Settings: settings{"rate": "0.5"}}},
-		{"tbt.mean{input_tokens=uniform(1k,2k),output_tokens=1k}<1s", "tbt.mean < 1000", Selector{Settings: settings{"input_tokens": "uniform(1024,2048)", "output_tokens": "1024"}}},
+		{
+			text:     "ttft.p50{target=array,concurrency=16}<=1s",
+			want:     "ttft.p50 <= 1000",
+			selector: Selector{Target: "array", Settings: settings{"concurrency": "16"}},
+		},
+		{
+			text:     `e2e.max{ target = "a b", rate=0.5 }<1s`,
+			want:     "e2e.max < 1000",
+			selector: Selector{Target: "a b", Settings: settings{"rate": "0.5"}},
+		},
+		{
+			text:     "tbt.mean{input_tokens=uniform(1k,2k),output_tokens=1k}<1s",
+			want:     "tbt.mean < 1000",
+			selector: Selector{Settings: settings{"input_tokens": "uniform(1024,2048)", "output_tokens": "1024"}},
+		},
 	} {
 		g, err := Parse(c.text)
 		if err != nil || describe(g) != c.want || !reflect.DeepEqual(g.Selector, c.selector) {
@@ -39,22 +61,29 @@ func TestParse(t *testing.T) {
 }
 
 func TestParseMistakes(t *testing.T) {
-	for text, want := range map[string]string{
-		"ttft.p95=400ms":               `"ttft.p95=400ms" is not a gate; write one like 'ttft.p95<=400ms', 'attainment>=95%' or 'ttft.p50<=-25%'`,
-		"ttft<=400ms":                  `"ttft" is not a figure; use ttft, tbt, tpot, e2e or lag with .mean, .max or a percentile`,
-		"ttft.p95<=400":                `in "ttft.p95<=400": "400" is not a time; write one with a unit, like 500ms, 30s or 10m`,
-		"ttft.p95<=25%":                `a change needs a sign, such as +25% or -25%`,
-		"goodput>=20%":                 `a change needs a sign, such as +20% or -20%`,
-		"ttft.p95<=-25ms":              `"-25ms" is not a change; write a percentage above -100%, like -25% or +10%`,
-		"ttft.p95<=-100%":              `"-100%" is not a change; write a percentage above -100%`,
-		"attainment>=95":               `"95" is not a share from 0% to 100%; write one like 5% or 0.05`,
-		"ttft.p95{level=1}<1s":         `"level" does not select levels; use target, concurrency, rate, input_tokens or output_tokens`,
-		"ttft.p95{target}<1s":          `"target" needs a value that a level can have`,
-		"ttft.p95{rate=0.0}<1s":        `"rate=0.0" needs a value that a level can have`,
-		"ttft.p95{concurrency=00}<=1s": `"concurrency=00" needs a value that a level can have`,
+	for _, c := range []struct{ text, want string }{
+		{
+			text: "ttft.p95=400ms",
+			want: `"ttft.p95=400ms" is not a gate; ` +
+				`write one like 'ttft.p95<=400ms', 'attainment>=95%' or 'ttft.p50<=-25%'`,
+		},
+		{"ttft<=400ms", `"ttft" is not a figure; use ttft, tbt, tpot, e2e or lag with .mean, .max or a percentile`},
+		{"ttft.p95<=400", `in "ttft.p95<=400": "400" is not a time; write one with a unit, like 500ms, 30s or 10m`},
+		{"ttft.p95<=25%", `a change needs a sign, such as +25% or -25%`},
+		{"goodput>=20%", `a change needs a sign, such as +20% or -20%`},
+		{"ttft.p95<=-25ms", `"-25ms" is not a change; write a percentage above -100%, like -25% or +10%`},
+		{"ttft.p95<=-100%", `"-100%" is not a change; write a percentage above -100%`},
+		{"attainment>=95", `"95" is not a share from 0% to 100%; write one like 5% or 0.05`},
+		{
+			text: "ttft.p95{level=1}<1s",
+			want: `"level" does not select levels; use target, concurrency, rate, input_tokens or output_tokens`,
+		},
+		{"ttft.p95{target}<1s", `"target" needs a value that a level can have`},
+		{"ttft.p95{rate=0.0}<1s", `"rate=0.0" needs a value that a level can have`},
+		{"ttft.p95{concurrency=00}<=1s", `"concurrency=00" needs a value that a level can have`},
 	} {
-		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("Parse(%q): got %v, want %s", text, err, want)
+		if _, err := Parse(c.text); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("Parse(%q): got %v, want %s", c.text, err, c.want)
 		}
 	}
 }
@@ -78,16 +107,27 @@ func TestHolds(t *testing.T) {
 }
 
 func TestBoundsPrintInTheirUnit(t *testing.T) {
-	for text, want := range map[string]string{"ttft.p95<1500ms": "1.50s", "requests_per_s>12": "12.0/s", "cache_hit_ratio>0.5": "50%"} {
-		g, err := Parse(text)
-		if got := g.Figure.Unit.Format(g.Bound); err != nil || got != want {
-			t.Errorf("%s: got %q (%v), want %q", text, got, err, want)
+	for _, c := range []struct{ text, want string }{
+		{"ttft.p95<1500ms", "1.50s"},
+		{"requests_per_s>12", "12.0/s"},
+		{"cache_hit_ratio>0.5", "50%"},
+	} {
+		g, err := Parse(c.text)
+		if got := g.Figure.Unit.Format(g.Bound); err != nil || got != c.want {
+			t.Errorf("%s: got %q (%v), want %q", c.text, got, err, c.want)
 		}
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"", "ttft.p95<=400ms", "attainment>=95%", "ttft.p50{target=a,rate=2}<=-25%", "goodput>", "e2e.max{}<=+"} {
+	for _, seed := range []string{
+		"",
+		"ttft.p95<=400ms",
+		"attainment>=95%",
+		"ttft.p50{target=a,rate=2}<=-25%",
+		"goodput>",
+		"e2e.max{}<=+",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

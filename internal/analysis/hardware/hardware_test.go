@@ -30,7 +30,8 @@ func TestPeaks(t *testing.T) {
 }
 
 func TestPlainNumbers(t *testing.T) {
-	const noAttention = "attention is left out, though it dominates long contexts; give --attention-size and --kv-bytes-per-token"
+	const noAttention = "attention is left out, though it dominates long contexts; " +
+		"give --attention-size and --kv-bytes-per-token"
 	for _, c := range []struct {
 		h             scenario.Hardware
 		total, active float64 // billions
@@ -43,8 +44,11 @@ func TestPlainNumbers(t *testing.T) {
 		{scenario.Hardware{ModelConfig: writeConfig(t, qwen3), ActiveParams: 30e9}, 480, 30, ""},
 	} {
 		s := mustResolve(t, c.h)
-		if total, active := math.Round(s.Params/1e9), math.Round(s.ActiveParams()/1e9); total != c.total || active != c.active || s.Caveat != c.caveat {
-			t.Errorf("%+v: got %vB, %vB active, %q; want %vB, %vB, %q", c.h, total, active, s.Caveat, c.total, c.active, c.caveat)
+		total := math.Round(s.Params / 1e9)
+		active := math.Round(s.ActiveParams() / 1e9)
+		if total != c.total || active != c.active || s.Caveat != c.caveat {
+			t.Errorf("%+v: got %vB, %vB active, %q; want %vB, %vB, %q",
+				c.h, total, active, s.Caveat, c.total, c.active, c.caveat)
 		}
 	}
 }

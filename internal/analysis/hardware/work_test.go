@@ -43,7 +43,14 @@ func TestMFUOf600TFLOPS(t *testing.T) {
 }
 
 func TestEstimate(t *testing.T) {
-	dense := rundir.Model{Params: 1200, HeadParams: 100, LookupParams: 100, AttentionSize: 10, KVBytesPerToken: 8, BytesPerParam: 2}
+	dense := rundir.Model{
+		Params:          1200,
+		HeadParams:      100,
+		LookupParams:    100,
+		AttentionSize:   10,
+		KVBytesPerToken: 8,
+		BytesPerParam:   2,
+	}
 	sparse := rundir.Model{Params: 1000, ExpertParams: 800, ActiveExpertShare: 0.25, BytesPerParam: 1}
 	for _, c := range []struct {
 		name                string
@@ -76,8 +83,13 @@ func TestAttentionDominatesLongContexts(t *testing.T) {
 }
 
 func TestNoEstimateWithoutModelTimeOrWork(t *testing.T) {
-	s, work := rundir.System{Model: rundir.Model{Params: 1}}, RequestWork(1, 0, 1)
-	for name, got := range map[string]*Utilization{"model": Estimate(rundir.System{}, work, 1, 1), "time": Estimate(s, work, 0, 1), "work": Estimate(s, Work{}, 1, 1)} {
+	s := rundir.System{Model: rundir.Model{Params: 1}}
+	work := RequestWork(1, 0, 1)
+	for name, got := range map[string]*Utilization{
+		"model": Estimate(rundir.System{}, work, 1, 1),
+		"time":  Estimate(s, work, 0, 1),
+		"work":  Estimate(s, Work{}, 1, 1),
+	} {
 		if got != nil {
 			t.Errorf("with no %s: got %+v, want nil", name, got)
 		}

@@ -22,7 +22,12 @@ func walk(r Range, outcome func(Step) Outcome) (steps []Step) {
 }
 
 func upTo(knee float64) func(Step) Outcome {
-	return func(s Step) Outcome { return map[bool]Outcome{true: Passed, false: Failed}[s.Load <= knee] }
+	return func(s Step) Outcome {
+		if s.Load <= knee {
+			return Passed
+		}
+		return Failed
+	}
 }
 
 func TestSteps(t *testing.T) {
@@ -36,12 +41,17 @@ func TestSteps(t *testing.T) {
 		{"the lowest fails", Range{4, 100, true}, upTo(3), []float64{4}},
 		{"the highest passes", Range{1, 5, true}, upTo(9), []float64{1, 2, 4, 5, 5}},
 		{"rates", Range{1, 100, false}, upTo(2.9), []float64{1, 2, 4, 3, 2.5, 2.75, 2.88, 2.88}},
-		{"luck does not last", Range{1, 100, true}, func(s Step) Outcome {
-			if s.Confirm {
-				return upTo(5)(s)
-			}
-			return upTo(6)(s)
-		}, []float64{1, 2, 4, 8, 6, 7, 6, 5, 5}},
+		{
+			name: "luck does not last",
+			r:    Range{1, 100, true},
+			outcome: func(s Step) Outcome {
+				if s.Confirm {
+					return upTo(5)(s)
+				}
+				return upTo(6)(s)
+			},
+			want: []float64{1, 2, 4, 8, 6, 7, 6, 5, 5},
+		},
 	} {
 		var got []float64
 		for _, s := range walk(c.r, c.outcome) {
@@ -55,10 +65,12 @@ func TestSteps(t *testing.T) {
 
 func TestFindsAnyKnee(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		r, knee := Range{1, 4096, rapid.Bool().Draw(t, "whole")}, float64(rapid.IntRange(1, 4096).Draw(t, "knee"))
+		r := Range{1, 4096, rapid.Bool().Draw(t, "whole")}
+		knee := float64(rapid.IntRange(1, 4096).Draw(t, "knee"))
 		steps := walk(r, upTo(knee))
 		best := steps[BracketOf(steps).Best]
-		if !best.Confirm || best.Load > knee || r.Whole && best.Load != knee || best.Load*(1+resolution) < knee || len(steps) > 26 {
+		missedKnee := best.Load > knee || r.Whole && best.Load != knee || best.Load*(1+resolution) < knee
+		if !best.Confirm || missedKnee || len(steps) > 26 {
 			t.Fatalf("knee %g: best %+v after %d steps", knee, best, len(steps))
 		}
 	})

@@ -41,7 +41,8 @@ func (w world) history(random *rand.Rand) (singles []*Series) {
 
 // share returns the share of 1,000 seeded histories in which some series holds.
 func (w world) share(t *testing.T, what string, holds func(*Series) bool) float64 {
-	random, n := rand.New(rand.NewPCG(7, uint64(w.nights))), 0
+	random := rand.New(rand.NewPCG(7, uint64(w.nights)))
+	n := 0
 	for range 1000 {
 		if slices.ContainsFunc(w.history(random), holds) {
 			n++
@@ -56,7 +57,13 @@ func regressed(s *Series) bool { return s.Regressed }
 func everywhere(int, *analysis.Figure) bool { return true }
 
 func TestQuietNightsRarelyFail(t *testing.T) {
-	for _, w := range []world{{nights: 6}, {nights: 21}, {nights: 21, common: 0.5}, {nights: 21, common: 1}, {nights: 40}} {
+	for _, w := range []world{
+		{nights: 6},
+		{nights: 21},
+		{nights: 21, common: 0.5},
+		{nights: 21, common: 1},
+		{nights: 40},
+	} {
 		if got := w.share(t, "false alarms", regressed); got > 0.02 {
 			t.Errorf("%+v: %g of quiet nights failed, want at most 1 in 50", w, got)
 		}
@@ -75,7 +82,11 @@ func TestAStepIsCaughtOnItsFirstNight(t *testing.T) {
 		{"in TTFT", world{21, 0, ttft}, 0.9},
 		{"in TTFT", world{21, 1, ttft}, 0.9},
 		{"at one level", world{21, 0, func(level int, _ *analysis.Figure) bool { return level == 4 }}, 0.9},
-		{"in one figure at one level", world{21, 0, func(level int, m *analysis.Figure) bool { return level == 4 && ttft(level, m) }}, 0.5},
+		{
+			name:  "in one figure at one level",
+			world: world{21, 0, func(level int, m *analysis.Figure) bool { return level == 4 && ttft(level, m) }},
+			least: 0.5,
+		},
 	} {
 		if got := c.world.share(t, "a step "+c.name, regressed); got < c.least {
 			t.Errorf("a step %s was caught in %g of histories, want at least %g", c.name, got, c.least)

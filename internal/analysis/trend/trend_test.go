@@ -19,7 +19,8 @@ import (
 // night saves a run whose TTFT is about the given milliseconds, or which fails if that is 0.
 func night(t *testing.T, dir string, n, ttft int, more string) {
 	// The names sort the other way from the dates.
-	f := testkit.NewRunBuilderIn(t, filepath.Join(dir, fmt.Sprint("n", 99-n)), fmt.Sprintf("concurrency: 1\nlabel: commit=c%d\n%s", n, more))
+	runDir := filepath.Join(dir, fmt.Sprint("n", 99-n))
+	f := testkit.NewRunBuilderIn(t, runDir, fmt.Sprintf("concurrency: 1\nlabel: commit=c%d\n%s", n, more))
 	f.Manifest.Started = testkit.Epoch.AddDate(0, 0, n)
 	record := testkit.Success(0, time.Duration(ttft+n%3)*time.Millisecond, 10*time.Millisecond, 5)
 	if ttft == 0 {
@@ -35,7 +36,8 @@ func check(t *testing.T, dir string, code exit.Code, phrases ...string) {
 	testkit.Must(t, err)
 	var out strings.Builder
 	testkit.Must(t, report.WriteTrend(&out, found, report.Markdown))
-	if testkit.Contains(t, out.String(), phrases...); exit.CodeOf(found.Err()) != code {
+	testkit.Contains(t, out.String(), phrases...)
+	if exit.CodeOf(found.Err()) != code {
 		t.Errorf("got %v, want exit %d", found.Err(), code)
 	}
 }
@@ -56,7 +58,9 @@ func TestNights(t *testing.T) {
 	testkit.Must(t, os.Symlink("n92", filepath.Join(dir, "latest")))
 	testkit.Must(t, os.Mkdir(filepath.Join(dir, "broken"), 0o777))
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "broken", "run.json"), []byte("{"), 0o666))
-	check(t, dir, exit.Done, "built: n92 is no worse than the spread of the 5 nights", `n94: left out: its input\_tokens is "9216"`,
+	check(t, dir, exit.Done,
+		"built: n92 is no worse than the spread of the 5 nights",
+		`n94: left out: its input\_tokens is "9216"`,
 		"n93: left out", "broken: left out", "other: the history is too short")
 
 	night(t, dir, 9, 50, "")
@@ -67,14 +71,16 @@ func TestNights(t *testing.T) {
 		night(t, dir, n, 130, "")
 		check(t, dir, exit.GateFailed, "is worse than the nights before it: TTFT p50 at all levels by +")
 	}
-	check(t, dir, exit.GateFailed, "a lasting change for the worse began with n90 (2026-01-10, commit=c9): TTFT p50 at all levels, +29.9%")
+	check(t, dir, exit.GateFailed,
+		"a lasting change for the worse began with n90 (2026-01-10, commit=c9): TTFT p50 at all levels, +29.9%")
 }
 
 func TestShardsThatWereNotMergedAreAnUnfinishedNight(t *testing.T) {
 	dir := t.TempDir()
 	night(t, dir, 0, 100, "")
 	f := testkit.NewRunBuilderIn(t, rundir.ShardDir(filepath.Join(dir, "sharded"), 0), "concurrency: 1")
-	f.Manifest.Started, f.Manifest.Shards = testkit.Epoch.AddDate(0, 0, 1), 2
+	f.Manifest.Started = testkit.Epoch.AddDate(0, 0, 1)
+	f.Manifest.Shards = 2
 	f.Close()
 	check(t, dir, exit.Invalid, "the newest run, sharded, cannot be gated", "have not been merged")
 }

@@ -61,12 +61,15 @@ func columns(t *testing.T, text string, names ...string) (picked string) {
 }
 
 func TestCSV(t *testing.T) {
-	if got, want := columns(t, written(t, export.Levels), "concurrency", "rate", "valid", "ttft_n", "ttft_p50_ms", "slo_attainment", "invalid_reasons"),
-		"1||true|4|200|0.5||\n2||false|0||0|too_many_failures|\n"; got != want {
+	got := columns(t, written(t, export.Levels),
+		"concurrency", "rate", "valid", "ttft_n", "ttft_p50_ms", "slo_attainment", "invalid_reasons")
+	want := "1||true|4|200|0.5||\n2||false|0||0|too_many_failures|\n"
+	if got != want {
 		t.Errorf("levels:\n%swant\n%s", got, want)
 	}
-	if got, want := columns(t, written(t, export.Requests), "met_slo", "ttft_ms", "tpot_ms", "error"),
-		"true|100|50||\ntrue|200|50||\nfalse|300|50||\nfalse|400|50||\nfalse|||'@SUM(1) |\n"; got != want {
+	got = columns(t, written(t, export.Requests), "met_slo", "ttft_ms", "tpot_ms", "error")
+	want = "true|100|50||\ntrue|200|50||\nfalse|300|50||\nfalse|400|50||\nfalse|||'@SUM(1) |\n"
+	if got != want {
 		t.Errorf("requests:\n%swant\n%s", got, want)
 	}
 }
@@ -86,7 +89,8 @@ func TestJUnit(t *testing.T) {
 	}
 	testkit.Must(t, xml.Unmarshal([]byte(written(t, export.JUnit)), &got))
 	s := got.Suite
-	if counts := fmt.Sprint(s.Tests, s.Failures, s.Errors, s.Skipped, len(s.Cases)); counts != "6 2 1 1 6" || s.Cases[0].Name != "ttft.p50<=150ms" || s.Cases[0].Failure == nil {
+	counts := fmt.Sprint(s.Tests, s.Failures, s.Errors, s.Skipped, len(s.Cases))
+	if counts != "6 2 1 1 6" || s.Cases[0].Name != "ttft.p50<=150ms" || s.Cases[0].Failure == nil {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -96,7 +100,9 @@ func TestATextfileCollectorReadsOpenMetrics(t *testing.T) {
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(text))
 	testkit.Must(t, err)
-	testkit.Contains(t, text, `label_commit="a\"b\\c"`, `load="1",input_tokens="1024",output_tokens="128",stat="p50"} 0.2`+"\n")
+	testkit.Contains(t, text,
+		`label_commit="a\"b\\c"`,
+		`load="1",input_tokens="1024",output_tokens="128",stat="p50"} 0.2`+"\n")
 	// The failed level has no TTFT at all, rather than a zero.
 	if n := len(families["loadgen_ttft_seconds"].GetMetric()); n != 6 || !strings.HasSuffix(text, "# EOF\n") {
 		t.Errorf("%d TTFT samples in:\n%s", n, text)
@@ -104,13 +110,21 @@ func TestATextfileCollectorReadsOpenMetrics(t *testing.T) {
 }
 
 func TestTheLibraryReadsTheHistogramLog(t *testing.T) {
-	reader, got := hdrhistogram.NewHistogramLogReader(strings.NewReader(written(t, export.HLog))), ""
+	reader := hdrhistogram.NewHistogramLogReader(strings.NewReader(written(t, export.HLog)))
+	got := ""
 	for h, err := reader.NextIntervalHistogram(); h != nil || err != nil; h, err = reader.NextIntervalHistogram() {
 		testkit.Must(t, err)
-		got += fmt.Sprintln(h.Tag(), h.TotalCount(), math.Round(float64(h.Max())/1e6), h.StartTimeMs()-testkit.Epoch.UnixMilli(), h.EndTimeMs()-h.StartTimeMs())
+		maxMillis := math.Round(float64(h.Max()) / 1e6)
+		start := h.StartTimeMs() - testkit.Epoch.UnixMilli()
+		length := h.EndTimeMs() - h.StartTimeMs()
+		got += fmt.Sprintln(h.Tag(), h.TotalCount(), maxMillis, start, length)
 	}
 	const prefix = "default/0/concurrency=1/"
-	if want := prefix + "ttft 4 400 0 3500\n" + prefix + "tbt 8 50 0 3500\n" + prefix + "tpot 4 50 0 3500\n" + prefix + "e2e 4 500 0 3500\n"; got != want {
+	want := prefix + "ttft 4 400 0 3500\n" +
+		prefix + "tbt 8 50 0 3500\n" +
+		prefix + "tpot 4 50 0 3500\n" +
+		prefix + "e2e 4 500 0 3500\n"
+	if got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
@@ -119,14 +133,24 @@ func TestVLLMResultFile(t *testing.T) {
 	lines := strings.Split(written(t, export.VLLM), "\n")
 	// The fixture was saved by vllm bench serve 0.32.0.
 	gjson.Parse(testkit.Read(t, "testdata", "vllm-bench-serve.json")).ForEach(func(key, theirs gjson.Result) bool {
-		if ours := gjson.Get(lines[0], key.Str); !ours.Exists() || theirs.Type != gjson.Null && ours.Type != theirs.Type {
+		ours := gjson.Get(lines[0], key.Str)
+		if !ours.Exists() || theirs.Type != gjson.Null && ours.Type != theirs.Type {
 			t.Errorf("%s is %s in their file, and %q in ours", key, theirs.Raw, ours.Raw)
 		}
 		return true
 	})
 	for key, want := range map[string]float64{
-		"completed": 4, "duration": 3.5, "total_input_tokens": 4000, "median_ttft_ms": 250, "p99_ttft_ms": 397, "std_ttft_ms": math.Sqrt(12500),
-		"median_itl_ms": 50, "request_goodput": 2 / 3.5, "total_token_throughput": 4012 / 3.5, "max_output_tokens_per_s": 3, "max_concurrent_requests": 1,
+		"completed":               4,
+		"duration":                3.5,
+		"total_input_tokens":      4000,
+		"median_ttft_ms":          250,
+		"p99_ttft_ms":             397,
+		"std_ttft_ms":             math.Sqrt(12500),
+		"median_itl_ms":           50,
+		"request_goodput":         2 / 3.5,
+		"total_token_throughput":  4012 / 3.5,
+		"max_output_tokens_per_s": 3,
+		"max_concurrent_requests": 1,
 	} {
 		if got := gjson.Get(lines[0], key).Num; math.Abs(got-want) > 1e-9 {
 			t.Errorf("%s = %g, want %g", key, got, want)

@@ -13,17 +13,21 @@ import (
 
 const (
 	shareGPT = `[
-{"conversations":[{"from":"system","value":"Be brief"},{"from":"human","value":"Café?"},{"from":" GPT ","value":"Round the corner"},
+{"conversations":[{"from":"system","value":"Be brief"},{"from":"human","value":"Café?"},` +
+		`{"from":" GPT ","value":"Round the corner"},
   {"from":"human","value":"Thanks"},{"from":"gpt","value":"Welcome!"},{"from":"human","value":"Bye"}]},
 {"conversations":[]},
-{"conversations":[{"from":"gpt","value":"Hello"},{"from":"human","value":"a"},{"from":"tool","value":"x"},{"from":"user","value":"b"}]}
+{"conversations":[{"from":"gpt","value":"Hello"},{"from":"human","value":"a"},` +
+		`{"from":"tool","value":"x"},{"from":"user","value":"b"}]}
 ]
 `
 	ownPrompts = `{"prompt":"Say \"hi\" {","output_tokens":12}
 {"prompt":" "}
-{"Messages":[{"role":"User","content":"Why?"},{"role":"assistant","content":"So"},{"role":"user","content":"And?"}],"max_tokens":"5"}
+{"Messages":[{"role":"User","content":"Why?"},{"role":"assistant","content":"So"},` +
+		`{"role":"user","content":"And?"}],"max_tokens":"5"}
 `
-	batch = `{"custom_id":"1","body":{"model":"m","stream":false,"messages":[{"role":"user","content":[{"type":"text","text":"Hi"}]}],"max_tokens":20,"top_p":0.5}}
+	batch = `{"custom_id":"1","body":{"model":"m","stream":false,` +
+		`"messages":[{"role":"user","content":[{"type":"text","text":"Hi"}]}],"max_tokens":20,"top_p":0.5}}
 `
 )
 
@@ -74,7 +78,8 @@ func TestDatasetFormatsHoweverSaved(t *testing.T) {
 	} {
 		ways := maps.Clone(savings)
 		if c.format != "plain text" {
-			ways["fenced"], ways["comment"] = fenced, func(s string) string { return "// from Monday\n" + s }
+			ways["fenced"] = fenced
+			ways["comment"] = func(s string) string { return "// from Monday\n" + s }
 		}
 		for way, save := range ways {
 			d := openDataset(t, save(c.content), c.turns)
@@ -86,7 +91,11 @@ func TestDatasetFormatsHoweverSaved(t *testing.T) {
 }
 
 func TestSkippedEntriesAreCounted(t *testing.T) {
-	for content, want := range map[string]Skips{shareGPT: {"no message from a human": 1}, ownPrompts: {"empty": 1}, "a\n\n\nb\n": {"empty": 2}} {
+	for content, want := range map[string]Skips{
+		shareGPT:     {"no message from a human": 1},
+		ownPrompts:   {"empty": 1},
+		"a\n\n\nb\n": {"empty": 2},
+	} {
 		if got := openDataset(t, content, 1).Skipped; !maps.Equal(got, want) {
 			t.Errorf("%q: got %v, want %v", content, got, want)
 		}
@@ -94,7 +103,9 @@ func TestSkippedEntriesAreCounted(t *testing.T) {
 }
 
 func TestAskedLengthBeatsAGuessButNotTheFile(t *testing.T) {
-	d := openDataset(t, `{"prompt":"a","output_len":3}{"conversations":[{"from":"human","value":"b"},{"from":"gpt","value":"long enough"}]}`, 1)
+	const content = `{"prompt":"a","output_len":3}` +
+		`{"conversations":[{"from":"human","value":"b"},{"from":"gpt","value":"long enough"}]}`
+	d := openDataset(t, content, 1)
 	if got, want := sent(d, workload.Prompts{Output: workload.Fixed(9)}), "user:a →3 | user:b →9"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -102,27 +113,40 @@ func TestAskedLengthBeatsAGuessButNotTheFile(t *testing.T) {
 
 func TestRepeatedPromptsMissTheCache(t *testing.T) {
 	source := openDataset(t, "same\n", 1).Source(wordPrompts(t, 0), new(scenario.Target))
-	first, second := source(0)(""), source(1)("")
+	first := source(0)("")
+	second := source(1)("")
 	a, b := words(first), words(second)
-	if len(a) != tagTokens+1 || len(b) != len(a) || b[tagTokens] != "same" || sharedWords(a, b) != 0 || *second.ReusableTokens != 0 {
+	taggedPrompt := len(a) == tagTokens+1 && len(b) == len(a) && b[tagTokens] == "same"
+	if !taggedPrompt || sharedWords(a, b) != 0 || *second.ReusableTokens != 0 {
 		t.Errorf("got %q and %q, want the prompt after %d words that differ from the first", a, b, tagTokens)
 	}
 }
 
 func TestBrokenDatasets(t *testing.T) {
-	for content, want := range map[string]string{
-		"":                                  ": the file holds no prompt",
-		"[]":                                ": the file holds no prompt",
-		ownPrompts + `{"question":"a"}`:     `:4: the entry has no "prompt" text, "messages" list or "conversations" list (a trace goes to --trace)`,
-		`{"messages":[{"content":"a"}]}`:    `:1: a message has no "role"`,
-		`{"prompt":"a","output_tokens":0}`:  ":1: the output length 0 is not a whole number of at least 1",
-		`{'prompt':'a'}`:                    `:1: this is not valid JSON: invalid character '\'' looking for beginning of object key string`,
-		strings.TrimSuffix(shareGPT, "]\n"): ":6: the array is not closed, so the file is cut short; copy it again",
-		"My prompts\n" + ownPrompts:         ":2: this is a JSON entry, but the file starts as plain text; remove the lines above the JSON, or start them with #",
-		azure:                               ":1: this is the header of a trace, which holds no prompts; use --trace",
+	for _, c := range []struct{ content, want string }{
+		{"", ": the file holds no prompt"},
+		{"[]", ": the file holds no prompt"},
+		{
+			content: ownPrompts + `{"question":"a"}`,
+			want: `:4: the entry has no "prompt" text, "messages" list or "conversations" list ` +
+				`(a trace goes to --trace)`,
+		},
+		{`{"messages":[{"content":"a"}]}`, `:1: a message has no "role"`},
+		{`{"prompt":"a","output_tokens":0}`, ":1: the output length 0 is not a whole number of at least 1"},
+		{
+			content: `{'prompt':'a'}`,
+			want:    `:1: this is not valid JSON: invalid character '\'' looking for beginning of object key string`,
+		},
+		{strings.TrimSuffix(shareGPT, "]\n"), ":6: the array is not closed, so the file is cut short; copy it again"},
+		{
+			content: "My prompts\n" + ownPrompts,
+			want: ":2: this is a JSON entry, but the file starts as plain text; " +
+				"remove the lines above the JSON, or start them with #",
+		},
+		{azure, ":1: this is the header of a trace, which holds no prompts; use --trace"},
 	} {
-		path := write(t, content)
+		path := write(t, c.content)
 		_, err := OpenDataset(path, 1)
-		wantRefusal(t, content, err, path, want)
+		wantRefusal(t, c.content, err, path, c.want)
 	}
 }

@@ -35,7 +35,8 @@ var savings = map[string]func(string) string{
 func fenced(s string) string { return "```\n" + s + "```\n" }
 
 func mooncakeRow(ms, input, output int, ids string) string {
-	return fmt.Sprintf(`{"timestamp":%d,"input_length":%d,"output_length":%d,"hash_ids":[%s]}`+"\n", ms, input, output, ids)
+	return fmt.Sprintf(`{"timestamp":%d,"input_length":%d,"output_length":%d,"hash_ids":[%s]}`+"\n",
+		ms, input, output, ids)
 }
 
 func openTrace(t *testing.T, content string) *Trace {

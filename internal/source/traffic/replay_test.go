@@ -32,36 +32,52 @@ func sharedWords(a, b []string) (n int) {
 
 func TestReplayRebuildsPrefixSharing(t *testing.T) {
 	const overhead = 7
+	// sharedWords counts the words shared with an earlier prompt. The last three are the step's token counts.
+	type counts struct{ words, sharedWords, prompt, reusable, output int }
 	for _, c := range []struct {
 		content string
-		want    [][5]int // words, words shared with an earlier prompt, and the step's prompt, reusable and output tokens
+		want    []counts
 	}{
-		{conversation, [][5]int{{1193, 0, 1200, 0, 10}, {1093, 1024, 1100, 1024, 900}, {593, 512, 600, 512, 5}, {593, 593, 600, 600, 5}}},
-		{burstHeader + "0,100,5\n0,100,5\n0,3,1\n", [][5]int{{93, 0, 100, 0, 5}, {93, 0, 100, 0, 5}, {1, 0, 8, 0, 1}}},
+		{
+			content: conversation,
+			want: []counts{
+				{1193, 0, 1200, 0, 10},
+				{1093, 1024, 1100, 1024, 900},
+				{593, 512, 600, 512, 5},
+				{593, 593, 600, 600, 5},
+			},
+		},
+		{burstHeader + "0,100,5\n0,100,5\n0,3,1\n", []counts{{93, 0, 100, 0, 5}, {93, 0, 100, 0, 5}, {1, 0, 8, 0, 1}}},
 	} {
 		r := replay(t, openTrace(t, c.content), wordPrompts(t, overhead))
 		var sent [][]string
 		for i, want := range c.want {
 			step := r.Job(i)("")
-			prompt, shared := words(step), 0
+			prompt := words(step)
+			shared := 0
 			for _, earlier := range sent {
 				shared = max(shared, sharedWords(prompt, earlier))
 			}
 			sent = append(sent, prompt)
-			if got := [5]int{len(prompt), shared, step.PromptTokens, *step.ReusableTokens, step.Request.MaxTokens}; got != want {
+			got := counts{len(prompt), shared, step.PromptTokens, *step.ReusableTokens, step.Request.MaxTokens}
+			if got != want {
 				t.Errorf("%s\nrequest %d: got %v, want %v", c.content, i, got, want)
 			}
 		}
-		if job, err := r.Job(len(c.want)), r.Close(); job != nil || err != nil {
+		job := r.Job(len(c.want))
+		err := r.Close()
+		if job != nil || err != nil {
 			t.Errorf("past the end: got a job (%v) and error %v, want neither", job != nil, err)
 		}
 	}
 }
 
 func TestCellsShareNoText(t *testing.T) {
-	trace, prompts := openTrace(t, conversation), wordPrompts(t, 0)
+	trace := openTrace(t, conversation)
+	prompts := wordPrompts(t, 0)
 	var firsts [][]string
-	for _, prompts.Name = range []string{"one", "two"} {
+	for _, name := range []string{"one", "two"} {
+		prompts.Name = name
 		r := replay(t, trace, prompts)
 		firsts = append(firsts, words(r.Job(0)("")))
 		_ = r.Close()
@@ -95,5 +111,6 @@ func TestCloseReportsAFileThatChanged(t *testing.T) {
 	if _, ok := r.At(2); ok {
 		t.Error("At(2) gave a request for a broken row")
 	}
-	wantRefusal(t, "a broken row", r.Close(), trace.Path, ":4: the row has 1 cells but the header has 3; quote cells that hold the separator")
+	wantRefusal(t, "a broken row", r.Close(), trace.Path,
+		":4: the row has 1 cells but the header has 3; quote cells that hold the separator")
 }

@@ -61,21 +61,32 @@ func TestSelection(t *testing.T) {
 func TestDescribe(t *testing.T) {
 	trace := openTrace(t, conversation)
 	got, err := trace.Describe(Selection{Context: 2000, Overlong: scenario.Refuse})
-	want := TraceStats{Requests: 4, Span: 3 * time.Second, InputTokens: 3500, OutputTokens: 920, MaxInput: 1200, MaxOutput: 900, ReusableTokens: 2136}
+	want := TraceStats{
+		Requests:       4,
+		Span:           3 * time.Second,
+		InputTokens:    3500,
+		OutputTokens:   920,
+		MaxInput:       1200,
+		MaxOutput:      900,
+		ReusableTokens: 2136,
+	}
 	if err != nil || got != want {
 		t.Errorf("got %+v (%v), want %+v", got, err, want)
 	}
 
 	got, _ = trace.Describe(Selection{Context: 1000, Overlong: scenario.Refuse})
 	wantRefusal(t, "a context of 1000", got.Refusal, trace.Path,
-		":1: 1200 input and 10 output tokens exceed the model's context of 1000 (2 rows in all do); use --overlong skip or --overlong clip")
+		":1: 1200 input and 10 output tokens exceed the model's context of 1000 (2 rows in all do); "+
+			"use --overlong skip or --overlong clip")
 
-	if got, _ = trace.Describe(Selection{Context: 1000, Overlong: scenario.Skip}); got.Overlong != 2 || got.Requests != 2 || got.Refusal != nil {
+	got, _ = trace.Describe(Selection{Context: 1000, Overlong: scenario.Skip})
+	if got.Overlong != 2 || got.Requests != 2 || got.Refusal != nil {
 		t.Errorf("skipping: got %+v, want 2 requests, 2 overlong and no refusal", got)
 	}
 
 	_, err = trace.Describe(Selection{Window: scenario.Span{From: time.Hour}})
-	wantRefusal(t, "a window past the end", err, trace.Path, ": no request is left to replay (0 exceed the context); check --trace-window")
+	wantRefusal(t, "a window past the end", err, trace.Path,
+		": no request is left to replay (0 exceed the context); check --trace-window")
 }
 
 func TestRowsComeInOrderOfTimeThenOfFile(t *testing.T) {
@@ -89,7 +100,8 @@ func TestRowsComeInOrderOfTimeThenOfFile(t *testing.T) {
 		for ms := range 10 {
 			for i := range times {
 				if times[i] == ms {
-					want = append(want, fmt.Sprintf("%v %d/1/0", time.Duration(ms-slices.Min(times))*time.Millisecond, i+1))
+					want = append(want, fmt.Sprintf("%v %d/1/0",
+						time.Duration(ms-slices.Min(times))*time.Millisecond, i+1))
 				}
 			}
 		}
