@@ -146,7 +146,10 @@ const (
 
 // FiguresIn returns the figures that are shown in a place.
 func FiguresIn(place Place) []*Figure {
-	return slices.DeleteFunc(slices.Clone(Figures), func(f *Figure) bool { return f.In&place == 0 })
+	return slices.DeleteFunc(slices.Clone(Figures), func(f *Figure) bool {
+		// The exports have every latency already, under names of their own.
+		return f.In&place == 0 || place == Exports && f.latency != nil
+	})
 }
 
 // Columns returns the figures of the main table, from left to right.
@@ -163,7 +166,7 @@ func FigureNamed(name string) (*Figure, error) {
 		if name == f.Name || name == f.Alias && name != "" {
 			return f, nil
 		}
-		if f.latency == nil && f.Unit != Plain {
+		if f.latency == nil {
 			others = append(others, f.Name)
 		}
 	}

@@ -20,8 +20,8 @@ type Route struct {
 	TakesMessages bool
 	// BenchBackend is what vllm bench serve calls the route.
 	BenchBackend string
-	// AskForUsage returns the body fields that make the server report token counts:
-	// at the end of the stream and, if running is set, with every chunk.
+	// AskForUsage, if set, returns the body fields that make the server report token
+	// counts: at the end of the stream and, if running is set, with every chunk.
 	AskForUsage func(running bool) map[string]json.RawMessage `json:"-"`
 	// Remedy, if set, is given the words with which a server refused a request.
 	// It says what to change if the route is the cause, or else returns "".

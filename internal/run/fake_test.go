@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -98,6 +99,18 @@ func (f *fake) failAt(entry string) {
 		}
 		return nil
 	}
+}
+
+// killAt returns a folder that will hold what a kill would leave, just as the given entry is noted.
+func (f *fake) killAt(entry string) (dir string) {
+	dir = filepath.Join(f.t.TempDir(), "killed")
+	f.on = func(now string) error {
+		if now == entry {
+			testkit.Must(f.t, os.CopyFS(dir, os.DirFS(f.dir)))
+		}
+		return nil
+	}
+	return dir
 }
 
 func (f *fake) wantDiary(want string) {

@@ -41,6 +41,8 @@ type journal struct {
 	hasLoad bool
 	// manifestChanges counts the times that a target was found to be new or different.
 	manifestChanges int
+	// isManifestStale is set if run.json has to be saved at the end.
+	isManifestStale bool
 }
 
 func (s *Setup) openJournal(opts rundir.Options) (j *journal, err error) {
@@ -99,7 +101,10 @@ func (j *journal) reopen(opts rundir.Options) (err error) {
 		_ = j.writer.Close()
 		return err
 	}
-	j.manifest.Targets = j.reader.Found()
+	// A killed run's events may have targets that its run.json lacks.
+	found := j.reader.Found()
+	j.isManifestStale = len(found) > len(j.manifest.Targets)
+	j.manifest.Targets = found
 	j.hasLoad = true
 	j.resumeSalt = rundir.NewSalt()
 	// Times go on from where they were, even if the wall clock has been set back.
@@ -172,6 +177,7 @@ func (j *journal) saveFound(name string, found rundir.Target) error {
 	}
 	j.manifestChanges++
 	if j.manifestChanges > promptSaves {
+		j.isManifestStale = true
 		return nil
 	}
 	return j.writer.SaveManifest(j.manifest)
@@ -179,7 +185,7 @@ func (j *journal) saveFound(name string, found rundir.Target) error {
 
 func (j *journal) close() error {
 	var saveErr error
-	if j.manifestChanges > promptSaves {
+	if j.isManifestStale {
 		saveErr = j.writer.SaveManifest(j.manifest)
 	}
 	return cmp.Or(j.writer.Close(), saveErr)

@@ -208,12 +208,20 @@ func TestEveryTargetOfALargeRunIsInItsManifest(t *testing.T) {
 		for i := range promptSaves + 2 {
 			yaml += fmt.Sprintf("- name: t%d\n", i)
 		}
+		killed := f.killAt("load t0")
 		_, err := f.run(t.Context(), yaml)
 		testkit.Must(t, err)
-		manifest, err := rundir.ReadManifest(f.dir)
-		testkit.Must(t, err)
-		if len(manifest.Targets) != promptSaves+2 {
-			t.Errorf("run.json has %d targets, want %d", len(manifest.Targets), promptSaves+2)
+		wantAll := func() {
+			manifest, err := rundir.ReadManifest(f.dir)
+			testkit.Must(t, err)
+			if len(manifest.Targets) != promptSaves+2 {
+				t.Errorf("%s has %d targets, want %d", f.dir, len(manifest.Targets), promptSaves+2)
+			}
 		}
+		wantAll()
+		f.dir = killed
+		_, err = f.resume()
+		testkit.Must(t, err)
+		wantAll()
 	})
 }

@@ -93,14 +93,7 @@ func TestAFailedCleanUpIsTriedAgainOnResuming(t *testing.T) {
 
 func TestAKilledRunsCleanUpsComeFirstOnResuming(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fake) {
-		// A copy of the files, taken in the middle, is what a kill would leave.
-		killed := filepath.Join(t.TempDir(), "killed")
-		f.on = func(entry string) error {
-			if entry == "enter 2" {
-				testkit.Must(t, os.CopyFS(killed, os.DirFS(f.dir)))
-			}
-			return nil
-		}
+		killed := f.killAt("enter 2")
 		_, err := f.run(t.Context(), everyHook)
 		testkit.Must(t, err)
 		f.dir = killed

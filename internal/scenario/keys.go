@@ -55,6 +55,15 @@ const (
 	// A spelledOut key is shown as it was parsed, so that 1-4 reads 1,2,4.
 	spelledOut
 
+	// Keys that have one of these three in common exclude each other.
+
+	// A setsLoad key says how much load a level has.
+	setsLoad
+	// A choosesShape key asks for a load shape other than the closed loop.
+	choosesShape
+	// A givesPrompts key says what the prompts are.
+	givesPrompts
+
 	// The rest say how little a key matters. One with none of them is part of the
 	// workload, so runs that differ in it are unlike.
 
@@ -79,10 +88,19 @@ func (k key) isSwitch() bool { return k.arg == "" }
 // in earlier layers, so that --duration can override a file's requests.
 var rivals = [][]Key{
 	{"requests", "duration"},
-	{"concurrency", "rate", "trace"},
-	{"wave", "rate", "trace"},
-	{"input_tokens", "prompt", "dataset", "trace"},
+	keysWith(setsLoad),
+	keysWith(choosesShape),
+	keysWith(givesPrompts),
 	{"sessions", "session_bytes"},
+}
+
+func keysWith(t trait) (names []Key) {
+	for _, k := range allKeys {
+		if k.is(t) {
+			names = append(names, k.name)
+		}
+	}
+	return names
 }
 
 // keys returns every key, bound to the given settings.

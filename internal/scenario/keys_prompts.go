@@ -12,7 +12,7 @@ func promptKeys(p *Prompts) []key {
 			help: "whole prompt lengths to sweep: 30k, uniform(1k,8k), normal(4k,500), lognormal(4k,2k) " +
 				"(default 1k)",
 			bind:   each(&p.Input, units.SplitList, parseLengths),
-			traits: list | spelledOut,
+			traits: list | spelledOut | givesPrompts,
 		},
 		{
 			name:   "output_tokens",
@@ -26,7 +26,7 @@ func promptKeys(p *Prompts) []key {
 			arg:    "TEXT",
 			help:   "the same literal prompt every time",
 			bind:   to(&p.Prompt, literal),
-			traits: freeText,
+			traits: freeText | givesPrompts,
 		},
 		{
 			name: "prefix_tokens",
@@ -46,7 +46,7 @@ func promptKeys(p *Prompts) []key {
 			arg:    "FILE",
 			help:   "replay a Mooncake, Azure or BurstGPT trace",
 			bind:   to(&p.Trace, text),
-			traits: path | givesLengths,
+			traits: path | givesLengths | givesPrompts | setsLoad | choosesShape,
 		},
 		{
 			name: "speed",
@@ -73,7 +73,7 @@ func promptKeys(p *Prompts) []key {
 			arg:    "FILE",
 			help:   "take prompts from ShareGPT, JSONL or plain text",
 			bind:   to(&p.Dataset, text),
-			traits: path | givesLengths,
+			traits: path | givesLengths | givesPrompts,
 		},
 		{
 			name: "verbatim",

@@ -58,7 +58,7 @@ func (t *Target) GapShape() float64 {
 // a dataset entry's, lose to the user's own.
 func (t *Target) Extra(more map[string]json.RawMessage) json.RawMessage {
 	fields := map[string]json.RawMessage{}
-	if t.Usage != UsageOff {
+	if t.Usage != UsageOff && t.Route.AskForUsage != nil {
 		maps.Copy(fields, t.Route.AskForUsage(t.Usage == UsageContinuous))
 	}
 	maps.Copy(fields, more)

@@ -8,9 +8,8 @@ import (
 )
 
 var datasetKind = kind{
-	Usage:    scenario.Usage{ChosenBy: "dataset", Uses: []scenario.Key{"verbatim"}, Refuses: sharingKeys},
-	askedFor: func(t *scenario.Target) bool { return t.Dataset != "" },
-	open:     openDataset,
+	Usage: scenario.Usage{ChosenBy: "dataset", Uses: []scenario.Key{"verbatim"}, Refuses: sharingKeys},
+	open:  openDataset,
 }
 
 // dataset sends the prompts of a file, over and over.

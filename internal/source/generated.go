@@ -9,8 +9,7 @@ import (
 )
 
 var generatedKind = kind{
-	Usage:    scenario.Usage{ChosenBy: "input_tokens"},
-	askedFor: func(*scenario.Target) bool { return true },
+	Usage: scenario.Usage{ChosenBy: "input_tokens"},
 	open: func(b base) (Source, error) {
 		return &generated{b}, b.checkFit(b.settings.ContextLimit)
 	},

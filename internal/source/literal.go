@@ -13,8 +13,7 @@ import (
 )
 
 var literalKind = kind{
-	Usage:    scenario.Usage{ChosenBy: "prompt", Refuses: sharingKeys},
-	askedFor: func(t *scenario.Target) bool { return t.Prompt != "" },
+	Usage: scenario.Usage{ChosenBy: "prompt", Refuses: sharingKeys},
 	open: func(b base) (Source, error) {
 		return &literal{b}, b.checkFit(b.settings.ContextLimit)
 	},

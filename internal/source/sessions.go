@@ -14,9 +14,6 @@ import (
 	"loadgen/pkg/workload"
 )
 
-// sharingKeys ask for generated prompts that share text, which a file or a literal prompt cannot.
-var sharingKeys = []scenario.Key{"sessions", "session_bytes", "session_set", "prefix_tokens"}
-
 var sessionsKind = kind{
 	Usage: scenario.Usage{
 		ChosenBy: "sessions",

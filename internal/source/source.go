@@ -15,10 +15,13 @@ import (
 // kinds lists every kind of source. A target has the first that it asks for.
 var kinds = []kind{traceKind, datasetKind, literalKind, sessionsKind, prefixKind, generatedKind}
 
+// sharingKeys ask for generated prompts that share text, which a file or a literal prompt cannot.
+var sharingKeys = []scenario.Key{"sessions", "session_bytes", "session_set", "prefix_tokens"}
+
 // A kind is one way to get prompts.
 type kind struct {
 	scenario.Usage
-	// askedFor reports whether the settings ask for this kind.
+	// askedFor, if set, reports whether the settings ask for this kind. Otherwise they do by giving ChosenBy.
 	askedFor func(t *scenario.Target) bool
 	// check, if set, states what the kind needs of the settings, beyond its Usage.
 	check func(r scenario.Rules)
@@ -92,11 +95,18 @@ type Stock struct {
 
 func kindOf(t *scenario.Target) kind {
 	for _, k := range kinds {
-		if k.askedFor(t) {
+		if k.isAskedFor(t) {
 			return k
 		}
 	}
 	return generatedKind
+}
+
+func (k kind) isAskedFor(t *scenario.Target) bool {
+	if k.askedFor != nil {
+		return k.askedFor(t)
+	}
+	return t.Has(k.ChosenBy)
 }
 
 // Check notes the settings that do not suit the target's source.

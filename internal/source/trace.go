@@ -17,8 +17,7 @@ var traceKind = kind{
 		Uses:     []scenario.Key{"trace_window", "overlong"},
 		Refuses:  append([]scenario.Key{"turns"}, sharingKeys...),
 	},
-	askedFor: func(t *scenario.Target) bool { return t.Trace != "" },
-	open:     openTrace,
+	open: openTrace,
 }
 
 // trace makes prompts with the lengths and the shared prefixes of a recording, and gives their times.
