@@ -186,7 +186,10 @@ type history struct {
 }
 
 func newHistory(t *Tally) history {
-	h := history{span: Window{Start: math.MaxInt64}}
+	h := history{
+		replies: make([]*sample, 0, t.counts.OK+t.loop.warmups),
+		span:    Window{Start: math.MaxInt64},
+	}
 	for s := range t.all() {
 		h.span.Start = min(h.span.Start, s.sent)
 		h.span.End = max(h.span.End, s.lastChunk())
@@ -229,7 +232,8 @@ func (h history) overall() *pace {
 // ending on, each request was sent while another still had long to wait for its
 // first token, and little decoding was left after the last first token.
 func (h history) alwaysQueued() bool {
-	bySend := slices.SortedFunc(slices.Values(h.replies), func(a, b *sample) int { return cmp.Compare(a.sent, b.sent) })
+	bySend := slices.Clone(h.replies)
+	slices.SortFunc(bySend, func(a, b *sample) int { return cmp.Compare(a.sent, b.sent) })
 	margin := h.meanGap() / 2
 	var busyUntil time.Duration
 	for _, s := range bySend {
