@@ -5,6 +5,9 @@ BIN ?= bin/loadgen
 VERSION ?= $(shell git describe --always --dirty --abbrev=12 2>/dev/null)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X loadgen/internal/support/version.commit=$(VERSION)'
 COMPLETE := CGO_ENABLED=0 go run -trimpath ./cmd/loadgen completion
+TEST := go test -short -timeout 20m -v $(TESTFLAGS)
+# Of the verbose output, only failures, skips and logged figures are shown.
+BRIEF = grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS|.*\[rapid\] OK)'
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 SERVERS ?= llama vllm lmcache
 
@@ -16,11 +19,10 @@ build:
 demo: build
 	$(BIN) demo $(ARGS)
 
-# One package at a time, since a starved client rightly calls its level invalid.
-# Of the verbose output, only failures, skips and logged figures are shown.
+# The packages that send real load go one at a time, since a starved client rightly calls its level invalid.
 test:
-	go test -short -p 1 -timeout 20m -v $(TESTFLAGS) ./... | \
-	  grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS|.*\[rapid\] OK)'
+	$(TEST) ./internal/... | $(BRIEF)
+	$(TEST) -p 1 $$(go list ./... | grep -v /internal/) | $(BRIEF)
 
 # The README's commands and the built-in scenarios, which mostly wait for the simulator.
 test-examples:
