@@ -252,7 +252,7 @@ func TestClientHealth(t *testing.T) {
 			scenario: "rate: 5",
 			warnings: codes(analysis.Queued),
 			records: serial(20, func(_ int, r *metrics.Record) {
-				r.Due = r.Due - 40*ms
+				r.Due -= 40 * ms
 				r.Queue = 40 * ms
 			}),
 		},
