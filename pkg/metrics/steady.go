@@ -41,6 +41,8 @@ type pace struct {
 	tokensPerRequest float64
 	// steady is false if the loop was too short to show that the rate is its steady one.
 	steady bool
+	// first and cycle say which cycles it was taken from. Cycle is 0 for the whole level.
+	first, cycle int
 }
 
 // matches reports whether two rates are the pace's own, to within the noise of any measurement.
@@ -95,8 +97,6 @@ type part struct {
 	first, last int
 	// witness is the last ending that shows the pattern, which may be in the drain.
 	witness int
-	// queued is set if prefill never ran out of work.
-	queued bool
 }
 
 func (l *loop) measure(h history) *pace {
@@ -106,8 +106,8 @@ func (l *loop) measure(h history) *pace {
 		return h.overall()
 	}
 	// The warm-up and each slot's first request are best left out.
-	warm := part{first: max(l.warmups, l.slots) - 1, last: last, witness: last, queued: h.alwaysQueued()}
-	if warm.queued {
+	warm := part{first: max(l.warmups, l.slots) - 1, last: last, witness: last}
+	if h.queued {
 		// Nobody behind a request in a queue changes its time, so the drain shows the pattern too.
 		warm.witness = len(h.replies) - 1
 	}
@@ -117,6 +117,9 @@ func (l *loop) measure(h history) *pace {
 	}
 	// A warm-up that ran at another speed must not count, even if the rest is too short to be sure of.
 	cycle, repeats := h.period(longest, warm.first, warm.witness)
+	if longer.first == warm.first && longer.cycle == cycle {
+		return longer // it did not have to reach back
+	}
 	tolerance := agreement
 	if !repeats {
 		tolerance = h.blur(warm)
@@ -131,7 +134,7 @@ func (l *loop) measure(h history) *pace {
 
 // blur returns how far, as a share, the pace of a part may be off because its cycles have no sharp edges.
 func (h history) blur(p part) float64 {
-	if !p.queued {
+	if !h.queued {
 		return 2 * agreement
 	}
 	return 2*agreement + float64(h.largestBurst()-1)/float64(p.last-p.first)
@@ -155,7 +158,7 @@ func (h history) reachingBack(p part, longest int) *pace {
 	// Chunked prefill ends its steps in the middle of prompts, which blurs a cycle's
 	// edges by a step. The whole level has no such edges, and a server with a queue
 	// works as fast in the ramp and the drain.
-	if p.queued && !repeats && gap*float64(p.last-first) <= float64(h.largestBurst()) {
+	if h.queued && !repeats && gap*float64(p.last-first) <= float64(h.largestBurst()) {
 		whole.steady = true
 		return whole
 	}
@@ -183,6 +186,8 @@ type history struct {
 	others []*sample
 	// span runs from the first send to the last chunk, failures included.
 	span Window
+	// queued is set if prefill never ran out of work.
+	queued bool
 }
 
 func newHistory(t *Tally) history {
@@ -199,6 +204,8 @@ func newHistory(t *Tally) history {
 			h.others = append(h.others, s)
 		}
 	}
+	slices.SortFunc(h.replies, func(a, b *sample) int { return cmp.Compare(a.sent, b.sent) })
+	h.queued = h.alwaysQueued()
 	slices.SortFunc(h.replies, func(a, b *sample) int {
 		return cmp.Or(cmp.Compare(a.lastChunk(), b.lastChunk()), cmp.Compare(a.sent, b.sent))
 	})
@@ -230,14 +237,17 @@ func (h history) overall() *pace {
 
 // alwaysQueued reports whether prefill never ran out of work: from the first
 // ending on, each request was sent while another still had long to wait for its
-// first token, and little decoding was left after the last first token.
+// first token, and little decoding was left after the last first token. The replies
+// must still be in the order of sending.
 func (h history) alwaysQueued() bool {
-	bySend := slices.Clone(h.replies)
-	slices.SortFunc(bySend, func(a, b *sample) int { return cmp.Compare(a.sent, b.sent) })
+	firstEnd := h.span.End
+	for _, s := range h.replies {
+		firstEnd = min(firstEnd, s.lastChunk())
+	}
 	margin := h.meanGap() / 2
 	var busyUntil time.Duration
-	for _, s := range bySend {
-		if s.sent >= h.end(0) && s.sent+margin > busyUntil {
+	for _, s := range h.replies {
+		if s.sent >= firstEnd && s.sent+margin > busyUntil {
 			return false
 		}
 		busyUntil = max(busyUntil, s.firstChunk())
@@ -314,5 +324,10 @@ func (h history) over(first, last, cycle int) *pace {
 		return nil
 	}
 	requests := float64(cycle * (last - first - cycle + 1))
-	return &pace{requestsPerSecond: requests / covered[last], tokensPerRequest: tokens / weights}
+	return &pace{
+		requestsPerSecond: requests / covered[last],
+		tokensPerRequest:  tokens / weights,
+		first:             first,
+		cycle:             cycle,
+	}
 }
