@@ -37,18 +37,22 @@ func newFamily(mark string, leader int) *family {
 }
 
 // stop returns once every member has ended.
-func (f *family) stop() error {
-	f.signal(syscall.SIGTERM)
+func (f *family) stop() error { return terminate(serverGrace, f.signal) }
+
+// terminate sends SIGTERM, and SIGKILL after the grace, until no process is left.
+// The function that it is given signals them and returns their ids. Signal 0 only looks.
+func terminate(grace time.Duration, signal func(syscall.Signal) (pids []int)) error {
+	signal(syscall.SIGTERM)
 	began := time.Now()
 	for {
-		left := f.signal(0)
+		left := signal(0)
 		switch waited := time.Since(began); {
 		case len(left) == 0:
 			return nil
-		case waited > serverGrace+killLimit:
+		case waited > grace+killLimit:
 			return fmt.Errorf("processes %v outlive SIGKILL; they may belong to another user, or wait for a device", left)
-		case waited > serverGrace:
-			f.signal(syscall.SIGKILL)
+		case waited > grace:
+			signal(syscall.SIGKILL)
 		}
 		time.Sleep(20 * time.Millisecond)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/prometheus/procfs"
 )
@@ -33,24 +32,13 @@ func (r *Runner) StopOrphans(owner string, count int) error {
 // StopOrphanHooks ends any hook that was running when an earlier process of the
 // run was killed, and still is. It needs /proc, and finds none without it.
 func (r *Runner) StopOrphanHooks(run string) error {
-	signal := syscall.SIGTERM
-	began := time.Now()
-	for {
-		left := runningHooks(run)
-		switch waited := time.Since(began); {
-		case len(left) == 0:
-			return nil
-		case waited > hookGrace+killLimit:
-			return fmt.Errorf("the hooks with the process ids %v outlive SIGKILL", left)
-		case waited > hookGrace:
-			signal = syscall.SIGKILL
-		}
-		for _, pid := range left {
+	return terminate(hookGrace, func(signal syscall.Signal) []int {
+		pids := runningHooks(run)
+		for _, pid := range pids {
 			_ = syscall.Kill(-pid, signal)
 		}
-		signal = 0 // one SIGTERM is enough
-		time.Sleep(20 * time.Millisecond)
-	}
+		return pids
+	})
 }
 
 func runningHooks(run string) (pids []int) {
