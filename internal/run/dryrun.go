@@ -73,15 +73,15 @@ func (d *dryRun) describeTarget(ctx context.Context, t *target) error {
 	} else {
 		d.add(1, "context: not known; --context-limit gives it")
 	}
-	lines, err := t.source.Describe(limit)
+	lines, err := t.class().Source.Describe(limit)
 	if err != nil {
 		return err
 	}
 	for _, line := range lines {
 		d.add(1, "%s", line)
 	}
-	if settings.SLO.String() != "" {
-		d.add(1, "SLO: %s for %s of requests", settings.SLO, units.Percent(settings.Attainment))
+	if slo := t.class().SLO; slo.String() != "" {
+		d.add(1, "SLO: %s for %s of requests", slo, units.Percent(settings.Attainment))
 	}
 	if settings.Expect != "" {
 		d.add(1, "expected cache state: %s", settings.Expect)
@@ -108,7 +108,7 @@ func (d *dryRun) describeServers(ctx context.Context, t *target) error {
 			d.add(1, "server: %v", err)
 		default:
 			t.found.Servers = append(t.found.Servers, answer)
-			d.add(1, "server: %s, model %s, %s API", endpoint, answer.Model, t.Settings.Route.Name)
+			d.add(1, "server: %s, model %s, %s API", endpoint, answer.Model, t.class().Route.Name)
 		}
 	}
 	return nil
@@ -141,7 +141,7 @@ func (d *dryRun) describeGroup(group plan.Group) {
 		d.addCommand(1, command)
 	}
 	for _, t := range group.InOrder() {
-		if stock := d.targets[t.Index].source.Stock(); stock.Requests > 0 {
+		if stock := d.targets[t.Index].class().Source.Stock(); stock.Requests > 0 {
 			d.add(1, "%s: populate %s, then wait for stores to settle", t.Name, stock.What)
 		}
 	}

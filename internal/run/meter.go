@@ -71,7 +71,7 @@ func (m *meter) measure(ctx context.Context, t *target, cell plan.Cell) (err err
 		}
 	}
 	c := &measurement{Cell: cell, target: t}
-	c.jobs, err = t.source.Jobs(source.Order{
+	c.jobs, err = t.class().Source.Jobs(source.Order{
 		Name:   c.id() + m.journal.resumeSalt,
 		Seed:   m.seed(c.Name),
 		Input:  c.Level.Input,

@@ -13,7 +13,7 @@ import (
 
 // populate puts the source's stock in the target's caches, and waits until it has been stored.
 func (m *meter) populate(ctx context.Context, t *target, round int) error {
-	stock := t.source.Stock()
+	stock := t.class().Source.Stock()
 	if stock.Requests == 0 || !m.shards.Leads() {
 		return nil
 	}

@@ -149,7 +149,7 @@ func (r *runner) reach(ctx context.Context, t *target, round int) error {
 	if err := r.journal.saveFound(t.Name, t.found); err != nil {
 		return err
 	}
-	return t.source.Prepare(&t.found)
+	return t.class().Source.Prepare(&t.found)
 }
 
 func (r *runner) runCells(ctx context.Context, group plan.Group) error {

@@ -151,11 +151,12 @@ func (s *Setup) openTargets() (problems []error) {
 			problems = append(problems, allowFiles(s.Shard.Share(mostConnections(settings))))
 		}
 		t.found.System, err = hardware.Resolve(settings.Hardware)
+		var prompts source.Source
 		if err == nil {
-			t.source, err = opener.Open(settings, t.found.System)
+			prompts, err = opener.Open(settings, t.found.System)
 		}
 		problems = append(problems, err)
-		sources = append(sources, t.source)
+		sources = append(sources, prompts)
 	}
 	if slices.Contains(sources, nil) {
 		return problems

@@ -6,7 +6,6 @@ import (
 
 	"loadgen/internal/plan"
 	"loadgen/internal/rundir"
-	"loadgen/internal/source"
 	"loadgen/internal/support/exit"
 )
 
@@ -15,13 +14,15 @@ type target struct {
 	*plan.Target
 	// isAlone is set if the scenario has no other, so that messages need not name it.
 	isAlone bool
-	source  source.Source
 	servers servers
 
 	// found is complete once the target has been reached. Only the leader has collectors.
 	found      rundir.Target
 	collectors collectors
 }
+
+// class returns the target's only class of traffic.
+func (t *target) class() *plan.Class { return t.Classes[0] }
 
 // named says which target an error is about.
 func (t *target) named(err error) error {
@@ -64,7 +65,7 @@ func (t *target) learn(ctx context.Context, answers []rundir.Server, earlier *ru
 		t.found.Calibration = earlier.Calibration
 		t.found.Sessions = earlier.Sessions
 	}
-	return t.source.Learn(ctx, t.servers, &t.found)
+	return t.class().Source.Learn(ctx, t.servers, &t.found)
 }
 
 func (t *target) describeServer() string {
@@ -85,7 +86,7 @@ func (t *target) describeServer() string {
 // label names one of the target's cells for the person watching.
 func (t *target) label(c plan.Cell, rounds int) string {
 	label := c.Level.String()
-	if len(t.source.Inputs()) > 1 || len(t.Settings.Output) > 1 {
+	if len(t.class().Source.Inputs()) > 1 || len(t.Settings.Output) > 1 {
 		label += " (" + c.Level.Lengths() + ")"
 	}
 	if c.Confirm {
