@@ -99,6 +99,8 @@ func (f *formatFlag) Set(text string) (err error) {
 // warn prints the doubts, below whatever went to standard output.
 func (a app) warn(doubts []page.Doubt) {
 	for _, d := range doubts {
-		a.console.Printf("%s: %s: %s", strings.ToLower(d.Kind()), d.Where, d.Text)
+		if !a.console.HasWarned(d.Text) {
+			a.console.Printf("%s: %s: %s", strings.ToLower(d.Kind()), d.Where, d.Text)
+		}
 	}
 }

@@ -11,12 +11,20 @@ import (
 	"loadgen/internal/support/units"
 )
 
-// The warnings about a whole run. The runner gives the last two, and saves them with it.
+// The warnings about a whole run that its files show.
 const (
 	DamagedLog    Code = "damaged_log"
 	SkippedLevels Code = "skipped_levels"
-	StaleServer   Code = "stale_server"
-	CleanupFailed Code = "cleanup_failed"
+)
+
+// The warnings that are given while a run is set up or under way, and saved with it.
+const (
+	StaleServer    Code = "stale_server"
+	CleanupFailed  Code = "cleanup_failed"
+	OtherModel     Code = "other_model"
+	IgnoredSetting Code = "ignored_setting"
+	IgnoredInput   Code = "ignored_input"
+	AmbiguousInput Code = "ambiguous_input"
 )
 
 // Run returns the run as far as it has been read. Only the levels that have

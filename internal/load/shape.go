@@ -68,6 +68,8 @@ type Traffic struct {
 	Pass int
 	// Distinct is how many jobs can go before one repeats a stored prompt, or 0 if that is no concern.
 	Distinct int
+	// Turns is the most requests that a job has, or 0 if each has --turns.
+	Turns int
 	// Fragile is set if a warm-up's prompts would disturb the cache that is being measured.
 	Fragile bool
 	// Sharded is set if several processes send the load.

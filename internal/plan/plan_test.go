@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/plan"
 	"loadgen/internal/rundir"
 	"loadgen/internal/source"
@@ -20,7 +21,10 @@ func planOf(t *testing.T, yaml, args string) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	opener := source.Opener{Warnf: t.Logf}
+	opener := source.Opener{
+		Warnf:  func(_ analysis.Code, format string, args ...any) { t.Logf(format, args...) },
+		Printf: t.Logf,
+	}
 	var sources []source.Source
 	for _, target := range s.Targets {
 		prompts, err := opener.Open(target, rundir.System{})

@@ -35,6 +35,7 @@ func (s *Setup) Run(ctx context.Context, lastResort io.Writer) (Result, error) {
 		journal.writer.Discard()
 		return Result{}, err
 	}
+	s.warnings.saveTo(journal)
 	r := s.newRunner(journal, shards, abort)
 	err = r.run(ctx)
 	if err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {

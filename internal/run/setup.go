@@ -36,6 +36,7 @@ type Setup struct {
 
 	world    world
 	console  *console.Console
+	warnings *warnings
 	manifest *rundir.Manifest
 	judging  compare.Options
 	plan     *plan.Plan
@@ -50,7 +51,7 @@ func New(in *scenario.Input, con *console.Console) (*Setup, error) {
 }
 
 func newSetup(in *scenario.Input, con *console.Console, w world) (s *Setup, err error) {
-	s = &Setup{world: w, console: con}
+	s = &Setup{world: w, console: con, warnings: &warnings{console: con}}
 	if dir := in.ResumeDir(); dir != "" {
 		err = s.resolveResumed(in, dir)
 	} else {
@@ -135,9 +136,10 @@ func (s *Setup) openBaseline() (err error) {
 // openTargets reads every target's files and variables, and makes the plan. It does not connect.
 func (s *Setup) openTargets() (problems []error) {
 	opener := &source.Opener{
-		Salt:  func() string { return s.manifest.Salt },
-		Seed:  s.Scenario.Seed,
-		Warnf: s.console.Warnf,
+		Salt:   func() string { return s.manifest.Salt },
+		Seed:   s.Scenario.Seed,
+		Warnf:  s.warnings.add,
+		Printf: s.console.Printf,
 	}
 	var sources []source.Source
 	for _, settings := range s.Scenario.Targets {

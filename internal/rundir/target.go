@@ -37,6 +37,8 @@ type Server struct {
 	ContextLimit int    `json:"context_limit,omitempty"`
 	Software     string `json:"software,omitempty"`
 	Version      string `json:"version,omitempty"`
+	// ClaimsNewHits is set if it reported a probe as cached that it had never been sent.
+	ClaimsNewHits bool `json:"claims_new_hits,omitempty"`
 	// TimeScale is set only by the simulator: how much faster than life it runs.
 	TimeScale float64 `json:"time_scale,omitempty"`
 }

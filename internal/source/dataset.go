@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source/traffic"
 )
@@ -34,7 +35,8 @@ func openDataset(b base) (Source, error) {
 	}
 	b.opener.warnOfSkipped(t.Dataset, file.Skipped)
 	if file.Cut {
-		b.opener.Warnf("%s: only its first %d entries are used, which fill the limit of 128 MiB", t.Dataset, file.Len())
+		b.opener.Warnf(analysis.IgnoredInput,
+			"%s: only its first %d entries are used, which fill the limit of 128 MiB", t.Dataset, file.Len())
 	}
 	return &dataset{b, file}, b.checkFit(t.ContextLimit)
 }

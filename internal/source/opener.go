@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source/traffic"
@@ -19,8 +20,10 @@ type Opener struct {
 	// Salt returns the run's salt. A shard knows it only once it has met the others.
 	Salt func() string
 	// Seed is the run's.
-	Seed  uint64
-	Warnf func(format string, args ...any)
+	Seed uint64
+	// Warnf gives a warning that is saved with the run. Printf only tells the person watching.
+	Warnf  func(code analysis.Code, format string, args ...any)
+	Printf func(format string, args ...any)
 
 	traces   cache[string, *traffic.Trace]
 	datasets cache[datasetKey, *traffic.Dataset]
@@ -65,6 +68,6 @@ func (o *Opener) warnOfSkipped(path string, skips traffic.Skips) {
 		parts = append(parts, fmt.Sprintf("%s (%s)", units.Plural(skips[reason], "row"), reason))
 	}
 	if len(parts) > 0 {
-		o.Warnf("%s: skipped %s", path, strings.Join(parts, ", "))
+		o.Warnf(analysis.IgnoredInput, "%s: skipped %s", path, strings.Join(parts, ", "))
 	}
 }

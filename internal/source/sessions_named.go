@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/lengths"
@@ -71,7 +72,8 @@ func (s *sessions) useNamedSet(found *rundir.Target) (err error) {
 	}
 	*found.Sessions = s.named.SessionSet
 	if s.named.Model != model {
-		s.opener.Warnf("session set %s was made for %q, not %q; its prompts may not have the asked length",
+		s.opener.Warnf(analysis.OtherModel,
+			"session set %s was made for %q, not %q; its prompts may not have the asked length",
 			name, s.named.Model, model)
 	}
 	return nil

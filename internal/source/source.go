@@ -73,6 +73,8 @@ type Jobs struct {
 	Measured workload.Source
 	// Warmup is nil if the warm-up has to use up the first of Measured.
 	Warmup workload.Source
+	// Turns returns how many requests a job has, of either kind. If it is nil, each has --turns.
+	Turns func(index int) int
 	// Times and Count are set if the jobs come with their own times, and have an end.
 	Times load.Times
 	Count int

@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source/traffic"
@@ -85,7 +86,7 @@ func (t *trace) Prepare(found *rundir.Target) error {
 		}
 		t.counts[output] = stats.Requests
 		if stats.Overlong > 0 {
-			t.opener.Warnf("%s: %s above the context of %d (--overlong %s)",
+			t.opener.Warnf(analysis.IgnoredInput, "%s: %s above the context of %d (--overlong %s)",
 				t.file.Path, units.Plural(stats.Overlong, "row"), t.contextLimit, t.settings.Overlong)
 		}
 	}

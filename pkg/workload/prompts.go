@@ -98,6 +98,8 @@ func (p Prompts) Source() Source {
 
 // A Turn is what the user adds to a conversation, and how long a reply it asks for.
 type Turn struct {
+	// ToolResults answer the tool calls of the reply before, in order, and come before Messages.
+	ToolResults  []stream.Text
 	Messages     []stream.Message
 	OutputTokens int
 }

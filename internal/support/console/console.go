@@ -58,6 +58,13 @@ func (c *Console) Warnf(format string, args ...any) {
 	}
 }
 
+// HasWarned reports whether Warnf has printed this very text.
+func (c *Console) HasWarned(text string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.warnings[text]
+}
+
 // draw replaces the current line. An empty line removes the bar.
 func (c *Console) draw(line string) {
 	text := []rune(safe.Line(line))
