@@ -33,6 +33,8 @@ func (t *Target) TimeScale() float64 {
 type Server struct {
 	URL   string `json:"url"`
 	Model string `json:"model"`
+	// Models are the names that it lists, or the first MaxModels of them. It is empty if it lists one at most.
+	Models []string `json:"models,omitempty"`
 	// ContextLimit is 0 if it is not known.
 	ContextLimit int    `json:"context_limit,omitempty"`
 	Software     string `json:"software,omitempty"`
@@ -42,6 +44,9 @@ type Server struct {
 	// TimeScale is set only by the simulator: how much faster than life it runs.
 	TimeScale float64 `json:"time_scale,omitempty"`
 }
+
+// MaxModels is how many of a server's model names are kept.
+const MaxModels = 1000
 
 // Simulator is the Software of the built-in simulator.
 const Simulator = "loadgen-sim"

@@ -44,6 +44,7 @@ func (p prober) describe(ctx context.Context) (s rundir.Server, listed bool, err
 		return s, true, err
 	}
 	s.Model = cmp.Or(s.Model, model.Get("id").Str)
+	s.Models = p.savedNames(models)
 	s.Software = p.shortText(model.Get("owned_by"))
 	for _, field := range contextFields {
 		s.ContextLimit = cmp.Or(s.ContextLimit, max(int(model.Get(field).Int()), 0))
@@ -59,6 +60,22 @@ func (p prober) describe(ctx context.Context) (s rundir.Server, listed bool, err
 
 func (p prober) shortText(value gjson.Result) string {
 	return safe.Clip(p.console.Secrets.Hide(value.Str), 100)
+}
+
+// savedNames returns the listed names that are fit to save, or nil if only one is listed.
+func (p prober) savedNames(models []gjson.Result) (names []string) {
+	const longestName = 256
+	if len(models) < 2 {
+		return nil
+	}
+	for _, model := range models {
+		name := model.Get("id").Str
+		isFit := name != "" && len(name) <= longestName && p.console.Secrets.Hide(name) == name
+		if isFit && len(names) < rundir.MaxModels {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // chooseModel refuses a name that is not listed, because some servers would
