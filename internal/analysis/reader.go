@@ -72,7 +72,7 @@ func Open(dir string, opts Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved, err := manifest.Scenario.Open()
+	saved, err := manifest.OpenScenario()
 	if err != nil {
 		return nil, exit.Errorf(exit.BadInput, "%s: %w", dir, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"loadgen/internal/load"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source"
+	"loadgen/internal/support/exit"
 	"loadgen/internal/support/lengths"
 )
 
@@ -61,24 +62,46 @@ func checkGate(s *scenario.Scenario, g gate.Gate, found *scenario.Mistakes) {
 		found.Add("--gate %q tests a change, which needs a second target or --baseline DIR", g.Text)
 		return
 	}
-	baseline := cmp.Or(s.Baseline, s.Targets[0].Name)
 	selected := slices.ContainsFunc(s.Targets, func(t *scenario.Target) bool {
-		// The baseline has no change of its own.
-		return (!g.Relative || t.Name != baseline) && selectsAny(g.Selector, t)
+		inputs := lengths.Names(t.Input)
+		if t.SessionSet != "" && !t.Given("input_tokens") {
+			// The set has not been read yet, so it may have any length. CheckGates looks again.
+			inputs = []string{g.Selector.Settings["input_tokens"]}
+		}
+		return selectsAny(s, g, t, inputs)
 	})
 	if !selected {
-		found.Add("--gate %q selects no level of this run; check its target and load", g.Text)
+		found.Add(selectsNothing, g.Text)
 	}
 }
 
-func selectsAny(selector gate.Selector, t *scenario.Target) bool {
+const selectsNothing = "--gate %q selects no level of this run; check its target and load"
+
+// CheckGates refuses a gate that selects none of the lengths that the sources really have.
+func (p *Plan) CheckGates(s *scenario.Scenario, gates []gate.Gate) error {
+	for _, g := range gates {
+		selected := slices.ContainsFunc(p.Targets, func(t *Target) bool {
+			return selectsAny(s, g, t.Settings, t.Classes[0].Source.Inputs())
+		})
+		if !selected {
+			return exit.Errorf(exit.BadInput, selectsNothing, g.Text)
+		}
+	}
+	return nil
+}
+
+func selectsAny(s *scenario.Scenario, g gate.Gate, t *scenario.Target, inputs []string) bool {
+	if g.Relative && t.Name == cmp.Or(s.Baseline, s.Targets[0].Name) {
+		return false // the baseline has no change of its own
+	}
+	selector := g.Selector
 	if countLevels(t) > scenario.MaxLevels {
 		return true // that is a mistake already, and they are too many to list
 	}
 	if t.Search != "" {
 		selector = selector.AtAnyLoad() // the loads that it will try are not known yet
 	}
-	return slices.ContainsFunc(Levels(t, lengths.Names(t.Input)), func(l load.Level) bool {
+	return slices.ContainsFunc(Levels(t, inputs), func(l load.Level) bool {
 		return selector.Selects(t.Name, l.Key())
 	})
 }

@@ -54,6 +54,7 @@ type step func(ctx context.Context, c *measurement, inner func() error) error
 func (m *meter) steps() []step {
 	return []step{
 		m.withJournal,
+		m.withSameFiles,
 		m.withEvidence,
 		m.withShards,
 		m.withConnections,

@@ -146,6 +146,7 @@ func (r *runner) reach(ctx context.Context, t *target, round int) error {
 	if err := shard.Share(ctx, r.shards, fmt.Sprintf("%s/%d found", t.Name, round), &t.found); err != nil {
 		return err
 	}
+	r.journal.noteCreatedFiles(t)
 	if err := r.journal.saveFound(t.Name, t.found); err != nil {
 		return err
 	}
@@ -167,7 +168,12 @@ func (r *runner) runCell(ctx context.Context, c plan.Cell) error {
 		return nil
 	}
 	t := r.targets[c.Target.Index]
-	err := r.scopes.betweenHooks(ctx, levelScope(c), func() error { return r.meter.measure(ctx, t, c) })
+	err := r.scopes.betweenHooks(ctx, levelScope(c), func() error {
+		if err := t.class().Source.CheckFiles(); err != nil {
+			return err
+		}
+		return r.meter.measure(ctx, t, c)
+	})
 	if err != nil {
 		return t.named(err)
 	}

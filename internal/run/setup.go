@@ -16,7 +16,6 @@ import (
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/analysis/gate"
-	"loadgen/internal/analysis/hardware"
 	"loadgen/internal/plan"
 	"loadgen/internal/run/shard"
 	"loadgen/internal/rundir"
@@ -89,6 +88,7 @@ func (s *Setup) resolveNew(in *scenario.Input) (err error) {
 		Version:  version.String(),
 		Salt:     rundir.NewSalt(),
 		Scenario: s.Scenario.Save(secrets),
+		Resolved: map[string]*scenario.Resolved{},
 		Targets:  map[string]*rundir.Target{},
 	}
 	if hasCommands(s.Scenario) {
@@ -105,7 +105,7 @@ func (s *Setup) resolveResumed(in *scenario.Input, dir string) (err error) {
 	if s.manifest.Shards > 0 {
 		return exit.Errorf(exit.BadInput, "--resume cannot be sharded, and %s was; start a new run", dir)
 	}
-	s.Scenario, err = in.Resume(s.manifest.Scenario, &s.console.Secrets, plan.Check)
+	s.Scenario, err = in.Resume(s.manifest.Scenario, s.manifest.Resolved, &s.console.Secrets, plan.Check)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,10 @@ func (s *Setup) openBaseline() (err error) {
 	if err != nil {
 		return exit.Errorf(exit.BadInput, "--baseline is neither a target nor a run: %w", err)
 	}
-	return nil
+	if s.Scenario.Resume == "" {
+		s.manifest.BaselineSalt = s.judging.Base.Manifest.Salt
+	}
+	return s.manifest.CheckBaseline(s.judging.Base.Manifest)
 }
 
 // openTargets reads every target's files and variables, and makes the plan. It does not connect.
@@ -141,6 +144,7 @@ func (s *Setup) openTargets() (problems []error) {
 		Warnf:  s.warnings.add,
 		Printf: s.console.Printf,
 	}
+	configs := modelConfigs{}
 	var sources []source.Source
 	for _, settings := range s.Scenario.Targets {
 		t := &target{isAlone: len(s.Scenario.Targets) == 1}
@@ -152,7 +156,7 @@ func (s *Setup) openTargets() (problems []error) {
 		if !s.Scenario.DryRun {
 			problems = append(problems, allowFiles(s.Shard.Share(mostConnections(settings))))
 		}
-		t.found.System, err = hardware.Resolve(settings.Hardware)
+		t.found.System, err = configs.system(settings.Hardware)
 		var prompts source.Source
 		if err == nil {
 			prompts, err = opener.Open(settings, t.found.System)
@@ -167,8 +171,9 @@ func (s *Setup) openTargets() (problems []error) {
 	s.plan = planned
 	for i, t := range s.targets {
 		t.Target = planned.Targets[i]
+		problems = append(problems, s.noteResolved(t, configs))
 	}
-	return append(problems, err)
+	return append(problems, err, planned.CheckGates(s.Scenario, s.judging.Gates))
 }
 
 // joinOnce joins errors, and gives one that several targets have only once.

@@ -22,8 +22,11 @@ type Manifest struct {
 	// Salt makes the run's prompts new, and so also identifies the run.
 	Salt     string         `json:"salt"`
 	Scenario scenario.Saved `json:"scenario"`
-	// BaselineDir is the run that relative gates measure from, if not a target.
-	BaselineDir string `json:"baseline_dir,omitempty"`
+	// Resolved has an entry for each target, unless the run is older than this field.
+	Resolved map[string]*scenario.Resolved `json:"resolved,omitempty"`
+	// BaselineDir is the run that relative gates measure from, if not a target, and BaselineSalt identifies it.
+	BaselineDir  string `json:"baseline_dir,omitempty"`
+	BaselineSalt string `json:"baseline_salt,omitempty"`
 	// WorkDir is where the run's commands run, if it has any.
 	WorkDir string `json:"work_dir,omitempty"`
 	// Shards is 0 for a run of one process. Shard is whose folder this is.
@@ -32,6 +35,21 @@ type Manifest struct {
 	// Targets has an entry for each target that has been reached. In a run that
 	// was killed it may lack the last few, which the events have.
 	Targets map[string]*Target `json:"targets"`
+}
+
+// OpenScenario returns the run's scenario, with what its settings came to.
+func (m *Manifest) OpenScenario() (*scenario.Scenario, error) {
+	return m.Scenario.OpenResolved(m.Resolved)
+}
+
+// CheckBaseline fails if the run in BaselineDir is not the one that was there when this run began.
+func (m *Manifest) CheckBaseline(found *Manifest) error {
+	if m.BaselineSalt == "" || m.BaselineSalt == found.Salt {
+		return nil
+	}
+	return exit.Errorf(exit.BadInput,
+		"the baseline %s has been replaced by another run since this one began; put it back, or use loadgen compare",
+		m.BaselineDir)
 }
 
 // NewSalt returns a salt that no other run or session set has.

@@ -3,6 +3,7 @@ package rundir
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,6 +32,13 @@ type NamedSet struct {
 	Model string   `json:"model"`
 	// PopulatedBy is the salt of the run that populated it, if one has.
 	PopulatedBy string `json:"populated_by,omitempty"`
+}
+
+// Digest identifies the set by all that its sessions depend on, which leaves out who has populated it.
+func (s *NamedSet) Digest() textfile.Digest {
+	v := s.Vocabulary
+	return textfile.DigestOf(fmt.Appendf(nil, "%d %q %d %d %q %q %v %d",
+		s.Generator, s.Salt, s.Seed, s.Count, s.Input, v.Pieces, v.TokensPerPiece, v.Overhead))
 }
 
 // SetPath returns the file of a named set.

@@ -15,23 +15,47 @@ type Difference struct {
 }
 
 // Differences lists the settings, addresses and labels aside, in which two
-// targets differ.
+// targets differ. Where both are of runs that saved it, what a setting came to
+// counts in place of what was typed.
 func Differences(base, candidate *Target) (all []Difference) {
 	for _, k := range allKeys {
 		if k.is(incidental | unsaved | comparedElsewhere) {
 			continue
 		}
-		a := base.comparable(k)
-		b := candidate.comparable(k)
-		if k.canonical(a) != k.canonical(b) {
-			all = append(all, Difference{Key: k.name, Base: k.show(a), Candidate: k.show(b), Workload: !k.is(setup)})
+		if a, b, differ := k.compare(base, candidate); differ {
+			all = append(all, Difference{Key: k.name, Base: a, Candidate: b, Workload: k.isWorkload()})
 		}
 	}
 	return all
 }
 
-// comparable returns a key's values without secrets. A file is known by its
-// name, since nightly jobs run in changing folders.
+// compare returns a key's value in each of two targets, for people, and whether they differ.
+func (k key) compare(base, candidate *Target) (inBase, inCandidate string, differ bool) {
+	a := base.comparable(k)
+	b := candidate.comparable(k)
+	if base.resolved != nil && candidate.resolved != nil {
+		a = base.resolved.valueOr(k.name, a)
+		b = candidate.resolved.valueOr(k.name, b)
+	}
+	baseDigest := base.digest(k.name)
+	candidateDigest := candidate.digest(k.name)
+	if baseDigest == "" || candidateDigest == "" {
+		return k.show(a), k.show(b), k.canonical(a) != k.canonical(b)
+	}
+	inBase = k.show(a) + "@" + baseDigest.Short()
+	inCandidate = k.show(b) + "@" + candidateDigest.Short()
+	return inBase, inCandidate, baseDigest != candidateDigest
+}
+
+func (r *Resolved) valueOr(name Key, typed []string) []string {
+	if text, found := r.Values[name]; found {
+		return []string{text}
+	}
+	return typed
+}
+
+// comparable returns a key's values without secrets. A file goes by its
+// name alone, since nightly jobs run in changing folders.
 func (t *Target) comparable(k key) (texts []string) {
 	for _, text := range t.withImplied(k, t.values[k.name].texts) {
 		if k.is(path) {

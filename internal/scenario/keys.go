@@ -82,6 +82,8 @@ const (
 
 func (k key) is(t trait) bool { return k.traits&t != 0 }
 
+func (k key) isWorkload() bool { return !k.is(setup | incidental | unsaved) }
+
 func (k key) isSwitch() bool { return k.arg == "" }
 
 // rivals are sets of keys that exclude each other. Setting one clears the others

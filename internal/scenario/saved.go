@@ -161,8 +161,11 @@ func (s Saved) Open() (*Scenario, error) {
 
 // Resume returns a saved scenario with the input put over it. The input may
 // supply the secrets again, and change only what does not alter a measurement.
-func (in *Input) Resume(saved Saved, secrets *safe.Secrets, checks ...Check) (*Scenario, error) {
-	before, err := saved.Open()
+// A file whose content is in resolved may have moved: Target.CheckResumed holds it to that.
+func (in *Input) Resume(
+	saved Saved, resolved map[string]*Resolved, secrets *safe.Secrets, checks ...Check,
+) (*Scenario, error) {
+	before, err := saved.OpenResolved(resolved)
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +192,8 @@ func (in *Input) checkResumed(k key, old, now *Target, secrets *safe.Secrets) {
 			k.name.Flag())
 		return
 	}
-	if k.is(incidental | unsaved) {
+	hasMovableFile := k.is(path) && old.digest(k.name) != "" && now.Given(k.name)
+	if k.is(incidental|unsaved) || hasMovableFile {
 		return
 	}
 	was := old.withImplied(k, old.values[k.name].texts)

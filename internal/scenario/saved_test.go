@@ -180,7 +180,7 @@ func TestResume(t *testing.T) {
 		},
 	} {
 		saved, _ := throughJSON(t, mustResolve(t, c.file, split(c.args)...))
-		_, err := read(t, c.fileAgain, split(c.argsAgain+" --resume dir")...).Resume(saved, new(safe.Secrets))
+		_, err := read(t, c.fileAgain, split(c.argsAgain+" --resume dir")...).Resume(saved, nil, new(safe.Secrets))
 		if c.want != "" {
 			wantMistake(t, fmt.Sprint(c), err, c.want)
 		} else if err != nil {

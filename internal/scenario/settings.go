@@ -61,6 +61,8 @@ type Target struct {
 	values layer
 	// implied holds the defaults that follow from those values.
 	implied layer
+	// resolved is set only for a saved run that has it.
+	resolved *Resolved
 }
 
 // Server says where requests go and what they carry.

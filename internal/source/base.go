@@ -21,6 +21,7 @@ type base struct {
 	system   rundir.System
 	// inputs starts as the settings' lengths. A source may take them from elsewhere.
 	inputs []lengths.Distribution
+	pinned []pinnedFile
 
 	// manner is how requests are sent, and holds the corpus. Prepare sets it.
 	manner workload.Prompts

@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source/traffic"
+	"loadgen/internal/support/textfile"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/workload"
 )
@@ -28,6 +29,7 @@ type Opener struct {
 	traces   cache[string, *traffic.Trace]
 	datasets cache[datasetKey, *traffic.Dataset]
 	corpora  cache[string, *workload.Corpus]
+	pins     cache[string, *textfile.Pin]
 	// newSets holds the size of each named set that a target is going to create.
 	newSets cache[string, *rundir.NamedSet]
 }

@@ -44,23 +44,31 @@ type sessions struct {
 func openSessions(b base) (Source, error) {
 	t := b.settings
 	s := &sessions{generated: generated{b}, count: t.Sessions}
-	if t.SessionBytes > 0 {
-		least, most := t.Input[0].Bounds()
-		bytesEach := b.system.KVBytesPerToken * float64(least+most) / 2
-		count := math.Ceil(float64(t.SessionBytes) / bytesEach)
-		if count > scenario.MaxSessions {
-			return nil, exit.Errorf(exit.BadInput,
-				"--session-bytes makes %.0f sessions, above the limit of %d; lower it or raise --input-tokens",
-				count, scenario.MaxSessions)
-		}
-		s.count = int(count)
-	}
+	settle := s.countBytes
 	if t.SessionSet != "" {
-		if err := s.adoptNamedSet(); err != nil {
-			return nil, err
-		}
+		settle = s.adoptNamedSet
+	}
+	if err := settle(); err != nil {
+		return nil, err
 	}
 	return s, s.checkFit(t.ContextLimit)
+}
+
+// countBytes sets the count from --session-bytes, if that is given. The lengths must be settled.
+func (s *sessions) countBytes() error {
+	if s.settings.SessionBytes == 0 {
+		return nil
+	}
+	least, most := s.inputs[0].Bounds()
+	bytesEach := s.system.KVBytesPerToken * float64(least+most) / 2
+	count := math.Ceil(float64(s.settings.SessionBytes) / bytesEach)
+	if count > scenario.MaxSessions {
+		return exit.Errorf(exit.BadInput,
+			"--session-bytes makes %.0f sessions, above the limit of %d; lower it or raise --input-tokens",
+			count, scenario.MaxSessions)
+	}
+	s.count = int(count)
+	return nil
 }
 
 func (s *sessions) Traffic() load.Traffic {

@@ -37,6 +37,9 @@ func (s *sessions) adoptNamedSet() (err error) {
 			s.inputs = append(s.inputs, input)
 		}
 	}
+	if err := s.countBytes(); err != nil {
+		return err
+	}
 	notInSet := func(input string) bool { return !slices.Contains(set.Input, input) }
 	if s.count > set.Count || slices.ContainsFunc(s.Inputs(), notInSet) {
 		return exit.Errorf(exit.BadInput,
@@ -49,6 +52,9 @@ func (s *sessions) adoptNamedSet() (err error) {
 
 // planNamedSet returns the size of the set that this target would create.
 func (s *sessions) planNamedSet() (*rundir.NamedSet, error) {
+	if err := s.countBytes(); err != nil {
+		return nil, err
+	}
 	if s.count == 0 {
 		return nil, exit.Errorf(exit.BadInput,
 			"--session-set: there is no %s; add --sessions to create it", rundir.SetPath(s.settings.SessionSet))

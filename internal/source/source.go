@@ -36,6 +36,9 @@ type Source interface {
 	Inputs() []string
 	// Traffic returns what the load's shape needs to know of the prompts.
 	Traffic() load.Traffic
+	// Resolved returns the content of the source's files, and the settings that they decided.
+	// It has a file that Learn creates only from then on.
+	Resolved() scenario.Resolved
 	// Describe returns the lines of a dry run, or an error if requests would not fit
 	// the model's context. A limit of 0 is not known.
 	Describe(contextLimit int) ([]string, error)
@@ -46,6 +49,8 @@ type Source interface {
 	Prepare(found *rundir.Target) error
 	// Stock returns what has to be in the server's cache before the load.
 	Stock() Stock
+	// CheckFiles fails if a file that Jobs reads is no longer what it was.
+	CheckFiles() error
 	// Jobs returns the jobs of one cell.
 	Jobs(o Order) (Jobs, error)
 }

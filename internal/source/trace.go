@@ -43,6 +43,9 @@ func openTrace(b base) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := b.pin("trace", t.Trace); err != nil {
+		return nil, err
+	}
 	b.opener.warnOfSkipped(t.Trace, file.Skipped)
 	return &trace{base: b, file: file}, b.checkFit(t.ContextLimit)
 }

@@ -14,6 +14,7 @@ import (
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/lengths"
 	"loadgen/internal/support/safe"
+	"loadgen/internal/support/textfile"
 	"loadgen/pkg/metrics"
 )
 
@@ -52,7 +53,8 @@ func NewRunBuilderIn(t testing.TB, dir, yaml string) *RunBuilder {
 		Targets:  map[string]*rundir.Target{},
 	}
 	for _, target := range s.Targets {
-		system, err := hardware.Resolve(target.Hardware)
+		config, _ := textfile.Read(target.ModelConfig, hardware.MaxConfigBytes) // most scenarios name none
+		system, err := hardware.Resolve(target.Hardware, config)
 		Must(t, err)
 		m.Targets[target.Name] = &rundir.Target{Servers: []rundir.Server{{Model: "m"}}, System: system}
 	}

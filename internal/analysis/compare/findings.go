@@ -44,6 +44,10 @@ func Saved(run *analysis.Run, scoring analysis.Options) (Options, error) {
 		opts.Base, err = analysis.Load(dir, scoring)
 		if err != nil {
 			opts.Missing = fmt.Sprintf("the baseline cannot be read: %v", err)
+		} else if err := run.Manifest.CheckBaseline(opts.Base.Manifest); err != nil {
+			opts.Base = nil
+			opts.Missing = err.Error()
+			run.Warnings = append(run.Warnings, analysis.Note{Code: analysis.IgnoredInput, Message: opts.Missing})
 		}
 	}
 	return opts, nil

@@ -11,7 +11,6 @@ import (
 
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
-	"loadgen/internal/support/textfile"
 )
 
 // A config is the part of a Hugging Face config.json that sets a model's size.
@@ -65,14 +64,11 @@ type quantization struct {
 // ungated lists the model types whose feed-forward layer has two matrices, not three.
 var ungated = []string{"gpt_neox", "opt", "phi", "starcoder2", "falcon", "nemotron"}
 
-const maxConfigBytes = 16 << 20
+// MaxConfigBytes is the size limit of a config.json.
+const MaxConfigBytes = 16 << 20
 
-// readConfig returns the sizes of the model that a config.json describes. A precision, if given, beats the file's.
-func readConfig(path string, precision scenario.Precision) (rundir.Model, error) {
-	data, err := textfile.Read(path, maxConfigBytes)
-	if err != nil {
-		return rundir.Model{}, err
-	}
+// parseConfig returns the sizes of the model that a config.json describes. A precision, if given, beats the file's.
+func parseConfig(path string, data []byte, precision scenario.Precision) (rundir.Model, error) {
 	var c config
 	if err := json.Unmarshal(data, &c); err != nil {
 		return rundir.Model{}, explainJSON(path, data, err)

@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
+	"loadgen/internal/support/textfile"
 )
 
 // The members of each model's config.json that set its size.
@@ -32,9 +33,15 @@ func writeConfig(t *testing.T, members string) string {
 	return path
 }
 
+// resolve reads the config as a run does.
+func resolve(h scenario.Hardware) (rundir.System, error) {
+	config, _ := textfile.Read(h.ModelConfig, MaxConfigBytes) // most cases name none
+	return Resolve(h, config)
+}
+
 func mustResolve(t *testing.T, h scenario.Hardware) rundir.System {
 	t.Helper()
-	s, err := Resolve(h)
+	s, err := resolve(h)
 	if err != nil {
 		t.Fatalf("Resolve(%+v): %v", h, err)
 	}
@@ -134,7 +141,7 @@ func TestBrokenConfigs(t *testing.T) {
 		},
 	} {
 		path := writeConfig(t, c.members)
-		_, err := Resolve(scenario.Hardware{ModelConfig: path})
+		_, err := resolve(scenario.Hardware{ModelConfig: path})
 		if exit.CodeOf(err) != exit.BadInput || strings.TrimPrefix(err.Error(), "--model-config: "+path) != c.want {
 			t.Errorf("%s: got %v, want bad input with %s", c.members, err, c.want)
 		}

@@ -33,9 +33,10 @@ var presets = map[string]preset{
 	"mi325x":    {1307, 2615, 6000},
 }
 
-// Resolve reads the model's config, then applies the GPU's preset and the plain numbers.
-func Resolve(h scenario.Hardware) (rundir.System, error) {
-	model, err := resolveModel(h)
+// Resolve parses the model's config, then applies the GPU's preset and the plain numbers.
+// Config is the text of the file that h names, if it names one.
+func Resolve(h scenario.Hardware, config []byte) (rundir.System, error) {
+	model, err := resolveModel(h, config)
 	if err != nil {
 		return rundir.System{}, exit.With(exit.BadInput, err)
 	}
@@ -43,9 +44,9 @@ func Resolve(h scenario.Hardware) (rundir.System, error) {
 	return system, exit.With(exit.BadInput, err)
 }
 
-func resolveModel(h scenario.Hardware) (m rundir.Model, err error) {
+func resolveModel(h scenario.Hardware, config []byte) (m rundir.Model, err error) {
 	if h.ModelConfig != "" {
-		m, err = readConfig(h.ModelConfig, h.Precision)
+		m, err = parseConfig(h.ModelConfig, config, h.Precision)
 		if err != nil {
 			return m, fmt.Errorf("--model-config: %w", err)
 		}

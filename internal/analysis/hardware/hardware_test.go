@@ -59,7 +59,7 @@ func TestResolveMistakes(t *testing.T) {
 		"MFU and MBU need the model too; give --model-config or --params": {GPU: "h100"},
 		"--active-params needs --params that are at least as many":        {ActiveParams: 1e9},
 	} {
-		if _, err := Resolve(h); exit.CodeOf(err) != exit.BadInput || !strings.HasPrefix(err.Error(), want) {
+		if _, err := resolve(h); exit.CodeOf(err) != exit.BadInput || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%+v: got %v, want bad input with %s", h, err, want)
 		}
 	}

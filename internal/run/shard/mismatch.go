@@ -12,8 +12,8 @@ import (
 
 // Mismatch says how a shard's plan differs from the leader's, or returns nil.
 func Mismatch(leader, own *rundir.Manifest, index int) error {
-	want, leaderErr := leader.Scenario.Open()
-	got, ownErr := own.Scenario.Open()
+	want, leaderErr := leader.OpenScenario()
+	got, ownErr := own.OpenScenario()
 	switch {
 	case leaderErr != nil || ownErr != nil:
 		return exit.With(exit.BadInput, errors.Join(leaderErr, ownErr))
@@ -52,5 +52,5 @@ func targetMismatch(index int, got, want *scenario.Target) error {
 
 func differs[T any](index int, what string, got, want T) error {
 	return exit.Errorf(exit.BadInput,
-		"shard %d has %s %v, but shard 0 has %v; give every shard the same loadgen and flags", index, what, got, want)
+		"shard %d has %s %v, but shard 0 has %v; give every shard the same loadgen, flags and files", index, what, got, want)
 }

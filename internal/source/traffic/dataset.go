@@ -28,6 +28,7 @@ type Dataset struct {
 	Path    string
 	Format  string
 	Skipped Skips
+	Digest  textfile.Digest
 	// Cut is set if the file goes on past the limit of 128 MiB of prompts.
 	Cut bool
 
@@ -56,7 +57,7 @@ func (d *Dataset) Len() int { return len(d.entries) }
 
 // OpenDataset reads a dataset, keeping at most the given turns of each conversation.
 func OpenDataset(path string, turns int) (*Dataset, error) {
-	file, err := textfile.Open(path)
+	file, err := textfile.OpenDigested(path)
 	if err != nil {
 		return nil, exit.With(exit.BadInput, err)
 	}
@@ -73,6 +74,7 @@ func OpenDataset(path string, turns int) (*Dataset, error) {
 	if err != nil {
 		return nil, inFile(path, err)
 	}
+	d.Digest = file.Digest()
 	return d, nil
 }
 

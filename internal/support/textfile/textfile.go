@@ -30,6 +30,9 @@ const sniffBytes = 64 << 10
 type File struct {
 	*bufio.Reader
 	file io.Closer
+	// text is what the Reader buffers. It passes through the digester, if there is one.
+	text     io.Reader
+	digester *digester
 }
 
 // BuiltInPrefix starts the name of a sample file inside the binary.
@@ -53,7 +56,7 @@ func Open(path string) (*File, error) {
 		_ = file.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &File{Reader: bufio.NewReaderSize(text, sniffBytes), file: file}, nil
+	return &File{Reader: bufio.NewReaderSize(text, sniffBytes), file: file, text: text}, nil
 }
 
 // Close closes the file.

@@ -1,0 +1,59 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"loadgen/internal/analysis/hardware"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/textfile"
+)
+
+// modelConfigs holds the text of each --model-config by its path. Each is read once, since it may be a pipe.
+type modelConfigs map[string][]byte
+
+// system returns the model and the GPUs that a target's settings describe.
+func (m modelConfigs) system(h scenario.Hardware) (rundir.System, error) {
+	if _, isRead := m[h.ModelConfig]; !isRead && h.ModelConfig != "" {
+		text, err := textfile.Read(h.ModelConfig, hardware.MaxConfigBytes)
+		if err != nil {
+			return rundir.System{}, exit.With(exit.BadInput, fmt.Errorf("--model-config: %w", err))
+		}
+		m[h.ModelConfig] = text
+	}
+	return hardware.Resolve(h, m[h.ModelConfig])
+}
+
+// noteResolved puts what a target's settings came to in a new run's manifest. A resumed run is held to it.
+func (s *Setup) noteResolved(t *target, configs modelConfigs) error {
+	now := t.class().Source.Resolved()
+	if path := t.Settings.ModelConfig; path != "" {
+		now.SetDigest("model_config", textfile.DigestOf(configs[path]))
+	}
+	if s.Scenario.Resume != "" {
+		return t.Settings.CheckResumed(s.manifest.Resolved[t.Name], &now)
+	}
+	s.manifest.Resolved[t.Name] = &now
+	return nil
+}
+
+// noteCreatedFiles adds the digests of the files that a target's source has made, such as a new session set.
+func (j *journal) noteCreatedFiles(t *target) {
+	saved := j.manifest.Resolved[t.Name]
+	if saved == nil {
+		return
+	}
+	for name, digest := range t.class().Source.Resolved().Digests {
+		saved.SetDigest(name, digest)
+	}
+}
+
+// withSameFiles does not let a cell end whose file changed under it, since resuming would then keep it.
+func (m *meter) withSameFiles(_ context.Context, c *measurement, inner func() error) error {
+	if err := inner(); err != nil {
+		return err
+	}
+	return c.target.class().Source.CheckFiles()
+}
