@@ -56,7 +56,7 @@ func (m *meter) sendStock(
 		r.Cell = name
 		r.Phase = metrics.Populate
 		if r.Status == metrics.Status(stream.Empty) {
-			// The one token that was asked for need not be text.
+			// The few tokens that were asked for need not be text.
 			r.Status = metrics.OK
 			r.Error = ""
 		}

@@ -74,6 +74,9 @@ func (t *target) describeServer() string {
 	if limit := t.found.ContextLimit(); limit > 0 {
 		text += fmt.Sprintf(", context %d", limit)
 	}
+	if least := t.found.LeastOutput(); least > 1 {
+		text += fmt.Sprintf(", replies of at least %d tokens", least)
+	}
 	if first.TimeScale > 0 {
 		text += " (simulated)"
 	}

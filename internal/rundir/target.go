@@ -21,6 +21,15 @@ func (t *Target) ContextLimit() int {
 	return smallest
 }
 
+// LeastOutput returns the fewest output tokens that all of the target's servers answer with.
+func (t *Target) LeastOutput() int {
+	least := 1
+	for _, s := range t.Servers {
+		least = max(least, s.LeastOutput)
+	}
+	return least
+}
+
 // TimeScale returns how much faster than life a simulated target ran, or 0 for a real one.
 func (t *Target) TimeScale() float64 {
 	if len(t.Servers) == 0 {
@@ -39,6 +48,8 @@ type Server struct {
 	ContextLimit int    `json:"context_limit,omitempty"`
 	Software     string `json:"software,omitempty"`
 	Version      string `json:"version,omitempty"`
+	// LeastOutput is the fewest output tokens that it answers with, or 0 if one will do.
+	LeastOutput int `json:"least_output,omitempty"`
 	// ClaimsNewHits is set if it reported a probe as cached that it had never been sent.
 	ClaimsNewHits bool `json:"claims_new_hits,omitempty"`
 	// TimeScale is set only by the simulator: how much faster than life it runs.

@@ -51,7 +51,7 @@ func secretFrom(variable string, namedBy scenario.Key) (string, error) {
 
 // tlsOf returns how to check a target's certificate.
 func tlsOf(t *scenario.Target) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: t.Insecure}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: t.Insecure, NextProtos: []string{alpnHTTP1}}
 	if t.CACert == "" {
 		return config, nil
 	}

@@ -3,114 +3,134 @@ package server
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 
+	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/safe"
 	"loadgen/pkg/stream"
 	"loadgen/pkg/workload"
 )
 
-// send asks for one token, and reports whether the server accepted the request.
-func (p prober) send(ctx context.Context, prompts workload.Prompts, text string) (stream.Result, bool) {
-	req := prompts.Script(workload.Step{}, UserTurn(text, 1))("").Request
-	req.ID = "probe-" + strings.ToLower(rand.Text()[:12])
-	result := p.stream.Send(ctx, req)
-	return result, result.Status == stream.OK || result.Status == stream.Empty
+// A form is all of a probe but its text.
+type form struct {
+	// settings is a copy, so that other settings can be tried.
+	settings scenario.Target
+	model    string
+	output   int
 }
 
-// generate asks for one token and returns the prompt's length, or 0 if the
-// server does not say.
-func (p prober) generate(ctx context.Context, model, text string) (int, error) {
-	result, ok := p.send(ctx, Manner(p.settings, model), text)
-	if ok {
-		return result.Usage.PromptTokens, nil
+// formFor returns the form that the settings ask for, with the shortest reply that the server is known to give.
+func (p *prober) formFor(d description) form {
+	return form{settings: *p.settings, model: d.Model, output: max(d.LeastOutput, 1)}
+}
+
+func (f form) withOutput(tokens int) form {
+	f.output = tokens
+	return f
+}
+
+func (p *prober) send(ctx context.Context, f form, text string) stream.Result {
+	req := Manner(&f.settings, f.model).Script(workload.Step{}, UserTurn(text, f.output))("").Request
+	req.ID = "probe-" + randomName()
+	if f.settings.Route == p.settings.Route {
+		return p.stream.Send(ctx, req)
 	}
-	words := safe.Line(safe.Clip(p.console.Secrets.Hide(result.Error), 500))
-	err := fmt.Errorf("a one-token request to %s failed (%s): %s", p.endpoint, result.Status, words)
-	switch code := result.HTTPStatus; {
+	options := p.options
+	options.URL = p.endpoint.Route(f.settings.Route)
+	client, err := stream.NewClient(options)
+	if err != nil {
+		return stream.Result{Status: stream.ClientError, Error: err.Error()}
+	}
+	defer func() { _ = client.Close() }()
+	return client.Send(ctx, req)
+}
+
+func randomName() string { return strings.ToLower(rand.Text()[:12]) }
+
+// promptTokens returns the length that a ready server reports for a prompt, or 0 if it does not say.
+func (p *prober) promptTokens(ctx context.Context, model, text string) (int, error) {
+	d := p.found
+	d.Model = model
+	result := p.send(ctx, p.formFor(d), text)
+	if !isAccepted(result) {
+		return 0, p.explain(d, result)
+	}
+	return result.Usage.PromptTokens, nil
+}
+
+// isAccepted allows an empty reply, since the few tokens that a probe asks for need not be text.
+func isAccepted(r stream.Result) bool { return r.Status == stream.OK || r.Status == stream.Empty }
+
+// isFirmRefusal reports whether the same request would surely fail again.
+func isFirmRefusal(r stream.Result) bool { return r.HTTPStatus/100 == 4 && !isBesideThePoint(r) }
+
+// isBesideThePoint reports whether a failure says nothing about what was in the request.
+func isBesideThePoint(r stream.Result) bool {
+	switch r.HTTPStatus {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusGatewayTimeout:
+		return true
+	}
+	switch r.Status {
+	case stream.ConnectError, stream.Timeout, stream.Cancelled, stream.ClientError:
+		return true
+	default:
+		return false
+	}
+}
+
+// isUnavailable reports whether a server, or the gateway in front of it, says that it is not up.
+func isUnavailable(r stream.Result) bool {
+	return r.HTTPStatus == http.StatusBadGateway || r.HTTPStatus == http.StatusServiceUnavailable
+}
+
+func (p *prober) failure(r stream.Result) error {
+	words := safe.Line(safe.Clip(p.console.Secrets.Hide(r.Error), 500))
+	return fmt.Errorf("a short request to %s failed (%s): %s", p.endpoint, r.Status, words)
+}
+
+// explain returns the error for a probe whose failure no other setting is known to mend.
+func (p *prober) explain(d description, r stream.Result) error {
+	err := p.failure(r)
+	if d.isUnlisted {
+		err = fmt.Errorf("%w\n%s", err, p.noSuchModel(d))
+	}
+	routeRemedy := ""
+	if remedy := p.settings.Route.Remedy; remedy != nil {
+		routeRemedy = remedy(r.Error)
+	}
+	switch code := r.HTTPStatus; {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return 0, fmt.Errorf("%w\nput the right key in %s, or use --api-key-env or --header-env",
+		return fmt.Errorf("%w\nput the right key in %s, or use --api-key-env or --header-env",
 			err, p.settings.KeyVariable())
-	case code == 0 || code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout:
-		return 0, notReadyError{err}
+	case wantsOtherProtocol(code):
+		return fmt.Errorf("%w\n%s", err, http2Remedy)
+	case code == http.StatusUnsupportedMediaType:
+		return fmt.Errorf("%w\nit takes no JSON, so it may be a gRPC port; %s", err, http2Remedy)
 	case code/100 == 3:
-		return 0, fmt.Errorf("%w\nredirects are not followed; put the final address in --url", err)
+		return fmt.Errorf("%w\nredirects are not followed; put the final address in --url", err)
+	case code == 0 || isBesideThePoint(r) || isUnavailable(r):
+		return notReadyError{err}
+	case d.isUnlisted:
+		return exit.With(exit.BadInput, err)
+	case code >= http.StatusInternalServerError:
+		return notReadyError{err}
+	case routeRemedy != "":
+		return exit.Errorf(exit.BadInput, "%w\n%s", err, routeRemedy)
+	case d.Model == unnamedModel && p.settings.Model == "" && len(d.list) > 0:
+		return fmt.Errorf("%w\npick a model with --model: %s", err, p.showNames(d.list))
+	case d.Model == unnamedModel && p.settings.Model == "":
+		return fmt.Errorf("%w\nthe server lists no model; name one with --model, and check --url", err)
+	case code == http.StatusOK:
+		return notReadyError{err}
+	case len(d.list) > 0:
+		return fmt.Errorf("%w\ncheck --url, --api and --model; the server lists %s", err, p.showNames(d.list))
 	}
-	if remedy := p.refusedField(ctx, model, result.Error); remedy != "" {
-		return 0, exit.Errorf(exit.BadInput, "%w\n%s", err, remedy)
-	}
-	switch {
-	case model == unnamedModel && p.settings.Model == "":
-		return 0, fmt.Errorf("%w\nthe server lists no model; name one with --model, and check --url", err)
-	case result.HTTPStatus == http.StatusOK:
-		return 0, notReadyError{err}
-	}
-	return 0, fmt.Errorf("%w\ncheck --url, --api and --model", err)
+	return fmt.Errorf("%w\ncheck --url, --api and --model", err)
 }
 
-// optionalFields are what a strict server may refuse, and how to drop each.
-var optionalFields = []struct{ name, remedy string }{
-	{"ignore_eos", "add --ignore-eos=false (replies may then end early)"},
-	{"continuous_usage_stats", "use --usage final"},
-	{"stream_options", "add --usage off (token counts are then estimates)"},
-	{"temperature", "leave out --temperature"},
-}
-
-// refusedField says how to drop the field that the server objects to: the one
-// that it names, or else the one without which a request succeeds.
-func (p prober) refusedField(ctx context.Context, model, refusal string) string {
-	if remedy := p.namedField(refusal); remedy != "" {
-		return remedy
-	}
-	prompts := Manner(p.settings, model)
-	sent := p.sentFields()
-	for _, field := range optionalFields {
-		if sent[field.name] == nil {
-			continue
-		}
-		delete(sent, field.name)
-		prompts.Template.Extra, _ = json.Marshal(sent)
-		if _, ok := p.send(ctx, prompts, uniqueText()); ok {
-			return "the server refuses " + field.name + "; " + field.remedy
-		}
-	}
-	return ""
-}
-
-func (p prober) sentFields() (fields map[string]json.RawMessage) {
-	_ = json.Unmarshal(p.settings.Extra(nil), &fields) // it is an object
-	return fields
-}
-
-// namedField says how to drop what the server's words name, or returns "".
-func (p prober) namedField(refusal string) string {
-	t := p.settings
-	var remedies []string
-	for _, field := range optionalFields {
-		// A field may be nested inside another, so it is looked for in the text.
-		if strings.Contains(refusal, field.name) && strings.Contains(string(t.Extra(nil)), `"`+field.name+`"`) {
-			remedies = append(remedies, "the server refuses "+field.name+"; "+field.remedy)
-		}
-	}
-	sent := p.sentFields()
-	for name := range t.ExtraBody {
-		if sent[name] != nil && strings.Contains(refusal, name) {
-			remedies = append(remedies, "the server refuses "+name+"; take it out of --extra-body")
-		}
-	}
-	switch {
-	case len(remedies) > 0:
-		return strings.Join(remedies, "\n")
-	case strings.Contains(refusal, "max_completion_tokens") && t.MaxCompletionTokens:
-		return "the server refuses max_completion_tokens; leave out --max-completion-tokens"
-	case strings.Contains(refusal, "max_completion_tokens"):
-		return "the server wants max_completion_tokens; add --max-completion-tokens"
-	case t.Route.Remedy != nil:
-		return t.Route.Remedy(refusal)
-	}
-	return ""
+func (p *prober) noSuchModel(d description) string {
+	return fmt.Sprintf("--model: %s has no model %q; it lists %s", p.endpoint, d.Model, p.showNames(d.list))
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"time"
 
@@ -22,6 +23,15 @@ type prober struct {
 	web      *Web
 	stream   *stream.Client
 	console  *console.Console
+	// options are those of stream.
+	options stream.Options
+
+	// found is set once the server is ready.
+	found description
+	// failures counts the first probes that have failed.
+	failures int
+	// lastInquiry is when an inquiry last found nothing that the server accepts.
+	lastInquiry time.Time
 }
 
 const (
@@ -40,7 +50,7 @@ func isNotReady(err error) bool {
 	return notReady
 }
 
-func (p prober) ready(ctx context.Context) (rundir.Server, error) {
+func (p *prober) ready(ctx context.Context) (rundir.Server, error) {
 	wait := p.settings.Wait
 	deadline := time.Now().Add(wait)
 	var lastTold time.Time
@@ -64,45 +74,42 @@ func (p prober) ready(ctx context.Context) (rundir.Server, error) {
 	}
 }
 
-// tryOnce reads the model list, and then asks for one token within the limit.
-func (p prober) tryOnce(ctx context.Context, limit time.Duration) (server rundir.Server, reachable bool, err error) {
-	server, listed, err := p.describe(ctx)
+// tryOnce reads the model list, and then asks for a reply within the limit.
+func (p *prober) tryOnce(ctx context.Context, limit time.Duration) (server rundir.Server, reachable bool, err error) {
+	d, err := p.describe(ctx)
 	if err != nil {
-		return server, false, err
+		return d.Server, false, err
 	}
-	if err := p.firstReply(ctx, server.Model, limit); err != nil {
-		return server, true, err
+	if err := p.firstReply(ctx, &d, limit); err != nil {
+		return d.Server, true, err
 	}
-	if !listed {
+	if len(d.list) == 0 {
 		// It may have become ready in between.
-		server, _, err = p.describe(ctx)
+		later, err := p.describe(ctx)
+		if err == nil && len(later.list) > 0 {
+			err = p.firstReply(ctx, &later, limit)
+			d = later
+		}
+		if err != nil {
+			return d.Server, true, err
+		}
 	}
-	return server, true, err
+	p.found = d
+	return d.Server, true, nil
 }
 
-// firstReply says what it is waiting for if that takes long, as a cold server's first request can.
-func (p prober) firstReply(ctx context.Context, model string, limit time.Duration) error {
-	limited, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	notice := time.AfterFunc(askTimeout, func() {
-		p.console.Printf("waiting for %s to answer a one-token request", p.endpoint)
-	})
-	defer notice.Stop()
-	_, err := p.generate(limited, model, uniqueText())
-	if err != nil && limited.Err() != nil {
-		return fmt.Errorf("%s did not answer a one-token request within %v; see its log, or raise --wait",
-			p.endpoint, limit.Round(time.Second))
-	}
-	return err
-}
-
-func (p prober) unreachable(err error) error {
+func (p *prober) unreachable(ctx context.Context, err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("cannot trust %s: %w; name its authority with --ca-cert, or use --insecure",
 			p.endpoint, err)
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return fmt.Errorf("%s does not speak TLS; write http:// in --url", p.endpoint)
+	}
+	netErr, isNetErr := errors.AsType[*net.OpError](err)
+	hasConnected := !isNetErr || netErr.Op != "dial"
+	if hasConnected && p.speaksOnlyHTTP2(ctx) {
+		return fmt.Errorf("%s speaks only HTTP/2, as a gRPC port does\n%s", p.endpoint, http2Remedy)
 	}
 	return notReadyError{fmt.Errorf("cannot reach %s: %w", p.endpoint, err)}
 }

@@ -1,7 +1,7 @@
 // Package server talks to a target's servers. It connects to them, finds out
 // before any load what they are and how they count tokens, and resets their
-// caches. Each probe asks for one token, and starts with text that no other
-// request has.
+// caches. Each probe asks for as few tokens as the server allows, and starts with
+// text that no other request has.
 package server
 
 import (
@@ -23,7 +23,7 @@ type Servers struct {
 	Web *Web
 
 	settings *scenario.Target
-	probers  []prober
+	probers  []*prober
 }
 
 // New reads the target's keys and certificates. It does not connect.
@@ -38,18 +38,20 @@ func New(t *scenario.Target, con *console.Console) (*Servers, error) {
 	}
 	s := &Servers{Web: newWeb(t.URLs, header, config, &con.Secrets), settings: t}
 	for _, endpoint := range t.URLs {
-		client, err := stream.NewClient(stream.Options{
+		options := stream.Options{
 			URL:         endpoint.Route(t.Route),
 			Header:      header,
 			TLS:         config,
 			Timeout:     t.Timeout,
 			IdleTimeout: t.IdleTimeout,
-		})
+		}
+		client, err := stream.NewClient(options)
 		if err != nil {
 			s.Close()
 			return nil, exit.With(exit.BadInput, err)
 		}
-		s.probers = append(s.probers, prober{settings: t, endpoint: endpoint, web: s.Web, stream: client, console: con})
+		p := &prober{settings: t, endpoint: endpoint, web: s.Web, stream: client, console: con, options: options}
+		s.probers = append(s.probers, p)
 	}
 	return s, nil
 }
@@ -76,8 +78,13 @@ func (s *Servers) Answers(ctx context.Context, index int) bool {
 
 // Describe reads a server's model list. It sends nothing that the server would generate for.
 func (s *Servers) Describe(ctx context.Context, index int) (rundir.Server, error) {
-	server, _, err := s.probers[index].describe(ctx)
-	return server, err
+	p := s.probers[index]
+	d, err := p.describe(ctx)
+	if d.isUnlisted {
+		p.console.Printf("%s does not list the model %q, so a run would first test that it serves it; it lists %s",
+			p.endpoint, d.Model, p.showNames(d.list))
+	}
+	return d.Server, err
 }
 
 // Ready waits, for up to the target's Wait, until a server has answered a

@@ -20,29 +20,34 @@ type tokenizeRequest struct {
 
 // tokenizer returns a function that counts a text's tokens with the server's
 // /tokenize, or nil if it has none.
-func (p prober) tokenizer(ctx context.Context, model string) counter {
+func (p *prober) tokenizer(ctx context.Context, model string) counter {
 	for _, form := range []func(string) tokenizeRequest{
 		func(text string) tokenizeRequest { return tokenizeRequest{Model: model, Prompt: text} },
 		func(text string) tokenizeRequest { return tokenizeRequest{Model: model, Content: text} },
 		func(text string) tokenizeRequest { return tokenizeRequest{Inputs: text} },
 	} {
-		if _, err := p.tokenize(ctx, form(uniqueText())); err == nil {
+		if _, err := p.tokenize(ctx, form(uniqueText(shortProbeWords))); err == nil {
 			return func(text string) (int, error) { return p.tokenize(ctx, form(text)) }
 		}
 	}
 	return nil
 }
 
-func (p prober) tokenize(ctx context.Context, req tokenizeRequest) (int, error) {
+func (p *prober) tokenize(ctx context.Context, req tokenizeRequest) (int, error) {
 	body, _ := json.Marshal(req) // strings always encode
 	reply, err := p.web.Do(ctx, askTimeout, http.MethodPost, p.endpoint.At("/tokenize"), body)
 	if err != nil {
-		return 0, p.unreachable(err)
+		return 0, p.unreachable(ctx, err)
 	}
 	for _, path := range []string{"count", "tokens.#", "#"} {
 		if n := int(gjson.Get(reply.Body, path).Int()); n > 0 && reply.OK() {
 			return n, nil
 		}
+	}
+	// The route may not know an adapter, which has its parent's tokenizer.
+	if parent := p.found.parent; parent != "" && req.Model != "" && req.Model != parent {
+		req.Model = parent
+		return p.tokenize(ctx, req)
 	}
 	return 0, errNoCount
 }

@@ -26,7 +26,7 @@ const (
 	smallestByUsage     = 10
 )
 
-func (p prober) learnVocabulary(ctx context.Context, model string) (rundir.Vocabulary, rundir.Calibration, error) {
+func (p *prober) learnVocabulary(ctx context.Context, model string) (rundir.Vocabulary, rundir.Calibration, error) {
 	count := p.tokenizer(ctx, model)
 	calibration := rundir.ByTokenizer
 	smallestGroup := smallestByTokenizer
@@ -46,9 +46,9 @@ func (p prober) learnVocabulary(ctx context.Context, model string) (rundir.Vocab
 }
 
 // countByUsage returns the prompt tokens that the server reports for a text.
-func (p prober) countByUsage(ctx context.Context, model, text string) (tokens int, err error) {
+func (p *prober) countByUsage(ctx context.Context, model, text string) (tokens int, err error) {
 	for range fewestTries {
-		tokens, err = p.generate(ctx, model, text)
+		tokens, err = p.promptTokens(ctx, model, text)
 		if !isNotReady(err) {
 			break
 		}
@@ -60,7 +60,7 @@ func (p prober) countByUsage(ctx context.Context, model, text string) (tokens in
 }
 
 // overhead returns the tokens that the server adds to a prompt, such as its chat template.
-func (p prober) overhead(ctx context.Context, model string, v rundir.Vocabulary) (int, error) {
+func (p *prober) overhead(ctx context.Context, model string, v rundir.Vocabulary) (int, error) {
 	sample := shuffled(v.Pieces)
 	if v.TokensPerPiece == 0 {
 		sample = sample[:len(plainWords)] // a few will do, since their cost is exact
@@ -141,4 +141,4 @@ func shuffled(pieces []string) []string {
 
 func join(pieces []string) string { return strings.Join(pieces, "") }
 
-func uniqueText() string { return join(shuffled(everydayWords)[:8]) }
+func uniqueText(words int) string { return join(shuffled(everydayWords)[:words]) }

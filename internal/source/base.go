@@ -25,6 +25,8 @@ type base struct {
 
 	// manner is how requests are sent, and holds the corpus. Prepare sets it.
 	manner workload.Prompts
+	// leastOutput is the fewest tokens that a request can ask for. Prepare sets it.
+	leastOutput int
 }
 
 func (b *base) Inputs() []string      { return lengths.Names(b.inputs) }
@@ -47,6 +49,7 @@ func (b *base) Learn(ctx context.Context, server Server, found *rundir.Target) (
 
 func (b *base) Prepare(found *rundir.Target) (err error) {
 	b.manner = server.Manner(b.settings, found.Servers[0].Model)
+	b.leastOutput = found.LeastOutput()
 	if len(found.Vocabulary.Pieces) > 0 {
 		b.manner.Corpus, err = b.opener.corpus(found.Vocabulary, b.opener.Salt())
 	}
@@ -74,12 +77,12 @@ func (o Order) forWarmup() Order {
 	return o
 }
 
-// forStock returns prompts of one turn that ask for one token.
+// forStock returns prompts of one turn that ask for as few tokens as they can.
 func (b *base) forStock(name, input string) workload.Prompts {
 	p := b.manner
 	p.Name = name
 	p.Input = parseLengths(input)
-	p.Output = workload.Fixed(1)
+	p.Output = workload.Fixed(b.leastOutput)
 	return p
 }
 

@@ -94,7 +94,7 @@ type Stock struct {
 	// Requests are sent at each of the Inputs.
 	Requests int
 	Inputs   []string
-	// Jobs returns the jobs at one of the Inputs, each of which asks for one token.
+	// Jobs returns the jobs at one of the Inputs, each of which asks for the shortest reply.
 	Jobs func(name, input string) workload.Source
 	// Stored, if set, is called once the server has them all.
 	Stored func() error
