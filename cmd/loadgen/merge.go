@@ -21,12 +21,8 @@ its SLO and gates. The exit code is the one that a single process would have had
 		Example: "  srun -N3 loadgen run sweep.yaml --out /shared/run\n  loadgen merge /shared/run",
 		Args:    arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			notes, err := shard.Merge(args[0])
-			if err != nil {
+			if err := shard.Merge(args[0]); err != nil {
 				return err
-			}
-			for _, note := range notes {
-				a.console.Warnf("%s", note)
 			}
 			run, err := analysis.Load(args[0], analysis.Options{})
 			if err != nil {

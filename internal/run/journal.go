@@ -30,7 +30,7 @@ type journal struct {
 	dir      string
 	manifest *rundir.Manifest
 	writer   *rundir.Writer
-	// reader is nil for a shard, which never sees a whole level.
+	// reader is nil for a shard, which never sees a whole level, and once the run has no folder.
 	reader  *analysis.Reader
 	console *console.Console
 	// origin is the moment that the run's times count from.
@@ -126,13 +126,17 @@ func (j *journal) progress() plan.Progress {
 
 // readBack takes in what has been written, so that planners and reports depend on nothing but the files.
 func (j *journal) readBack() error {
-	if j.reader == nil {
-		return nil
-	}
 	// A failure to write has already aborted the run.
 	_ = j.writer.Requests.Flush()
 	_ = j.writer.Events.Flush()
-	return j.reader.Update()
+	lost := j.writer.Check()
+	if j.writer.IsStranded() {
+		j.reader = nil
+	}
+	if err := j.followRescue(); err != nil || j.reader == nil {
+		return cmp.Or(lost, err)
+	}
+	return cmp.Or(lost, j.reader.Update())
 }
 
 func (j *journal) hide(text string) string { return j.console.Secrets.Hide(text) }

@@ -38,6 +38,9 @@ func (s *Setup) Run(ctx context.Context, lastResort io.Writer) (Result, error) {
 	s.warnings.saveTo(journal)
 	r := s.newRunner(journal, shards, abort)
 	err = r.run(ctx)
+	// Files that were taken away only just now abort the run here.
+	lost := journal.writer.Check()
+	err = cmp.Or(err, lost)
 	if err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		// The cause explains whatever failed in its wake.
 		err = errors.Join(context.Cause(ctx), cleanupOnly(err))
@@ -57,6 +60,7 @@ func (s *Setup) joinShards(dir string, lost func(error)) (*shard.Group, error) {
 }
 
 func (s *Setup) newRunner(journal *journal, shards *shard.Group, abort context.CancelCauseFunc) *runner {
+	shell := s.world.shell(filepath.Join(journal.dir, rundir.HooksFile), &s.console.Secrets)
 	return &runner{
 		scenario: s.Scenario,
 		plan:     s.plan,
@@ -65,7 +69,7 @@ func (s *Setup) newRunner(journal *journal, shards *shard.Group, abort context.C
 		shards:   shards,
 		scopes: &scopes{
 			commands: newCommands(s.Scenario, s.manifest, journal.dir),
-			shell:    s.world.shell(filepath.Join(journal.dir, rundir.HooksFile), &s.console.Secrets),
+			shell:    rescueShell{shell, journal.writer},
 			journal:  journal,
 			leads:    shards.Leads(),
 		},
@@ -104,5 +108,10 @@ func (r *runner) finish(ctx context.Context, runErr error) (*compare.Findings, e
 		cause = "its results could not be written"
 	}
 	leaveErr := r.shards.Leave(ctx, cause)
-	return findings, cmp.Or(runErr, closeErr, leaveErr, readErr, publishErr)
+	err := cmp.Or(runErr, closeErr, leaveErr, readErr, publishErr)
+	if r.journal.writer.IsStranded() {
+		// Closing says where the lines went.
+		return nil, errors.Join(cmp.Or(runErr, readErr), closeErr)
+	}
+	return findings, errors.Join(err, r.journal.rescueAdvice())
 }

@@ -32,11 +32,16 @@ func ShardDir(dir string, index int) string {
 
 // WriteJSON replaces a file atomically.
 func WriteJSON[T any](path string, value T) error {
-	data, err := json.MarshalIndent(value, "", "  ")
+	data, err := indentedJSON(value)
 	if err != nil {
 		return err
 	}
-	return WriteFile(path, append(data, '\n'))
+	return WriteFile(path, data)
+}
+
+func indentedJSON[T any](value T) ([]byte, error) {
+	data, err := json.MarshalIndent(value, "", "  ")
+	return append(data, '\n'), err
 }
 
 // WriteFile replaces a file atomically.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 )
 
 // A file is what a Log needs of an os.File opened for appending.
@@ -23,7 +24,7 @@ type file interface {
 // that a slow disk holds up no request.
 type Log[T any] struct {
 	file file
-	size int64
+	size atomic.Int64
 	// failed is told, once, when the file can take no more.
 	failed func(error)
 	// lastResort gets the lines that fit on no disk.
@@ -43,12 +44,12 @@ type Log[T any] struct {
 func newLog[T any](f file, size int64, lastResort io.Writer, failed func(error)) *Log[T] {
 	l := &Log[T]{
 		file:       f,
-		size:       size,
 		failed:     failed,
 		lastResort: lastResort,
 		pending:    new(bytes.Buffer),
 		spare:      new(bytes.Buffer),
 	}
+	l.size.Store(size)
 	l.idle.L = &l.mu
 	return l
 }
@@ -85,11 +86,11 @@ func (l *Log[T]) write(lines []byte) {
 	if l.err == nil {
 		n, err := l.file.Write(lines)
 		whole := bytes.LastIndexByte(lines[:n], '\n') + 1
-		l.size += int64(whole)
+		l.size.Add(int64(whole))
 		if err == nil {
 			return
 		}
-		_ = l.file.Truncate(l.size)
+		_ = l.file.Truncate(l.size.Load())
 		lines = lines[whole:]
 		l.err = l.openRescue(err, lines)
 		l.failed(l.err)
@@ -126,6 +127,26 @@ func writeTemp(pattern string, data []byte) (*os.File, error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+// written returns how many bytes the file has taken.
+func (l *Log[T]) written() int64 { return l.size.Load() }
+
+// replaceFile makes the log go on in the file that replace returns with its size. No line is written meanwhile.
+func (l *Log[T]) replaceFile(replace func() (file, int64, error)) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.writing {
+		l.idle.Wait()
+	}
+	replacement, size, err := replace()
+	if err != nil {
+		return err
+	}
+	_ = l.file.Close() // its lines have been copied
+	l.file = replacement
+	l.size.Store(size)
+	return nil
 }
 
 // Flush waits until every line has been written, and reports whether the file took them all.

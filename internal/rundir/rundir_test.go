@@ -141,3 +141,39 @@ func TestAFullDiskLosesNoLine(t *testing.T) {
 		}
 	}
 }
+
+func TestShardsAreRescuedToOneFolder(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "run")
+	var writers []*Writer
+	for i := range 2 {
+		w, err := Create(ShardDir(dir, i), &Manifest{Format: Format, Salt: "salt", Shards: 2, Shard: i}, quiet)
+		must(t, err)
+		writers = append(writers, w)
+	}
+	must(t, os.RemoveAll(dir))
+	for i, w := range writers {
+		if w.Check() == nil || w.Rescued() != dir+"-rescued-salt" {
+			t.Errorf("shard %d was rescued to %q", i, w.Rescued())
+		}
+		must(t, w.Close())
+		_, err := ReadManifest(ShardDir(w.Rescued(), i))
+		must(t, err)
+	}
+}
+
+func TestARunThatNoFolderTakesGoesToTheLastResort(t *testing.T) {
+	parent := filepath.Join(t.TempDir(), "parent")
+	t.Setenv("TMPDIR", parent)
+	var stderr bytes.Buffer
+	opts := Options{Failed: func(error) {}, LastResort: &stderr}
+	w, err := Create(filepath.Join(parent, "run"), &Manifest{Salt: "pepper"}, opts)
+	must(t, err)
+	must(t, os.RemoveAll(parent))
+	lost := w.Check()
+	w.Events.Append(&Event{Message: "the last line"})
+	err = w.Close()
+	text := stderr.String()
+	if lost == nil || err == nil || !strings.Contains(text, "pepper") || !strings.Contains(text, "the last line") {
+		t.Errorf("Check gave %v and Close %v, after writing %q", lost, err, text)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"syscall"
 	"time"
 
@@ -19,14 +20,32 @@ import (
 
 // A Writer is the one process's hold on a run directory.
 type Writer struct {
-	Dir      string
 	Requests *Log[metrics.Record]
 	Events   *Log[Event]
+
+	opts         Options
+	stopWatching func()
+
+	// mu guards the rest, which rescue.go uses to move a run whose files have been taken away.
+	mu sync.Mutex
+	// dir is the folder that is being written, and held and hooksLog are its open files.
+	dir      string
+	held     []*heldLog
+	hooksLog *os.File
+	// manifest is run.json as it was last saved.
+	manifest []byte
+	// home is the absolute path at which the run began, and shardFolder is a shard's place in it.
+	home, shardFolder string
+	// rescueID ends the name of the folder that the run is moved to, and rescued is that folder.
+	rescueID, rescued string
+	// lost says what was taken away first. isStranded is set if no other folder would take the run.
+	lost       error
+	isStranded bool
 }
 
-// Options says what a Writer does when the disk is full.
+// Options says what a Writer does when the disk is full, or its files are taken away.
 type Options struct {
-	// Failed is told when a log can take no more.
+	// Failed is told when a log can take no more, or has lost its place.
 	Failed func(error)
 	// LastResort gets the lines that fit on no disk.
 	LastResort io.Writer
@@ -117,11 +136,30 @@ func open(dir string, flags int, opts Options) (*Writer, error) {
 		_ = requests.Close()
 		return nil, err
 	}
-	return &Writer{
-		Dir:      dir,
+	w := &Writer{
 		Requests: newLog[metrics.Record](requests, requestsSize, opts.LastResort, opts.Failed),
 		Events:   newLog[Event](events, eventsSize, opts.LastResort, opts.Failed),
-	}, nil
+		opts:     opts,
+		dir:      dir,
+		rescueID: NewSalt()[:6],
+	}
+	w.held = []*heldLog{
+		{name: RequestsFile, file: requests, log: w.Requests},
+		{name: EventsFile, file: events, log: w.Events},
+	}
+	for _, held := range w.held {
+		held.hasStableID = held.isNamed(dir)
+	}
+	w.home, _ = filepath.Abs(dir)                                 // without it, a rescue goes to the working directory
+	w.manifest, _ = os.ReadFile(filepath.Join(dir, ManifestFile)) // a new run has none yet
+	stop := make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() { w.watch(stop) })
+	w.stopWatching = sync.OnceFunc(func() {
+		close(stop)
+		watching.Wait()
+	})
+	return w, nil
 }
 
 // openLog locks a log, and returns its size up to the last line feed. The lock
@@ -185,17 +223,64 @@ func InUse(dir string) bool {
 
 // SaveManifest replaces run.json.
 func (w *Writer) SaveManifest(m *Manifest) error {
-	return WriteJSON(filepath.Join(w.Dir, ManifestFile), m)
+	data, err := indentedJSON(m)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// The folder may be another run's by now.
+	w.check()
+	w.manifest = data
+	if m.Shards > 0 {
+		w.noteShard(m)
+	}
+	if w.isStranded {
+		return w.lost
+	}
+	return WriteFile(filepath.Join(w.dir, ManifestFile), data)
+}
+
+// noteShard makes a rescue move the shard to the same folder as the others of its run.
+func (w *Writer) noteShard(m *Manifest) {
+	w.rescueID = m.Salt
+	if w.shardFolder == "" {
+		w.shardFolder = ShardDir("", m.Shard)
+		w.home = filepath.Dir(filepath.Dir(w.home))
+	}
 }
 
 // Close flushes the logs and lets go of the run.
-func (w *Writer) Close() error { return cmp.Or(w.Requests.Close(), w.Events.Close()) }
+func (w *Writer) Close() error {
+	w.stopWatching()
+	var spillErr error
+	if w.isStranded {
+		// Close reports a failure to write.
+		_ = w.Requests.Flush()
+		_ = w.Events.Flush()
+		spillErr = w.spill()
+	}
+	if w.hooksLog != nil {
+		_ = w.hooksLog.Close()
+	}
+	return cmp.Or(w.Requests.Close(), w.Events.Close(), spillErr)
+}
+
+// IsStranded reports whether the run's files have been taken away, and no other folder would take them.
+func (w *Writer) IsStranded() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.isStranded
+}
 
 // Discard removes a run that measured nothing, so that the same folder can be
 // tried again. The hooks' log stays.
 func (w *Writer) Discard() {
 	_ = w.Close()
+	if w.isStranded {
+		return
+	}
 	for _, name := range []string{ManifestFile, RequestsFile, EventsFile, "."} {
-		_ = os.Remove(filepath.Join(w.Dir, name))
+		_ = os.Remove(filepath.Join(w.dir, name))
 	}
 }

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -10,34 +11,35 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/support/exit"
 )
 
 // Merge makes an ordinary run of the shards in dir, and leaves them as they
-// are. It does nothing to a run of one process. The notes say what was left out.
-func Merge(dir string) (notes []string, err error) {
+// are. It does nothing to a run of one process. What is left out is saved as a warning.
+func Merge(dir string) error {
 	existing, notARun := rundir.ReadManifest(dir)
 	if !rundir.HasShards(dir) {
-		return nil, notARun
+		return notARun
 	}
 	leader, err := checkShards(dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if existing != nil && existing.Salt != leader.Salt {
-		return nil, exit.Errorf(exit.BadInput,
+		return exit.Errorf(exit.BadInput,
 			"%s already holds another run, which is never overwritten; move its shards elsewhere", dir)
 	}
+	m := merger{dir: dir, shards: leader.Shards}
+	// The events come second, since they end with the warnings about both logs.
 	for _, name := range []string{rundir.RequestsFile, rundir.EventsFile} {
-		torn, err := join(dir, name, leader.Shards)
-		if err != nil {
-			return nil, fmt.Errorf("cannot write %s: %w", filepath.Join(dir, name), err)
+		if err := m.join(name); err != nil {
+			return fmt.Errorf("cannot write %s: %w", filepath.Join(dir, name), err)
 		}
-		notes = append(notes, torn...)
 	}
 	// The manifest comes last, since it is what makes the folder a run.
-	return notes, rundir.WriteJSON(filepath.Join(dir, rundir.ManifestFile), leader)
+	return rundir.WriteJSON(filepath.Join(dir, rundir.ManifestFile), leader)
 }
 
 // checkShards returns the leader's manifest, if all shards are there, are of one run, and have ended.
@@ -84,29 +86,54 @@ func readShard(dir string, index int) (*rundir.Manifest, error) {
 	return rundir.ReadManifest(folder)
 }
 
+// A merger joins the logs of a run's shards.
+type merger struct {
+	dir    string
+	shards int
+	// warnings say what has been left out so far.
+	warnings []rundir.Event
+}
+
 // join puts the whole lines of each shard's log one after another.
-func join(dir, name string, shards int) (notes []string, err error) {
-	merged, err := renameio.NewPendingFile(filepath.Join(dir, name),
-		renameio.WithTempDir(dir), renameio.WithPermissions(0o666))
+func (m *merger) join(name string) error {
+	merged, err := renameio.NewPendingFile(filepath.Join(m.dir, name),
+		renameio.WithTempDir(m.dir), renameio.WithPermissions(0o666))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = merged.Cleanup() }()
 	out := bufio.NewWriter(merged)
-	for i := range shards {
-		torn, err := copyLines(out, filepath.Join(rundir.ShardDir(dir, i), name))
+	for i := range m.shards {
+		torn, err := copyLines(out, filepath.Join(rundir.ShardDir(m.dir, i), name))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if torn {
-			notes = append(notes,
-				fmt.Sprintf("shard %d's %s ends in a torn line, which was skipped; it was probably killed", i, name))
+			m.warnOfTornLine(i, name)
+		}
+	}
+	if name == rundir.EventsFile {
+		for _, warning := range m.warnings {
+			if err := json.NewEncoder(out).Encode(warning); err != nil {
+				return err
+			}
 		}
 	}
 	if err := out.Flush(); err != nil {
-		return nil, err
+		return err
 	}
-	return notes, merged.CloseAtomicallyReplace()
+	return merged.CloseAtomicallyReplace()
+}
+
+func (m *merger) warnOfTornLine(shard int, name string) {
+	m.warnings = append(m.warnings, rundir.Event{
+		Kind:  rundir.Warning,
+		Wall:  time.Now(),
+		Shard: shard,
+		Code:  string(analysis.DamagedLog),
+		Message: fmt.Sprintf(
+			"shard %d's %s ends in a torn line, which was skipped; it was probably killed", shard, name),
+	})
 }
 
 func copyLines(out io.Writer, path string) (torn bool, err error) {

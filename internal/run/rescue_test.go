@@ -1,0 +1,80 @@
+package run
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/rundir"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/testkit"
+)
+
+func TestARunWhoseFilesVanishIsRescued(t *testing.T) {
+	requests := func(dir string) string { return filepath.Join(dir, rundir.RequestsFile) }
+	for name, takeAway := range map[string]func(dir string) error{
+		"deleted":          os.RemoveAll,
+		"renamed":          func(dir string) error { return os.Rename(dir, dir+"-old") },
+		"parent deleted":   func(dir string) error { return os.RemoveAll(filepath.Dir(dir)) },
+		"log deleted":      func(dir string) error { return os.Remove(filepath.Join(dir, rundir.EventsFile)) },
+		"log replaced":     func(dir string) error { return rundir.WriteFile(requests(dir), nil) },
+		"manifest deleted": func(dir string) error { return os.Remove(filepath.Join(dir, rundir.ManifestFile)) },
+	} {
+		t.Setenv("TMPDIR", t.TempDir())
+		inVirtualTime(t, func(t *testing.T, f *fake) {
+			const takenAt = 15 * time.Second
+			time.AfterFunc(takenAt, func() { testkit.Must(t, takeAway(f.dir)) })
+			began := time.Now()
+			result, err := f.run(t.Context(), "concurrency: 1,2\nduration: 10s\nafter_run: clean")
+			if exit.CodeOf(err) != exit.CannotRun || time.Since(began) > takenAt+time.Second {
+				t.Errorf("%s: ended after %v with %v", name, time.Since(began), err)
+			}
+			wantError(t, err, "during the run", "rescued to "+result.Dir)
+			f.wantDiary("load default, load default, clean")
+			if saved := strings.Count(testkit.Read(t, requests(result.Dir)), "\n"); saved < len(f.prompts) {
+				t.Errorf("%s: %d of %d requests were saved", name, saved, len(f.prompts))
+			}
+
+			f.dir = result.Dir
+			result, err = f.resume()
+			testkit.Must(t, err)
+			f.wantDiary("load default, clean")
+			if !result.Findings.Complete || len(result.Findings.Warnings) > 0 {
+				t.Errorf("%s: the resumed run has warnings %v", name, result.Findings.Warnings)
+			}
+		})
+	}
+}
+
+func TestAnOverwrittenLogIsMeasuredAgain(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fake) {
+		time.AfterFunc(15*time.Second, func() { put(t, filepath.Join(f.dir, rundir.RequestsFile), "") })
+		result, err := f.run(t.Context(), "concurrency: 1,2\nduration: 10s")
+		wantError(t, err, "destroyed its earlier lines")
+		f.dir = result.Dir
+		_, err = f.resume()
+		testkit.Must(t, err)
+		f.wantDiary("load default, load default")
+	})
+}
+
+func TestAFolderThatTheLastHookRemovesIsRescued(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fake) {
+		f.on = func(entry string) error {
+			if entry == "clean" {
+				return os.RemoveAll(f.dir)
+			}
+			return nil
+		}
+		result, err := f.run(t.Context(), "concurrency: 1\nrequests: 3\nafter_run: clean")
+		wantError(t, err, "rescued to")
+		run, err := analysis.Load(result.Dir, analysis.Options{})
+		testkit.Must(t, err)
+		if got := run.Levels[0].Requests.OK; got != 3 {
+			t.Errorf("the rescued run has %d requests, want 3", got)
+		}
+	})
+}
