@@ -44,7 +44,7 @@ func promptKeys(p *Prompts) []key {
 		{
 			name:   "trace",
 			arg:    "FILE",
-			help:   "replay a Mooncake, Azure or BurstGPT trace",
+			help:   "replay a Mooncake, Azure, BurstGPT, Bailian or vidur trace",
 			bind:   to(&p.Trace, text),
 			traits: path | givesLengths | givesPrompts | setsLoad | choosesShape,
 		},
@@ -60,6 +60,13 @@ func promptKeys(p *Prompts) []key {
 			arg:  "FROM-TO",
 			help: "replay only this part of the trace, such as 10m-20m",
 			bind: to(&p.TraceWindow, parseSpan),
+		},
+		{
+			name:   "trace_unit",
+			arg:    "s|ms|us|ns",
+			help:   "the unit of the trace's times (default: inferred from the file)",
+			bind:   to(&p.TraceUnit, ParseTimeUnit),
+			traits: spelledOut,
 		},
 		{
 			name: "overlong",

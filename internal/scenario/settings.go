@@ -113,7 +113,9 @@ type Prompts struct {
 	Trace       string
 	Speed       float64
 	TraceWindow Span
-	Overlong    Overlong
+	// TraceUnit is zero if it is to be inferred.
+	TraceUnit TimeUnit
+	Overlong  Overlong
 
 	Dataset  string
 	Verbatim bool

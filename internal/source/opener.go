@@ -26,7 +26,7 @@ type Opener struct {
 	Warnf  func(code analysis.Code, format string, args ...any)
 	Printf func(format string, args ...any)
 
-	traces   cache[string, *traffic.Trace]
+	traces   cache[traceKey, *traffic.Trace]
 	datasets cache[datasetKey, *traffic.Dataset]
 	corpora  cache[string, *workload.Corpus]
 	pins     cache[string, *textfile.Pin]

@@ -15,7 +15,7 @@ import (
 var traceKind = kind{
 	Usage: scenario.Usage{
 		ChosenBy: "trace",
-		Uses:     []scenario.Key{"trace_window", "overlong"},
+		Uses:     []scenario.Key{"trace_window", "trace_unit", "overlong"},
 		Refuses:  append([]scenario.Key{"turns"}, sharingKeys...),
 	},
 	open: openTrace,
@@ -30,6 +30,12 @@ type trace struct {
 	counts       map[string]int
 }
 
+// A traceKey is a file, and the unit that was given for its times.
+type traceKey struct {
+	path string
+	unit scenario.TimeUnit
+}
+
 func openTrace(b base) (Source, error) {
 	t := b.settings
 	for _, output := range t.Output {
@@ -39,14 +45,20 @@ func openTrace(b base) (Source, error) {
 					"give a count or drop it")
 		}
 	}
-	file, err := b.opener.traces.get(t.Trace, func() (*traffic.Trace, error) { return traffic.OpenTrace(t.Trace) })
+	file, err := b.opener.traces.get(traceKey{t.Trace, t.TraceUnit}, func() (*traffic.Trace, error) {
+		file, err := traffic.OpenTrace(t.Trace, t.TraceUnit)
+		if err == nil {
+			b.opener.tellOfTrace(file, t.TraceUnit)
+		}
+		return file, err
+	})
 	if err != nil {
 		return nil, err
 	}
 	if err := b.pin("trace", t.Trace); err != nil {
 		return nil, err
 	}
-	b.opener.warnOfSkipped(t.Trace, file.Skipped)
+	b.opener.tellOfWindow(file, t.TraceWindow)
 	return &trace{base: b, file: file}, b.checkFit(t.ContextLimit)
 }
 
@@ -89,11 +101,23 @@ func (t *trace) Prepare(found *rundir.Target) error {
 		}
 		t.counts[output] = stats.Requests
 		if stats.Overlong > 0 {
-			t.opener.Warnf(analysis.IgnoredInput, "%s: %s above the context of %d (--overlong %s)",
-				t.file.Path, units.Plural(stats.Overlong, "row"), t.contextLimit, t.settings.Overlong)
+			t.warnOfOverlong(output, stats)
 		}
 	}
 	return nil
+}
+
+// warnOfOverlong says where a level is not what its label and the file say.
+func (t *trace) warnOfOverlong(output string, stats traffic.TraceStats) {
+	var level, shortened string
+	if output != "" {
+		level = fmt.Sprintf(" at %s output tokens", output)
+	}
+	if stats.ShortenedOutputs > 0 {
+		shortened = fmt.Sprintf("; the output is cut short in %d of them", stats.ShortenedOutputs)
+	}
+	t.opener.Warnf(analysis.IgnoredInput, "%s: %s above the context of %d%s (--overlong %s)%s",
+		t.file.Path, units.Plural(stats.Overlong, "row"), t.contextLimit, level, t.settings.Overlong, shortened)
 }
 
 // Jobs gives the times as they were recorded. The load's shape applies the speed.
@@ -105,15 +129,28 @@ func (t *trace) Jobs(o Order) (Jobs, error) {
 	return Jobs{Measured: replay.Job, Times: replay.At, Count: t.counts[o.Output], Close: replay.Close}, nil
 }
 
-func (t *trace) Describe(contextLimit int) (lines []string, err error) {
-	stats, err := t.file.Describe(t.selection(t.outputs()[0], contextLimit))
-	if err != nil {
-		return nil, err
+func (t *trace) Describe(contextLimit int) ([]string, error) {
+	lines := []string{
+		fmt.Sprintf("trace: %s, %s format", t.file.Path, t.file.Format),
+		"  " + describeTiming(t.file.Timing),
 	}
+	for _, output := range t.outputs() {
+		stats, err := t.file.Describe(t.selection(output, contextLimit))
+		if err != nil {
+			return nil, err
+		}
+		if output != "" {
+			lines = append(lines, fmt.Sprintf("with %s output tokens in place of the trace's:", output))
+		}
+		lines = append(lines, t.describeSelection(stats, contextLimit)...)
+	}
+	return lines, nil
+}
+
+func (t *trace) describeSelection(stats traffic.TraceStats, contextLimit int) (lines []string) {
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	requests := float64(stats.Requests)
 	seconds := stats.Span.Seconds()
-	add("trace: %s, %s format", t.file.Path, t.file.Format)
 	add("  %s over %s s", units.Plural(stats.Requests, "request"), units.Round(seconds))
 	if speed := t.settings.Speed; seconds > 0 {
 		add("  rate: %s/s as recorded, %s/s for %s s at speed %gx",
@@ -130,7 +167,7 @@ func (t *trace) Describe(contextLimit int) (lines []string, err error) {
 	if contextLimit > 0 {
 		add("  rows above the context: %d; %s", stats.Overlong, t.fateOfOverlong(stats.Overlong))
 	}
-	return lines, nil
+	return lines
 }
 
 func (t *trace) fateOfOverlong(rows int) string {

@@ -3,6 +3,7 @@ package traffic
 import (
 	"errors"
 	"hash/fnv"
+	"hash/maphash"
 	"math"
 	"math/bits"
 	"strconv"
@@ -36,6 +37,13 @@ func blockID(text string) uint64 {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(text))
 	return hash.Sum64()
+}
+
+var prefixSeed = maphash.MakeSeed()
+
+// joinBlock returns a hash for a prefix with one more block. The empty prefix is 0.
+func joinBlock(prefix, id uint64) uint64 {
+	return maphash.Comparable(prefixSeed, [2]uint64{prefix, id})
 }
 
 const (

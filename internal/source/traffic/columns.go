@@ -1,9 +1,12 @@
 package traffic
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"loadgen/internal/scenario"
 )
 
 // A column is something that a trace says of each request.
@@ -20,14 +23,16 @@ const (
 // requiredColumns are those that every trace has.
 var requiredColumns = []column{timeColumn, inputColumn, outputColumn}
 
-// The name of the input column shows who published a trace.
+// These names show who published a trace.
 const (
 	mooncakeInputName = "inputlength"
 	azureInputName    = "contexttokens"
 	burstGPTInputName = "requesttokens"
+	vidurTimeName     = "arrivedat"
+	bailianParentName = "parentchatid"
 )
 
-// columnNames holds the normalized names that each column goes by.
+// columnNames holds the normalized names that each column usually goes by.
 var columnNames = [columnCount][]string{
 	timeColumn:   {"timestamp"},
 	inputColumn:  {mooncakeInputName, azureInputName, burstGPTInputName, "inputtokens", "prompttokens"},
@@ -35,15 +40,75 @@ var columnNames = [columnCount][]string{
 	blocksColumn: {"hashids"},
 }
 
-// columnNamed returns the column that a header cell or a JSON key stands for, or false if it is unknown.
-func columnNamed(name string) (column, bool) {
-	name = normalize(name)
+// rarerColumnNames count only where a column has none of its usual names.
+var rarerColumnNames = [columnCount][]string{
+	timeColumn: {
+		vidurTimeName, "arrival", "arrivaltime", "arrivaltimestamp", "timestamps", "time", "ts", "starttime",
+		"createdat", "datetime", "unixtime",
+	},
+	inputColumn:  {"numprefilltokens", "inputlen", "promptlen", "promptlength", "numprompttokens"},
+	outputColumn: {"numdecodetokens", "outputlen", "numoutputtokens"},
+}
+
+// A heading is a header's cell or a JSON key, and what it stands for.
+type heading struct {
+	// text is as the file has it, and name is normalized.
+	text, name string
+	column     column
+	rank       nameRank
+	// unit is set for a time column whose name ends in one.
+	unit scenario.TimeUnit
+}
+
+// A nameRank decides between two headings for one column. The higher wins.
+type nameRank int
+
+const (
+	unknownName nameRank = iota
+	rarerName
+	usualName
+)
+
+func readHeading(text string) heading {
+	h := heading{text: strings.TrimSpace(text), name: normalize(text)}
 	for c := range columnCount {
-		if slices.Contains(columnNames[c], name) {
-			return c, true
+		switch {
+		case slices.Contains(columnNames[c], h.name):
+			return heading{text: h.text, name: h.name, column: c, rank: usualName}
+		case slices.Contains(rarerColumnNames[c], h.name):
+			h.column = c
+			h.rank = rarerName
 		}
 	}
-	return 0, false
+	if unit := unitOfTimeName(h); unit != 0 {
+		h.column = timeColumn
+		h.rank = rarerName
+		h.unit = unit
+	}
+	return h
+}
+
+// loneS matches a name whose last word is "s", which tells timestamp_s from timestamps.
+var loneS = regexp.MustCompile(`(\PL[sS]|\p{Ll}S)\PL*$`)
+
+// unitOfTimeName returns the unit in a name such as timestamp_ms or "Time (in seconds)", or 0.
+func unitOfTimeName(h heading) scenario.TimeUnit {
+	for _, stem := range slices.Concat(columnNames[timeColumn], rarerColumnNames[timeColumn]) {
+		rest, isTime := strings.CutPrefix(h.name, stem)
+		if !isTime || rest == "s" && !loneS.MatchString(h.text) {
+			continue
+		}
+		if unit, err := scenario.ParseTimeUnit(strings.TrimPrefix(rest, "in")); err == nil {
+			return unit
+		}
+	}
+	return 0
+}
+
+// columnNamed returns the column that a header cell or a JSON key stands for, or false if it is unknown.
+func columnNamed(name string) (column, bool) {
+	h := readHeading(name)
+	return h.column, h.rank != unknownName
 }
 
 // normalize drops case, spaces and punctuation from a name.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"loadgen/internal/scenario"
+	"loadgen/internal/support/units"
 )
 
 // TraceStats describes the selected part of a trace.
@@ -18,6 +19,8 @@ type TraceStats struct {
 	ReusableTokens int
 	// Overlong counts the rows beyond the context, whatever was done with them.
 	Overlong int
+	// ShortenedOutputs counts those of them whose output was clipped, and not just the prompt.
+	ShortenedOutputs int
 	// Refusal is set if such rows stop the run.
 	Refusal error
 }
@@ -50,6 +53,7 @@ func (t *Trace) Describe(s Selection) (stats TraceStats, err error) {
 		stats.add(r)
 	}
 	stats.Overlong = c.overlong
+	stats.ShortenedOutputs = c.shortenedOutputs
 	if c.overlong > 0 && s.Overlong == scenario.Refuse {
 		first := c.firstOverlong
 		stats.Refusal = inFile(t.Path, errorAt(first.line,
@@ -57,9 +61,15 @@ func (t *Trace) Describe(s Selection) (stats TraceStats, err error) {
 				"use --overlong skip or --overlong clip",
 			first.input, first.output, s.contextLimit(), c.overlong))
 	}
-	if stats.Requests == 0 {
-		err := fmt.Errorf("no request is left to replay (%d exceed the context); check --trace-window", c.overlong)
-		return stats, inFile(t.Path, err)
+	switch {
+	case stats.Requests > 0:
+		return stats, nil
+	case c.overlong > 0:
+		err = fmt.Errorf("no request is left to replay, since all %d exceed the context of %d; use --overlong clip",
+			c.overlong, s.contextLimit())
+	default:
+		err = fmt.Errorf("no request is in the window, and the trace ends after %s; "+
+			"check --trace-window and --trace-unit", units.Time(t.Span))
 	}
-	return stats, nil
+	return stats, inFile(t.Path, err)
 }

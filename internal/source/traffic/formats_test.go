@@ -26,6 +26,7 @@ func TestTraceFormatsHoweverSaved(t *testing.T) {
 	for _, c := range []struct{ format, content, want string }{
 		{"Mooncake", mooncake, mooncakeRows},
 		{"Azure", azure, azureRows},
+		{"vidur", "arrived_at,num_prefill_tokens,num_decode_tokens\n0.0,374,44\n3.5,1396,109\n", azureRows},
 		{
 			format: "BurstGPT",
 			content: "Timestamp,Session ID,Elapsed time,Model,Request tokens,Response tokens,Total tokens,Log Type\n" +
@@ -123,7 +124,9 @@ func TestBrokenTraces(t *testing.T) {
 		{
 			content: "a,b\n1,2\n",
 			want: ":1: no trace header was found; expected TIMESTAMP,ContextTokens,GeneratedTokens (Azure), " +
-				"Timestamp,Request tokens,Response tokens (BurstGPT) or JSON lines (Mooncake)",
+				"Timestamp,Request tokens,Response tokens (BurstGPT), " +
+				"arrived_at,num_prefill_tokens,num_decode_tokens (vidur) or JSON lines (Mooncake); " +
+				"a table without times goes to --dataset",
 		},
 		{
 			content: "timestamp,input_tokens,prompt_tokens,output_tokens\n",
@@ -134,7 +137,7 @@ func TestBrokenTraces(t *testing.T) {
 		{burstHeader + "1,5.5,1\n", `:2: the input length "5.5" is not a whole number of tokens`},
 		{
 			content: burstHeader + "1,300.000,1\n",
-			want: `:2: the input length "300.000" could have a decimal point or a thousands separator; ` +
+			want: `:2: the input length "300.000" could have a decimal mark or a thousands separator; ` +
 				`save the column as plain whole numbers`,
 		},
 		{
@@ -143,7 +146,7 @@ func TestBrokenTraces(t *testing.T) {
 		},
 		{burstHeader + "1,1\n", ":2: the row has 2 cells but the header has 3; quote cells that hold the separator"},
 		{burstHeader + "1,\"1,1\n", `:2: extraneous or missing " in quoted-field`},
-		{burstHeader + "#DIV/0!,1,1\n", `:2: the time "#DIV/0!" is neither a date nor a number of seconds`},
+		{burstHeader + "#DIV/0!,1,1\n", `:2: the time "#DIV/0!" is neither a date nor a number`},
 		{burstHeader + "\"1,185\",1,1\n", `:2: the time "1,185"` + either},
 		{semicolons + "950;1;1\n1.020;1;1\n", `:3: the time "1.020"` + either},
 		{
@@ -168,7 +171,7 @@ func TestBrokenTraces(t *testing.T) {
 		{
 			content: azureHeader + "45422.99983,1,1\n",
 			want: `:2: the time "45422.99983" could be seconds or a spreadsheet's count of days; ` +
-				"save times like 2023-11-16 18:15:46.680, or as seconds from 0",
+				"save times like 2023-11-16 18:15:46.680, or give --trace-unit s",
 		},
 		{
 			content: `{"prompt":"hi"}`,
@@ -182,6 +185,18 @@ func TestBrokenTraces(t *testing.T) {
 		},
 		{mooncake + "{\"time\n", ":3: a string is not closed before the end of its line"},
 		{mooncake + "// note\né", ":4: expected a JSON object, which starts with {, but found 'é'"},
+		{
+			content: `{"timestamp":1,"input_length":1.234,"output_length":1}`,
+			want:    ":1: the input_length 1.234 is not a whole number of tokens",
+		},
+		{
+			content: mooncake + `{"timestamp_s":3,"input_length":1,"output_length":1}`,
+			want:    `:3: the time is in "timestamp_s", but earlier rows have it in "timestamp"; give all rows one unit`,
+		},
+		{
+			content: burstHeader + "1760000000,1,1\n1760000000500,1,1\n",
+			want:    ": in seconds, the times span more than a century; check them, and --trace-unit",
+		},
 		{"[" + mooncake, ":3: the array is not closed, so the file is cut short; copy it again"},
 		{mooncakeRow(0, 600, 1, "1,null"), ":1: hash_ids must be a list of numbers or names, like [0, 1, 2]"},
 		{
@@ -191,11 +206,11 @@ func TestBrokenTraces(t *testing.T) {
 		{long[:len(long)-4], ":2001: the file is cut short; copy or download it again"},
 	} {
 		path := write(t, c.content)
-		_, err := OpenTrace(path)
+		_, err := OpenTrace(path, 0)
 		wantRefusal(t, c.content, err, path, c.want)
 	}
 	dir := t.TempDir()
-	_, err := OpenTrace(dir)
+	_, err := OpenTrace(dir, 0)
 	wantRefusal(t, "a folder", err, dir,
 		" is not a regular file; a trace is read several times, so save it first (gzip is fine)")
 }
@@ -217,7 +232,7 @@ func FuzzFiles(f *testing.F) {
 		if d, err := OpenDataset(path, 2); err == nil && d.Len() == 0 {
 			t.Errorf("%q: got an empty dataset, want an error", content)
 		}
-		trace, err := OpenTrace(path)
+		trace, err := OpenTrace(path, 0)
 		if err != nil {
 			return
 		}

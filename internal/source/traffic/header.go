@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 )
 
 // separators are the characters that may stand between a table's cells.
@@ -16,7 +15,7 @@ const absent = -1
 // A tableHeader says where a CSV trace has each column.
 type tableHeader struct {
 	separator rune
-	names     []string
+	headings  []heading
 	position  [columnCount]int
 }
 
@@ -24,25 +23,42 @@ type tableHeader struct {
 func parseHeader(line string) (*tableHeader, error) {
 	for _, separator := range separators {
 		names, _ := newCSV(strings.NewReader(line), separator).Read()
-		h := &tableHeader{separator: separator, names: names}
-		h.position[blocksColumn] = absent
-		var timesNamed [columnCount]int
-		for i, name := range names {
-			if c, known := columnNamed(name); known {
-				h.position[c] = i
-				timesNamed[c]++
-			}
+		h := &tableHeader{separator: separator}
+		for _, name := range names {
+			h.headings = append(h.headings, readHeading(name))
 		}
-		isMissing := func(c column) bool { return timesNamed[c] == 0 }
+		var rivals [columnCount]int
+		for c := range columnCount {
+			h.position[c], rivals[c] = h.find(c)
+		}
+		isMissing := func(c column) bool { return h.position[c] == absent }
 		if slices.ContainsFunc(requiredColumns, isMissing) {
 			continue
 		}
-		if slices.Max(timesNamed[:]) > 1 {
+		if slices.Max(rivals[:]) > 0 {
 			return nil, errors.New("two columns could be the same thing (the time, or a token count); remove one")
 		}
 		return h, nil
 	}
 	return nil, nil
+}
+
+// find returns the position of a column's best name, and how many others are as good.
+func (h *tableHeader) find(c column) (position, rivals int) {
+	position = absent
+	best := unknownName
+	for i, candidate := range h.headings {
+		switch {
+		case candidate.rank == unknownName || candidate.column != c:
+		case candidate.rank > best:
+			position = i
+			best = candidate.rank
+			rivals = 0
+		case candidate.rank == best:
+			rivals++
+		}
+	}
+	return position, rivals
 }
 
 // isTraceHeader reports whether a line is the header of a CSV trace, even one that names a column twice.
@@ -51,31 +67,13 @@ func isTraceHeader(line string) bool {
 	return header != nil || err != nil
 }
 
-func (h *tableHeader) inputName() string { return normalize(h.cell(h.names, inputColumn)) }
-
-func (h *tableHeader) format() fileFormat {
-	switch h.inputName() {
-	case azureInputName:
-		return azureFormat
-	case burstGPTInputName:
-		return burstGPTFormat
-	default:
-		return otherCSVFormat
-	}
-}
-
-// timeUnit is a second, except that a table with Mooncake's names has Mooncake's milliseconds.
-func (h *tableHeader) timeUnit() time.Duration {
-	if h.inputName() == mooncakeInputName {
-		return time.Millisecond
-	}
-	return time.Second
-}
+// heading returns that of a required column.
+func (h *tableHeader) heading(c column) heading { return h.headings[h.position[c]] }
 
 // fits reports whether a record has all of the known columns, and nothing beyond the header's last.
 func (h *tableHeader) fits(record []string) bool {
-	if len(record) > len(h.names) {
-		return allBlank(record[len(h.names):])
+	if len(record) > len(h.headings) {
+		return allBlank(record[len(h.headings):])
 	}
 	return len(record) > slices.Max(h.position[:])
 }
@@ -91,5 +89,5 @@ func (h *tableHeader) cell(record []string, c column) string {
 // isRepeatedIn reports whether a record is the header again, as it is where two files were joined.
 func (h *tableHeader) isRepeatedIn(record []string) bool {
 	timeCell := strings.TrimPrefix(h.cell(record, timeColumn), string(byteOrderMark))
-	return timeCell == h.cell(h.names, timeColumn)
+	return strings.TrimSpace(timeCell) == h.heading(timeColumn).text
 }

@@ -41,7 +41,7 @@ func mooncakeRow(ms, input, output int, ids string) string {
 
 func openTrace(t *testing.T, content string) *Trace {
 	t.Helper()
-	trace, err := OpenTrace(write(t, content))
+	trace, err := OpenTrace(write(t, content), 0)
 	if err != nil {
 		t.Fatalf("%q: %v", content, err)
 	}

@@ -30,19 +30,26 @@ func withoutGrouping(text string) string {
 	return text
 }
 
-// parseTokens reads a count of tokens. Its errors continue a sentence that starts with the cell.
+// errAmbiguousCount is for a count such as 3.000, which could be 3 or 3000.
+var errAmbiguousCount = errors.New("could have a decimal mark or a thousands separator; " +
+	"save the column as plain whole numbers")
+
+// parseTokens reads a count of tokens that stands alone. Its errors continue a sentence that starts with the cell.
 func parseTokens(text string) (int, error) {
 	text = strings.TrimSpace(text)
+	if ambiguousMark.MatchString(text) && strings.HasSuffix(text, ".000") {
+		return 0, errAmbiguousCount
+	}
+	// A count has no fraction, so 1,234 and 1.234 can only have a thousands separator.
+	return parseUngrouped(withoutGrouping(text))
+}
+
+// parseUngrouped reads a count in which any point or comma is a decimal mark.
+func parseUngrouped(text string) (int, error) {
 	if n, err := strconv.Atoi(text); err == nil && n >= 0 && n <= units.MaxCount {
 		return n, nil
 	}
-	// A count has no fraction, so 1,234 and 1.234 can only have a thousands separator.
-	// But 300.000 could be 300 or 300000. A single digit, as in 3.000, is taken for thousands.
-	if groupedWhole.MatchString(text) && strings.HasSuffix(text, ".000") && len(text) > len("3.000") {
-		return 0, errors.New("could have a decimal point or a thousands separator; " +
-			"save the column as plain whole numbers")
-	}
-	v, err := units.Number(strings.Replace(withoutGrouping(text), ",", ".", 1))
+	v, err := units.Number(strings.Replace(text, ",", ".", 1))
 	if err != nil || v < 0 || v != math.Trunc(v) || v > units.MaxCount {
 		return 0, errors.New("is not a whole number of tokens")
 	}

@@ -3,7 +3,6 @@ package traffic
 import (
 	"errors"
 	"strings"
-	"time"
 
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/safe"
@@ -12,10 +11,11 @@ import (
 
 // A row is one request of a trace.
 type row struct {
-	// at counts from an origin of the file's own.
-	at            time.Duration
+	// ticks is the time since the file's first row, in the unit that the file's numbers
+	// have. That is known only once every row has been read. Dates give nanoseconds.
+	ticks         float64
 	input, output int
-	// blocks holds the hash ids, or nil if the format has none. Equal ids mean an equal prefix.
+	// blocks holds the hash ids, or nil if the format has none. Equal ids mean equal text.
 	blocks []uint64
 	line   int
 	// order is the row's position in the file. The line cannot serve, since one line of JSON may hold many rows.
@@ -30,59 +30,84 @@ type rowCells struct {
 // maxQuotedCell is how much of a bad cell an error shows.
 const maxQuotedCell = 60
 
-// parseRow reads the cells of one line. A time that is a number is in the given unit.
-func parseRow(cells rowCells, line int, times *timeParser, unit time.Duration) (row, error) {
-	at, err := times.parse(strings.TrimSpace(cells.at), unit)
+// A rowParser reads the cells of rows in any format, and keeps what they show about the whole file.
+type rowParser struct {
+	layout          traceLayout
+	times           timeParser
+	inputs, outputs countParser
+}
+
+// startTable takes in what a table's header shows.
+func (p *rowParser) startTable(header *tableHeader) {
+	p.layout.isTable = true
+	p.layout.time = header.heading(timeColumn)
+	p.layout.input = header.heading(inputColumn)
+	// The locales that separate cells by semicolons separate thousands by points, and fractions by commas.
+	p.times.pointMayGroup = header.separator == ';'
+	p.inputs.commaMayBeDecimal = header.separator == ';'
+	p.outputs.commaMayBeDecimal = header.separator == ';'
+	// Azure publishes dates, which a spreadsheet may have turned into numbers.
+	p.times.mayBeDays = p.layout.format() == azureFormat && p.layout.time.unit == 0 && !p.times.unitIsGiven
+}
+
+// parse reads the cells of one line.
+func (p *rowParser) parse(cells rowCells, line int) (row, error) {
+	ticks, err := p.times.parse(strings.TrimSpace(cells.at))
 	if err != nil {
 		return row{}, errorAt(line, "the time %q %w", safe.Clip(cells.at, maxQuotedCell), err)
 	}
-	input, err := parseTokens(cells.input)
+	input, err := p.inputs.parse(cells.input, line)
 	if err != nil {
-		return row{}, errorAt(line, "the input length %q %w", safe.Clip(cells.input, maxQuotedCell), err)
+		return row{}, err
 	}
-	output, err := parseTokens(cells.output)
+	output, err := p.outputs.parse(cells.output, line)
 	if err != nil {
-		return row{}, errorAt(line, "the output length %q %w", safe.Clip(cells.output, maxQuotedCell), err)
+		return row{}, err
 	}
-	return row{at: at, input: input, output: output, line: line}, nil
+	return row{ticks: ticks, input: input, output: output, line: line}, nil
 }
 
 // A rowReader reads the rows of a trace in one format.
 type rowReader interface {
 	// next returns the next row in the file, a skipError for one to leave out, or io.EOF.
 	next() (row, error)
-	format() fileFormat
 }
 
-func newRowReader(file *textfile.File) (rowReader, error) {
+func newRowReader(file *textfile.File, parser *rowParser) (rowReader, error) {
 	if looksLikeJSON(file) {
-		return &mooncakeReader{objects: newObjectReader(file)}, nil
+		return &mooncakeReader{objects: newObjectReader(file), parser: parser, headings: map[string]heading{}}, nil
 	}
 	if opening(file) == "" {
 		return nil, errors.New("the file is empty")
 	}
-	return newTableReader(file)
+	return newTableReader(file, parser)
 }
 
 // A rowFile is an open trace that counts the rows it skips.
 type rowFile struct {
 	file    *textfile.File
 	reader  rowReader
+	parser  *rowParser
 	kept    int
 	skipped Skips
 }
 
-func openRows(path string) (*rowFile, error) {
-	file, err := textfile.Open(path)
+func (t *Trace) openRows() (*rowFile, error) {
+	file, err := textfile.Open(t.Path)
 	if err != nil {
 		return nil, exit.With(exit.BadInput, err)
 	}
-	reader, err := newRowReader(file)
+	parser := &rowParser{
+		times:   timeParser{unitIsGiven: t.givenUnit != 0},
+		inputs:  countParser{what: "input length", hasDecimals: t.decimalInputs},
+		outputs: countParser{what: "output length", hasDecimals: t.decimalOutputs},
+	}
+	reader, err := newRowReader(file, parser)
 	if err != nil {
 		file.Close()
-		return nil, inFile(path, err)
+		return nil, inFile(t.Path, err)
 	}
-	return &rowFile{file: file, reader: reader, skipped: Skips{}}, nil
+	return &rowFile{file: file, reader: reader, parser: parser, skipped: Skips{}}, nil
 }
 
 func (f *rowFile) close() { f.file.Close() }

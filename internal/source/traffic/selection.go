@@ -3,6 +3,7 @@ package traffic
 import (
 	"cmp"
 	"io"
+	"time"
 
 	"loadgen/internal/scenario"
 )
@@ -19,9 +20,11 @@ type Selection struct {
 
 func (s Selection) contextLimit() int { return cmp.Or(s.Context, scenario.MaxTokens) }
 
-// A request is a row as it will be sent. Its time counts from the start of the window.
+// A request is a row as it will be sent.
 type request struct {
 	row
+	// at counts from the start of the window.
+	at time.Duration
 	// reusable counts the leading input tokens that earlier requests have sent.
 	reusable int
 }
@@ -31,16 +34,18 @@ type cursor struct {
 	trace     *Trace
 	selection Selection
 	sorted    rowSorter
-	// sentTokens says, for each hash id, how many of the block's tokens have been sent.
+	// sentTokens says, for each prefix that ends with a block, how many of that block's tokens have been sent.
 	sentTokens map[uint64]int32
 	// overlong counts the rows beyond the context, and firstOverlong is the first of them.
 	overlong      int
 	firstOverlong row
+	// shortenedOutputs counts those of them whose output was clipped.
+	shortenedOutputs int
 }
 
 // open returns a cursor at the start of a selection. Close it after use.
 func (t *Trace) open(s Selection) (*cursor, error) {
-	rows, err := openRows(t.Path)
+	rows, err := t.openRows()
 	if err != nil {
 		return nil, err
 	}
@@ -70,15 +75,16 @@ func (c *cursor) next() (request, error) {
 				continue
 			}
 			if c.selection.Overlong == scenario.Clip {
-				r = clipped(r, limit)
+				r = c.clip(r, limit)
 			}
 		}
+		at := c.trace.timeOf(r) - c.selection.Window.From
 		reusable := c.markSent(r)
-		return request{row: r, reusable: reusable}, nil
+		return request{row: r, at: at, reusable: reusable}, nil
 	}
 }
 
-// nextInWindow returns the window's next row, with its time counted from the window's start.
+// nextInWindow returns the window's next row.
 func (c *cursor) nextInWindow() (row, error) {
 	window := c.selection.Window
 	for {
@@ -86,12 +92,11 @@ func (c *cursor) nextInWindow() (row, error) {
 		if err != nil {
 			return row{}, err
 		}
-		offset := r.at - c.trace.earliest
+		offset := c.trace.timeOf(r)
 		if window.To > 0 && offset >= window.To {
 			return row{}, io.EOF
 		}
 		if offset >= window.From {
-			r.at = offset - window.From
 			return r, nil
 		}
 	}
@@ -104,30 +109,33 @@ func (c *cursor) countOverlong(r row) {
 	c.overlong++
 }
 
-// clipped shortens a row to the context limit. The prompt is cut first, but
+// clip shortens a row to the context limit. The prompt is cut first, but
 // not to less than half of the context. Then the output is cut.
-func clipped(r row, limit int) row {
+func (c *cursor) clip(r row, limit int) row {
 	r.input = min(r.input, max(limit-r.output, limit/2))
-	r.output = min(r.output, limit-r.input)
+	if r.input+r.output > limit {
+		r.output = limit - r.input
+		c.shortenedOutputs++
+	}
 	return r
 }
 
 // markSent records a row's blocks as sent, and returns how many of its leading tokens had been sent before.
 func (c *cursor) markSent(r row) (reusable int) {
 	blockSize := c.trace.BlockSize
-	inSharedPrefix := true
+	// A cache holds a block only after the very same prefix. Mooncake's ids stand for
+	// whole prefixes, but Bailian's for single blocks, so each is joined to those before it.
+	var prefix uint64
 	for i, id := range r.blocks {
 		length := min(r.input-i*blockSize, blockSize)
 		if length <= 0 {
 			break
 		}
-		sentBefore := int(c.sentTokens[id])
-		if inSharedPrefix {
-			reusable += min(sentBefore, length)
-		}
+		prefix = joinBlock(prefix, id)
+		sentBefore := int(c.sentTokens[prefix])
+		reusable += min(sentBefore, length)
 		if sentBefore < length {
-			inSharedPrefix = false
-			c.sentTokens[id] = int32(length)
+			c.sentTokens[prefix] = int32(length)
 		}
 	}
 	return reusable

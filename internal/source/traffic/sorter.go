@@ -3,7 +3,6 @@ package traffic
 import (
 	"container/heap"
 	"io"
-	"time"
 )
 
 // maxHeldRows bounds the memory that sorting a trace may take.
@@ -16,7 +15,7 @@ type rowSorter struct {
 	rows  *rowFile
 	held  rowHeap
 	// latest is the latest time that has been read.
-	latest time.Duration
+	latest float64
 	atEnd  bool
 }
 
@@ -36,7 +35,7 @@ func (s *rowSorter) next() (row, error) {
 
 // holdsEarliest reports whether no unread row can come before the first that is held.
 func (s *rowSorter) holdsEarliest() bool {
-	return len(s.held) > 0 && s.held[0].at <= s.latest-s.trace.disorder
+	return len(s.held) > 0 && s.held[0].ticks <= s.latest-s.trace.disorder
 }
 
 func (s *rowSorter) readRow() error {
@@ -52,7 +51,7 @@ func (s *rowSorter) readRow() error {
 		return errorAt(r.line, "the times are out of order across more than the limit of %d rows; sort the file",
 			maxHeldRows)
 	}
-	s.latest = max(s.latest, r.at)
+	s.latest = max(s.latest, r.ticks)
 	heap.Push(&s.held, r)
 	return nil
 }
@@ -64,10 +63,10 @@ func (h rowHeap) Len() int      { return len(h) }
 func (h rowHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 
 func (h rowHeap) Less(i, j int) bool {
-	if h[i].at == h[j].at {
+	if h[i].ticks == h[j].ticks {
 		return h[i].order < h[j].order
 	}
-	return h[i].at < h[j].at
+	return h[i].ticks < h[j].ticks
 }
 
 func (h *rowHeap) Push(x any) {

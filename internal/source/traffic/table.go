@@ -25,11 +25,11 @@ type tableReader struct {
 	headerLine int
 	// records starts after the header, and counts its lines from there.
 	records *csv.Reader
-	times   timeParser
+	parser  *rowParser
 }
 
 // newTableReader skips any titles, and reads the header.
-func newTableReader(file *textfile.File) (*tableReader, error) {
+func newTableReader(file *textfile.File, parser *rowParser) (*tableReader, error) {
 	for line := 1; line <= maxTitleLines; line++ {
 		text, readErr := file.ReadSlice('\n')
 		header, err := parseHeader(string(text))
@@ -37,16 +37,12 @@ func newTableReader(file *textfile.File) (*tableReader, error) {
 			return nil, lineError{line, err}
 		}
 		if header != nil {
+			parser.startTable(header)
 			return &tableReader{
 				header:     header,
 				headerLine: line,
 				records:    newCSV(&boundedLines{file: file}, header.separator),
-				times: timeParser{
-					// The locales that separate cells by semicolons separate thousands by points.
-					pointMayGroup: header.separator == ';',
-					// Azure publishes dates, which a spreadsheet may have turned into numbers.
-					mayBeDays: header.format() == azureFormat,
-				},
+				parser:     parser,
 			}, nil
 		}
 		if readErr != nil {
@@ -54,10 +50,9 @@ func newTableReader(file *textfile.File) (*tableReader, error) {
 		}
 	}
 	return nil, errorAt(1, "no trace header was found; expected TIMESTAMP,ContextTokens,GeneratedTokens (Azure), "+
-		"Timestamp,Request tokens,Response tokens (BurstGPT) or JSON lines (Mooncake)")
+		"Timestamp,Request tokens,Response tokens (BurstGPT), arrived_at,num_prefill_tokens,num_decode_tokens "+
+		"(vidur) or JSON lines (Mooncake); a table without times goes to --dataset")
 }
-
-func (t *tableReader) format() fileFormat { return t.header.format() }
 
 func (t *tableReader) next() (row, error) {
 	record, err := t.records.Read()
@@ -76,7 +71,7 @@ func (t *tableReader) next() (row, error) {
 		return row{}, skipComment
 	case !t.header.fits(record):
 		return row{}, errorAt(line, "the row has %d cells but the header has %d; quote cells that hold the separator",
-			len(record), len(t.header.names))
+			len(record), len(t.header.headings))
 	case t.header.isRepeatedIn(record):
 		return row{}, skipRepeatedHeader
 	}
@@ -89,9 +84,14 @@ func (t *tableReader) parseRecord(record []string, line int) (row, error) {
 		input:  t.header.cell(record, inputColumn),
 		output: t.header.cell(record, outputColumn),
 	}
-	r, err := parseRow(cells, line, &t.times, t.header.timeUnit())
+	r, err := t.parser.parse(cells, line)
 	if err != nil {
 		return row{}, err
+	}
+	for i, h := range t.header.headings {
+		if i < len(record) && !slices.Contains(t.header.position[:], i) {
+			t.parser.layout.leaveOut(h, record[i])
+		}
 	}
 	ids := t.header.cell(record, blocksColumn)
 	if isBlank(ids) {

@@ -20,10 +20,15 @@ type timeParser struct {
 	pointMayGroup bool
 	// mayBeDays is set for a file in which a number could be a date, as spreadsheets count them.
 	mayBeDays bool
+	// unitIsGiven is set if the user has said what the numbers count.
+	unitIsGiven bool
 
 	// kind and previous describe the row before. kind is empty at the first row.
 	kind     timeKind
-	previous time.Duration
+	previous timeNumber
+	// firstNumber is what numbers are measured from, and hasFractions is set once one has had a fraction.
+	firstNumber  timeNumber
+	hasFractions bool
 	// decimalMark is the mark that the numbers so far have shown, or 0.
 	decimalMark byte
 	// firstDate is what dates are measured from, and layout is how the latest was written.
@@ -40,18 +45,28 @@ const (
 	dateTime timeKind = "a date"
 )
 
-// maxOffset keeps the difference of two times from overflowing.
-const maxOffset = math.MaxInt64 / 4
+// A timeNumber keeps its whole part apart, since a float64 would round Unix nanoseconds.
+type timeNumber struct {
+	whole    int64
+	fraction float64
+}
 
-// parse reads the next row's time. If that is a number, it is in the given unit.
-func (p *timeParser) parse(text string, unit time.Duration) (at time.Duration, err error) {
+func (n timeNumber) since(origin timeNumber) float64 {
+	return float64(n.whole-origin.whole) + (n.fraction - origin.fraction)
+}
+
+// maxOffset keeps the difference of two times from overflowing.
+const maxOffset = math.MaxInt64 / 2
+
+// parse reads the next row's time, and returns it as a row's ticks.
+func (p *timeParser) parse(text string) (ticks float64, err error) {
 	var kind timeKind
 	if strings.Contains(text, ":") {
 		kind = dateTime
-		at, err = p.parseDate(text)
+		ticks, err = p.parseDate(text)
 	} else {
 		kind = numberTime
-		at, err = p.parseNumber(text, unit)
+		ticks, err = p.numberTicks(text)
 	}
 	if err != nil {
 		return 0, err
@@ -60,8 +75,7 @@ func (p *timeParser) parse(text string, unit time.Duration) (at time.Duration, e
 		return 0, fmt.Errorf("is %s, but earlier rows have %s", kind, p.kind)
 	}
 	p.kind = kind
-	p.previous = at
-	return at, nil
+	return ticks, nil
 }
 
 // dateLayouts have no fractions of a second, because Go's parser accepts one in any layout.
@@ -83,8 +97,8 @@ var dateLayouts = []string{
 // ambiguousDate matches dates such as 01/02/2024.
 var ambiguousDate = regexp.MustCompile(`^\d{1,2}[/-]\d{1,2}[/-]\d{2,4}\b`)
 
-// parseDate returns how long after the first date a date is.
-func (p *timeParser) parseDate(text string) (time.Duration, error) {
+// parseDate returns how many nanoseconds after the first date a date is.
+func (p *timeParser) parseDate(text string) (float64, error) {
 	// ISO 8601 has a T where the layouts have a space.
 	const dayLength = len(time.DateOnly)
 	if len(text) > dayLength && text[dayLength] == 'T' {
@@ -101,10 +115,10 @@ func (p *timeParser) parseDate(text string) (time.Duration, error) {
 		p.firstDate = date
 	}
 	offset := date.Sub(p.firstDate)
-	if offset.Abs() > maxOffset {
+	if offset.Abs() > maxOffset/2 {
 		return 0, errors.New("is decades away from the first row's")
 	}
-	return offset, nil
+	return float64(offset), nil
 }
 
 // parseInAnyLayout tries the previous row's layout first, since it nearly always fits.
@@ -127,40 +141,47 @@ const (
 	spreadsheetYear2050 = 54789
 )
 
-func (p *timeParser) parseNumber(text string, unit time.Duration) (time.Duration, error) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil && n >= 0 && n < maxOffset/int64(unit) {
-		return time.Duration(n) * unit, nil
-	}
-	text, err := p.plainNumber(text, unit)
+// numberTicks returns how far above the first number a number is.
+func (p *timeParser) numberTicks(text string) (float64, error) {
+	n, err := p.parseNumber(text)
 	if err != nil {
 		return 0, err
 	}
+	if p.kind == "" {
+		p.firstNumber = n
+	}
+	p.previous = n
+	p.hasFractions = p.hasFractions || n.fraction != 0
+	return n.since(p.firstNumber), nil
+}
+
+func (p *timeParser) parseNumber(text string) (timeNumber, error) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil && n >= 0 && n < maxOffset {
+		return timeNumber{whole: n}, nil
+	}
+	text, err := p.plainNumber(text)
+	if err != nil {
+		return timeNumber{}, err
+	}
 	v, err := units.Number(text)
-	if err != nil || math.Abs(v*float64(unit)) > maxOffset {
-		return 0, fmt.Errorf("is neither a date nor a number of %s", unitName(unit))
+	if err != nil || math.Abs(v) >= maxOffset {
+		return timeNumber{}, errors.New("is neither a date nor a number")
 	}
 	isFirstRow := p.kind == ""
 	if p.mayBeDays && isFirstRow && v >= spreadsheetYear2020 && v < spreadsheetYear2050 {
-		return 0, errors.New("could be seconds or a spreadsheet's count of days; " +
-			"save times like 2023-11-16 18:15:46.680, or as seconds from 0")
+		return timeNumber{}, errors.New("could be seconds or a spreadsheet's count of days; " +
+			"save times like 2023-11-16 18:15:46.680, or give --trace-unit s")
 	}
 	whole, fraction := math.Modf(v)
-	return time.Duration(whole)*unit + time.Duration(math.Round(fraction*float64(unit))), nil
-}
-
-func unitName(unit time.Duration) string {
-	if unit == time.Millisecond {
-		return "milliseconds"
-	}
-	return "seconds"
+	return timeNumber{int64(whole), fraction}, nil
 }
 
 // plainNumber rewrites a number with a decimal point and no thousands separators.
-func (p *timeParser) plainNumber(text string, unit time.Duration) (string, error) {
+func (p *timeParser) plainNumber(text string) (string, error) {
 	if !strings.ContainsAny(text, ",.") {
 		return withoutGrouping(text), nil
 	}
-	mark, err := p.findDecimalMark(text, unit)
+	mark, err := p.findDecimalMark(text)
 	if err != nil {
 		return "", err
 	}
@@ -174,10 +195,10 @@ func (p *timeParser) plainNumber(text string, unit time.Duration) (string, error
 }
 
 // findDecimalMark returns the decimal mark that a number with a point or a comma in it implies.
-func (p *timeParser) findDecimalMark(text string, unit time.Duration) (byte, error) {
+func (p *timeParser) findDecimalMark(text string) (byte, error) {
 	switch {
 	case ambiguousMark.MatchString(text):
-		return p.settleAmbiguousMark(text, unit)
+		return p.settleAmbiguousMark(text)
 	case groupedWithDecimalPoint.MatchString(text):
 		return '.', nil
 	case groupedWithDecimalComma.MatchString(text):
@@ -188,14 +209,14 @@ func (p *timeParser) findDecimalMark(text string, unit time.Duration) (byte, err
 }
 
 // settleAmbiguousMark returns the decimal mark for a number such as 1.020, which could be about one or a thousand.
-func (p *timeParser) settleAmbiguousMark(text string, unit time.Duration) (byte, error) {
+func (p *timeParser) settleAmbiguousMark(text string) (byte, error) {
 	if p.decimalMark != 0 {
 		return p.decimalMark, nil
 	}
 	before, _, hasPoint := strings.Cut(text, ".")
 	whole, _ := strconv.Atoi(before)
 	// A point is taken for a decimal mark, unless time would then go backwards, as with 1.020 after 950.
-	goesBackwards := time.Duration(whole+1)*unit <= p.previous
+	goesBackwards := int64(whole) < p.previous.whole
 	if !hasPoint || (p.pointMayGroup && goesBackwards) {
 		return 0, errors.New("could have a decimal mark or a thousands separator; " +
 			"save the column with a point and no grouping")

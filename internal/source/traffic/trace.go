@@ -7,11 +7,14 @@
 package traffic
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"time"
 
+	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 )
 
@@ -20,57 +23,108 @@ import (
 type Trace struct {
 	Path   string
 	Format string
+	// Requests and Span cover the whole file, from its first request to its last.
+	Requests int
+	Span     time.Duration
+	Timing   Timing
 	// BlockSize is the tokens behind each hash id, or 0 if the trace has none.
 	BlockSize int
 	Skipped   Skips
+	Unused    UnusedFields
 
-	earliest time.Duration
-	// disorder is the most that any row is behind the latest one above it.
-	disorder time.Duration
+	givenUnit scenario.TimeUnit
+	// These are set for a column in which 3.000 is 3.
+	decimalInputs, decimalOutputs bool
+	// earliest is the first request's ticks, and disorder the most that any row is behind the latest one above it.
+	earliest, disorder float64
 }
 
-// OpenTrace reads a trace through once.
-func OpenTrace(path string) (*Trace, error) {
+// OpenTrace reads a trace through. If the unit of its times is 0, that is inferred.
+func OpenTrace(path string, unit scenario.TimeUnit) (*Trace, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, exit.Errorf(exit.BadInput,
 			"%s is not a regular file; a trace is read several times, so save it first (gzip is fine)", path)
 	}
-	rows, err := openRows(path)
+	t := &Trace{Path: path, givenUnit: unit}
+	found, err := t.scan()
+	if err == nil && (t.decimalInputs || t.decimalOutputs) {
+		// The first reading took some counts for thousands.
+		found, err = t.scan()
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer rows.close()
-	t := &Trace{Path: path, Format: string(rows.reader.format())}
-	if err := t.scan(rows); err != nil {
+	if err := t.conclude(found); err != nil {
 		return nil, inFile(path, err)
 	}
 	return t, nil
 }
 
-// scan checks every row, and sets the fields that depend on all of them.
-func (t *Trace) scan(rows *rowFile) error {
-	t.earliest = math.MaxInt64
-	latest := time.Duration(math.MinInt64)
-	sizes := blockSizes{least: 1, most: unbounded}
+// A traceScan is what one reading of every row has found.
+type traceScan struct {
+	rows  *rowFile
+	times timeSurvey
+	sizes blockSizes
+	// misfit is the first row that fits no block size. That may be for a count which is not settled yet.
+	misfit error
+}
+
+// scan checks every row, and settles how counts are written.
+func (t *Trace) scan() (*traceScan, error) {
+	rows, err := t.openRows()
+	if err != nil {
+		return nil, err
+	}
+	defer rows.close()
+	found := &traceScan{rows: rows, sizes: blockSizes{least: 1, most: unbounded}}
 	for {
 		r, err := rows.next()
 		if isEOF(err) {
 			break
 		}
 		if err != nil {
-			return err
+			return nil, inFile(t.Path, err)
 		}
-		if err := sizes.narrow(r); err != nil {
-			return err
+		found.times.add(r.ticks)
+		if found.misfit == nil {
+			found.misfit = found.sizes.narrow(r)
 		}
-		t.earliest = min(t.earliest, r.at)
-		latest = max(latest, r.at)
-		t.disorder = max(t.disorder, latest-r.at)
 	}
-	if rows.kept == 0 {
+	var inputErr, outputErr error
+	t.decimalInputs, inputErr = rows.parser.inputs.settle()
+	t.decimalOutputs, outputErr = rows.parser.outputs.settle()
+	if err := cmp.Or(inputErr, outputErr); err != nil {
+		return nil, inFile(t.Path, err)
+	}
+	return found, nil
+}
+
+// conclude sets the fields that depend on all of the rows.
+func (t *Trace) conclude(found *traceScan) error {
+	if found.misfit != nil {
+		return found.misfit
+	}
+	if found.rows.kept == 0 {
 		return errors.New("the trace has no request with both input and output tokens")
 	}
-	t.BlockSize = sizes.choose()
-	t.Skipped = rows.skipped
+	parser := found.rows.parser
+	t.Format = string(parser.layout.format())
+	t.Requests = found.rows.kept
+	t.BlockSize = found.sizes.choose()
+	t.Skipped = found.rows.skipped
+	t.Unused = parser.layout.unusedFields()
+	t.Timing = inferTiming(t.givenUnit, parser, &found.times)
+	t.earliest = found.times.earliest
+	t.disorder = found.times.disorder
+	if found.times.span()*float64(t.Timing.Unit) > maxOffset {
+		return fmt.Errorf("in %s, the times span more than a century; check them, and --trace-unit",
+			t.Timing.Unit.Name())
+	}
+	t.Span = t.timeOf(row{ticks: found.times.latest})
 	return nil
+}
+
+// timeOf returns how long after the first request a row is.
+func (t *Trace) timeOf(r row) time.Duration {
+	return time.Duration(math.Round((r.ticks - t.earliest) * float64(t.Timing.Unit)))
 }

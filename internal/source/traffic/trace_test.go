@@ -58,6 +58,16 @@ func TestSelection(t *testing.T) {
 	}
 }
 
+func TestABlockIsReusableOnlyAfterAnEqualPrefix(t *testing.T) {
+	// The third prompt has the first one's start and the second one's end.
+	trace := openTrace(t, mooncakeRow(0, 48, 1, "1,2,3")+mooncakeRow(1000, 48, 1, "4,5,6")+
+		mooncakeRow(2000, 48, 1, "1,5,6")+mooncakeRow(3000, 64, 1, "1,5,6,6")+mooncakeRow(4000, 48, 1, "7,7,7"))
+	const want = "0s 48/1/0, 1s 48/1/0, 2s 48/1/16, 3s 64/1/48, 4s 48/1/0"
+	if got := requests(t, trace, Selection{}); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestDescribe(t *testing.T) {
 	trace := openTrace(t, conversation)
 	got, err := trace.Describe(Selection{Context: 2000, Overlong: scenario.Refuse})
@@ -86,7 +96,7 @@ func TestDescribe(t *testing.T) {
 
 	_, err = trace.Describe(Selection{Window: scenario.Span{From: time.Hour}})
 	wantRefusal(t, "a window past the end", err, trace.Path,
-		": no request is left to replay (0 exceed the context); check --trace-window")
+		": no request is in the window, and the trace ends after 3.00s; check --trace-window and --trace-unit")
 }
 
 func TestRowsComeInOrderOfTimeThenOfFile(t *testing.T) {
@@ -105,6 +115,7 @@ func TestRowsComeInOrderOfTimeThenOfFile(t *testing.T) {
 				}
 			}
 		}
+		content = strings.ReplaceAll(content, "timestamp", "timestamp_ms")
 		if got := requests(t, openTrace(t, content), Selection{}); got != strings.Join(want, ", ") {
 			r.Fatalf("times %v:\n got %s\nwant %s", times, got, strings.Join(want, ", "))
 		}

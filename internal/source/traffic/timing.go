@@ -1,0 +1,206 @@
+package traffic
+
+import (
+	"slices"
+
+	"loadgen/internal/scenario"
+)
+
+// Timing says how a trace's times are read, and why.
+type Timing struct {
+	// Column is the time column's name, as the file has it.
+	Column string
+	// Unit is nanoseconds for dates.
+	Unit  scenario.TimeUnit
+	Basis UnitBasis
+	// Rival is another unit that the file may well have, or 0.
+	Rival scenario.TimeUnit
+}
+
+// A UnitBasis is what decided the unit of a trace's times. Its value is for users, and follows the unit's name.
+type UnitBasis string
+
+// The bases, from the strongest to the weakest.
+const (
+	FromDates     UnitBasis = "as dates"
+	FromFlag      UnitBasis = "as --trace-unit says"
+	FromName      UnitBasis = "as the column's name says"
+	FromEpoch     UnitBasis = "since they have the size of Unix times"
+	FromPublisher UnitBasis = "as the format's publisher has them"
+	FromFractions UnitBasis = "judging by their fractions and the rate"
+	FromRate      UnitBasis = "judging by the rate"
+	FromCustom    UnitBasis = "as is usual for these columns"
+)
+
+// These are gaps between requests, in seconds. The believable ones span a factor of
+// a thousand, as neighbouring units do, so that one unit fits a trace best.
+const (
+	absurdlyShortGap      = 0.001
+	shortestBelievableGap = 0.01
+	longestBelievableGap  = 10
+	// Fractions are common in seconds and rare in other units, so they make longer gaps believable.
+	longestFractionalGap = 60
+	absurdlyLongGap      = 100
+	// A publisher's word is doubted only at this, since BurstGPT has quiet hours.
+	impossiblyLongGap = 3600
+)
+
+// Unix times in seconds are in this range from 2001 to 2096.
+const (
+	earliestUnixTime = 1e9
+	latestUnixTime   = 4e9
+)
+
+// maxSurveyedTimes bounds the times that are held to find the usual gap.
+const maxSurveyedTimes = 10_000
+
+// A timeSurvey gathers the ticks of a trace's rows.
+type timeSurvey struct {
+	rows             int
+	earliest, latest float64
+	// disorder is the most that any row is behind the latest one above it.
+	disorder float64
+	first    []float64
+}
+
+func (s *timeSurvey) add(ticks float64) {
+	if s.rows == 0 {
+		s.earliest = ticks
+		s.latest = ticks
+	}
+	s.rows++
+	s.earliest = min(s.earliest, ticks)
+	s.latest = max(s.latest, ticks)
+	s.disorder = max(s.disorder, s.latest-ticks)
+	if len(s.first) < maxSurveyedTimes {
+		s.first = append(s.first, ticks)
+	}
+}
+
+func (s *timeSurvey) span() float64 { return s.latest - s.earliest }
+
+// A tracePace is the gap between a trace's requests, in ticks.
+type tracePace struct {
+	// step is the median between distinct times, which is above the mean if requests come in bursts.
+	mean, step float64
+	// usual is the less of the two, so that one long pause does not make a trace seem slow.
+	usual float64
+	// rows is how many requests these rest on.
+	rows int
+}
+
+func (s *timeSurvey) pace() tracePace {
+	mean := s.span() / float64(max(s.rows-1, 1))
+	pace := tracePace{mean: mean, step: mean, rows: s.rows}
+	distinct := slices.Compact(slices.Sorted(slices.Values(s.first)))
+	var gaps []float64
+	for i := 1; i < len(distinct); i++ {
+		gaps = append(gaps, distinct[i]-distinct[i-1])
+	}
+	if len(gaps) > 0 {
+		slices.Sort(gaps)
+		pace.step = gaps[(len(gaps)-1)/2]
+	}
+	pace.usual = min(mean, pace.step)
+	return pace
+}
+
+func (p tracePace) isFasterThan(gap float64, unit scenario.TimeUnit) bool {
+	return unit.InSeconds(p.mean) < gap
+}
+
+func (p tracePace) isSlowerThan(gap float64, unit scenario.TimeUnit) bool {
+	return unit.InSeconds(p.usual) > gap
+}
+
+func (p tracePace) isAbsurdIn(unit scenario.TimeUnit) bool {
+	return p.isFasterThan(absurdlyShortGap, unit) || unit.InSeconds(p.usual) >= absurdlyLongGap
+}
+
+// likeliestUnit returns the longest unit in which the trace is not too slow to believe.
+func (p tracePace) likeliestUnit() scenario.TimeUnit {
+	for _, unit := range scenario.TimeUnits {
+		if !p.isSlowerThan(longestBelievableGap, unit) {
+			return unit
+		}
+	}
+	return scenario.Nanoseconds
+}
+
+// epochUnit returns the unit in which a number is a Unix time of our days, or 0.
+func epochUnit(n timeNumber) scenario.TimeUnit {
+	for _, unit := range scenario.TimeUnits {
+		if seconds := unit.InSeconds(float64(n.whole)); seconds >= earliestUnixTime && seconds < latestUnixTime {
+			return unit
+		}
+	}
+	return 0
+}
+
+// inferTiming decides the unit of a trace that has been read through. The given unit may be 0.
+func inferTiming(given scenario.TimeUnit, parser *rowParser, times *timeSurvey) Timing {
+	layout := &parser.layout
+	pace := times.pace()
+	epoch := epochUnit(parser.times.firstNumber)
+	var timing Timing
+	switch {
+	case parser.times.kind == dateTime:
+		timing = Timing{Unit: scenario.Nanoseconds, Basis: FromDates}
+	case given != 0:
+		timing = Timing{Unit: given, Basis: FromFlag}
+	case layout.time.unit != 0:
+		timing = Timing{Unit: layout.time.unit, Basis: FromName}
+		if pace.isAbsurdIn(timing.Unit) {
+			timing.Rival = epoch
+		}
+	case epoch != 0:
+		timing = Timing{Unit: epoch, Basis: FromEpoch}
+		// A clock that counts from the machine's start passes through the same numbers.
+		if pace.isSlowerThan(absurdlyLongGap, epoch) && !layout.isPublishedInSeconds() {
+			timing.Rival = pace.likeliestUnit()
+		}
+	case layout.isPublishedInSeconds():
+		timing = Timing{Unit: scenario.Seconds, Basis: FromPublisher}
+		if pace.isSlowerThan(impossiblyLongGap, timing.Unit) {
+			timing.Rival = pace.likeliestUnit()
+		}
+	case times.span() == 0:
+		timing = Timing{Unit: layout.usualUnit(), Basis: FromCustom}
+	default:
+		timing = timingByPace(layout.usualUnit(), pace, parser.times.hasFractions)
+	}
+	timing.Column = layout.time.text
+	// Requests that all have one time are replayed alike in any unit.
+	if timing.Rival == timing.Unit || times.span() == 0 {
+		timing.Rival = 0
+	}
+	return timing
+}
+
+// timingByPace decides a unit that the file does not state. The usual one stands unless
+// it is absurd, or fractions and the rate both speak for seconds.
+func timingByPace(usual scenario.TimeUnit, pace tracePace, hasFractions bool) Timing {
+	kept := Timing{Unit: usual, Basis: FromCustom}
+	isTooFast := pace.isFasterThan(shortestBelievableGap, usual)
+	suitsSeconds := hasFractions && !pace.isSlowerThan(longestFractionalGap, scenario.Seconds)
+	likeliest := pace.likeliestUnit()
+	switch {
+	case usual == scenario.Seconds && (isTooFast || suitsSeconds):
+		// No unit is longer, so none makes a fast trace more believable.
+	case isTooFast && pace.step > longestBelievableGap:
+		// These are bursts, which in seconds would be too far apart.
+	case suitsSeconds && pace.isAbsurdIn(usual):
+		return Timing{Unit: scenario.Seconds, Basis: FromFractions}
+	case suitsSeconds && isTooFast:
+		return Timing{Unit: scenario.Seconds, Basis: FromFractions, Rival: usual}
+	case pace.isAbsurdIn(usual) && (isTooFast || pace.rows > 2):
+		// A single gap, however long, could be a pause.
+		return Timing{Unit: likeliest, Basis: FromRate, Rival: usual}
+	case suitsSeconds || isTooFast:
+		kept.Rival = scenario.Seconds
+	case pace.isAbsurdIn(usual), usual == scenario.Seconds:
+		// Units below a millisecond are too rare to suspect for less than an absurd rate.
+		kept.Rival = likeliest
+	}
+	return kept
+}
