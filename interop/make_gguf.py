@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Writes a 468 KB llama model with random weights. Usage: make_gguf.py OUT.gguf
+"""Writes a 468 KB llama model with random weights. Usage: make_gguf.py OUT.gguf [--endless]
 
 One byte of prompt is one token. The output layer favours a-z and space, so each
-generated token is one valid character.
+generated token is one valid character. It favours the end token too, unless the
+model is to be endless, for a server that has no ignore_eos.
 """
 
 import sys
@@ -49,12 +50,14 @@ def add_tokenizer(writer: gguf.GGUFWriter) -> int:
     return len(tokens)
 
 
-def add_tensors(writer: gguf.GGUFWriter, vocabulary: int) -> None:
+def add_tensors(writer: gguf.GGUFWriter, vocabulary: int, endless: bool) -> None:
     ones = np.ones(WIDTH, np.float32)
     embedding, output = weights(vocabulary, WIDTH, 0.5), weights(vocabulary, WIDTH, 0.1)
     embedding[:, 0] = 4  # a constant dimension, which acts as an output bias
     output[:, 0] = -4
-    output[[32, *range(97, 123), EOS], 0] = 1
+    output[[32, *range(97, 123)], 0] = 1
+    if not endless:
+        output[EOS, 0] = 1
     writer.add_tensor("token_embd.weight", embedding)
     writer.add_tensor("output_norm.weight", ones)
     writer.add_tensor("output.weight", output)
@@ -67,7 +70,7 @@ def add_tensors(writer: gguf.GGUFWriter, vocabulary: int) -> None:
             writer.add_tensor(f"blk.{layer}.{name}.weight", tensor)
 
 
-def main(path: str) -> None:
+def main(path: str, endless: bool) -> None:
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_name("tiny-random")
     writer.add_context_length(CONTEXT)
@@ -79,7 +82,7 @@ def main(path: str) -> None:
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_rope_dimension_count(WIDTH // HEADS)
     writer.add_file_type(0)
-    add_tensors(writer, add_tokenizer(writer))
+    add_tensors(writer, add_tokenizer(writer), endless)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -87,4 +90,4 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], endless="--endless" in sys.argv[2:])

@@ -2,6 +2,7 @@
 # Starts a real server on loopback in the background, or stops it.
 #
 #   server.sh STATE_DIR llama PORT [LLAMA_FLAG...]
+#   server.sh STATE_DIR ollama PORT
 #   server.sh STATE_DIR vllm PORT [VLLM_FLAG...]
 #   server.sh STATE_DIR stop
 #
@@ -24,6 +25,20 @@ llama)
   background llama "$LOADGEN_TOOLS/llama/bin/llama-server" --model "$LOADGEN_TOOLS/llama/tiny.gguf" --alias tiny \
     --host 127.0.0.1 --port "$port" --threads 1 --threads-http 40 --parallel 4 --ctx-size 32768 --metrics "${@:4}"
   ;;
+ollama)
+  # Ollama keeps its key and its models under HOME.
+  export HOME=$state OLLAMA_MODELS=$state/models OLLAMA_HOST=127.0.0.1:$port OLLAMA_NO_CLOUD=1
+  ollama=$LOADGEN_TOOLS/ollama/bin/ollama
+  OLLAMA_CONTEXT_LENGTH=2048 OLLAMA_NUM_PARALLEL=2 background ollama "$ollama" serve
+  for _ in $(seq 300); do
+    "$ollama" list >/dev/null 2>&1 && break
+    sleep 0.1
+  done
+  for model in tiny endless; do
+    printf 'FROM %s\nPARAMETER num_thread 1\n' "$LOADGEN_TOOLS/ollama/$model.gguf" >"$state/Modelfile"
+    "$ollama" create "$model" --file "$state/Modelfile" >>"$state/create.log" 2>&1
+  done
+  ;;
 vllm)
   # float32, because most CPUs emulate bfloat16 at a third of the speed.
   VLLM_SERVER_DEV_MODE=1 background vllm "$LOADGEN_TOOLS/vllm/bin/vllm" serve "$LOADGEN_TOOLS/vllm/model" \
@@ -43,5 +58,5 @@ stop)
     rm "$file"
   done
   ;;
-*) sed -n '2,8s/^# \?//p' "$0" >&2 && exit 2 ;;
+*) sed -n '2,9s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac
