@@ -50,6 +50,9 @@ func Find(ctx context.Context, t *scenario.Target, web *server.Web) (*Collectors
 	return found, nil
 }
 
+// IsEmpty reports whether there is nothing to sample.
+func (c *Collectors) IsEmpty() bool { return len(c.all) == 0 }
+
 // Watch samples until the returned function is called.
 func (c *Collectors) Watch(ctx context.Context) (stop func() *rundir.Evidence) {
 	var stops []func(*rundir.Evidence)

@@ -182,6 +182,8 @@ func (s *fakeServer) LearnVocabulary(context.Context, string) (rundir.Vocabulary
 
 func (s *fakeServer) Settle(context.Context) (bool, error) { return false, s.note("settle %s", s.name) }
 
+func (s *fakeServer) IsEmpty() bool { return true }
+
 // Watch notes each cell, as "load TARGET".
 func (s *fakeServer) Watch(context.Context) func() *rundir.Evidence {
 	_ = s.note("load %s", s.name)

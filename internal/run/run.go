@@ -67,6 +67,7 @@ func (s *Setup) newRunner(journal *journal, shards *shard.Group, abort context.C
 		targets:  s.targets,
 		journal:  journal,
 		shards:   shards,
+		ignored:  s.ignored,
 		scopes: &scopes{
 			commands: newCommands(s.Scenario, s.manifest, journal.dir),
 			shell:    rescueShell{shell, journal.writer},

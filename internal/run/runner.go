@@ -21,6 +21,7 @@ type runner struct {
 	scopes    *scopes
 	meter     *meter
 	publisher *publisher
+	ignored   *ignoredCheck
 }
 
 func (r *runner) run(ctx context.Context) error {
@@ -142,6 +143,7 @@ func (r *runner) reach(ctx context.Context, t *target, round int) error {
 		if err != nil {
 			return err
 		}
+		r.ignored.reached(t)
 	}
 	if err := shard.Share(ctx, r.shards, fmt.Sprintf("%s/%d found", t.Name, round), &t.found); err != nil {
 		return err

@@ -39,6 +39,7 @@ type Setup struct {
 	manifest *rundir.Manifest
 	judging  compare.Options
 	plan     *plan.Plan
+	ignored  *ignoredCheck
 	// targets has one for each of the plan's, in the same order.
 	targets []*target
 }
@@ -70,7 +71,12 @@ func newSetup(in *scenario.Input, con *console.Console, w world) (s *Setup, err 
 		problems = append(problems, shard.Check(s.Scenario, s.Shard.Count))
 	}
 	problems = append(problems, s.openTargets()...)
-	return s, joinOnce(problems)
+	if err := joinOnce(problems); err != nil {
+		return nil, err
+	}
+	s.ignored = s.newIgnoredCheck()
+	s.ignored.warn()
+	return s, nil
 }
 
 func (s *Setup) isSharded() bool { return s.Shard.Count > 1 }

@@ -48,6 +48,7 @@ type servers interface {
 
 // collectors gather one target's evidence. See collect.Collectors.
 type collectors interface {
+	IsEmpty() bool
 	Watch(ctx context.Context) (stop func() *rundir.Evidence)
 	Settle(ctx context.Context) (byMetrics bool, err error)
 }

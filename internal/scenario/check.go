@@ -105,6 +105,8 @@ type Usage struct {
 	Uses []Key
 	// Refuses lists the keys that cannot be given with it.
 	Refuses []Key
+	// Ignores lists the keys that are accepted with it, but get a warning.
+	Ignores []Ignore
 }
 
 // CheckUsage holds the keys against the Usage that was chosen, among all that could have been.

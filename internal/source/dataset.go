@@ -9,8 +9,13 @@ import (
 )
 
 var datasetKind = kind{
-	Usage: scenario.Usage{ChosenBy: "dataset", Uses: []scenario.Key{"verbatim"}, Refuses: sharingKeys},
-	open:  openDataset,
+	Usage: scenario.Usage{
+		ChosenBy: "dataset",
+		Uses:     []scenario.Key{"verbatim"},
+		Refuses:  sharingKeys,
+		Ignores:  []scenario.Ignore{ownTurns, nothingCached},
+	},
+	open: openDataset,
 }
 
 // dataset sends the prompts of a file, over and over.

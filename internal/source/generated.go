@@ -9,7 +9,7 @@ import (
 )
 
 var generatedKind = kind{
-	Usage: scenario.Usage{ChosenBy: "input_tokens"},
+	Usage: scenario.Usage{ChosenBy: "input_tokens", Ignores: []scenario.Ignore{nothingCached}},
 	open: func(b base) (Source, error) {
 		return &generated{b}, b.checkFit(b.settings.ContextLimit)
 	},

@@ -13,7 +13,7 @@ import (
 )
 
 var literalKind = kind{
-	Usage: scenario.Usage{ChosenBy: "prompt", Refuses: sharingKeys},
+	Usage: scenario.Usage{ChosenBy: "prompt", Refuses: sharingKeys, Ignores: []scenario.Ignore{ownTurns}},
 	open: func(b base) (Source, error) {
 		return &literal{b}, b.checkFit(b.settings.ContextLimit)
 	},

@@ -18,6 +18,16 @@ var kinds = []kind{traceKind, datasetKind, literalKind, sessionsKind, prefixKind
 // sharingKeys ask for generated prompts that share text, which a file or a literal prompt cannot.
 var sharingKeys = []scenario.Key{"sessions", "session_bytes", "session_set", "prefix_tokens"}
 
+// ownTurns is ignored by a kind whose later turns are not generated.
+var ownTurns = scenario.Ignore{Key: "turn_tokens", Why: "the later turns are given, not generated"}
+
+// nothingCached is ignored by a kind that makes every prompt new.
+var nothingCached = scenario.Ignore{
+	Key:  "cache_chunk",
+	Why:  "every prompt is new, so no cache could supply any of it",
+	When: func(t *scenario.Target) bool { return t.Turns == 1 && !t.Verbatim },
+}
+
 // A kind is one way to get prompts.
 type kind struct {
 	scenario.Usage
@@ -99,6 +109,9 @@ type Stock struct {
 	// Stored, if set, is called once the server has them all.
 	Stored func() error
 }
+
+// UsageOf returns the Usage of the source that a target's settings ask for.
+func UsageOf(t *scenario.Target) scenario.Usage { return kindOf(t).Usage }
 
 func kindOf(t *scenario.Target) kind {
 	for _, k := range kinds {

@@ -1,0 +1,112 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Keys lists every key, in the order of help.
+func Keys() []Key {
+	names := make([]Key, len(allKeys))
+	for i, k := range allKeys {
+		names[i] = k.name
+	}
+	return names
+}
+
+// IsWorkload reports whether the key changes what is sent or how it is scored.
+func (k Key) IsWorkload() bool { return mustLookUp(k).isWorkload() }
+
+// An Ignore is a key that a load shape or a source accepts and has no use for.
+type Ignore struct {
+	Key Key
+	// Why completes "--key has no effect: ".
+	Why string
+	// When, if set, limits this to some settings.
+	When func(t *Target) bool
+}
+
+// An Effect says whether a key, or one part of its value, acts on a target.
+type Effect struct {
+	// Part names the part, such as one header. It is "" for the whole key.
+	Part string
+	// WhyNone says why there is no effect. It is "" if there is one.
+	WhyNone string
+}
+
+// A gift is one thing that the user wrote, which several targets may have received.
+type gift struct {
+	key          Key
+	origin, part string
+}
+
+// A fate is what became of a gift.
+type fate struct {
+	// whyNone is the first target's reason, and targets are all those on which it has no effect.
+	whyNone string
+	targets []string
+	acts    bool
+}
+
+// Ignored returns a message for each setting that was given, and acts on none of the
+// targets that it was given to. Effects is asked about each key that a target was given.
+func (s *Scenario) Ignored(effects func(t *Target, name Key) []Effect) (messages []string) {
+	for _, k := range allKeys {
+		if s.isOverriddenByAll(k) {
+			messages = append(messages,
+				k.name.Flag()+" has no effect above the targets: each of them has a setting that replaces it")
+		}
+		var gifts []gift
+		fates := map[gift]*fate{}
+		for _, t := range s.Targets {
+			if !t.values.isChosen(k) {
+				continue
+			}
+			for _, effect := range effects(t, k.name) {
+				g := gift{key: k.name, part: effect.Part}
+				// The parts of an additive key come from several layers, so its origin says nothing of one part.
+				if !k.is(additive) {
+					g.origin = t.values[k.name].origin
+				}
+				if fates[g] == nil {
+					gifts = append(gifts, g)
+					fates[g] = &fate{whyNone: effect.WhyNone}
+				}
+				fates[g].targets = append(fates[g].targets, t.Name)
+				fates[g].acts = fates[g].acts || effect.WhyNone == ""
+			}
+		}
+		for _, g := range gifts {
+			if !fates[g].acts {
+				messages = append(messages, s.describeIgnored(g, fates[g]))
+			}
+		}
+	}
+	return messages
+}
+
+func (s *Scenario) describeIgnored(g gift, f *fate) string {
+	message := fmt.Sprintf("%s has no effect: %s", strings.TrimSpace(g.key.Flag()+" "+g.part), f.whyNone)
+	if len(f.targets) == 1 && len(s.Targets) > 1 {
+		return "target " + f.targets[0] + ": " + message
+	}
+	return message
+}
+
+// isChosen reports whether this invocation gives a key a value that is not its default in any spelling.
+func (l layer) isChosen(k key) bool {
+	v := l[k.name]
+	return l.has(k.name) && !v.fromRun && k.canonical(v.texts) != k.canonical([]string{k.def})
+}
+
+// isOverriddenByAll reports whether a value above a scenario's targets reaches none of them.
+func (s *Scenario) isOverriddenByAll(k key) bool {
+	if k.runWide || k.is(additive) || !s.top.isChosen(k) {
+		return false
+	}
+	top := s.top[k.name]
+	return !slices.ContainsFunc(s.Targets, func(t *Target) bool {
+		return k.canonical(t.values[k.name].texts) == k.canonical(top.texts)
+	})
+}
