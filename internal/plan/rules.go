@@ -10,8 +10,8 @@ import (
 )
 
 // rules says when each key acts, and a test holds it to naming every key. A rule need not cover what
-// is refused anyway, or what a shape or a source lists in its Usage.Ignores. A value that only
-// switches something off is no surprise, so it counts as acting.
+// is refused anyway, or what a shape or a source lists in its Usage.Ignores, or what a source
+// warns of on reading its file. A value that only switches something off is no surprise, so it counts as acting.
 var rules = map[scenario.Key]rule{
 	"url":                   always,
 	"model":                 always,
@@ -52,10 +52,11 @@ var rules = map[scenario.Key]rule{
 	"trace":         always,
 	"speed":         always,
 	"trace_window":  always,
+	"trace_unit":    always,
 	"overlong":      unless(contextIsUnknown),
 	"dataset":       always,
 	"verbatim":      always,
-	"turns":         unless(hasNoConversation),
+	"turns":         always,
 	"turn_tokens":   always,
 	"think_time":    unless(hasNoConversation),
 

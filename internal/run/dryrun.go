@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"loadgen/internal/analysis"
@@ -77,7 +78,7 @@ func (d *dryRun) describeTarget(ctx context.Context, t *target) error {
 	if err != nil {
 		return err
 	}
-	for _, line := range lines {
+	for _, line := range slices.Concat(describeRequests(t), lines, describeLoad(t)) {
 		d.add(1, "%s", line)
 	}
 	if slo := t.class().SLO; slo.String() != "" {
@@ -108,7 +109,7 @@ func (d *dryRun) describeServers(ctx context.Context, t *target) error {
 			d.add(1, "server: %v", err)
 		default:
 			t.found.Servers = append(t.found.Servers, answer)
-			d.add(1, "server: %s, model %s, %s API", endpoint, answer.Model, t.class().Route.Name)
+			d.add(1, "server: %s, model %s", endpoint, answer.Model)
 		}
 	}
 	return nil
@@ -120,6 +121,7 @@ func (d *dryRun) describePlan() {
 	} else {
 		d.add(0, "plan")
 	}
+	d.add(1, "%s, seed %d", units.Plural(d.plan.Rounds, "round"), d.Scenario.Seed)
 	before, after := d.commands.hooks(rundir.Scope{Kind: rundir.RunScope})
 	d.addCommand(1, before)
 	for group := range d.plan.Groups() {
@@ -142,7 +144,8 @@ func (d *dryRun) describeGroup(group plan.Group) {
 	}
 	for _, t := range group.InOrder() {
 		if stock := d.targets[t.Index].class().Source.Stock(); stock.Requests > 0 {
-			d.add(1, "%s: populate %s, then wait for stores to settle", t.Name, stock.What)
+			d.add(1, "%s: populate %s, %d at a time, then wait for stores to settle (%v if no metric shows them)",
+				t.Name, stock.What, t.Settings.PopulateConcurrency, t.Settings.Settle)
 		}
 	}
 	for c := range group.Cells(d.progress) {
@@ -155,9 +158,7 @@ func (d *dryRun) describeGroup(group plan.Group) {
 
 func (d *dryRun) describeCell(c plan.Cell) {
 	text := cmp.Or(describeLimit(c.Measure), "the whole trace")
-	if c.Warmup.UntilReply {
-		text += " after a warm-up of one request's length"
-	} else if warmup := describeLimit(c.Warmup.Limit); warmup != "" {
+	if warmup := describeWarmup(c); warmup != "" {
 		text += " after a warm-up of " + warmup
 	}
 	if c.Target.Search != nil {

@@ -19,6 +19,16 @@ import (
 // KeyVariable returns the name of the variable that holds the API key.
 func (t *Target) KeyVariable() string { return cmp.Or(t.APIKeyEnv, "OPENAI_API_KEY") }
 
+// HasCredentials reports whether the target has an API key, or a user in a URL.
+func (t *Target) HasCredentials() bool {
+	return os.Getenv(t.KeyVariable()) != "" || slices.ContainsFunc(t.URLs, Endpoint.HasUser)
+}
+
+// ExtraWithoutSecrets returns the optional fields of a request's body, for people.
+func (t *Target) ExtraWithoutSecrets() string {
+	return mustLookUp("extra_body").concealed(string(t.Extra(nil)))
+}
+
 // CollectSecrets adds every secret that the scenario holds or names.
 func (s *Scenario) CollectSecrets(secrets *safe.Secrets) {
 	found := map[string]bool{}

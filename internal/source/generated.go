@@ -21,7 +21,11 @@ type generated struct{ base }
 func (g *generated) Describe(contextLimit int) ([]string, error) {
 	inputs := strings.Join(g.distinctInputs(), ", ")
 	outputs := strings.Join(lengths.Names(g.settings.Output), " ")
-	return []string{fmt.Sprintf("prompts: %s tokens in, %s out", inputs, outputs)}, g.checkFit(contextLimit)
+	lines := []string{fmt.Sprintf("prompts: %s tokens in, %s out", inputs, outputs)}
+	if g.settings.Turns > 1 {
+		lines = append(lines, fmt.Sprintf("later turns: %s tokens more in each", g.settings.TurnTokens))
+	}
+	return lines, g.checkFit(contextLimit)
 }
 
 func (g *generated) Jobs(o Order) (Jobs, error) {

@@ -25,6 +25,13 @@ var prefixKind = kind{
 // prefixed makes new prompts, each of which starts with one of a few shared prefixes.
 type prefixed struct{ generated }
 
+func (s *prefixed) Describe(contextLimit int) ([]string, error) {
+	t := s.settings
+	lines, err := s.generated.Describe(contextLimit)
+	line := fmt.Sprintf("shared prefixes: %d of %d tokens, populate %s", t.PrefixGroups, t.PrefixTokens, t.Populate)
+	return append(lines, line), err
+}
+
 func (s *prefixed) withPrefix(p workload.Prompts) workload.Source {
 	t := s.settings
 	p.Prefix = workload.Prefix{Tokens: t.PrefixTokens, Groups: t.PrefixGroups, Name: t.Name}

@@ -84,9 +84,20 @@ func (s *sessions) Traffic() load.Traffic {
 
 func (s *sessions) Describe(contextLimit int) ([]string, error) {
 	lines, err := s.generated.Describe(contextLimit)
+	t := s.settings
+	size := fmt.Sprintf("sessions: %d", s.count)
 	if perToken := s.system.KVBytesPerToken; perToken > 0 {
 		bytes := perToken * float64(s.count) * float64(lengths.Longest(s.inputs))
-		lines = append(lines, fmt.Sprintf("sessions: %d, up to %s of KV", s.count, units.Size(bytes)))
+		size += fmt.Sprintf(", up to %s of KV", units.Size(bytes))
+	}
+	access := string(t.Access)
+	if t.Access == scenario.Zipf {
+		access += fmt.Sprintf(" with exponent %g", t.Zipf)
+	}
+	lines = append(lines, size, fmt.Sprintf("  access %s, hit ratio %g%%, read shift %d, populate %s",
+		access, math.Round(t.HitRatio*1e6)/1e4, t.ReadShift, t.Populate))
+	if t.SessionSet != "" {
+		lines = append(lines, "  "+s.describeNamedSet())
 	}
 	return lines, err
 }

@@ -85,6 +85,17 @@ func (s *sessions) useNamedSet(found *rundir.Target) (err error) {
 	return nil
 }
 
+func (s *sessions) describeNamedSet() string {
+	path := rundir.SetPath(s.settings.SessionSet)
+	switch {
+	case s.named == nil:
+		return "to be saved in " + path
+	case s.populatedByEarlierRun():
+		return "from " + path + ", which an earlier run has populated"
+	}
+	return "from " + path
+}
+
 func (s *sessions) populatedByEarlierRun() bool {
 	return s.named != nil && s.named.PopulatedBy != "" && s.named.PopulatedBy != s.opener.Salt()
 }
