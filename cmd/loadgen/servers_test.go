@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
 )
 
@@ -20,6 +21,8 @@ func TestAServerWithALeastOutputIsPopulatedAndMeasured(t *testing.T) {
 		asked := each(result.Records(metrics.Populate), func(r *metrics.Record) int { return r.AskedOutputTokens })
 		equal(t, "the lengths asked for in populating", asked, 16, 16)
 	}
+	trace := testkit.Write(t, "trace.jsonl", `{"timestamp": 0, "input_length": 64, "output_length": 4}`)
+	measure(t, s.URL, "--trace "+trace).Exits(4).Says("under 16 output tokens will fail", "--output-tokens")
 }
 
 func TestAnUnlistedModelIsMeasuredAndNotRefusedByADryRun(t *testing.T) {

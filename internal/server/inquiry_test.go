@@ -26,7 +26,6 @@ func TestTheLeastOutputIsFoundHoweverItIsRefused(t *testing.T) {
 		"400":          badRequest,
 		"403":          {http.StatusForbidden, ""},
 		"500":          crash,
-		"502":          {http.StatusBadGateway, ""},
 		"inside a 200": inside200,
 		"not a stream": {http.StatusOK, `{"error":"no"}`},
 		"cut short":    {http.StatusOK, ""},
@@ -47,6 +46,13 @@ func TestTheLeastOutputIsFoundHoweverItIsRefused(t *testing.T) {
 			_, err = (&mock{rule: below(16, refusal)}).ready(t, "--output-tokens 16")
 			testkit.Must(t, err)
 		})
+	}
+}
+
+func TestAGatewayMayPassARefusalOnAsItsOwnFailure(t *testing.T) {
+	found, err := (&mock{rule: below(16, answer{http.StatusBadGateway, ""})}).ready(t, "")
+	if err != nil || found.LeastOutput != 16 {
+		t.Errorf("found %d (%v), want 16", found.LeastOutput, err)
 	}
 }
 
