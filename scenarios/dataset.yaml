@@ -1,6 +1,6 @@
 # A sweep with real prompts from a file
 #
-# ShareGPT, JSON lines of prompts or messages, OpenAI batch files and plain text work.
+# Request bodies, batch files, ShareGPT, Alpaca, tables and plain text work.
 
 url: localhost:8000
 dataset: builtin:prompts.jsonl # EDIT: this is a sample of five prompts

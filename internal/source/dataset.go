@@ -1,61 +1,136 @@
 package source
 
 import (
-	"fmt"
+	"context"
+	"slices"
 
 	"loadgen/internal/analysis"
+	"loadgen/internal/load"
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
-	"loadgen/internal/source/traffic"
+	"loadgen/internal/source/dataset"
+	"loadgen/internal/support/exit"
 )
 
 var datasetKind = kind{
 	Usage: scenario.Usage{
 		ChosenBy: "dataset",
-		Uses:     []scenario.Key{"verbatim"},
+		Uses:     []scenario.Key{"verbatim", "overlong"},
 		Refuses:  sharingKeys,
 		Ignores:  []scenario.Ignore{ownTurns, nothingCached},
+	},
+	check: func(r scenario.Rules) {
+		r.Require(r.Overlong != scenario.Clip, "a dataset's prompts cannot be clipped; use --overlong skip")
 	},
 	open: openDataset,
 }
 
-// dataset sends the prompts of a file, over and over.
-type dataset struct {
+// filePrompts sends the entries of a dataset, over and over.
+type filePrompts struct {
 	base
-	file *traffic.Dataset
-}
+	file    *dataset.Dataset
+	summary dataset.Summary
 
-// A datasetKey is all that reading a dataset depends on.
-type datasetKey struct {
-	path  string
-	turns int
+	// sent is the part of the file that is sent, and models the entries' own that are asked for. Prepare sets them.
+	sent   *dataset.Dataset
+	models dataset.Names
 }
 
 func openDataset(b base) (Source, error) {
 	t := b.settings
-	file, err := b.opener.datasets.get(datasetKey{t.Dataset, t.Turns}, func() (*traffic.Dataset, error) {
-		return traffic.OpenDataset(t.Dataset, t.Turns)
-	})
+	options := dataset.Options{Path: t.Dataset, Turns: t.Turns, Flat: !t.Route.TakesMessages}
+	isNew := b.opener.datasets[options] == nil
+	file, err := b.opener.datasets.get(options, func() (*dataset.Dataset, error) { return dataset.Open(options) })
 	if err != nil {
 		return nil, err
 	}
-	b.opener.warnOfSkipped(t.Dataset, file.Skipped)
-	if file.Cut {
-		b.opener.Warnf(analysis.IgnoredInput,
-			"%s: only its first %d entries are used, which fill the limit of 128 MiB", t.Dataset, file.Len())
+	d := &filePrompts{base: b, file: file, summary: file.Summarize()}
+	if isNew {
+		d.tellOfFile()
 	}
-	return &dataset{b, file}, b.checkFit(t.ContextLimit)
+	d.warnOfSettings()
+	return d, d.withRealTurns().checkFit(t.ContextLimit)
 }
 
-func (d *dataset) Describe(contextLimit int) ([]string, error) {
-	line := fmt.Sprintf("dataset: %s, %s, %d entries", d.file.Path, d.file.Format, d.file.Len())
-	return []string{line}, d.checkFit(contextLimit)
+// withRealTurns returns a base whose checks count the turns that the file has, not those that were asked for.
+func (d *filePrompts) withRealTurns() *base {
+	settings := *d.settings
+	settings.Turns = d.summary.MostTurns
+	b := d.base
+	b.settings = &settings
+	return &b
 }
 
-func (d *dataset) Jobs(o Order) (Jobs, error) {
-	jobs := Jobs{Measured: d.file.Source(d.prompts(o), d.settings)}
+func (d *filePrompts) Traffic() load.Traffic { return load.Traffic{Turns: d.summary.MostTurns} }
+
+func (d *filePrompts) Learn(ctx context.Context, server Server, found *rundir.Target) error {
+	return d.withRealTurns().Learn(ctx, server, found)
+}
+
+// Prepare settles in the first round what is sent, so that every round sends the same.
+func (d *filePrompts) Prepare(found *rundir.Target) error {
+	if err := d.base.Prepare(found); err != nil || d.sent != nil {
+		return err
+	}
+	limit := found.ContextLimit()
+	fitting, over := d.file.Fitting(limit, d.settings)
+	if d.refuses(over) {
+		return exit.Errorf(exit.BadInput, "%s: %s", d.file.Path, d.describeOverlong(over, limit))
+	}
+	if over.Count > 0 {
+		d.opener.Warnf(analysis.IgnoredInput, "%s: %s", d.file.Path, d.describeOverlong(over, limit))
+	}
+	d.sent = d.file
+	if d.settings.Overlong == scenario.Skip {
+		d.sent = fitting
+	}
+	d.chooseModels(found.Servers)
+	return nil
+}
+
+// refuses reports whether overlong entries stop the run. By default only generated ones do, since
+// the length of a text is an estimate.
+func (d *filePrompts) refuses(over dataset.Overlong) bool {
+	if over.Count == 0 {
+		return false
+	}
+	return over.Count == d.file.Len() || d.settings.Overlong == scenario.Refuse && d.summary.Generated > 0
+}
+
+// chooseModels keeps the entries' models that every server lists, unless the user has named one.
+func (d *filePrompts) chooseModels(servers []rundir.Server) {
+	model := servers[0].Model
+	d.models = dataset.Names{}
+	replaced := dataset.Names{}
+	for name := range d.file.Models {
+		lacksIt := func(s rundir.Server) bool { return !slices.Contains(s.Models, name) }
+		switch {
+		case name == model:
+		case d.settings.Model != "" || slices.ContainsFunc(servers, lacksIt):
+			replaced[name] = true
+		default:
+			d.models[name] = true
+		}
+	}
+	if len(d.models) > 0 {
+		d.opener.Printf("%s: entries that name %s are sent to that model", d.file.Path, d.models)
+	}
+	if len(replaced) == 0 {
+		return
+	}
+	reason := "the server does not list that model"
+	if d.settings.Model != "" {
+		reason = "--model says so"
+	}
+	d.opener.Warnf(analysis.IgnoredInput, "%s: entries that name the model %s are sent to %s, because %s",
+		d.file.Path, replaced, model, reason)
+}
+
+func (d *filePrompts) Jobs(o Order) (Jobs, error) {
+	jobs := Jobs{Measured: d.sent.Source(d.prompts(o), d.settings, d.models), Turns: d.sent.TurnsOf}
 	// Verbatim prompts have nothing that makes them new, so the warm-up uses up the first entries instead.
 	if !d.settings.Verbatim {
-		jobs.Warmup = d.file.Source(d.prompts(o.forWarmup()), d.settings)
+		jobs.Warmup = d.sent.Source(d.prompts(o.forWarmup()), d.settings, d.models)
 	}
 	return jobs, nil
 }

@@ -9,6 +9,7 @@ import (
 	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
+	"loadgen/internal/source/dataset"
 	"loadgen/internal/source/traffic"
 	"loadgen/internal/support/textfile"
 	"loadgen/internal/support/units"
@@ -27,7 +28,7 @@ type Opener struct {
 	Printf func(format string, args ...any)
 
 	traces   cache[traceKey, *traffic.Trace]
-	datasets cache[datasetKey, *traffic.Dataset]
+	datasets cache[dataset.Options, *dataset.Dataset]
 	corpora  cache[string, *workload.Corpus]
 	pins     cache[string, *textfile.Pin]
 	// newSets holds the size of each named set that a target is going to create.

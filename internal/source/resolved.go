@@ -39,7 +39,7 @@ func (b *base) Resolved() (r scenario.Resolved) {
 	return r
 }
 
-func (d *dataset) Resolved() (r scenario.Resolved) {
+func (d *filePrompts) Resolved() (r scenario.Resolved) {
 	r.SetDigest("dataset", d.file.Digest)
 	return r
 }

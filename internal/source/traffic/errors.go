@@ -23,7 +23,7 @@ const (
 	skipRepeatedHeader skipError = "a repeated header"
 	skipNoInput        skipError = "no input tokens"
 	skipNoOutput       skipError = "no output tokens (a failed request)"
-	skipNoHuman        skipError = "no message from a human"
+	skipTitle          skipError = "above the header"
 )
 
 func (s Skips) add(reason skipError) { s[string(reason)]++ }

@@ -7,7 +7,7 @@ import (
 	"loadgen/internal/support/textfile"
 )
 
-// A fileFormat is a kind of trace or dataset. Its value is the name that users see.
+// A fileFormat is a kind of trace. Its value is the name that users see.
 type fileFormat string
 
 // These are the formats of traces.
@@ -18,17 +18,9 @@ const (
 	otherCSVFormat fileFormat = "CSV"
 )
 
-// These are the formats of datasets.
-const (
-	plainTextFormat   fileFormat = "plain text"
-	jsonPromptsFormat fileFormat = "JSON prompts"
-	batchFormat       fileFormat = "OpenAI batch"
-	shareGPTFormat    fileFormat = "ShareGPT"
-)
-
 // jsonOpenings are the ways in which a file of JSON can start. A bracket alone
 // is not enough, since a title or a plain prompt may begin with "[INST]" or "{name}".
-var jsonOpenings = []string{`{"`, `{'`, `{}`, `[{`, `["`, `[]`}
+var jsonOpenings = []string{`{"`, `{'`, `{}`, `[{`, `["`, `[]`, `[[{`, `[["`}
 
 func looksLikeJSON(file *textfile.File) bool {
 	return hasAnyPrefix(opening(file), jsonOpenings...)

@@ -220,18 +220,13 @@ func FuzzFiles(f *testing.F) {
 		mooncake,
 		azure,
 		semicolons + "5,5;1.200;1\n",
-		shareGPT,
-		batch,
-		fenced(ownPrompts),
+		fenced(mooncake),
 		"plain\n",
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
 		path := write(t, content)
-		if d, err := OpenDataset(path, 2); err == nil && d.Len() == 0 {
-			t.Errorf("%q: got an empty dataset, want an error", content)
-		}
 		trace, err := OpenTrace(path, 0)
 		if err != nil {
 			return

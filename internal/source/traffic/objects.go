@@ -30,6 +30,10 @@ type objectReader struct {
 	started bool
 	inArray bool
 	buffer  []byte
+	// anyItem lets arrays follow one another, and hold strings and arrays beside objects.
+	anyItem bool
+	// arrays counts the outermost arrays that have begun.
+	arrays int
 }
 
 func newObjectReader(file *textfile.File) *objectReader {
@@ -38,33 +42,35 @@ func newObjectReader(file *textfile.File) *objectReader {
 
 // next returns the next object and the line that it starts on, or io.EOF.
 func (o *objectReader) next() (object gjson.Result, line int, err error) {
-	if err := o.findObject(); err != nil {
+	first, err := o.findObject()
+	if err != nil {
 		return gjson.Result{}, 0, err
 	}
 	line = o.line
-	if err := o.readObject(); err != nil {
+	if err := o.readObject(first); err != nil {
 		return gjson.Result{}, 0, lineError{line, err}
 	}
 	return gjson.Parse(string(o.buffer)), line, nil
 }
 
-// findObject reads up to and including the brace that opens the next object.
-func (o *objectReader) findObject() error {
+// findObject reads up to and including the character that opens the next object or item, and returns it.
+func (o *objectReader) findObject() (byte, error) {
 	for {
 		c, _, err := o.file.ReadRune()
 		switch {
 		case isEOF(err) && o.inArray:
-			return errorAt(o.line, "the array is not closed, so the file is cut short; copy it again")
+			return 0, errorAt(o.line, "the array is not closed, so the file is cut short; copy it again")
 		case isEOF(err):
-			return io.EOF
+			return 0, io.EOF
 		case err != nil:
-			return lineError{o.line, textfile.Explain(err)}
-		case c == '{':
+			return 0, lineError{o.line, textfile.Explain(err)}
+		case c == '{', o.anyItem && o.inArray && (c == '[' || c == '"'):
 			o.started = true
-			return nil
-		case c == '[' && !o.started:
+			return byte(c), nil
+		case c == '[' && (!o.started || o.anyItem):
 			o.started = true
 			o.inArray = true
+			o.arrays++
 		case c == ']' && o.inArray:
 			o.inArray = false
 		case c == '\n':
@@ -74,7 +80,7 @@ func (o *objectReader) findObject() error {
 		default:
 			_ = o.file.UnreadRune()
 			if !o.atComment() {
-				return errorAt(o.line, "expected a JSON object, which starts with {, but found %q", c)
+				return 0, errorAt(o.line, "expected a JSON object, which starts with {, but found %q", c)
 			}
 			o.skipToEndOfLine()
 		}
@@ -97,11 +103,20 @@ func (o *objectReader) skipToEndOfLine() {
 	}
 }
 
-// readObject fills the buffer with the object whose opening brace has just been read.
-func (o *objectReader) readObject() error {
-	o.buffer = append(o.buffer[:0], '{')
-	var inString, escaped bool
-	for depth := 1; depth > 0; {
+// readObject fills the buffer with the object or item whose first character has just been read.
+func (o *objectReader) readObject(first byte) error {
+	o.buffer = append(o.buffer[:0], first)
+	inString := first == '"'
+	escaped := false
+	depth := 1
+	if inString {
+		depth = 0
+	}
+	last := byte('}')
+	if first == '[' {
+		last = ']'
+	}
+	for depth > 0 || inString {
 		if len(o.buffer) > textfile.MaxLine {
 			return fmt.Errorf("the entry is larger than the limit of %d MiB", textfile.MaxLine>>20)
 		}
@@ -119,9 +134,9 @@ func (o *objectReader) readObject() error {
 			inString = !inString
 		case inString:
 			escaped = c == '\\'
-		case c == '{':
+		case c == first:
 			depth++
-		case c == '}':
+		case c == last:
 			depth--
 		}
 	}

@@ -121,12 +121,22 @@ func decode(source io.Reader) (io.Reader, error) {
 		text = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(text)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		return nil, errors.New("this is a zip archive or a spreadsheet; unpack it, or save it as CSV")
+	case isColumnar(head):
+		return nil, errors.New("this is a Parquet or Arrow file; convert it to JSON lines, for example with " +
+			`pandas.read_parquet(FILE).to_json("out.jsonl", orient="records", lines=True), ` +
+			"or the to_json method of a Hugging Face dataset")
 	case bytes.IndexByte(head, 0) >= 0:
 		return nil, errors.New("this is not a text file; only text and gzipped text can be read")
 	case windows1252(head):
 		text = charmap.Windows1252.NewDecoder().Reader(text)
 	}
 	return transform.NewReader(text, &lineFeeds{}), nil
+}
+
+// isColumnar reports whether head starts as a Parquet file, an Arrow file or an Arrow stream does.
+func isColumnar(head []byte) bool {
+	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	return starts("PAR1\x15") || starts("ARROW1\x00") || starts("\xff\xff\xff\xff")
 }
 
 // utf16 reports whether head starts with two ASCII characters in UTF-16, with

@@ -1,0 +1,106 @@
+package dataset
+
+import (
+	"bytes"
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"loadgen/internal/scenario"
+	"loadgen/pkg/stream"
+	"loadgen/pkg/workload"
+)
+
+// tagTokens is the length of the words that make a prompt new.
+const tagTokens = 6
+
+// Source returns the entries in file order, over and over. An entry's own model is sent if it is among models.
+func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, models Names) workload.Source {
+	return func(index int) workload.Job {
+		e := d.entries[index%len(d.entries)]
+		own := prompts
+		if e.body != nil {
+			own.Template.Extra = target.Extra(e.body)
+		}
+		if models[e.model] {
+			own.Template.Model = e.model
+		}
+		random := rand.New(rand.NewPCG(prompts.Seed, uint64(index)))
+		turns := make([]workload.Turn, len(e.turns))
+		for i, t := range e.turns {
+			output := t.outputTokens(prompts.Output.Draw(random), isSweep(target))
+			turns[i] = workload.Turn{ToolResults: t.results, Messages: t.messages, OutputTokens: output}
+			if t.generated > 0 {
+				turns[i].Messages = withText(t.messages, generate(prompts, index, i, t.generated))
+			}
+		}
+		first := workload.Step{}
+		switch opening := e.turns[0]; {
+		case opening.generated > 0 && len(opening.messages) == 1:
+			first.PromptTokens = opening.generated
+		case target.Verbatim:
+			return own.Script(first, turns...)
+		default:
+			words := prompts.Corpus.Text(prompts.Name, index, tagTokens)
+			turns[0].Messages = tagged(turns[0].Messages, strings.TrimSpace(strings.Join(words, ""))+"\n")
+		}
+		if e.body["tools"] == nil {
+			first.ReusableTokens = new(0)
+		} else {
+			// A template may put the tools before the first message, where nothing makes them new.
+			first.PromptTokens = 0
+		}
+		return own.Script(first, turns...)
+	}
+}
+
+// TurnsOf returns how many requests a job of Source has.
+func (d *Dataset) TurnsOf(index int) int { return len(d.entries[index%len(d.entries)].turns) }
+
+// isSweep reports whether the output length is what the target's levels differ in.
+func isSweep(target *scenario.Target) bool { return len(target.Output) > 1 }
+
+// outputTokens returns the length to ask for. Given is the target's, or 0.
+func (t *turn) outputTokens(given int, isSweep bool) int {
+	if isSweep {
+		return given
+	}
+	return cmp.Or(t.output, given, t.guess, scenario.DefaultOutputTokens)
+}
+
+// generate makes the text of a turn. A first turn's length includes what the server's template adds.
+func generate(prompts workload.Prompts, index, turn, tokens int) stream.Text {
+	if turn == 0 {
+		tokens = max(tokens-prompts.Corpus.Overhead(), 1)
+	}
+	return prompts.Corpus.Text(prompts.Name+"/turn"+strconv.Itoa(turn), index, tokens)
+}
+
+// withText adds text to the last message.
+func withText(messages []stream.Message, text stream.Text) []stream.Message {
+	messages = slices.Clone(messages)
+	last := &messages[len(messages)-1]
+	last.Content = slices.Concat(last.Content, text)
+	return messages
+}
+
+// tagged puts a tag at the start of the first message's content, so that the roles stay as they are.
+func tagged(messages []stream.Message, tag string) []stream.Message {
+	messages = slices.Clone(messages)
+	first := &messages[0]
+	if first.JSON == nil {
+		first.Content = append(stream.Text{tag}, first.Content...)
+		return messages
+	}
+	// The content is a string or a list of parts, and the tag goes after its first character.
+	start := bytes.Index(first.JSON, []byte(contentKey)) + len(contentKey)
+	inserted := append(textPart(tag), ',')
+	if first.JSON[start] == '"' {
+		quoted := encode(tag)
+		inserted = quoted[1 : len(quoted)-1]
+	}
+	first.JSON = slices.Concat(first.JSON[:start+1], inserted, first.JSON[start+1:])
+	return messages
+}

@@ -1,0 +1,162 @@
+package traffic
+
+import (
+	"encoding/csv"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A heading is the line that names the columns of a dataset's table.
+type heading struct {
+	line      int
+	separator rune
+	names     []string
+}
+
+const (
+	// noSeparator keeps the lines of a table with one column whole, commas and all.
+	noSeparator = '\x1f'
+	// headingSeparators are tried in order. Commas come late, since other tables' cells hold them unquoted.
+	headingSeparators = "\t;,|"
+	// headingLines is how far down a file its heading may be.
+	headingLines = 10
+	// sampledRows is how many rows have to agree for a file to count as a table.
+	sampledRows = 20
+)
+
+var (
+	// columnName matches up to four words that do not end like a sentence.
+	columnName = regexp.MustCompile(`^[\pL_#][\pL\pN_./()#%:-]{0,40}( [\pL\pN_./()#%-]{1,20}){0,3}$`)
+	numberCell = regexp.MustCompile(`^-?[\d.]+$`)
+)
+
+func isNamedLikeTable(path string) bool {
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	return extension == ".csv" || extension == ".tsv"
+}
+
+// A sample is the start of a file from one of its lines on, cut into cells at one separator.
+type sample struct {
+	heading
+	// isFirst is set if only blank lines and comments come before it.
+	isFirst bool
+	// spaced is set if a space follows a separator in the first line, as it does in prose.
+	spaced bool
+	rows   [][]string
+}
+
+// findHeading returns nil for plain text. It prefers a line that names a prompt's column. Failing that, it
+// takes any line that rows of the same width follow, so that no table is sent line by line.
+func findHeading(head string, namedLikeTable bool, isPrompt func(string) bool) (*heading, error) {
+	samples := samplesOf(head)
+	for _, s := range samples {
+		if s.namesPrompt(namedLikeTable, isPrompt) {
+			return &s.heading, nil
+		}
+	}
+	for _, s := range samples {
+		mayBeHeading := len(s.names) > 1 && (s.isFirst || namedLikeTable)
+		switch {
+		case !mayBeHeading || !s.isRegular():
+		case s.hasOnlyNames() && (namedLikeTable || !s.spaced):
+			return &s.heading, nil
+		case s.isFirst && !s.spaced && len(s.rows) > 0 && (namedLikeTable || s.hasColumnOfNumbers()):
+			return nil, errorAt(s.line, "this is a table of %d columns with no header; add a line that names them, "+
+				"such as id,prompt or input_tokens,output_tokens (the one word prompt sends each line whole)", len(s.names))
+		}
+	}
+	return nil, nil
+}
+
+func samplesOf(head string) (samples []sample) {
+	isFirst := true
+	for line := 1; line <= headingLines && head != ""; line++ {
+		text, rest, _ := strings.Cut(head, "\n")
+		if !isBlank(text) {
+			for _, separator := range headingSeparators + string(noSeparator) {
+				s := sample{heading: heading{line: line, separator: separator}, isFirst: isFirst}
+				s.names, _ = splitCells(text, separator)
+				s.spaced = strings.Contains(text, string(separator)+" ")
+				s.rows = sampleRows(rest, separator)
+				if len(s.names) > 1 || separator == noSeparator {
+					samples = append(samples, s)
+				}
+			}
+			isFirst = isFirst && isComment(text)
+		}
+		head = rest
+	}
+	return samples
+}
+
+// sampleRows leaves out a last line that has no end, if there are others, since it may be cut short.
+func sampleRows(text string, separator rune) (rows [][]string) {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.LazyQuotes = true
+	for len(rows) < sampledRows {
+		cells, err := reader.Read()
+		isLast := reader.InputOffset() == int64(len(text))
+		if err != nil || isLast && len(rows) > 0 {
+			break
+		}
+		if !allBlank(cells) && !isComment(cells[0]) {
+			rows = append(rows, cells)
+		}
+	}
+	return rows
+}
+
+func (s sample) namesPrompt(namedLikeTable bool, isPrompt func(string) bool) bool {
+	if !slices.ContainsFunc(s.names, func(name string) bool { return isPrompt(normalize(name)) }) {
+		return false
+	}
+	switch {
+	case len(s.names) == 1:
+		return s.hasOnlyNames() && !isComment(s.names[0]) && (s.isFirst || namedLikeTable)
+	case namedLikeTable && (!s.spaced || s.hasOnlyNames()):
+		return true
+	case !s.hasOnlyNames():
+		return false
+	case s.isFirst && !s.spaced:
+		return true
+	}
+	// Lower down, or with spaces, the line could be a prompt such as "Answer this, question".
+	return len(s.rows) > 0 && s.isRegular()
+}
+
+func (s sample) hasOnlyNames() bool {
+	named := 0
+	for _, name := range s.names {
+		name = strings.TrimSpace(name)
+		switch {
+		case name == "":
+		case columnName.MatchString(name) && !strings.HasSuffix(name, "."):
+			named++
+		default:
+			return false
+		}
+	}
+	return named >= min(len(s.names), 2) || named == 1 && len(s.rows) > 0 && s.isRegular() && !s.endsBlank()
+}
+
+// endsBlank tells a title, which a spreadsheet pads with separators, from a header after an unnamed index.
+func (s sample) endsBlank() bool { return isBlank(s.names[len(s.names)-1]) }
+
+func (s sample) isRegular() bool {
+	return len(s.rows) > 0 && !slices.ContainsFunc(s.rows, func(row []string) bool { return len(row) != len(s.names) })
+}
+
+// hasColumnOfNumbers needs a regular sample.
+func (s sample) hasColumnOfNumbers() bool {
+	for i, first := range s.names {
+		isText := func(row []string) bool { return !numberCell.MatchString(row[i]) }
+		if numberCell.MatchString(first) && !slices.ContainsFunc(s.rows, isText) {
+			return true
+		}
+	}
+	return false
+}
