@@ -105,8 +105,8 @@ type reader struct {
 	layout traffic.Layout
 	// bytes estimates the memory that the entries take.
 	bytes int
-	// records counts those that have been read.
-	records int
+	// records counts those that have been read, and numbers those whose prompt is only a number.
+	records, numbers int
 	// open holds the conversations that later rows may add to.
 	open map[conversationID]*recording
 }
@@ -130,6 +130,10 @@ func Open(o Options) (*Dataset, error) {
 	d.LacksHeader = file.LacksHeader
 	if d.Len() == 0 {
 		return nil, exit.Errorf(exit.BadInput, "%s: the file holds no prompt", o.Path)
+	}
+	if r.layout == traffic.Table && r.numbers == r.records {
+		return nil, exit.Errorf(exit.BadInput, "%s: every prompt in the column %s is a number; if those are lengths, "+
+			"name the columns input_tokens and output_tokens", o.Path, d.Sent)
 	}
 	return d, nil
 }
@@ -157,7 +161,7 @@ func (r *reader) readAll(file *traffic.RecordFile) error {
 
 // add reads a record, which is an entry, a part of one, or a wrapper around many.
 func (r *reader) add(record traffic.Record) error {
-	f := fieldsOf(asObject(record.Value))
+	f := entryFields(record.Value)
 	if items := f.wrappedItems(); items != nil {
 		for _, item := range items {
 			if err := r.add(traffic.Record{Value: item, Line: record.Line}); err != nil {
@@ -186,6 +190,7 @@ func (r *reader) add(record traffic.Record) error {
 	if whole := r.open[rec.partOf]; whole != nil {
 		r.extend(whole, rec)
 	} else {
+		rec.keepOutputToItself()
 		r.open[rec.partOf] = rec
 	}
 	return nil

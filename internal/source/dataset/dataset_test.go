@@ -120,6 +120,7 @@ func TestBrokenDatasets(t *testing.T) {
 		{chat + "\n{'ask':'a','id':1}", `:3: none of the fields "ask", "id" is known to hold the prompt`},
 		{"topic,ask\nfood,Name a fruit\n", `:2: none of the columns "ask", "topic" is known to hold the prompt`},
 		{"512,128\n256,64\n", ":1: this is a table of 2 columns with no header"},
+		{"input,output\n512,128\n", ": every prompt in the column input is a number"},
 		{"id,prompt\n1,Hello, world\n", ":2: the row has 3 cells but the header has 2"},
 		{"id,prompt\n1,'Hello\n2,b\n", ":2: a quoted cell is not closed"},
 		{"id,prompt\n1,'Hello\n2,'b\n", ":2: a cell has a stray quote"},

@@ -37,17 +37,17 @@ func fieldsOf(object gjson.Result) (all fields) {
 	return all
 }
 
-// asObject gives a bare string or list the field that it stands for.
-func asObject(value gjson.Result) gjson.Result {
+// entryFields gives a bare string or list the field that it stands for, which has no name.
+func entryFields(value gjson.Result) fields {
 	switch {
-	case value.Type == gjson.String:
-		return gjson.Parse(`{"prompt":` + string(encode(value.Str)) + "}")
+	case isText(value):
+		return fields{{key: "prompt", value: value}}
 	case isMessageList(value):
-		return gjson.Parse(`{"messages":` + value.Raw + "}")
+		return fields{{key: "messages", value: value}}
 	case value.IsArray():
-		return gjson.Parse(`{"turns":` + value.Raw + "}")
+		return fields{{key: "turns", value: value}}
 	}
-	return value
+	return fieldsOf(value)
 }
 
 // find returns the field with the earliest of the keys whose value passes the test, or nil.
@@ -92,7 +92,9 @@ func (all fields) wrappedItems() []gjson.Result {
 // use returns a field's value, and notes that it is sent.
 func (r *reader) use(f *field) gjson.Result {
 	f.taken = true
-	r.Sent.add(f.name)
+	if f.name != "" {
+		r.Sent.add(f.name)
+	}
 	return f.value
 }
 

@@ -36,6 +36,9 @@ func (r *reader) readQuestion(rec *recording, f fields) error {
 	if strings.TrimSpace(text) == "" {
 		return skipEmpty
 	}
+	if strings.Trim(text, "0123456789., \n") == "" {
+		r.numbers++
+	}
 	if history := f.find(isList, "history"); history != nil {
 		rec.messages = r.readShareGPT(decoded(r.use(history)))
 		rec.isHistory = rec.partOf == conversationID{}

@@ -152,7 +152,7 @@ func (r *reader) explainNoPrompt(f fields) error {
 // readTurns reads a list of questions, each a string or an entry of its own.
 func (r *reader) readTurns(rec *recording, turns []gjson.Result) error {
 	for _, item := range turns {
-		f := fieldsOf(asObject(item))
+		f := entryFields(item)
 		if f.has(turnsKeys...) {
 			return errors.New("a turn holds a list; write each turn as a text, or as an object with one")
 		}
@@ -202,8 +202,8 @@ func numberedTurns(f fields) (turns []gjson.Result) {
 // extend adds a later row to a conversation. A conversation has one system prompt, one model
 // and one set of fields, so the first of each stands.
 func (r *reader) extend(whole, next *recording) {
+	next.keepOutputToItself()
 	for _, m := range next.messages {
-		m.output = cmp.Or(m.output, next.output)
 		if m.role == system && len(whole.messages) > 0 && next.format != rowsFormat {
 			if m.text != whole.messages[0].text {
 				r.LeftOut.add("a later turn's own system prompt")
@@ -222,6 +222,14 @@ func (r *reader) extend(whole, next *recording) {
 		}
 		whole.set(name, value)
 	}
+}
+
+// keepOutputToItself moves a row's output length to its messages, so that other rows do not get it.
+func (rec *recording) keepOutputToItself() {
+	for i, m := range rec.messages {
+		rec.messages[i].output = cmp.Or(m.output, rec.output)
+	}
+	rec.output = 0
 }
 
 // set adds a field to the request, unless it has one of that name.

@@ -72,12 +72,12 @@ func (f *RecordFile) chooseLayout(isPrompt func(name string) bool) error {
 	}
 	head, _ := f.file.Peek(f.file.Size())
 	namedLikeTable := isNamedLikeTable(f.path)
-	heading, err := findHeading(string(head), namedLikeTable, isPrompt)
+	header, err := findNamesLine(string(head), namedLikeTable, isPrompt)
 	if err != nil {
 		return err
 	}
-	lines := &lineRecords{RecordFile: f, lines: f.file.Lines(), heading: heading, quoted: namedLikeTable}
-	if heading == nil {
+	lines := &lineRecords{RecordFile: f, lines: f.file.Lines(), header: header, quoted: namedLikeTable}
+	if header == nil {
 		f.Layout = PlainText
 		f.LacksHeader = namedLikeTable
 		f.next = lines.nextPrompt

@@ -19,8 +19,8 @@ type lineRecords struct {
 	lines *bufio.Scanner
 	// line is the line that was read last.
 	line int
-	// heading is nil for plain text.
-	heading *heading
+	// header is nil for plain text.
+	header *namesLine
 	// quoted is set if plain text has its prompts quoted as a table's cells are.
 	quoted bool
 }
@@ -79,20 +79,20 @@ var markdownRule = regexp.MustCompile(`^[ :|-]*--[ :|-]*$`)
 // nextRow makes an object of a table's row.
 func (l *lineRecords) nextRow() (Record, error) {
 	text, err := l.readLine()
-	for err == nil && l.line == l.heading.line {
+	for err == nil && l.line == l.header.line {
 		text, err = l.readLine()
 	}
 	line := l.line
-	names := l.heading.names
+	names := l.header.names
 	switch {
 	case err != nil:
 		return Record{}, err
 	case isBlank(text), markdownRule.MatchString(text):
 		return Record{}, skipEmpty
-	case line < l.heading.line:
+	case line < l.header.line:
 		return Record{}, skipTitle
 	}
-	cells, err := l.readCells(text, l.heading.separator)
+	cells, err := l.readCells(text, l.header.separator)
 	switch {
 	case err != nil:
 		return Record{}, err
@@ -105,7 +105,8 @@ func (l *lineRecords) nextRow() (Record, error) {
 	case len(cells) < len(names) && !allBlank(names[len(cells):]), !allBlank(cells[min(len(cells), len(names)):]):
 		return Record{}, errorAt(line, "the row has %d cells but the header has %d; "+
 			"quote cells that hold the separator or a line break", len(cells), len(names))
-	case strings.HasPrefix(text, "#"):
+	case strings.HasPrefix(text, "#") && (len(cells) == 1 || strings.HasPrefix(cells[1], " ")):
+		// A comment may have as many commas as a row, but then spaces follow them.
 		l.MaybeComments++
 	}
 	return Record{Value: rowObject(names, cells), Line: line}, nil

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// A heading is the line that names the columns of a dataset's table.
-type heading struct {
+// A namesLine is the line that names the columns of a dataset's table.
+type namesLine struct {
 	line      int
 	separator rune
 	names     []string
@@ -18,10 +18,10 @@ type heading struct {
 const (
 	// noSeparator keeps the lines of a table with one column whole, commas and all.
 	noSeparator = '\x1f'
-	// headingSeparators are tried in order. Commas come late, since other tables' cells hold them unquoted.
-	headingSeparators = "\t;,|"
-	// headingLines is how far down a file its heading may be.
-	headingLines = 10
+	// namesSeparators are tried in order. Commas come late, since other tables' cells hold them unquoted.
+	namesSeparators = "\t;,|"
+	// lastNamesLine is how far down a file its header may be.
+	lastNamesLine = 10
 	// sampledRows is how many rows have to agree for a file to count as a table.
 	sampledRows = 20
 )
@@ -39,7 +39,7 @@ func isNamedLikeTable(path string) bool {
 
 // A sample is the start of a file from one of its lines on, cut into cells at one separator.
 type sample struct {
-	heading
+	namesLine
 	// isFirst is set if only blank lines and comments come before it.
 	isFirst bool
 	// spaced is set if a space follows a separator in the first line, as it does in prose.
@@ -47,21 +47,21 @@ type sample struct {
 	rows   [][]string
 }
 
-// findHeading returns nil for plain text. It prefers a line that names a prompt's column. Failing that, it
+// findNamesLine returns nil for plain text. It prefers a line that names a prompt's column. Failing that, it
 // takes any line that rows of the same width follow, so that no table is sent line by line.
-func findHeading(head string, namedLikeTable bool, isPrompt func(string) bool) (*heading, error) {
+func findNamesLine(head string, namedLikeTable bool, isPrompt func(string) bool) (*namesLine, error) {
 	samples := samplesOf(head)
 	for _, s := range samples {
 		if s.namesPrompt(namedLikeTable, isPrompt) {
-			return &s.heading, nil
+			return &s.namesLine, nil
 		}
 	}
 	for _, s := range samples {
-		mayBeHeading := len(s.names) > 1 && (s.isFirst || namedLikeTable)
+		mayBeHeader := len(s.names) > 1 && (s.isFirst || namedLikeTable)
 		switch {
-		case !mayBeHeading || !s.isRegular():
+		case !mayBeHeader || !s.isRegular():
 		case s.hasOnlyNames() && (namedLikeTable || !s.spaced):
-			return &s.heading, nil
+			return &s.namesLine, nil
 		case s.isFirst && !s.spaced && len(s.rows) > 0 && (namedLikeTable || s.hasColumnOfNumbers()):
 			return nil, errorAt(s.line, "this is a table of %d columns with no header; add a line that names them, "+
 				"such as id,prompt or input_tokens,output_tokens (the one word prompt sends each line whole)", len(s.names))
@@ -72,11 +72,11 @@ func findHeading(head string, namedLikeTable bool, isPrompt func(string) bool) (
 
 func samplesOf(head string) (samples []sample) {
 	isFirst := true
-	for line := 1; line <= headingLines && head != ""; line++ {
+	for line := 1; line <= lastNamesLine && head != ""; line++ {
 		text, rest, _ := strings.Cut(head, "\n")
 		if !isBlank(text) {
-			for _, separator := range headingSeparators + string(noSeparator) {
-				s := sample{heading: heading{line: line, separator: separator}, isFirst: isFirst}
+			for _, separator := range namesSeparators + string(noSeparator) {
+				s := sample{namesLine: namesLine{line: line, separator: separator}, isFirst: isFirst}
 				s.names, _ = splitCells(text, separator)
 				s.spaced = strings.Contains(text, string(separator)+" ")
 				s.rows = sampleRows(rest, separator)
