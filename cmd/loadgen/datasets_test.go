@@ -43,7 +43,8 @@ func TestAnEntrysModelIsSentIfTheServerListsIt(t *testing.T) {
 		"--model " + model: {model, "the model gpt-4o, lora are sent to " + model + ", because --model says so"},
 	} {
 		s := serve(t, quick(), func(w http.ResponseWriter, r seen) bool {
-			return r.URL.Path == "/v1/models" && reply(w, http.StatusOK, `{"data":[{"id":"`+model+`"},{"id":"lora"}]}`)
+			list := `{"data":[{"id":"` + model + `"},{"id":"lora","parent":"` + model + `"}]}`
+			return r.URL.Path == "/v1/models" && reply(w, http.StatusOK, list)
 		})
 		measure(t, s.URL, flags+more).Exits(0).Says(want.warning)
 		models := each(s.seen(), func(r seen) string { return r.body.Get("model").Str })

@@ -31,9 +31,9 @@ type filePrompts struct {
 	file    *dataset.Dataset
 	summary dataset.Summary
 
-	// sent is the part of the file that is sent, and models the entries' own that are asked for. Prepare sets them.
-	sent   *dataset.Dataset
-	models dataset.Names
+	// sent is the part of the file that is sent. Prepare sets it, and allowed.
+	sent    *dataset.Dataset
+	allowed dataset.Allowed
 }
 
 func openDataset(b base) (Source, error) {
@@ -85,6 +85,11 @@ func (d *filePrompts) Prepare(found *rundir.Target) error {
 		d.sent = fitting
 	}
 	d.chooseModels(found.Servers)
+	d.allowed.LeastOutput = d.leastOutput
+	if own := d.summary.Own; own.Count > 0 && own.Least < d.leastOutput && len(d.settings.Output) <= 1 {
+		d.opener.Warnf(analysis.IgnoredInput, "%s: output lengths below %d are raised to that, the server's least",
+			d.file.Path, d.leastOutput)
+	}
 	return nil
 }
 
@@ -100,7 +105,7 @@ func (d *filePrompts) refuses(over dataset.Overlong) bool {
 // chooseModels keeps the entries' models that every server lists, unless the user has named one.
 func (d *filePrompts) chooseModels(servers []rundir.Server) {
 	model := servers[0].Model
-	d.models = dataset.Names{}
+	d.allowed.Models = dataset.Names{}
 	replaced := dataset.Names{}
 	for name := range d.file.Models {
 		lacksIt := func(s rundir.Server) bool { return !slices.Contains(s.Models, name) }
@@ -109,11 +114,11 @@ func (d *filePrompts) chooseModels(servers []rundir.Server) {
 		case d.settings.Model != "" || slices.ContainsFunc(servers, lacksIt):
 			replaced[name] = true
 		default:
-			d.models[name] = true
+			d.allowed.Models[name] = true
 		}
 	}
-	if len(d.models) > 0 {
-		d.opener.Printf("%s: entries that name %s are sent to that model", d.file.Path, d.models)
+	if len(d.allowed.Models) > 0 {
+		d.opener.Printf("%s: entries that name %s are sent to that model", d.file.Path, d.allowed.Models)
 	}
 	if len(replaced) == 0 {
 		return
@@ -127,10 +132,10 @@ func (d *filePrompts) chooseModels(servers []rundir.Server) {
 }
 
 func (d *filePrompts) Jobs(o Order) (Jobs, error) {
-	jobs := Jobs{Measured: d.sent.Source(d.prompts(o), d.settings, d.models), Turns: d.sent.TurnsOf}
+	jobs := Jobs{Measured: d.sent.Source(d.prompts(o), d.settings, d.allowed), Turns: d.sent.TurnsOf}
 	// Verbatim prompts have nothing that makes them new, so the warm-up uses up the first entries instead.
 	if !d.settings.Verbatim {
-		jobs.Warmup = d.sent.Source(d.prompts(o.forWarmup()), d.settings, d.models)
+		jobs.Warmup = d.sent.Source(d.prompts(o.forWarmup()), d.settings, d.allowed)
 	}
 	return jobs, nil
 }

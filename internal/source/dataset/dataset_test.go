@@ -39,7 +39,7 @@ func TestWhereTheOutputLengthComesFrom(t *testing.T) {
 	for given, want := range [][]int{0: {3, 2, 128}, 1: {3, 9, 9}, 2: {9, 9, 9}} {
 		target := verbatim()
 		target.Output = slices.Repeat([]lengths.Distribution{lengths.Fixed(9)}, given)
-		source := d.Source(workload.Prompts{Output: workload.Fixed(min(given, 1) * 9)}, target, nil)
+		source := d.Source(workload.Prompts{Output: workload.Fixed(min(given, 1) * 9)}, target, Allowed{})
 		var got []int
 		for i := range d.Len() {
 			got = append(got, source(i)("").Request.MaxTokens)
@@ -50,6 +50,14 @@ func TestWhereTheOutputLengthComesFrom(t *testing.T) {
 	}
 }
 
+func TestAGuessIsNoShorterThanTheServerAllows(t *testing.T) {
+	source := open(t, `{"prompt":"a","completion":"B"}`, Options{}).
+		Source(workload.Prompts{}, verbatim(), Allowed{LeastOutput: 16})
+	if got := source(0)("").Request.MaxTokens; got != 16 {
+		t.Errorf("got %d output tokens, want 16", got)
+	}
+}
+
 func TestNewWordsGoInsideTheFirstMessage(t *testing.T) {
 	for first, textPath := range map[string]string{
 		`{"role":"system","content":"same"}`:                          "",
@@ -57,7 +65,7 @@ func TestNewWordsGoInsideTheFirstMessage(t *testing.T) {
 		`{"role":"system","content":[{"type":"text","text":"same"}]}`: "content.#.text",
 	} {
 		d := open(t, `{"messages":[`+first+`,{"role":"user","content":"b"}]}`, Options{})
-		source := d.Source(wordPrompts(t), tagging(), nil)
+		source := d.Source(wordPrompts(t), tagging(), Allowed{})
 		var tags []string
 		for i := range 2 {
 			step := source(i)("")
@@ -79,14 +87,14 @@ func TestNewWordsGoInsideTheFirstMessage(t *testing.T) {
 }
 
 func TestToolsMayBeCached(t *testing.T) {
-	step := open(t, quoted(toolUse), Options{}).Source(wordPrompts(t), tagging(), nil)(0)("")
+	step := open(t, quoted(toolUse), Options{}).Source(wordPrompts(t), tagging(), Allowed{})(0)("")
 	if step.ReusableTokens != nil {
 		t.Errorf("got %d reusable tokens, want them unknown", *step.ReusableTokens)
 	}
 }
 
 func TestLengthsGiveNewPromptsOfThatLength(t *testing.T) {
-	source := open(t, "input_tokens\n50\n", Options{}).Source(wordPrompts(t), tagging(), nil)
+	source := open(t, "input_tokens\n50\n", Options{}).Source(wordPrompts(t), tagging(), Allowed{})
 	first, second := source(0)(""), source(1)("")
 	text := show(first.Request.Messages[0])
 	if words := strings.Count(text, " "); words != 47 || first.PromptTokens != 50 {

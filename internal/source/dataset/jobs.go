@@ -16,21 +16,33 @@ import (
 // tagTokens is the length of the words that make a prompt new.
 const tagTokens = 6
 
-// Source returns the entries in file order, over and over. An entry's own model is sent if it is among models.
-func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, models Names) workload.Source {
+// Allowed is what the server takes of an entry's own wishes.
+type Allowed struct {
+	// Models are those that an entry may ask for in place of the target's.
+	Models Names
+	// LeastOutput is what shorter output lengths from the file are raised to.
+	LeastOutput int
+}
+
+// Source returns the entries in file order, over and over.
+func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allowed Allowed) workload.Source {
 	return func(index int) workload.Job {
 		e := d.entries[index%len(d.entries)]
 		own := prompts
 		if e.body != nil {
 			own.Template.Extra = target.Extra(e.body)
 		}
-		if models[e.model] {
+		if allowed.Models[e.model] {
 			own.Template.Model = e.model
 		}
 		random := rand.New(rand.NewPCG(prompts.Seed, uint64(index)))
 		turns := make([]workload.Turn, len(e.turns))
 		for i, t := range e.turns {
-			output := t.outputTokens(prompts.Output.Draw(random), isSweep(target))
+			given := prompts.Output.Draw(random)
+			output := t.outputTokens(given, isSweep(target))
+			if output != given {
+				output = max(output, allowed.LeastOutput)
+			}
 			turns[i] = workload.Turn{ToolResults: t.results, Messages: t.messages, OutputTokens: output}
 			if t.generated > 0 {
 				turns[i].Messages = withText(t.messages, generate(prompts, index, i, t.generated))
