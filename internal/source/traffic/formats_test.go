@@ -58,6 +58,8 @@ func TestTraceSpellings(t *testing.T) {
 			want:    azureRows,
 		},
 		{"month names", strings.ReplaceAll(azure, "2023-11-16", "16 Nov 2023"), azureRows},
+		{"the day first", azureHeader + "30/11/2023 23:59:58,374,44\n01/12/2023 00:00:01.5,1396,109\n", azureRows},
+		{"the month first", azureHeader + "11/30/2023 23:59:58,374,44\n12/1/2023 0:00:01.5,1396,109\n", azureRows},
 		{"seconds for dates", azureHeader + "0,374,44\n3.5,1396,109\n", azureRows},
 		{
 			name:    "moved columns, unsorted",

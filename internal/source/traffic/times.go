@@ -97,12 +97,35 @@ var dateLayouts = []string{
 // ambiguousDate matches dates such as 01/02/2024.
 var ambiguousDate = regexp.MustCompile(`^\d{1,2}[/-]\d{1,2}[/-]\d{2,4}\b`)
 
+// localLayouts have the day or the month first.
+var localLayouts = []string{
+	"2/1/2006 15:04:05", "2/1/2006 3:04:05 PM", "2-1-2006 15:04:05",
+	"1/2/2006 15:04:05", "1/2/2006 3:04:05 PM", "1-2-2006 15:04:05",
+}
+
+// onlyLocalLayout returns the one local layout that fits a date such as 16/11/2023, or "" if none or two do.
+func onlyLocalLayout(text string) (only string) {
+	for _, layout := range localLayouts {
+		if _, err := time.Parse(layout, text); err != nil {
+			continue
+		}
+		if only != "" {
+			return ""
+		}
+		only = layout
+	}
+	return only
+}
+
 // parseDate returns how many nanoseconds after the first date a date is.
 func (p *timeParser) parseDate(text string) (float64, error) {
 	// ISO 8601 has a T where the layouts have a space.
 	const dayLength = len(time.DateOnly)
 	if len(text) > dayLength && text[dayLength] == 'T' {
 		text = text[:dayLength] + " " + text[dayLength+1:]
+	}
+	if p.layout == "" {
+		p.layout = onlyLocalLayout(text)
 	}
 	date, ok := p.parseInAnyLayout(text)
 	if !ok && ambiguousDate.MatchString(text) {
