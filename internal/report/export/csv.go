@@ -11,24 +11,16 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-func codes(notes []analysis.Note) string {
-	names := make([]string, len(notes))
-	for i, note := range notes {
-		names[i] = string(note.Code)
-	}
-	return strings.Join(names, " ")
-}
-
 // Levels writes CSV with a row for each level.
 func Levels(w io.Writer, f *compare.Findings) error {
-	s := newSheet(w, levelRow(new(analysis.Level), false))
+	s := newSheet(w, levelRow(new(analysis.Level), f.Run))
 	for _, l := range f.Levels {
-		s.add(levelRow(l, f.Simulated))
+		s.add(levelRow(l, f.Run))
 	}
 	return s.close()
 }
 
-func levelRow(l *analysis.Level, simulated bool) (r row) {
+func levelRow(l *analysis.Level, run *analysis.Run) (r row) {
 	r.text("target", l.Target)
 	r.count("level", &l.Index)
 	r.text("mode", string(l.Mode))
@@ -38,7 +30,7 @@ func levelRow(l *analysis.Level, simulated bool) (r row) {
 	r.text("output_tokens", l.Output)
 	r.flag("complete", l.Complete)
 	r.flag("valid", l.Valid)
-	r.flag("simulated", simulated)
+	r.flag("simulated", run.Simulated)
 	r.count("ok", &l.Requests.OK)
 	r.count("failed", &l.Requests.Failed)
 	for _, latency := range analysis.Latencies {
@@ -55,20 +47,22 @@ func levelRow(l *analysis.Level, simulated bool) (r row) {
 		r.number(figure.Name, optional(figure.Of(&l.Stats)))
 	}
 	r.text("invalid_reasons", codes(l.Invalid))
-	r.text("warnings", codes(l.Warnings))
+	r.text("warnings", codes(l.Warnings, run.Warnings))
+	r.text("doubtful_figures", strings.Join(doubtfulFigures(l), " "))
+	r.number("speed", l.Speed)
 	return r
 }
 
 // Requests writes CSV with a row for each request of a level, in any phase.
 func Requests(w io.Writer, f *compare.Findings) error {
-	s := newSheet(w, requestRow(new(analysis.Level), new(metrics.Record), metrics.SLO{}))
+	s := newSheet(w, requestRow(f.Run, new(analysis.Level), new(metrics.Record), metrics.SLO{}))
 	err := f.Records(func(l *analysis.Level, _ *analysis.Cell, r *metrics.Record) {
-		s.add(requestRow(l, r, l.Of.Settings.SLO))
+		s.add(requestRow(f.Run, l, r, l.Of.Settings.SLO))
 	})
 	return cmp.Or(err, s.close())
 }
 
-func requestRow(l *analysis.Level, record *metrics.Record, slo metrics.SLO) (r row) {
+func requestRow(run *analysis.Run, l *analysis.Level, record *metrics.Record, slo metrics.SLO) (r row) {
 	// A request that failed has no latencies.
 	latency := func(d time.Duration, exists bool) *time.Duration {
 		return optional(d, exists && record.Status == metrics.OK)
@@ -99,6 +93,9 @@ func requestRow(l *analysis.Level, record *metrics.Record, slo metrics.SLO) (r r
 	r.count("output_tokens", &record.OutputTokens)
 	r.flag("tokens_estimated", record.Estimated)
 	r.text("error", record.Error)
+	r.flag("level_valid", l.Valid)
+	r.flag("simulated", run.Simulated)
+	r.text("warnings", codes(l.Invalid, l.Warnings, run.Warnings))
 	return r
 }
 
@@ -111,18 +108,21 @@ func longestGap(record *metrics.Record) (longest time.Duration, exists bool) {
 
 // Changes writes CSV with a row for each compared figure.
 func Changes(w io.Writer, f *compare.Findings) error {
-	s := newSheet(w, changeRow(new(compare.Comparison), new(analysis.Level), compare.Change{}))
+	blank := &compare.Pair{Base: new(analysis.Level), Candidate: new(analysis.Level)}
+	s := newSheet(w, changeRow(f, new(compare.Comparison), blank, compare.Change{}))
 	for _, c := range f.Comparisons {
 		for _, pair := range c.Levels {
 			for _, change := range pair.Changes {
-				s.add(changeRow(c, pair.Candidate, change))
+				s.add(changeRow(f, c, pair, change))
 			}
 		}
 	}
 	return s.close()
 }
 
-func changeRow(c *compare.Comparison, l *analysis.Level, change compare.Change) (r row) {
+func changeRow(f *compare.Findings, c *compare.Comparison, pair *compare.Pair, change compare.Change) (r row) {
+	l := pair.Candidate
+	baseRun := cmp.Or(f.Base, f.Run)
 	var low, high *float64
 	if change.Interval != nil {
 		low = &change.Interval.Low
@@ -141,5 +141,9 @@ func changeRow(c *compare.Comparison, l *analysis.Level, change compare.Change) 
 	r.number("low", low)
 	r.number("high", high)
 	r.text("verdict", string(change.Verdict))
+	r.flag("doubtful", change.Figure != nil && (isDoubtful(pair.Base, change.Figure) || isDoubtful(l, change.Figure)))
+	r.flag("simulated", baseRun.Simulated || f.Simulated)
+	r.text("warnings", codes(pair.Base.Warnings, l.Warnings, baseRun.Warnings, f.Warnings))
+	r.number("speed", l.Speed)
 	return r
 }

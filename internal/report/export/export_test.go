@@ -36,7 +36,10 @@ gate: ["ttft.p50<=150ms", "ttft.p50{concurrency=1}<=1s", "tbt.p50{concurrency=2}
 		return testkit.Success(time.Duration(i)*time.Second, time.Duration(i+1)*100*ms, 50*ms, 3)
 	}))
 	f.Cell(metrics.Cell{Level: 1}, []metrics.Record{testkit.Failure(0, "@SUM(1)\n")})
-	run := f.Results()
+	return exported(t, f.Results(), write)
+}
+
+func exported(t *testing.T, run *analysis.Run, write func(io.Writer, *compare.Findings) error) string {
 	judging, err := compare.Saved(run, analysis.Options{})
 	testkit.Must(t, err)
 	var out strings.Builder
@@ -149,7 +152,7 @@ func TestVLLMResultFile(t *testing.T) {
 		"median_itl_ms":           50,
 		"request_goodput":         2 / 3.5,
 		"total_token_throughput":  4012 / 3.5,
-		"max_output_tokens_per_s": 3,
+		"max_output_tokens_per_s": 12 / 3.5,
 		"max_concurrent_requests": 1,
 	} {
 		if got := gjson.Get(lines[0], key).Num; math.Abs(got-want) > 1e-9 {

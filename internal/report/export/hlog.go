@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
+	"loadgen/internal/support/safe"
 	"loadgen/pkg/metrics"
 )
 
@@ -53,9 +55,20 @@ func HLog(w io.Writer, f *compare.Findings) error {
 	return err
 }
 
+// marksOf returns a comment on what a level's histograms do not show, or "" if there is nothing.
+func marksOf(run *analysis.Run, l *analysis.Level) string {
+	warnings := codesOf(l.Invalid, l.Warnings, run.Warnings)
+	if !run.Simulated && len(warnings) == 0 && l.Requests.Failed == 0 {
+		return ""
+	}
+	// A saved run may hold any text as a code, and a comment ends with its line.
+	return safe.Line(fmt.Sprintf("level %d: valid=%t simulated=%t target=%s failed=%d warnings=%s doubtful=%s",
+		l.Index, l.Valid, run.Simulated, notInTag.ReplaceAllString(l.Target, "_"), l.Requests.Failed,
+		strings.Join(warnings, ","), strings.Join(doubtfulFigures(l), ",")))
+}
+
 func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *analysis.Level, own histograms) error {
-	if run.Simulated || !l.Valid {
-		comment := fmt.Sprintf("level %d: valid=%t simulated=%t", l.Index, l.Valid, run.Simulated)
+	if comment := marksOf(run, l); comment != "" {
 		if err := log.OutputComment(comment); err != nil {
 			return err
 		}
@@ -66,7 +79,8 @@ func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *
 		if h == nil {
 			continue
 		}
-		h.SetTag(fmt.Sprintf("%s/%d/%s=%g/%s", target, l.Index, l.Load.Shape().Words.Name, l.Load.Value(), latency.Name))
+		dial := l.Load.Shape().Words.Name
+		h.SetTag(fmt.Sprintf("%s/%d/%s=%g/%s", target, l.Index, dial, l.Load.Value(), latency.Name))
 		h.SetStartTimeMs(run.Started.Add(l.Cells[0].Window().Start).UnixMilli())
 		h.SetEndTimeMs(run.Started.Add(l.Cells[len(l.Cells)-1].Window().End).UnixMilli())
 		if err := log.OutputIntervalHistogram(h); err != nil {

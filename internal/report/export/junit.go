@@ -44,7 +44,7 @@ func messages(notes []analysis.Note) string {
 
 // JUnit writes a case for each gate at each level, and one for each level's
 // validity. A failed gate is a failure, an undecided one is skipped, and an
-// invalid level or an unfinished run is an error.
+// invalid level or an unfinished run is an error. Warnings are their case's output.
 func JUnit(w io.Writer, f *compare.Findings) error {
 	s := suite{
 		Name:      safe.Line(cmp.Or(f.Name, "loadgen")),
@@ -74,9 +74,13 @@ func JUnit(w io.Writer, f *compare.Findings) error {
 		}
 		s.Cases = append(s.Cases, c)
 	}
-	if !f.Complete {
-		s.Cases = append(s.Cases, testCase{Class: "whole run", Name: "complete", Error: &reason{messages(f.Warnings)}})
-		s.Errors++
+	if !f.Complete || len(f.Warnings) > 0 {
+		c := testCase{Class: "whole run", Name: "complete", Output: messages(f.Warnings)}
+		if !f.Complete {
+			c.Error = &reason{c.Output}
+			s.Errors++
+		}
+		s.Cases = append(s.Cases, c)
 	}
 	s.Tests = len(s.Cases)
 	data, err := xml.MarshalIndent(struct {

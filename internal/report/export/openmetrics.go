@@ -64,12 +64,19 @@ func OpenMetrics(w io.Writer, f *compare.Findings) error {
 	g.add("run_info", 1, infoLabels(f.Run, run))
 	g.add("run_start_timestamp_seconds", float64(f.Started.Unix()), run)
 	g.add("run_complete", oneIf(f.Complete), run)
+	g.add("run_warnings", float64(len(f.Warnings)), run)
+	for _, code := range codesOf(f.Warnings) {
+		g.add("run_warning", 1, run.with("code", code))
+	}
 	for _, outcome := range []compare.Outcome{compare.Passed, compare.Failed, compare.Undecided} {
 		g.add("gate_checks", float64(f.Count(outcome)), run.with("outcome", string(outcome)))
 	}
 	for _, t := range f.Targets {
 		if t.Search != nil && t.Search.Best != nil {
-			g.add("search_best", *t.Search.Best, run.with("target", t.Name).with("over", string(t.Search.Over)))
+			search := run.with("target", t.Name).with("over", string(t.Search.Over))
+			g.add("search_best", *t.Search.Best, search)
+			g.add("search_at_least", oneIf(t.Search.AtLeast), search)
+			g.add("search_confirmed", oneIf(t.Search.Confirmed), search)
 		}
 	}
 	for _, l := range f.Levels {
@@ -111,6 +118,12 @@ func (g *gauges) addLevel(l *analysis.Level, run labels) {
 	g.add("level_valid", oneIf(l.Valid), level)
 	g.add("level_complete", oneIf(l.Complete), level)
 	g.add("level_warnings", float64(len(l.Warnings)), level)
+	for _, code := range codesOf(l.Invalid, l.Warnings) {
+		g.add("level_warning", 1, level.with("code", code))
+	}
+	for _, name := range doubtfulFigures(l) {
+		g.add("figure_doubtful", 1, level.with("figure", name))
+	}
 	g.add("requests", float64(l.Requests.OK), level.with("outcome", "ok"))
 	g.add("requests", float64(l.Requests.Failed), level.with("outcome", "failed"))
 	for _, latency := range analysis.Latencies {

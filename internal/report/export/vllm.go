@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"loadgen/internal/analysis"
@@ -22,29 +23,23 @@ const maxSamples = 8 << 20
 type vllmLevel struct {
 	*analysis.Level
 	samples map[*analysis.Latency][]float64
-	// chunks and requests count, for each whole second, those that came or were in flight in it.
-	chunks, requests map[second]int
-	promptTokens     int
+	tokens  tokensBySecond
+	// promptTokens sums the successes' prompts. Where the server gave no count, it has the
+	// length that was asked for, and unknownPrompts counts those that have neither.
+	promptTokens, unknownPrompts int
 	// latencies and queued hold each success's E2E and lag, in seconds.
 	latencies, queued []float64
 }
 
-// A second is one of a cell's, counted from the start of its window.
-type second struct {
-	cell *analysis.Cell
-	n    int
-}
-
-// VLLM writes a line for each level, with the keys and the arithmetic of
-// `vllm bench serve --save-result`. A figure that does not exist is null.
+// VLLM writes a line for each level, with the keys and the percentiles of
+// `vllm bench serve --save-result`. A figure that is not known is null.
 func VLLM(w io.Writer, f *compare.Findings) error {
 	levels := map[*analysis.Level]*vllmLevel{}
 	for _, l := range f.Levels {
 		levels[l] = &vllmLevel{
 			Level:     l,
 			samples:   map[*analysis.Latency][]float64{},
-			chunks:    map[second]int{},
-			requests:  map[second]int{},
+			tokens:    tokensBySecond{},
 			latencies: []float64{},
 			queued:    []float64{},
 		}
@@ -72,20 +67,22 @@ func VLLM(w io.Writer, f *compare.Findings) error {
 }
 
 func (v *vllmLevel) add(c *analysis.Cell, r *metrics.Record) {
-	e2e, exists := r.E2E()
-	if !exists || r.Phase != metrics.Measure || r.Status != metrics.OK {
+	v.tokens.add(c, r)
+	if r.Phase != metrics.Measure || r.Status != metrics.OK {
 		return
 	}
-	sent := r.Sent - c.Window().Start
-	for _, at := range r.Chunks {
-		v.chunks[second{c, int((sent + at) / time.Second)}]++
+	switch {
+	case r.PromptTokens != nil:
+		v.promptTokens += *r.PromptTokens
+	case r.AskedPromptTokens > 0:
+		v.promptTokens += r.AskedPromptTokens
+	default:
+		v.unknownPrompts++
 	}
-	for n := sent / time.Second; n <= (sent+e2e)/time.Second; n++ {
-		v.requests[second{c, int(n)}]++
+	if e2e, exists := r.E2E(); exists {
+		v.latencies = append(v.latencies, e2e.Seconds())
+		v.queued = append(v.queued, r.Lag().Seconds())
 	}
-	v.latencies = append(v.latencies, e2e.Seconds())
-	v.queued = append(v.queued, r.Lag().Seconds())
-	v.promptTokens += *cmp.Or(r.PromptTokens, &r.AskedPromptTokens)
 }
 
 // An object is a JSON object whose members have several types.
@@ -102,16 +99,59 @@ func (v *vllmLevel) result(run *analysis.Run) object {
 	v.addSettings(o)
 	v.addTotals(o)
 	v.addRates(o)
-	v.addLatency(o, "ttft", analysis.TTFT)
-	v.addLatency(o, "itl", analysis.TBT)
-	v.addLatency(o, "tpot", analysis.TPOT)
-	v.addLatency(o, "e2el", analysis.E2E)
+	for name, latency := range vllmLatencies {
+		v.addLatency(o, name, latency)
+	}
 	set(o, "latencies", v.latencies)
 	set(o, "queue_times", v.queued)
+	set(o, "loadgen_level", v.String())
+	set(o, "loadgen_window_s", v.WindowSeconds)
 	set(o, "loadgen_valid", v.Valid)
+	set(o, "loadgen_complete", v.Complete)
 	set(o, "loadgen_simulated", run.Simulated)
-	set(o, "loadgen_warnings", codes(slices.Concat(v.Invalid, v.Warnings)))
+	set(o, "loadgen_warnings", codes(v.Invalid, v.Warnings, run.Warnings))
+	set(o, "loadgen_doubtful", strings.Join(v.doubtfulKeys(o), " "))
 	return o
+}
+
+// vllmLatencies has the latencies by vLLM's names for them.
+var vllmLatencies = map[string]*analysis.Latency{
+	"ttft": analysis.TTFT,
+	"itl":  analysis.TBT,
+	"tpot": analysis.TPOT,
+	"e2el": analysis.E2E,
+}
+
+// vllmKeysByFigure lists the keys that rest on each figure, other than the latencies.
+var vllmKeysByFigure = map[string][]string{
+	"requests_per_s":      {"request_throughput", "total_token_throughput"},
+	"output_tokens_per_s": {"output_throughput", "total_token_throughput", "max_output_tokens_per_s"},
+	"goodput_per_s":       {"request_goodput"},
+	"tpot.p50":            {"max_output_tokens_per_s"},
+}
+
+// doubtfulKeys names those of a result's figures that a warning touches, or that are estimates.
+func (v *vllmLevel) doubtfulKeys(o object) (keys []string) {
+	for _, name := range doubtfulFigures(v.Level) {
+		keys = append(keys, vllmKeysByFigure[name]...)
+	}
+	statistics := map[string]string{"mean": "mean", "median": "p50", "std": "mean", "p99": "p99"}
+	for name, latency := range vllmLatencies {
+		for prefix, statistic := range statistics {
+			if isDoubtful(v.Level, figureOf(latency, statistic)) {
+				keys = append(keys, prefix+"_"+name+"_ms")
+			}
+		}
+	}
+	if v.TokensEstimated {
+		keys = append(keys, "total_output_tokens")
+	}
+	if v.TotalPromptTokens == nil && v.Requests.OK > 0 {
+		keys = append(keys, "total_input_tokens", "total_token_throughput")
+	}
+	keys = slices.DeleteFunc(keys, func(key string) bool { return string(o[key]) == "null" })
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 func (v *vllmLevel) addSettings(o object) {
@@ -127,43 +167,57 @@ func (v *vllmLevel) addSettings(o object) {
 	} else {
 		set(o, "request_rate", "inf")
 	}
-	// JSON has no infinity.
-	set(o, "burstiness", optional(settings.GapShape(), !math.IsInf(settings.GapShape(), 1)))
+	// JSON has no infinity, and a trace's gaps follow no distribution.
+	hasShape := !math.IsInf(settings.GapShape(), 1) && !v.Load.Shape().Traits.Recorded
+	set(o, "burstiness", optional(settings.GapShape(), hasShape))
 	set(o, "max_concurrency", cmp.Or(v.Concurrency, optional(settings.MaxConcurrency, settings.MaxConcurrency > 0)))
 }
 
 func (v *vllmLevel) addTotals(o object) {
-	set(o, "duration", v.WindowSeconds)
+	set(o, "duration", v.duration())
 	set(o, "num_prompts", v.Requests.OK+v.Requests.Failed)
 	set(o, "completed", v.Requests.OK)
 	set(o, "failed", v.Requests.Failed)
-	set(o, "total_input_tokens", v.promptTokens)
+	set(o, "total_input_tokens", optional(v.promptTokens, v.unknownPrompts == 0))
 	set(o, "total_output_tokens", v.TotalOutputTokens)
-	set(o, "max_concurrent_requests", peak(v.requests))
+	set(o, "max_concurrent_requests", v.PeakConcurrency)
+}
+
+// duration is the time that the totals took, since readers divide them by it. That is not
+// the length of a timed window, whose requests may end long after it.
+func (v *vllmLevel) duration() float64 {
+	const tolerance = 0.01
+	var seconds float64
+	switch {
+	case v.Requests.OK == 0 || v.RequestsPerSecond == nil:
+		return v.WindowSeconds
+	case *v.RequestsPerSecond > 0:
+		seconds = float64(v.Requests.OK) / *v.RequestsPerSecond
+	case *v.OutputTokensPerSecond > 0:
+		seconds = float64(v.TotalOutputTokens) / *v.OutputTokensPerSecond
+	}
+	if seconds == 0 || math.Abs(seconds-v.WindowSeconds) <= tolerance*v.WindowSeconds {
+		return v.WindowSeconds
+	}
+	return seconds
 }
 
 func (v *vllmLevel) addRates(o object) {
 	var total, goodput *float64
-	if v.OutputTokensPerSecond != nil {
-		promptRate := *v.RequestsPerSecond * float64(v.promptTokens) / float64(max(v.Requests.OK, 1))
+	// Without a measured success, nothing says how long the prompts were.
+	if v.OutputTokensPerSecond != nil && v.unknownPrompts == 0 && v.Requests.OK > 0 {
+		promptRate := *v.RequestsPerSecond * float64(v.promptTokens) / float64(v.Requests.OK)
 		total = new(*v.OutputTokensPerSecond + promptRate)
 	}
 	if v.Of.SLO != "" {
-		goodput = cmp.Or(v.GoodputPerSecond, new(0.0))
+		goodput = v.GoodputPerSecond
 	}
 	set(o, "request_throughput", v.RequestsPerSecond)
 	set(o, "output_throughput", v.OutputTokensPerSecond)
 	set(o, "total_token_throughput", total)
 	set(o, "request_goodput", goodput)
-	set(o, "max_output_tokens_per_s", peak(v.chunks))
+	set(o, "max_output_tokens_per_s", v.tokens.peak(v.Level))
 	set(o, "rtfx", 0) // it is for speech models
-}
-
-func peak(counts map[second]int) (most int) {
-	for _, n := range counts {
-		most = max(most, n)
-	}
-	return most
 }
 
 // addLatency adds a latency's statistics, under vLLM's name for it.
