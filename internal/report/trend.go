@@ -20,7 +20,7 @@ func WriteTrend(w io.Writer, t *trend.Trend, format Format) error {
 	return write(w, format, t, func(withCharts bool) *page.Page { return trendPage(t, withCharts) })
 }
 
-// TrendDoubts names the runs that a trend leaves out.
+// TrendDoubts names the runs that a trend leaves out, and the figures that it could not gate.
 func TrendDoubts(t *trend.Trend) (doubts []page.Doubt) {
 	all := slices.Clone(t.Unreadable)
 	for _, h := range t.Histories {
@@ -28,6 +28,11 @@ func TrendDoubts(t *trend.Trend) (doubts []page.Doubt) {
 	}
 	for _, left := range all {
 		doubts = append(doubts, page.Doubt{Where: left.Run, Text: "left out: " + left.Reason})
+	}
+	for _, h := range t.Histories {
+		for _, gap := range h.Gaps() {
+			doubts = append(doubts, page.Doubt{Where: h.Name, Text: "not gated: " + gap})
+		}
 	}
 	return doubts
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"loadgen/internal/plan/point"
 	"loadgen/internal/support/units"
 )
 
@@ -18,6 +17,8 @@ type History struct {
 	Nights  []Night   `json:"nights"`
 	LeftOut []LeftOut `json:"left_out"`
 	Series  []*Series `json:"series"`
+	// NotGated lists the figures that the outcome says nothing about.
+	NotGated []Gap `json:"not_gated"`
 }
 
 // An Outcome is how the newest run of a scenario did.
@@ -25,10 +26,12 @@ type Outcome string
 
 // The outcomes.
 const (
-	Passed    Outcome = "passed"
-	TooShort  Outcome = "too_short"
-	Regressed Outcome = "regressed"
-	Invalid   Outcome = "invalid"
+	Passed Outcome = "passed"
+	// PartlyGated is a pass in the figures that could be gated.
+	PartlyGated Outcome = "partly_gated"
+	TooShort    Outcome = "too_short"
+	Regressed   Outcome = "regressed"
+	Invalid     Outcome = "invalid"
 )
 
 // A LeftOut is a run that is not in a history.
@@ -38,7 +41,7 @@ type LeftOut struct {
 }
 
 func newHistory(name string, nights []Night) *History {
-	h := &History{Name: name, Nights: []Night{}, LeftOut: []LeftOut{}, Series: []*Series{}}
+	h := &History{Name: name, Nights: []Night{}, LeftOut: []LeftOut{}, Series: []*Series{}, NotGated: []Gap{}}
 	slices.SortStableFunc(nights, func(a, b Night) int { return a.Started.Compare(b.Started) })
 	newest := nights[len(nights)-1]
 	// The others are held against the newest night that has no flaw.
@@ -49,14 +52,18 @@ func newHistory(name string, nights []Night) *History {
 		}
 	}
 	for _, n := range nights {
-		if reason := cmp.Or(n.flaw, n.unlike(reference)); reason != "" {
-			h.LeftOut = append(h.LeftOut, LeftOut{Run: n.Run, Reason: reason})
-		} else {
+		switch reason := cmp.Or(n.flaw, n.unlike(reference)); {
+		case reason == "":
 			h.Nights = append(h.Nights, n)
+		case !n.isUnreadable:
+			h.LeftOut = append(h.LeftOut, LeftOut{Run: n.Run, Reason: reason})
 		}
 	}
 	if len(h.Nights) > 0 {
 		h.Series = judge(align(h.Nights))
+	}
+	if newest.flaw == "" {
+		h.NotGated = gapsOf(h.Nights, h.Series)
 	}
 	for _, s := range h.Series {
 		if s.Shift != nil {
@@ -69,23 +76,16 @@ func newHistory(name string, nights []Night) *History {
 
 // align returns the newest night's series, with every night's value in each.
 func align(nights []Night) (all []*Series) {
-	// The point is needed besides the level's name, since a session set can change
-	// the lengths without any setting changing.
-	type identity struct {
-		level, figure string
-		point         point.Key
-	}
-	identify := func(s *Series) identity { return identity{s.Level, s.Name, s.point} }
-	aligned := map[identity]*Series{}
+	aligned := map[seriesKey]*Series{}
 	for _, s := range nights[len(nights)-1].series {
 		whole := *s
 		whole.Values = make([]*float64, len(nights))
-		aligned[identify(s)] = &whole
+		aligned[s.key()] = &whole
 		all = append(all, &whole)
 	}
 	for i, n := range nights {
 		for _, s := range n.series {
-			if whole := aligned[identify(s)]; whole != nil {
+			if whole := aligned[s.key()]; whole != nil {
 				whole.Values[i] = s.Values[0]
 			}
 		}
@@ -95,31 +95,47 @@ func align(nights []Night) (all []*Series) {
 
 func (h *History) conclude(newest Night) (Outcome, string) {
 	regressions := h.regressions()
-	gated := slices.ContainsFunc(h.Series, func(s *Series) bool { return s.Change != nil })
 	before := units.Plural(len(h.Nights)-1, "night")
+	var gaps string
+	if len(h.NotGated) > 0 {
+		gaps = ". Not gated: " + firstFew(describeGaps(h.NotGated))
+	}
 	switch {
 	case newest.flaw != "":
 		return Invalid, fmt.Sprintf("the newest run, %s, cannot be gated: %s", newest.Run, newest.flaw)
 	case regressions != "":
-		return Regressed, fmt.Sprintf("%s is worse than the nights before it: %s", newest.Run, regressions)
-	case !gated:
+		return Regressed, fmt.Sprintf("%s is worse than the nights before it: %s%s", newest.Run, regressions, gaps)
+	case !hasGated(h.Series) && len(newest.series) == 0 && gaps != "":
+		return PartlyGated, fmt.Sprintf("%s has no figure that can be gated, so it passes%s", newest.Run, gaps)
+	case !hasGated(h.Series):
 		return TooShort, fmt.Sprintf("the history is too short to gate %s, so it passes: "+
-			"it needs %d earlier nights of the same levels, and has %s", newest.Run, FewestNights, before)
+			"it needs %d earlier nights of the same levels, and has %s%s", newest.Run, FewestNights, before, gaps)
+	case gaps != "":
+		return PartlyGated, fmt.Sprintf("%s could be gated only in part against the %s before it, "+
+			"and that part passes%s", newest.Run, before, gaps)
 	}
 	return Passed, fmt.Sprintf("%s is no worse than the spread of the %s before it", newest.Run, before)
 }
 
 // regressions names the first few series that regressed, or returns "".
 func (h *History) regressions() string {
-	const named = 4
 	var worse []string
 	for _, s := range h.Series {
 		if s.Regressed {
 			worse = append(worse, fmt.Sprintf("%s at %s by %s", s.Figure.Label, s.Level, units.Change(*s.Change)))
 		}
 	}
-	if len(worse) > named {
-		worse = append(worse[:named], fmt.Sprintf("%d more", len(worse)-named))
-	}
-	return strings.Join(worse, "; ")
+	return firstFew(worse)
 }
+
+// firstFew joins the first few phrases, and counts the rest.
+func firstFew(phrases []string) string {
+	const named = 4
+	if len(phrases) <= named {
+		return strings.Join(phrases, "; ")
+	}
+	return fmt.Sprintf("%s; %d more", strings.Join(phrases[:named], "; "), len(phrases)-named)
+}
+
+// Gaps describes what was not gated, with a phrase for each level and reason.
+func (h *History) Gaps() []string { return describeGaps(h.NotGated) }

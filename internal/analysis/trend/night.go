@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/load"
+	"loadgen/internal/rundir"
 )
 
 // A Night is one run.
@@ -18,13 +19,18 @@ type Night struct {
 	Started time.Time         `json:"started"`
 	Labels  map[string]string `json:"labels,omitempty"`
 
+	// scenario is "" for a damaged night whose name is lost.
 	scenario string
 	// flaw says why it cannot be gated, or is "".
-	flaw      string
-	simulated bool
+	flaw string
+	// isUnreadable is set if it does not even open. The Trend lists those.
+	isUnreadable bool
+	simulated    bool
 	// targets have no levels, and each series has one value.
 	targets []*analysis.Target
 	series  []*Series
+	// doubted has the figures that a warning keeps out of series.
+	doubted []*Series
 }
 
 // Unnamed stands for the name of runs that have none.
@@ -50,33 +56,55 @@ func nightOf(run *analysis.Run) Night {
 		if t.Search != nil {
 			// A search's levels differ from night to night, so only its answer is followed.
 			best := cmp.Or(t.Search.Best, new(0.0))
-			n.series = append(n.series, newSeries(t.Name+" search", searchBest, searchFloor, best))
+			n.add(newSeries(t.Name+" search", searchBest, searchFloor, best))
 			continue
 		}
 		for _, l := range t.Levels {
-			n.series = append(n.series, seriesOf(l)...)
+			n.add(seriesOf(l)...)
 		}
 	}
 	return n
 }
 
+func (n *Night) add(all ...*Series) {
+	for _, s := range all {
+		if s.doubt == "" {
+			n.series = append(n.series, s)
+		} else {
+			n.doubted = append(n.doubted, s)
+		}
+	}
+}
+
 func flawOf(run *analysis.Run) string {
+	if lost := lostFile(run.Dir, rundir.EventsFile, rundir.RequestsFile); lost != "" {
+		return lost
+	}
+	for _, note := range run.Warnings {
+		if note.Code == analysis.DamagedLog {
+			return note.Message
+		}
+	}
 	switch invalid := run.Invalid(); {
+	case !run.Complete && run.Manifest.Shards > 0:
+		return unmerged
+	case !run.Complete:
+		return "it did not finish, or its logs are cut short"
+	case len(run.Levels) == 0:
+		return "its logs hold no level"
 	case len(invalid) > 0:
 		return fmt.Sprintf("%s is invalid (%s)", invalid[0], invalid[0].Invalid[0].Code)
-	case run.Complete:
-		return ""
-	case run.Manifest.Shards > 0:
-		return "it did not finish, or its shards have not been merged"
 	}
-	return "it did not finish"
+	return ""
 }
+
+const unmerged = "it did not finish, or its shards have not been merged"
 
 func seriesOf(l *analysis.Level) (all []*Series) {
 	for _, figure := range analysis.FiguresIn(analysis.Trends) {
 		value, exists := figure.Of(&l.Stats)
 		saysNothing := figure.IsMerelyMax(&l.Summary) || figure.NeedsSLO() && l.Of.SLO == ""
-		if !exists || saysNothing || l.Doubt(figure) != "" {
+		if !exists || saysNothing {
 			continue
 		}
 		floor := usualFloor
@@ -85,6 +113,7 @@ func seriesOf(l *analysis.Level) (all []*Series) {
 		}
 		s := newSeries(l.String(), figure, floor, &value)
 		s.point = l.Point
+		s.doubt = l.Doubt(figure)
 		all = append(all, s)
 	}
 	return all

@@ -30,6 +30,8 @@ type Series struct {
 	Figure *analysis.Figure `json:"-"`
 	floor  noise
 	point  point.Key
+	// doubt says why the figure of one night may not be followed, or is "".
+	doubt string
 }
 
 func newSeries(level string, figure *analysis.Figure, floor noise, values ...*float64) *Series {

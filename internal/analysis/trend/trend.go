@@ -3,8 +3,8 @@
 package trend
 
 import (
+	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -24,83 +24,121 @@ type Trend struct {
 	Dir string `json:"-"`
 }
 
-// Load reads the runs in dir, or only those with the given name.
-func Load(dir, name string) (*Trend, error) {
-	folders, err := runFolders(dir)
+// Options narrows what a Trend reads.
+type Options struct {
+	// Name, if set, is the one scenario to follow.
+	Name string
+	// Out is the folder for the trend's own report, which is no night even if it is among them.
+	Out string
+}
+
+// Load reads the runs in dir.
+func Load(dir string, opts Options) (*Trend, error) {
+	folders, err := subfolders(dir, opts.Out)
 	if err != nil {
 		return nil, exit.Errorf(exit.BadInput, "%w; name the folder that holds the run directories", err)
 	}
 	t := &Trend{Format: rundir.Format, Dir: dir, Unreadable: []LeftOut{}}
+	runs, damaged := t.readNights(folders)
 	byScenario := map[string][]Night{}
-	for _, folder := range folders {
-		run, err := loadRun(folder)
-		if err != nil {
-			t.Unreadable = append(t.Unreadable, LeftOut{Run: filepath.Base(folder), Reason: err.Error()})
-			continue
-		}
-		night := nightOf(run)
-		if name == "" || night.scenario == name {
+	for _, night := range runs {
+		if opts.Name == "" || night.scenario == opts.Name {
 			byScenario[night.scenario] = append(byScenario[night.scenario], night)
 			t.Simulated = t.Simulated || night.simulated
+		}
+	}
+	followed := slices.Collect(maps.Keys(byScenario))
+	for _, night := range damaged {
+		t.Unreadable = append(t.Unreadable, LeftOut{Run: night.Run, Reason: night.flaw})
+		for _, name := range scenariosOf(night, runs, followed, opts.Name) {
+			byScenario[name] = append(byScenario[name], night)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byScenario)) {
 		t.Histories = append(t.Histories, newHistory(name, byScenario[name]))
 	}
 	if len(t.Histories) == 0 {
-		return nil, t.explainEmpty(name)
+		return nil, t.explainEmpty(opts.Name)
 	}
 	return t, nil
 }
 
-// runFolders returns the folders in dir that look like runs. A link such as
-// "latest" is left out if its folder is there under its own name.
-func runFolders(dir string) (folders []string, err error) {
-	entries, err := os.ReadDir(dir)
-	linksLast := func(a, b os.DirEntry) int { return int(a.Type()&os.ModeSymlink) - int(b.Type()&os.ModeSymlink) }
-	slices.SortStableFunc(entries, linksLast)
-	var seen []os.FileInfo
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if !hasManifest(path) && !exists(rundir.ShardDir(path, 0)) {
-			continue
-		}
-		info, _ := os.Stat(path)
-		if !slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
-			seen = append(seen, info)
-			folders = append(folders, path)
-		}
+// scenariosOf returns the histories that a damaged night counts in. If only is set, no other is followed.
+func scenariosOf(night Night, runs []Night, followed []string, only string) []string {
+	suspects := night.suspects(runs)
+	switch {
+	case only != "" && (len(suspects) == 0 || slices.Contains(suspects, only)):
+		return []string{only}
+	case only != "":
+		return nil
+	case !slices.Contains(followed, night.scenario) && night.isLongPast(runs):
+		return nil
+	case len(suspects) > 0:
+		return suspects
+	case len(followed) > 0:
+		return followed
 	}
-	return folders, err
+	return []string{Unnamed}
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+// readNights returns the nights that open, and those that do not. All have a date, which may be a guess.
+func (t *Trend) readNights(folders []string) (runs, damaged []Night) {
+	var others []string
+	for _, folder := range folders {
+		if !holdsRunFiles(folder) {
+			others = append(others, folder)
+		} else if night := loadNight(folder); night.isUnreadable {
+			damaged = append(damaged, night)
+		} else {
+			runs = append(runs, night)
+		}
+	}
+	withFiles := slices.Concat(runs, damaged)
+	for _, folder := range others {
+		switch {
+		case !mayBeNight(folder):
+		case isLostNight(folder, withFiles):
+			damaged = append(damaged, damagedNight(folder, "its folder holds no run, so the job may have died"))
+		case isEmptyFolder(folder) && len(withFiles) > 0:
+			left := LeftOut{Run: filepath.Base(folder), Reason: "it is empty, and not named like the runs"}
+			t.Unreadable = append(t.Unreadable, left)
+		}
+	}
+	dated := slices.DeleteFunc(slices.Concat(runs, damaged), func(n Night) bool { return n.Started.IsZero() })
+	for i := range damaged {
+		if night := &damaged[i]; night.Started.IsZero() {
+			night.guessDate(filepath.Join(t.Dir, night.Run), dated)
+		}
+	}
+	return runs, damaged
 }
 
-func hasManifest(folder string) bool { return exists(filepath.Join(folder, rundir.ManifestFile)) }
-
-// loadRun reads a night whose shards were never merged as an unfinished run, since it may be the newest.
-func loadRun(folder string) (*analysis.Run, error) {
-	if hasManifest(folder) {
-		return analysis.Load(folder, analysis.Options{})
+// loadNight reads a folder that holds some of a run's files.
+func loadNight(folder string) Night {
+	// Shards that were never merged are an unfinished run, since it may be the newest.
+	isUnmerged := !hasManifest(folder) && rundir.HasShards(folder)
+	dir := folder
+	if isUnmerged {
+		dir = rundir.ShardDir(folder, 0)
 	}
-	run, err := analysis.Load(rundir.ShardDir(folder, 0), analysis.Options{})
-	if err != nil {
-		return nil, err
+	run, err := analysis.Load(dir, analysis.Options{})
+	switch {
+	case err != nil:
+		return damagedNight(folder, cmp.Or(lostFile(dir, rundir.ManifestFile), err.Error()))
+	case run.Started.IsZero():
+		return damagedNight(folder, "its "+rundir.ManifestFile+" has no date")
 	}
-	run.Dir = folder
-	run.Complete = false
-	return run, nil
+	night := nightOf(run)
+	if isUnmerged {
+		night.Run = filepath.Base(folder)
+		night.flaw = unmerged
+	}
+	return night
 }
 
 func (t *Trend) explainEmpty(name string) error {
-	switch {
-	case name != "":
+	if name != "" {
 		return exit.Errorf(exit.BadInput, "%s holds no run named %q; leave out --name to see them all", t.Dir, name)
-	case len(t.Unreadable) > 0:
-		return exit.Errorf(exit.BadInput, "%s holds no run that opens: %s", t.Dir, t.Unreadable[0].Reason)
 	}
 	return exit.Errorf(exit.BadInput,
 		"%s holds no run; name the folder above the run directories, such as runs", t.Dir)

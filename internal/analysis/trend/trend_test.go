@@ -32,7 +32,7 @@ func night(t *testing.T, dir string, n, ttft int, more string) {
 
 func check(t *testing.T, dir string, code exit.Code, phrases ...string) {
 	t.Helper()
-	found, err := trend.Load(dir, "")
+	found, err := trend.Load(dir, trend.Options{})
 	testkit.Must(t, err)
 	var out strings.Builder
 	testkit.Must(t, report.WriteTrend(&out, found, report.Markdown))
@@ -58,6 +58,7 @@ func TestNights(t *testing.T) {
 	testkit.Must(t, os.Symlink("n92", filepath.Join(dir, "latest")))
 	testkit.Must(t, os.Mkdir(filepath.Join(dir, "broken"), 0o777))
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "broken", "run.json"), []byte("{"), 0o666))
+	testkit.Must(t, os.Chtimes(filepath.Join(dir, "broken"), testkit.Epoch, testkit.Epoch))
 	check(t, dir, exit.Done,
 		"built: n92 is no worse than the spread of the 5 nights",
 		`n94: left out: its input\_tokens is "9216"`,
@@ -87,7 +88,7 @@ func TestShardsThatWereNotMergedAreAnUnfinishedNight(t *testing.T) {
 
 func TestAFolderWithNoRuns(t *testing.T) {
 	for _, dir := range []string{t.TempDir(), filepath.Join(t.TempDir(), "absent")} {
-		if _, err := trend.Load(dir, ""); exit.CodeOf(err) != exit.BadInput {
+		if _, err := trend.Load(dir, trend.Options{}); exit.CodeOf(err) != exit.BadInput {
 			t.Errorf("%s: %v, want bad input", dir, err)
 		}
 	}
