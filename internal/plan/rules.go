@@ -63,9 +63,9 @@ var rules = map[scenario.Key]rule{
 	"sessions":             always,
 	"session_bytes":        always,
 	"session_set":          always,
-	"populate":             unlessOff(func(s situation) bool { return s.Populate == scenario.PopulateNever }, hasNoStock),
+	"populate":             unlessOff(populatesNever, hasNoStock),
 	"populate_concurrency": unless(hasNoStock),
-	"settle":               unlessOff(func(s situation) bool { return s.Settle == 0 }, hasNoStock),
+	"settle":               unlessOff(settlesAtOnce, hasNoStock),
 	"access":               unless(readsNoSession, hasOneSession),
 	"zipf":                 unless(readsNoSession, hasOneSession),
 	"hit_ratio":            always,
@@ -190,6 +190,9 @@ func hasNoConversation(s situation) string {
 	return because(s.planned.traffic.Turns == 1, "no prompt of the file has a second turn")
 }
 
+func populatesNever(s situation) bool { return s.Populate == scenario.PopulateNever }
+func settlesAtOnce(s situation) bool  { return s.Settle == 0 }
+
 func hasNoStock(s situation) string {
 	switch {
 	case s.planned.Classes[0].Source.Stock().Requests > 0:
@@ -211,7 +214,8 @@ func hasOneSession(s situation) string {
 }
 
 func shiftsFullCircle(s situation) string {
-	return because(s.ReadShift%len(s.URLs) == 0, "it is a multiple of the number of URLs, so it leads back to the same one")
+	return because(s.ReadShift%len(s.URLs) == 0,
+		"it is a multiple of the number of URLs, so it leads back to the same one")
 }
 
 // eachLimit is the rule of an SLO.
@@ -220,7 +224,8 @@ func eachLimit(s situation) (effects []scenario.Effect) {
 	hasOneToken := lengths.Longest(s.Output) == 1 && s.Dataset == ""
 	for _, name := range s.SLO.Names() {
 		needsGaps := name != "ttft" && name != "e2e"
-		why := because(needsGaps && hasOneToken, "a reply of one token has no time between tokens; raise --output-tokens")
+		why := because(needsGaps && hasOneToken,
+			"a reply of one token has no time between tokens; raise --output-tokens")
 		effects = append(effects, scenario.Effect{Part: name, WhyNone: why})
 	}
 	return effects
@@ -256,7 +261,8 @@ func needsNoPrecision(s situation) string {
 }
 
 func presetIsReplaced(s situation) string {
-	return because(s.PeakTFLOPS > 0 && s.PeakBandwidth > 0, "--peak-tflops and --peak-bandwidth replace both of its peaks")
+	return because(s.PeakTFLOPS > 0 && s.PeakBandwidth > 0,
+		"--peak-tflops and --peak-bandwidth replace both of its peaks")
 }
 
 func hasNoFigurePerGPU(s situation) string {
@@ -281,7 +287,8 @@ func hasNothingToCompare(s situation) string {
 	if others == nil {
 		return because(len(s.run.Targets) == 1, "it names the only target, so there is nothing to compare")
 	}
-	return because(len(others) > 1 && !slices.Contains(others, s.Name), "no target of that run has the name of one of these")
+	return because(len(others) > 1 && !slices.Contains(others, s.Name),
+		"that run has several targets, and none of the same name")
 }
 
 func isNotSharded(s situation) string { return because(!s.facts.Sharded, "the run has no shards") }

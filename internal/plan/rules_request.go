@@ -37,7 +37,8 @@ func eachSecretHeader(s situation) (effects []scenario.Effect) {
 
 func keyIsReplaced(s situation) string {
 	_, hasHeader := s.Headers["Authorization"]
-	return because(hasHeader || s.HeaderEnv["Authorization"] != "", "the Authorization header that is given replaces it")
+	return because(hasHeader || s.HeaderEnv["Authorization"] != "",
+		"the Authorization header that is given replaces it")
 }
 
 func hasNoTLS(s situation) string {
@@ -87,7 +88,8 @@ func eachExtraField(s situation) (effects []scenario.Effect) {
 	for _, name := range slices.Sorted(maps.Keys(s.ExtraBody)) {
 		// Dropping a field that a flag has switched off is no surprise, and a dataset's entries can have any field.
 		mayBeSent := sent[name] != nil || name == "ignore_eos" || name == "stream_options" || s.Dataset != ""
-		why := because(string(s.ExtraBody[name]) == "null" && !mayBeSent, "null drops a field, and that one is not sent")
+		why := because(string(s.ExtraBody[name]) == "null" && !mayBeSent,
+			"null drops a field, and that one is not sent")
 		effects = append(effects, scenario.Effect{Part: name, WhyNone: why})
 	}
 	return effects

@@ -13,7 +13,6 @@ import (
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/lengths"
 	"loadgen/internal/support/units"
-	"loadgen/pkg/workload"
 )
 
 // describeRequests returns the lines that say what a target's requests carry. Headers show only by name.
@@ -26,9 +25,6 @@ func describeRequests(t *target) []string {
 	}
 	if names := headerNames(settings); len(names) > 0 {
 		lines = append(lines, "headers: "+strings.Join(names, ", "))
-	}
-	if settings.Verbatim {
-		lines = append(lines, "prompts: verbatim")
 	}
 	lengthField := "max_tokens"
 	if settings.MaxCompletionTokens {
@@ -69,8 +65,7 @@ func describeLoad(t *target) (lines []string) {
 		lines = append(lines, "arrivals: "+describeArrivals(settings))
 	}
 	if t.Shape.Scheduled {
-		most := cmp.Or(settings.MaxConcurrency, workload.DefaultMaxConcurrency)
-		lines = append(lines, fmt.Sprintf("in flight: at most %d; the rest wait", most))
+		lines = append(lines, fmt.Sprintf("in flight: at most %d; the rest wait", mostInFlight(settings)))
 	}
 	if t.Search != nil {
 		lines = append(lines, fmt.Sprintf("search: %s from %s to %s",

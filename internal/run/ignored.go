@@ -23,7 +23,13 @@ func (s *Setup) newIgnoredCheck() *ignoredCheck {
 			facts.BaselineTargets = append(facts.BaselineTargets, t.Name)
 		}
 	}
-	return &ignoredCheck{scenario: s.Scenario, plan: s.plan, warnings: s.warnings, facts: facts, warned: map[string]bool{}}
+	return &ignoredCheck{
+		scenario: s.Scenario,
+		plan:     s.plan,
+		warnings: s.warnings,
+		facts:    facts,
+		warned:   map[string]bool{},
+	}
 }
 
 func (c *ignoredCheck) warn() {

@@ -1,14 +1,17 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 
 	"loadgen/internal/analysis/hardware"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/textfile"
+	"loadgen/pkg/workload"
 )
 
 // modelConfigs holds the text of each --model-config by its path. Each is read once, since it may be a pipe.
@@ -32,11 +35,22 @@ func (s *Setup) noteResolved(t *target, configs modelConfigs) error {
 	if path := t.Settings.ModelConfig; path != "" {
 		now.SetDigest("model_config", textfile.DigestOf(configs[path]))
 	}
+	// A default that a shape fills in is the same load as that value typed out.
+	if duration := t.Points[0].Measure.Duration; duration > 0 {
+		now.SetValue("duration", duration.String())
+	}
+	if t.Shape.Scheduled {
+		now.SetValue("max_concurrency", strconv.Itoa(mostInFlight(t.Settings)))
+	}
 	if s.Scenario.Resume != "" {
 		return t.Settings.CheckResumed(s.manifest.Resolved[t.Name], &now)
 	}
 	s.manifest.Resolved[t.Name] = &now
 	return nil
+}
+
+func mostInFlight(t *scenario.Target) int {
+	return cmp.Or(t.MaxConcurrency, workload.DefaultMaxConcurrency)
 }
 
 // noteCreatedFiles adds the digests of the files that a target's source has made, such as a new session set.

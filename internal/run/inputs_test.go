@@ -75,7 +75,7 @@ func TestAFileIsKnownByItsContent(t *testing.T) {
 
 			put(t, "input", c.other)
 			changed := f.measured("changed", flags+" input")
-			testkit.Contains(t, differences(first, changed), " input@")
+			testkit.Contains(t, differences(first, changed), " input@", " true}")
 			wantBadInput(t, shard.Mismatch(first.Manifest, changed.Manifest, 1), "shard 1 has", "input@")
 			_, err := f.setUp("--resume first")
 			wantBadInput(t, err, c.flag, "input has changed")
@@ -145,6 +145,27 @@ func TestSessionsAreDescribedAsTheyAre(t *testing.T) {
 		}
 		_, err = f.setUp("--resume reused")
 		wantBadInput(t, err, "kept.json has changed")
+	})
+}
+
+func TestRunsAreComparedByWhatWasDone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	inVirtualTime(t, func(t *testing.T, f *fake) {
+		put(t, "trace.csv", "timestamp_s,ContextTokens,GeneratedTokens\n0,20,1\n1,20,1\n")
+		for i, c := range []struct{ flags, spelledOut string }{
+			{"--rate 0.2", "--duration 30s --max-concurrency 4k"},
+			{"--trace trace.csv", "--trace-unit s"},
+		} {
+			plain := f.measured(fmt.Sprint("plain", i), c.flags)
+			if got := differences(plain, f.measured(fmt.Sprint("typed", i), c.flags+" "+c.spelledOut)); got != "[]" {
+				t.Errorf("%s differs in %s", c.spelledOut, got)
+			}
+		}
+		const skipping = "--trace trace.csv --overlong skip"
+		roomy, tight := f.measured("roomy", skipping), f.measured("tight", skipping)
+		roomy.Targets[0].Servers[0].ContextLimit = 200
+		tight.Targets[0].Servers[0].ContextLimit = 100
+		testkit.Contains(t, differences(roomy, tight), "{context_limit 200 100 true}")
 	})
 }
 

@@ -30,10 +30,12 @@ func (j *journal) rescueAdvice() error {
 	case rescued == "":
 		return nil
 	case j.manifest.Shards > 0:
-		return fmt.Errorf("this shard's files have been rescued to %s; gather all shards there, then run: loadgen merge %s",
+		return fmt.Errorf(
+			"this shard's files have been rescued to %s; gather all shards there, then run: loadgen merge %s",
 			rundir.ShardDir(rescued, j.manifest.Shard), rescued)
 	}
-	return fmt.Errorf("the run has been rescued to %s; read it with loadgen report, or continue it with --resume", rescued)
+	return fmt.Errorf("the run has been rescued to %s; read it with loadgen report, or continue it with --resume",
+		rescued)
 }
 
 // A rescueShell gives hooks the folder that the run is in now, so that a clean-up which writes there still works.

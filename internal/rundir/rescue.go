@@ -46,14 +46,13 @@ func (h *heldLog) loss(dir string) error {
 	written := h.log.written()
 	named, nameErr := os.Stat(path)
 	open, openErr := h.file.Stat()
+	isKnown := nameErr == nil && openErr == nil
 	switch {
 	case isGone(path):
 		return fmt.Errorf("%s was deleted or moved during the run", path)
-	case nameErr != nil || openErr != nil:
-		return nil
-	case h.hasStableID && !os.SameFile(named, open):
+	case isKnown && h.hasStableID && !os.SameFile(named, open):
 		return fmt.Errorf("%s was replaced during the run", path)
-	case open.Size() < written:
+	case isKnown && open.Size() < written:
 		return fmt.Errorf("%s was overwritten during the run, which destroyed its earlier lines", path)
 	}
 	return nil

@@ -22,9 +22,13 @@ func Differences(base, candidate *Target) (all []Difference) {
 		if k.is(incidental | unsaved | comparedElsewhere) {
 			continue
 		}
-		if a, b, differ := k.compare(base, candidate); differ {
-			all = append(all, Difference{Key: k.name, Base: a, Candidate: b, Workload: k.isWorkload()})
+		a, b, differ := k.compare(base, candidate)
+		if !differ {
+			continue
 		}
+		// A session set is no path key. Its text is new whenever it is made, so only its size is workload.
+		hasOtherFile := k.is(path) && base.digest(k.name).Differs(candidate.digest(k.name))
+		all = append(all, Difference{Key: k.name, Base: a, Candidate: b, Workload: k.isWorkload() || hasOtherFile})
 	}
 	return all
 }

@@ -14,7 +14,7 @@ import (
 type Resolved struct {
 	// Digests holds the content of each file, by the key that names it.
 	Digests map[Key]textfile.Digest `json:"digests,omitempty"`
-	// Values holds the keys that a file or another key decided, written as they would be typed.
+	// Values holds the keys that a file, another key or a default decided, written as they would be typed.
 	Values map[Key]string `json:"values,omitempty"`
 }
 
@@ -24,6 +24,14 @@ func (r *Resolved) SetDigest(name Key, digest textfile.Digest) {
 		r.Digests = map[Key]textfile.Digest{}
 	}
 	r.Digests[name] = digest
+}
+
+// SetValue notes what a key came to.
+func (r *Resolved) SetValue(name Key, text string) {
+	if r.Values == nil {
+		r.Values = map[Key]string{}
+	}
+	r.Values[name] = text
 }
 
 // OpenResolved is Open for a run that has saved what its targets' settings came to.

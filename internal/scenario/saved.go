@@ -188,7 +188,8 @@ func (in *Input) Resume(
 
 func (in *Input) checkResumed(k key, old, now *Target, secrets *safe.Secrets) {
 	if k.lacksSecret(now.values[k.name]) {
-		in.found.AddUnparsed("%s held a secret, which was not saved; give it, or the scenario file, again beside --resume",
+		in.found.AddUnparsed(
+			"%s held a secret, which was not saved; give it, or the scenario file, again beside --resume",
 			k.name.Flag())
 		return
 	}
@@ -207,6 +208,8 @@ func (in *Input) checkResumed(k key, old, now *Target, secrets *safe.Secrets) {
 // lacksSecret reports whether a value still has the placeholder with which it was
 // saved. Text that was given again may hold that word by right, as a prompt can.
 func (k key) lacksSecret(v value) bool {
-	hasPlaceholder := slices.ContainsFunc(v.texts, func(text string) bool { return strings.Contains(text, safe.Hidden) })
+	hasPlaceholder := slices.ContainsFunc(v.texts, func(text string) bool {
+		return strings.Contains(text, safe.Hidden)
+	})
 	return hasPlaceholder && (v.fromRun || k.is(additive)) && !k.is(descriptive)
 }

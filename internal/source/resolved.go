@@ -41,16 +41,21 @@ func (b *base) Resolved() (r scenario.Resolved) {
 
 func (d *filePrompts) Resolved() (r scenario.Resolved) {
 	r.SetDigest("dataset", d.file.Digest)
+	r.SetValue("turns", strconv.Itoa(d.summary.MostTurns))
+	return r
+}
+
+func (t *trace) Resolved() scenario.Resolved {
+	r := t.base.Resolved()
+	r.SetValue("trace_unit", t.file.Timing.Unit.String())
 	return r
 }
 
 // Resolved gives the count and the lengths, whether they were typed or came from a size or a named set.
 func (s *sessions) Resolved() (r scenario.Resolved) {
-	r.Values = map[scenario.Key]string{
-		"sessions":      strconv.Itoa(s.count),
-		"session_bytes": "",
-		"input_tokens":  strings.Join(s.Inputs(), ","),
-	}
+	r.SetValue("sessions", strconv.Itoa(s.count))
+	r.SetValue("session_bytes", "")
+	r.SetValue("input_tokens", strings.Join(s.Inputs(), ","))
 	if s.named != nil {
 		r.SetDigest("session_set", s.named.Digest())
 	}

@@ -5,9 +5,11 @@ package compare
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"loadgen/internal/analysis"
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 )
 
@@ -80,10 +82,26 @@ func Differences(base, candidate *analysis.Target) []scenario.Difference {
 		all = append(all,
 			scenario.Difference{Key: "model", Base: base.Model(), Candidate: candidate.Model(), Workload: true})
 	}
-	if len(base.Servers) > 0 && len(candidate.Servers) > 0 && software(base) != software(candidate) {
+	if len(base.Servers) == 0 || len(candidate.Servers) == 0 {
+		return all
+	}
+	if software(base) != software(candidate) {
 		all = append(all, scenario.Difference{Key: "server", Base: software(base), Candidate: software(candidate)})
 	}
+	if a, b := cutOff(base), cutOff(candidate); a != b && base.Settings.Overlong == candidate.Settings.Overlong {
+		all = slices.DeleteFunc(all, func(d scenario.Difference) bool { return d.Key == "context_limit" })
+		all = append(all, scenario.Difference{Key: "context_limit", Base: a, Candidate: b, Workload: true})
+	}
 	return all
+}
+
+// cutOff returns the context above which a target's prompts were skipped or clipped, or "" if none were.
+func cutOff(t *analysis.Target) string {
+	found := rundir.Target{Servers: t.Servers}
+	if t.Settings.Overlong == scenario.Refuse || found.ContextLimit() == 0 {
+		return ""
+	}
+	return strconv.Itoa(found.ContextLimit())
 }
 
 func software(t *analysis.Target) string {

@@ -52,5 +52,6 @@ func targetMismatch(index int, got, want *scenario.Target) error {
 
 func differs[T any](index int, what string, got, want T) error {
 	return exit.Errorf(exit.BadInput,
-		"shard %d has %s %v, but shard 0 has %v; give every shard the same loadgen, flags and files", index, what, got, want)
+		"shard %d has %s %v, but shard 0 has %v; give every shard the same loadgen, flags and files",
+		index, what, got, want)
 }

@@ -33,7 +33,8 @@ func TestADigestIsOfTheDecodedText(t *testing.T) {
 	_, _ = zipper.Write([]byte("a\r\nb\r\n"))
 	_ = zipper.Close()
 	want := DigestOf([]byte("a\nb\n"))
-	for _, content := range []string{"a\nb\n", "\xef\xbb\xbfa\rb\r", "\xff\xfea\x00\n\x00b\x00\n\x00", zipped.String()} {
+	const wide = "\xff\xfea\x00\n\x00b\x00\n\x00"
+	for _, content := range []string{"a\nb\n", "\xef\xbb\xbfa\rb\r", wide, zipped.String()} {
 		if got := digestOfFile(t, []byte(content), 1); got != want {
 			t.Errorf("%q has digest %s, want %s", content, got, want)
 		}
