@@ -32,6 +32,7 @@ func TestWhatATraceLeavesOpenIsSaved(t *testing.T) {
 		{traceAt(t, "", "0", "2"), "", "--trace-unit ms or s", []analysis.Code{analysis.AmbiguousInput}},
 		{traceAt(t, "", "0", "2"), "--trace-unit Sec", "read as seconds, as --trace-unit says", nil},
 		{dates, "--trace-window 2s", `not needed for the replay: "id"`, nil},
+		{dates, "", "skipped 1 line with no request", nil},
 		{dates, "--trace-unit ms", "--trace-unit has no effect", []analysis.Code{analysis.IgnoredSetting}},
 		{dates, "--trace-window 1m", "so it covers 1.00s and not 60.0s", []analysis.Code{analysis.IgnoredSetting}},
 		{

@@ -85,13 +85,15 @@ func shifts(h *trend.History) (answers []string) {
 			direction = "worse"
 		}
 		answers = append(answers, fmt.Sprintf("%s: a lasting change for the %s began with %s (%s): %s at %s, %s.",
-			h.Name, direction, night.Run, strings.Join(about, ", "), s.Figure.Label, s.Level, units.Change(s.Shift.Change)))
+			h.Name, direction, night.Run, strings.Join(about, ", "), s.Figure.Label, s.Level,
+			units.Change(s.Shift.Change)))
 	}
 	return firstOf(answers, mostShifts)
 }
 
 func nightSection(h *trend.History) page.Section {
-	columns := slices.DeleteFunc(slices.Clone(h.Series), func(s *trend.Series) bool { return s.Level != trend.AllLevels })
+	isOfOneLevel := func(s *trend.Series) bool { return s.Level != trend.AllLevels }
+	columns := slices.DeleteFunc(slices.Clone(h.Series), isOfOneLevel)
 	if len(columns) == 0 {
 		// Searches have no levels in common to pool.
 		columns = firstOf(h.Series, mostColumns)

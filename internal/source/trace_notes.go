@@ -25,7 +25,12 @@ func (o *Opener) tellOfTrace(file *traffic.Trace, given scenario.TimeUnit) {
 	if given != 0 && timing.Basis == traffic.FromDates {
 		o.Warnf(analysis.IgnoredSetting, "--trace-unit has no effect, since the times in %s are dates", file.Path)
 	}
-	o.warnOfSkipped(file.Path, file.Skipped.Requests())
+	requests, otherLines := file.Skipped.Split()
+	o.warnOfSkipped(file.Path, requests)
+	if otherLines > 0 {
+		o.Printf("%s: skipped %s with no request (empty, a comment or a repeated header)",
+			file.Path, units.Plural(otherLines, "line"))
+	}
 	o.tellOfUnusedFields(file)
 }
 

@@ -171,7 +171,8 @@ func TestWhatWasNotGatedIsNamed(t *testing.T) {
 		found, err := trend.Load(dir, trend.Options{})
 		testkit.Must(t, err)
 		h := found.Histories[0]
-		if !strings.Contains(h.Message, c.want) || strings.Contains(h.Message, "no worse") || h.Outcome == trend.Passed {
+		claimsAPass := strings.Contains(h.Message, "no worse") || h.Outcome == trend.Passed
+		if !strings.Contains(h.Message, c.want) || claimsAPass {
 			t.Errorf("got %s: %s\nwant it to name %s", h.Outcome, h.Message, c.want)
 		}
 	}

@@ -48,7 +48,8 @@ func HLog(w io.Writer, f *compare.Findings) error {
 	log := hdrhistogram.NewHistogramLogWriter(w)
 	start := f.Started.Truncate(time.Second).UnixMilli()
 	log.SetBaseTime(start)
-	err = cmp.Or(log.OutputLogFormatVersion(), log.OutputStartTime(start), log.OutputBaseTime(start), log.OutputLegend())
+	err = cmp.Or(log.OutputLogFormatVersion(), log.OutputStartTime(start), log.OutputBaseTime(start),
+		log.OutputLegend())
 	for _, l := range f.Levels {
 		err = cmp.Or(err, writeIntervals(log, f.Run, l, byLevel[l]))
 	}

@@ -90,7 +90,7 @@ func TestVLLMHasNullForWhatIsNotKnown(t *testing.T) {
 	line := exported(t, withoutUsage(t, 50), export.VLLM)
 	wantNumbers(t, line, map[string]float64{"total_input_tokens": 100})
 	testkit.Contains(t, gjson.Get(line, "loadgen_doubtful").Str,
-		"total_input_tokens", "total_output_tokens", "output_throughput")
+		"total_input_tokens", "total_output_tokens", "output_throughput", "median_tpot_ms")
 }
 
 func TestEveryExportCarriesTheMarks(t *testing.T) {

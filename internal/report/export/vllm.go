@@ -168,7 +168,7 @@ func (v *vllmLevel) addSettings(o object) {
 		set(o, "request_rate", "inf")
 	}
 	// JSON has no infinity, and a trace's gaps follow no distribution.
-	hasShape := !math.IsInf(settings.GapShape(), 1) && !v.Load.Shape().Traits.Recorded
+	hasShape := !math.IsInf(settings.GapShape(), 1) && !v.Load.Shape().Recorded
 	set(o, "burstiness", optional(settings.GapShape(), hasShape))
 	set(o, "max_concurrency", cmp.Or(v.Concurrency, optional(settings.MaxConcurrency, settings.MaxConcurrency > 0)))
 }

@@ -105,12 +105,6 @@ func unitOfTimeName(h heading) scenario.TimeUnit {
 	return 0
 }
 
-// columnNamed returns the column that a header cell or a JSON key stands for, or false if it is unknown.
-func columnNamed(name string) (column, bool) {
-	h := readHeading(name)
-	return h.column, h.rank != unknownName
-}
-
 // normalize drops case, spaces and punctuation from a name.
 func normalize(name string) string {
 	return strings.Map(func(r rune) rune {

@@ -193,7 +193,8 @@ func TestBrokenTraces(t *testing.T) {
 		},
 		{
 			content: mooncake + `{"timestamp_s":3,"input_length":1,"output_length":1}`,
-			want:    `:3: the time is in "timestamp_s", but earlier rows have it in "timestamp"; give all rows one unit`,
+			want: `:3: the time is in "timestamp_s", but earlier rows have it in "timestamp"; ` +
+				`give all rows one unit`,
 		},
 		{
 			content: burstHeader + "1760000000,1,1\n1760000000500,1,1\n",

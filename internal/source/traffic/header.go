@@ -61,12 +61,6 @@ func (h *tableHeader) find(c column) (position, rivals int) {
 	return position, rivals
 }
 
-// isTraceHeader reports whether a line is the header of a CSV trace, even one that names a column twice.
-func isTraceHeader(line string) bool {
-	header, err := parseHeader(line)
-	return header != nil || err != nil
-}
-
 // heading returns that of a required column.
 func (h *tableHeader) heading(c column) heading { return h.headings[h.position[c]] }
 

@@ -117,13 +117,15 @@ func (l *traceLayout) unusedFields() (fields UnusedFields) {
 	return fields
 }
 
-// Requests returns the skips that leave out a recorded request, and not just a blank line or a comment.
-func (s Skips) Requests() Skips {
-	requests := Skips{}
-	for _, reason := range []skipError{skipNoInput, skipNoOutput} {
-		if n := s[string(reason)]; n > 0 {
-			requests[string(reason)] = n
+// Split tells the skips that leave out a recorded request from those of blank lines, comments and the like.
+func (s Skips) Split() (requests Skips, otherLines int) {
+	requests = Skips{}
+	for reason, n := range s {
+		if skipError(reason) == skipNoInput || skipError(reason) == skipNoOutput {
+			requests[reason] = n
+		} else {
+			otherLines += n
 		}
 	}
-	return requests
+	return requests, otherLines
 }
