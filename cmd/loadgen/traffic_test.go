@@ -94,7 +94,7 @@ func TestADatasetMissesTheCacheUnlessVerbatim(t *testing.T) {
 	s := serve(t, quick(), nil)
 	dataset := testkit.Write(t, "prompts.txt", "\r\n"+strings.Repeat("word ", 100)+"\r\n")
 	flags := "--concurrency 1 --requests 3 --warmup 0 --output-tokens 7 --dataset " + dataset
-	measure(t, s.URL, flags+" --expect-cache miss").Exits(0)
+	measure(t, s.URL, flags+" --expect-cache miss").Exits(0).Says("skipped 1 row (empty)")
 	measure(t, s.URL, flags+" --verbatim").Exits(0).Says("2 of 3 prompts hit the cache because they repeat")
 }
 

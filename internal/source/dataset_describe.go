@@ -36,6 +36,9 @@ func (d *filePrompts) tellOfFile() {
 		warn(analysis.AmbiguousInput, "no header names a prompt column, so every row is sent whole, the first too; "+
 			"make the first line the word prompt")
 	}
+	if len(file.Passed) > 0 {
+		d.opener.Printf("%s: skipped %s", file.Path, describeSkips(file.Passed))
+	}
 	if len(file.Labels) > 0 {
 		d.opener.Printf("%s: labels and answers, not sent: %s", file.Path, file.Labels)
 	}
@@ -58,7 +61,8 @@ func (d *filePrompts) warnOfSettings() {
 		}
 	}
 	if most := d.summary.MostTurns; most < t.Turns {
-		warn(analysis.IgnoredSetting, "--turns is %d, but no entry has more than %s", t.Turns, units.Plural(most, "turn"))
+		warn(analysis.IgnoredSetting, "--turns is %d, but no entry has more than %s",
+			t.Turns, units.Plural(most, "turn"))
 	}
 	if t.Verbatim && d.summary.Generated == d.file.Len() {
 		warn(analysis.IgnoredSetting, "--verbatim has no effect, because the file has lengths and no text")

@@ -119,7 +119,14 @@ func Open(o Options) (*Dataset, error) {
 	}
 	defer file.Close()
 	o.Turns = max(o.Turns, 1)
-	d := &Dataset{Options: o, Sent: Names{}, Labels: Names{}, LeftOut: Names{}, Models: Names{}, Skipped: traffic.Skips{}}
+	d := &Dataset{
+		Options: o,
+		Sent:    Names{},
+		Labels:  Names{},
+		LeftOut: Names{},
+		Models:  Names{},
+		Skipped: traffic.Skips{},
+	}
 	r := &reader{Dataset: d, layout: file.Layout, open: map[conversationID]*recording{}}
 	if err := r.readAll(file); err != nil {
 		return nil, err
@@ -128,6 +135,10 @@ func Open(o Options) (*Dataset, error) {
 	d.Passed = file.Skipped
 	d.MaybeComments = file.MaybeComments
 	d.LacksHeader = file.LacksHeader
+	if d.Len() == 0 && len(d.Skipped) > 0 {
+		reasons := strings.Join(slices.Sorted(maps.Keys(d.Skipped)), " or ")
+		return nil, exit.Errorf(exit.BadInput, "%s: the file holds no prompt; every entry has %s", o.Path, reasons)
+	}
 	if d.Len() == 0 {
 		return nil, exit.Errorf(exit.BadInput, "%s: the file holds no prompt", o.Path)
 	}

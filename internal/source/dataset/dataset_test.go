@@ -75,7 +75,8 @@ func TestNewWordsGoInsideTheFirstMessage(t *testing.T) {
 				text += piece.Str
 			}
 			tag, rest, _ := strings.Cut(text, "\n")
-			if len(messages) != 2 || len(strings.Fields(tag)) != tagTokens || rest != "same" || *step.ReusableTokens != 0 {
+			isTagged := len(strings.Fields(tag)) == tagTokens && rest == "same"
+			if len(messages) != 2 || !isTagged || *step.ReusableTokens != 0 {
 				t.Errorf("%s: got %d messages and %q, want 2 and the text after new words", first, len(messages), text)
 			}
 			tags = append(tags, tag)
@@ -140,7 +141,10 @@ func TestBrokenDatasets(t *testing.T) {
 		{`{'prompt':'a','output_tokens':0}`, ":1: the output length 0 is not a whole number of at least 1"},
 		{`{'input_length':'many'}`, `:1: the input length "many" is not a whole number`},
 		{`{'url':'/v1/embeddings','body':{'input':'a'}}`, ":1: this is a request to /v1/embeddings"},
+		{`{'url':'https://example.com/v1/rerank','body':{'query':'a'}}`, ":1: this is a request to https://"},
+		{`{'prompt':''}`, ": the file holds no prompt; every entry has an empty prompt"},
 		{`{'input':'a','encoding_format':'float'}`, ":1: this is a request for embeddings"},
+		{strings.Repeat(`{'data':[`, 101), ":1: the entry is nested deeper than the limit of 200 levels"},
 		{`{'prompt':a}`, ":1: this is not valid JSON"},
 		{strings.TrimSuffix(shareGPT, "]"), ":6: the array is not closed"},
 		{"My prompts\n{'prompt':'a'}", ":2: this is a JSON entry, but the file starts as plain text"},

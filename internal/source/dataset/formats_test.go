@@ -58,7 +58,7 @@ var jsonSamples = []sample{
 	},
 	{
 		name: "preferences",
-		content: `{'conversations':[{'from':'human','value':'a'}],'chosen':{'from':'gpt','value':'12345678'},'rejected':{}}
+		content: `{'conversations':[{'from':'human','value':'a'}],'chosen':{'from':'gpt','value':'12345678'}}
 			{'chosen':[{'role':'user','content':'b'},{'role':'assistant','content':'1234'}],'rejected':[{}]}`,
 		want: "user:a →2 | user:b →1",
 	},
@@ -82,19 +82,22 @@ var jsonSamples = []sample{
 	},
 	{
 		name: "a batch passes on any field",
-		content: `{'custom_id':'1','method':'POST','url':'/v1/chat/completions','body':{'model':'m','n':1,'colour':'red',
+		content: `{'custom_id':'1','method':'POST','url':'/v1/chat/completions',
+			'body':{'model':'m','n':1,'colour':'red',
 			'messages':[{'role':'user','content':[{'type':'text','text':'Hi'}]}],'max_completion_tokens':20}}`,
 		want: "{'role':'user','content':[{'type':'text','text':'Hi'}]} →20 {'colour':'red'}",
 	},
 	{
 		name:    "a batch of completions",
 		content: `{'custom_id':'1','url':'/v1/completions','body':{'prompt':['a','b'],'logprobs':2,'best_of':3}}`,
-		want:    "user:a →128", leftOut: "all but the first of a list of prompts, best_of, logprobs (needs --api completions)",
+		want:    "user:a →128",
+		leftOut: "all but the first of a list of prompts, best_of, logprobs (needs --api completions)",
 	},
 	{
 		name: "a batch of responses",
 		content: `{'custom_id':'1','url':'/v1/responses','body':{'instructions':'S','max_output_tokens':9,'input':[
-			{'type':'message','id':'m1','role':'user','content':[{'type':'input_text','text':'Rain?'}]},{'type':'reasoning'},
+			{'type':'message','id':'m1','role':'user','content':[{'type':'input_text','text':'Rain?'}]},
+			{'type':'reasoning'},
 			{'type':'function_call','call_id':'c1','name':'sky','arguments':'{}'},
 			{'type':'function_call_output','call_id':'c1','output':'dry'}],'previous_response_id':'r',
 			'tools':[{'type':'function','name':'sky','parameters':{}},{'type':'web_search'}],
@@ -107,12 +110,13 @@ var jsonSamples = []sample{
 	},
 	{
 		name: "Anthropic",
-		content: `{'system':[{'type':'text','text':'S'}],'max_tokens':9,'stop_sequences':['x'],'tool_choice':{'type':'any'},
-			'tools':[{'name':'sky','input_schema':{}}],'messages':[
+		content: `{'system':[{'type':'text','text':'S'}],'max_tokens':9,'stop_sequences':['x'],
+			'tool_choice':{'type':'any'},'tools':[{'name':'sky','input_schema':{}}],'messages':[
 			{'role':'user','content':[{'type':'image','source':{'media_type':'image/png','data':'AA'}}]},
 			{'role':'assistant','content':[{'type':'tool_use','id':'c1','name':'sky','input':{}}]},
 			{'role':'user','content':[{'type':'tool_result','tool_use_id':'c1','content':'dry'}]}]}`,
-		want: "system:S {'role':'user','content':[{'image_url':{'url':'data:image/png;base64,AA'},'type':'image_url'}]} " +
+		want: "system:S {'role':'user','content':" +
+			"[{'image_url':{'url':'data:image/png;base64,AA'},'type':'image_url'}]} " +
 			skyHistory + " →9 {'stop':['x'],'tool_choice':'required'," + skyTool + "}",
 	},
 	{
@@ -144,8 +148,10 @@ var jsonSamples = []sample{
 	},
 	{
 		name: "AIPerf", options: Options{Turns: 2},
-		content: `{'session_id':'s','text':'a','output_length':3,'extra':{'odd':1}} {'texts':['b','c'],'image':'cat.png'}
-			{'session_id':'s','text':'d','delay':5} {'session_id':'t','turns':[{'text':'e','output_length':4},{'text':'f'}]}`,
+		content: `{'session_id':'s','text':'a','output_length':3,'extra':{'odd':1}}
+			{'texts':['b','c'],'image':'cat.png'}
+			{'session_id':'s','text':'d','delay':5}
+			{'session_id':'t','turns':[{'text':'e','output_length':4},{'text':'f'}]}`,
 		want:    "user:a →3 / user:d →128 {'odd':1} | user:b\n\nc →128 | user:e →4 / user:f →128",
 		leftOut: "delay, image",
 	},
@@ -159,6 +165,16 @@ var jsonSamples = []sample{
 		name:    "a list of messages on each line",
 		content: "[{'role':'system','content':'S'},{'role':'user','content':'a'}]\n[{'role':'user','content':'b'}]",
 		want:    "system:S user:a →128 | user:b →128",
+	},
+	{
+		name:    "a role of the server's own",
+		content: `[{'role':'user','content':'a'},{'role':'document','content':'b'}]`,
+		want:    "user:a document:b →128",
+	},
+	{
+		name:    "columns that an entry does not use",
+		content: `{'text':'a','instruction':'','turns':[],'conversation':[],'messages':null}`,
+		want:    "user:a →128",
 	},
 	{name: "lists in a list", content: `[[{'role':'user','content':'a]'}],['b']]`, want: "user:a] →128 | user:b →128"},
 	{name: "strings", content: `['a', 'say \'b\' {']`, want: "user:a →128 | user:say 'b' { →128"},
@@ -176,7 +192,7 @@ var jsonSamples = []sample{
 }
 
 var textSamples = []sample{
-	{name: "brackets", content: "[INST] Café?\n{name}, hello", want: "user:[INST] Café? →128 | user:{name}, hello →128"},
+	{name: "brackets", content: "[INST] Café?\n{name}, hi", want: "user:[INST] Café? →128 | user:{name}, hi →128"},
 	{name: "a heading", content: "# A heading\nBody", want: "user:# A heading →128 | user:Body →128"},
 	{name: "commas", content: "Hello, world\nHi, Sam\n", want: "user:Hello, world →128 | user:Hi, Sam →128"},
 	{name: "numbers", content: "Is 1,000 big?\nIs 2,000?\n", want: "user:Is 1,000 big? →128 | user:Is 2,000? →128"},
@@ -194,7 +210,10 @@ var textSamples = []sample{
 	{name: "tabs", content: "id\tquestion\n1\t'Hi' she said, twice\n", want: "user:'Hi' she said, twice →128"},
 	{name: "an unnamed index", content: ",text\n0,a\n1,b\n", want: "user:a →128 | user:b →128"},
 	{name: "one column", content: "prompt\na,b\n'c\nd'\n", want: "user:a,b →128 | user:c\nd →128"},
-	{name: "no header", content: "'a\nb'\nc, d\n", options: Options{Path: ".csv"}, want: "user:a\nb →128 | user:c, d →128"},
+	{
+		name: "no header", content: "'a\nb'\nc, d\n", options: Options{Path: ".csv"},
+		want: "user:a\nb →128 | user:c, d →128",
+	},
 	{name: "Markdown", content: "| id | prompt |\n|---|---|\n| 1 | a |\n", want: "user:a →128"},
 	{name: "JSON in a cell", content: "id,turns\n1,'[''a'',''b'']'\n", want: "user:a →128"},
 	{name: "lengths", content: "num_prefill_tokens,num_decode_tokens,pd_ratio\n50,4,12.5\n", want: "user: 50 →4"},
@@ -209,7 +228,8 @@ func (s sample) check(t *testing.T, ways map[string]func(string) string) {
 			return
 		}
 		if got := d.LeftOut.String(); got != s.leftOut || len(d.Skipped) > 0 {
-			t.Errorf("%s, %s: left out %q and skipped %v, want %q and none", s.name, way, got, d.Skipped, s.leftOut)
+			t.Errorf("%s, %s: left out %q and skipped %v, want %q and none",
+				s.name, way, got, d.Skipped, s.leftOut)
 			return
 		}
 	}

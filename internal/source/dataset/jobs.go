@@ -50,7 +50,7 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 		}
 		first := workload.Step{}
 		switch opening := e.turns[0]; {
-		case opening.generated > 0 && len(opening.messages) == 1:
+		case opening.generated > 0 && len(opening.messages) == 1 && e.body["tools"] == nil:
 			first.PromptTokens = opening.generated
 		case target.Verbatim:
 			return own.Script(first, turns...)
@@ -58,11 +58,10 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 			words := prompts.Corpus.Text(prompts.Name, index, tagTokens)
 			turns[0].Messages = tagged(turns[0].Messages, strings.TrimSpace(strings.Join(words, ""))+"\n")
 		}
-		if e.body["tools"] == nil {
+		// A template may put the tools before the first message, where nothing makes them new. Conversations
+		// still count as new, or the hits of their later turns would be taken for repeats.
+		if e.body["tools"] == nil || d.Turns > 1 {
 			first.ReusableTokens = new(0)
-		} else {
-			// A template may put the tools before the first message, where nothing makes them new.
-			first.PromptTokens = 0
 		}
 		return own.Script(first, turns...)
 	}

@@ -45,6 +45,8 @@ type message struct {
 	tokens        int
 	// order is the number that a row gives its place in the conversation, or 0.
 	order int
+	// joins counts the messages that have been added to this one.
+	joins int
 }
 
 func (m *message) isSystem() bool {
@@ -88,16 +90,17 @@ func (m *message) join(next message) {
 		m.text += paragraphBreak
 	}
 	m.text += next.text
+	m.joins++
 	m.calls = append(m.calls, next.calls...)
 }
 
-// maxJoined bounds the text that messages are joined to, since each join copies it.
-const maxJoined = 1 << 20
+// maxJoins bounds how many messages become one, since each join copies the text so far.
+const maxJoins = 100
 
 // appendJoined makes one of two messages in a row from the same role, because chat templates want roles to alternate.
 func appendJoined(messages []message, m message) []message {
 	last := len(messages) - 1
-	if last < 0 || messages[last].role != m.role || m.role == tool || len(messages[last].text) > maxJoined {
+	if last < 0 || messages[last].role != m.role || m.role == tool || messages[last].joins >= maxJoins {
 		return append(messages, m)
 	}
 	messages[last].join(m)

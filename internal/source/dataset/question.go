@@ -59,7 +59,8 @@ func questionFields(f fields) (found fields) {
 	}
 	loose := f.find(isTextOrTexts, looseTextKeys...)
 	// A context is no question by itself.
-	if loose != nil && (len(found) == 0 || len(found) == 1 && found[0].key == "context") {
+	isQuestion := func(piece *field) bool { return piece.key != "context" && isFilled(piece.value) }
+	if loose != nil && !slices.ContainsFunc(found, isQuestion) {
 		found = append(found, loose)
 	}
 	return found
@@ -142,6 +143,7 @@ func (r *reader) readSystem(rec *recording, f fields) {
 	r.readContent(&own, r.use(found))
 	own = message{role: system, text: own.text}
 	switch {
+	case own.isEmpty():
 	case len(rec.messages) == 0 || !rec.messages[0].isSystem():
 		rec.messages = slices.Insert(rec.messages, 0, own)
 	case rec.messages[0].text != own.text:

@@ -95,18 +95,21 @@ func (r *reader) read(f fields, list int) (*recording, error) {
 
 // readPrompt fills in the messages, from the first kind of field that the entry has.
 func (r *reader) readPrompt(rec *recording, f fields, list int) error {
-	if talk := f.find(isList, shareGPTKeys...); talk != nil {
+	// An empty list beside a text is a column that this entry does not use.
+	hasText := f.find(isText, textKeys...) != nil
+	isTalk := func(value gjson.Result) bool { return isList(value) && (!hasText || isFilled(decoded(value))) }
+	if talk := f.find(isTalk, shareGPTKeys...); talk != nil {
 		rec.format = shareGPTFormat
 		rec.messages = r.readShareGPT(decoded(r.use(talk)))
 		return nil
 	}
-	if talk := cmp.Or(f.find(isList, messagesKeys...), f.find(isMessageList, alsoMessagesKeys...)); talk != nil {
+	if talk := cmp.Or(f.find(isTalk, messagesKeys...), f.find(isMessageList, alsoMessagesKeys...)); talk != nil {
 		return r.readHistory(rec, decoded(r.use(talk)))
 	}
-	if turns := f.find(isList, turnsKeys...); turns != nil {
+	if turns := f.find(isTalk, turnsKeys...); turns != nil {
 		return r.readTurns(rec, decoded(r.use(turns)).Array())
 	}
-	if isMessageRow(f) {
+	if r.isMessageRow(f, list) {
 		return r.readMessageRow(rec, f, list)
 	}
 	if id := f.find(isFilled, conversationKeys...); id != nil && (r.Turns > 1 || f.has(aiperfKeys...)) {
@@ -149,16 +152,19 @@ func (r *reader) explainNoPrompt(f fields) error {
 		`give the entry a "prompt" text or a "messages" list`, cmp.Or(names.String(), "(there are none)"))
 }
 
+// listOfTurns stands for the array that an entry's turns are in, which is none of the file's outermost ones.
+const listOfTurns = -1
+
 // readTurns reads a list of questions, each a string or an entry of its own.
 func (r *reader) readTurns(rec *recording, turns []gjson.Result) error {
 	for _, item := range turns {
 		f := entryFields(item)
-		if f.has(turnsKeys...) {
-			return errors.New("a turn holds a list; write each turn as a text, or as an object with one")
+		if len(f) == 0 || f.has(turnsKeys...) {
+			return errors.New("a turn is neither a text nor an object with one")
 		}
 		// A turn belongs to this entry, whatever it is labelled with.
 		f.take(conversationKeys...)
-		next, err := r.read(f, 1)
+		next, err := r.read(f, listOfTurns)
 		if errors.Is(err, skipEmpty) {
 			continue
 		}

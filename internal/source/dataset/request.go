@@ -27,7 +27,7 @@ const (
 var (
 	foreignPath = regexp.MustCompile(`/(responses|messages)/?$`)
 	// noTextPath matches the routes that generate no text.
-	noTextPath = regexp.MustCompile(`^(/v\d+)?/(embeddings|moderations|rerank|score|classify|pooling|tokenize|` +
+	noTextPath = regexp.MustCompile(`(^|/v\d+)/(embeddings|moderations|rerank|score|classify|pooling|tokenize|` +
 		`images/\w+|audio/\w+|videos)/?$`)
 )
 
@@ -38,7 +38,9 @@ func routeOf(f fields) (recordedRoute, error) {
 		path = url.value.Str
 	}
 	request, _ := withBody(slices.Clone(f), openAIRoute)
-	isEmbedding := request.has("input") && request.has("encodingformat", "dimensions")
+	isEmbedder := func(model gjson.Result) bool { return strings.HasPrefix(model.Str, "text-embedding") }
+	isEmbedding := request.has("input") &&
+		(request.has("encodingformat", "dimensions") || request.find(isEmbedder, "model") != nil)
 	switch {
 	case noTextPath.MatchString(path):
 		return 0, fmt.Errorf("this is a request to %s, which streams no tokens; "+

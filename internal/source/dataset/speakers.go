@@ -40,8 +40,7 @@ func (r *reader) readHistory(rec *recording, list gjson.Result) error {
 	rec.format = messagesFormat
 	rec.isHistory = true
 	for _, item := range list.Array() {
-		f := fieldsOf(item)
-		messages, err := r.readItem(f)
+		messages, err := r.readItem(item)
 		if err != nil {
 			return err
 		}
@@ -61,7 +60,8 @@ func (r *reader) readHistory(rec *recording, list gjson.Result) error {
 }
 
 // readItem reads a message, or another item of the Responses route's input.
-func (r *reader) readItem(f fields) ([]message, error) {
+func (r *reader) readItem(item gjson.Result) ([]message, error) {
+	f := fieldsOf(item)
 	kind := f.take("type")
 	switch {
 	case f.find(isFilled, "role", "from") != nil:
@@ -76,8 +76,7 @@ func (r *reader) readItem(f fields) ([]message, error) {
 		}
 		return messages, nil
 	case kind.Str == "function_call":
-		call := object{"id": f.take("callid").Str, "name": f.take("name").Str, "arguments": f.take("arguments").String()}
-		return []message{{role: assistant, calls: toolCalls(gjson.ParseBytes(encode(call)))}}, nil
+		return []message{{role: assistant, calls: toolCalls(item)}}, nil
 	case kind.Str == "function_call_output":
 		result := message{role: tool, callID: f.take("callid").Str}
 		r.readContent(&result, f.take("output"))
@@ -164,9 +163,14 @@ func (r *reader) readExchange(item gjson.Result) []message {
 	return messages
 }
 
-func isMessageRow(f fields) bool {
+// isMessageRow tells a message from a prompt that is labelled with a role, such as "teacher".
+func (r *reader) isMessageRow(f fields, list int) bool {
+	isRole := isSpeaker
+	if r.open[conversationID{list: list}] != nil {
+		isRole = isFilled
+	}
 	hasContent := f.has("content", "value", "toolcalls", "toolresults")
-	return hasContent && f.find(isSpeaker, "role", "from") != nil && !f.has(wholeTextKeys...)
+	return hasContent && f.find(isRole, "role", "from") != nil && !f.has(wholeTextKeys...)
 }
 
 // readMessageRow reads one message of a conversation that has a row for each, or is a bare JSON array.

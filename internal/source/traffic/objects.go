@@ -20,6 +20,9 @@ const (
 	dosEndOfFile  = '\x1a'
 )
 
+// maxNesting keeps the work on an entry in proportion to its size, since each level is parsed again.
+const maxNesting = 200
+
 // An objectReader reads JSON objects one at a time: from JSON Lines, from
 // pretty-printed objects one after another, or from one array of any size.
 type objectReader struct {
@@ -108,7 +111,8 @@ func (o *objectReader) readObject(first byte) error {
 	o.buffer = append(o.buffer[:0], first)
 	inString := first == '"'
 	escaped := false
-	depth := 1
+	// Depth counts the open brackets of the first one's kind, and nesting those of both kinds.
+	depth, nesting := 1, 1
 	if inString {
 		depth = 0
 	}
@@ -134,10 +138,20 @@ func (o *objectReader) readObject(first byte) error {
 			inString = !inString
 		case inString:
 			escaped = c == '\\'
-		case c == first:
-			depth++
-		case c == last:
-			depth--
+		case c == '{' || c == '[':
+			nesting++
+			if c == first {
+				depth++
+			}
+		case c == '}' || c == ']':
+			nesting--
+			if c == last {
+				depth--
+			}
+		}
+		if nesting > maxNesting {
+			return fmt.Errorf("the entry is nested deeper than the limit of %d levels, or a bracket is not closed",
+				maxNesting)
 		}
 	}
 	o.line += bytes.Count(o.buffer, []byte("\n"))

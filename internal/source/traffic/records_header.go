@@ -64,7 +64,8 @@ func findNamesLine(head string, namedLikeTable bool, isPrompt func(string) bool)
 			return &s.namesLine, nil
 		case s.isFirst && !s.spaced && len(s.rows) > 0 && (namedLikeTable || s.hasColumnOfNumbers()):
 			return nil, errorAt(s.line, "this is a table of %d columns with no header; add a line that names them, "+
-				"such as id,prompt or input_tokens,output_tokens (the one word prompt sends each line whole)", len(s.names))
+				"such as id,prompt or input_tokens,output_tokens (the one word prompt sends each line whole)",
+				len(s.names))
 		}
 	}
 	return nil, nil

@@ -120,7 +120,8 @@ func (l *lineRecords) readCells(text string, separator rune) ([]string, error) {
 		for isOpen := true; isOpen; {
 			more, err := l.readLine()
 			if isEOF(err) || len(whole) > textfile.MaxLine {
-				return nil, errorAt(line, `a quoted cell is not closed; end it with ", and write "" for a quote inside it`)
+				return nil, errorAt(line,
+					`a quoted cell is not closed; end it with ", and write "" for a quote inside it`)
 			}
 			if err != nil {
 				return nil, err
@@ -134,7 +135,8 @@ func (l *lineRecords) readCells(text string, separator rune) ([]string, error) {
 	// Tables with tabs or with one column are often written with no quoting at all.
 	mayBeUnquoted := (separator == '\t' || separator == noSeparator) && l.line == line
 	if !wellQuoted && !mayBeUnquoted {
-		return nil, errorAt(line, `a cell has a stray quote; put the whole cell in quotes, and write "" for one inside it`)
+		return nil, errorAt(line,
+			`a cell has a stray quote; put the whole cell in quotes, and write "" for one inside it`)
 	}
 	return cells, nil
 }
