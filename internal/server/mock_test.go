@@ -66,7 +66,7 @@ var (
 	notFound   = answer{http.StatusNotFound, `{"error":"no"}`}
 	crash      = answer{http.StatusInternalServerError, "no"}
 	inside200  = answer{http.StatusOK, "data: {\"error\":\"no\"}\n\n"}
-	noText     = answer{http.StatusOK, `data: {"choices":[{"delta":{},"finish_reason":"length"}]}` + "\n\ndata: [DONE]\n\n"}
+	noText     = answer{http.StatusOK, `data: {"choices":[{"finish_reason":"length"}]}` + "\n\ndata: [DONE]\n\n"}
 )
 
 func answerIf(a answer, condition func(r request) bool) func(request) answer {

@@ -41,10 +41,6 @@ func (b *base) Learn(ctx context.Context, server Server, found *rundir.Target) (
 	if err := b.checkFit(found.ContextLimit()); err != nil {
 		return err
 	}
-	if least := found.LeastOutput(); least > 1 && len(b.settings.Output) == 0 {
-		b.opener.Printf("any request for which the file gives under %d output tokens will fail on this server; "+
-			"--output-tokens replaces a trace's lengths", least)
-	}
 	if len(found.Vocabulary.Pieces) == 0 {
 		found.Vocabulary, found.Calibration, err = server.LearnVocabulary(ctx, found.Servers[0].Model)
 	}

@@ -90,6 +90,10 @@ func (t *trace) Prepare(found *rundir.Target) error {
 	if t.counts != nil {
 		return nil
 	}
+	if t.leastOutput > 1 && len(t.settings.Output) == 0 {
+		t.opener.Printf("%s: rows of under %d output tokens will fail on this server; --output-tokens replaces them",
+			t.file.Path, t.leastOutput)
+	}
 	t.counts = map[string]int{}
 	for _, output := range t.outputs() {
 		stats, err := t.file.Describe(t.selection(output, t.contextLimit))
