@@ -53,16 +53,19 @@ func judgeBacklog(waits []wait, n *notes) Backlog {
 	}
 	n.warn(GrowingBacklog, "the backlog kept growing (a request's wait rose from %s to %s), so the server cannot "+
 		"sustain this rate and latencies depend on the level's length",
-		units.Millis(1000*float64(from)), units.Millis(1000*float64(to)))
+		units.Millis(1000*float64(from)), units.Millis(1000*float64(to))).
+		touching(flaw{basis: onWaits, bias: flatters, brief: "the backlog kept growing"})
 	return Growing
 }
 
 // growth returns the median wait of the first third and of the last. It is growing
-// if it rises from each third to the next, by half in all, and by at least 2% of
-// the time passed. A server that takes 2% less than it is offered does that.
+// if it rises from each third to the next, and by at least 2% of the time passed, as it
+// does on a server that takes 2% less than it is offered. It must also rise by half,
+// or else by far more than the waits vary, since a long warm-up leaves them high.
 func growth(waits []wait, length func(wait) float32) (from, to float32, growing bool) {
 	third := len(waits) / 3
 	var medians, times [3]float32
+	var spread float32
 	lengths := make([]float32, third)
 	for i := range medians {
 		part := waits[i*third : (i+1)*third]
@@ -71,9 +74,11 @@ func growth(waits []wait, length func(wait) float32) (from, to float32, growing 
 		}
 		slices.Sort(lengths)
 		medians[i] = lengths[third/2]
+		spread = max(spread, lengths[third*9/10]-lengths[third/10])
 		times[i] = part[third/2].due
 	}
 	from, to = medians[0], medians[2]
 	rising := from < medians[1] && medians[1] < to
-	return from, to, rising && to >= 1.5*from && to-from > 0.02*(times[2]-times[0])
+	isClear := to >= 1.5*from || to-from > 1.5*spread
+	return from, to, rising && isClear && to-from > 0.02*(times[2]-times[0])
 }

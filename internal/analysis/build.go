@@ -123,6 +123,7 @@ func (r *Reader) runWarnings(run *Run) []Note {
 	noteDamage(&n, &r.events)
 	noteDamage(&n, &r.requests)
 	for _, t := range run.Targets {
+		r.targets[t.Name].stock.noteFailures(t.Name, &n)
 		if len(t.Skipped) > 0 {
 			n.warn(SkippedLevels, "%s: %s left out from %s up, since the server was saturated (--stop-saturated)",
 				t.Name, units.Plural(len(t.Skipped), "level"), t.Skipped[0]).about(t.Name)

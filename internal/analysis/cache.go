@@ -105,6 +105,7 @@ func cacheUseOf(g *Group, r *metrics.Record) cacheUse {
 type cacheAnalyzer struct {
 	all      allPhases
 	measured measuredUses
+	claims   claims
 }
 
 // allPhases covers every phase, as a server's counters do.
@@ -142,6 +143,7 @@ type measuredUses struct {
 
 func (a *cacheAnalyzer) add(g *Group, r *metrics.Record) {
 	a.all.requests++
+	a.claims.add(g, r)
 	if r.Status != metrics.OK {
 		return
 	}
@@ -190,7 +192,7 @@ func (m *measuredUses) add(r *metrics.Record, use cacheUse, template int) {
 }
 
 func (m *measuredUses) addReported(use cacheUse, template int) {
-	fraction := float64(use.cached) / float64(use.prompt)
+	fraction := min(float64(use.cached)/float64(use.prompt), 1)
 	if m.reported == 0 {
 		m.leastFraction = fraction
 	}

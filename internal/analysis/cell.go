@@ -5,7 +5,6 @@ import (
 
 	"loadgen/internal/load"
 	"loadgen/internal/rundir"
-	"loadgen/internal/scenario"
 	"loadgen/pkg/metrics"
 )
 
@@ -37,10 +36,11 @@ type Cell struct {
 	notes  notes
 }
 
-func newCell(start *rundir.Event, settings *scenario.Target, found *rundir.Target, shards int) *Cell {
+func newCell(start *rundir.Event, target *targetLog, found *rundir.Target, shards int) *Cell {
 	level := load.Level(*start.Load)
 	known := conditions{
-		settings: settings,
+		settings: target.settings,
+		stock:    &target.stock,
 		found:    found,
 		level:    level,
 		traits:   level.Shape().Traits,
@@ -48,10 +48,6 @@ func newCell(start *rundir.Event, settings *scenario.Target, found *rundir.Targe
 		began:    start.At,
 	}
 	// The load counts as measured by count, until an event gives it a window.
-	tally := metrics.NewTally(settings.SLO, metrics.Window{})
-	if known.traits.KeepsSlotsFull {
-		tally = metrics.NewLoopTally(settings.SLO, level.Concurrency)
-	}
 	return &Cell{
 		Round:   start.Round,
 		Repeat:  start.Repeat,
@@ -59,7 +55,7 @@ func newCell(start *rundir.Event, settings *scenario.Target, found *rundir.Targe
 		Started: start.Wall,
 		name:    *start.Cell,
 		confirm: start.Confirm,
-		whole:   newGroup(known, tally),
+		whole:   newGroup(known),
 	}
 }
 
@@ -100,7 +96,7 @@ func (c *Cell) narrowWindow(own metrics.Window) {
 	case overlap.End > overlap.Start:
 		g.window = overlap
 	}
-	g.tally = metrics.NewTally(g.settings.SLO, g.window)
+	g.tally = g.newTally()
 }
 
 func (c *Cell) add(r *metrics.Record) {

@@ -61,6 +61,10 @@ type clientAnalyzer struct {
 	// ownLag sums the client's own part of lag over so many sends, of which some were late.
 	ownLag           time.Duration
 	sends, lateSends int
+	longestOwnLag    time.Duration
+	// crowded counts the requests with any chunks that were read together, and lateFirsts
+	// those whose first chunk was, or whose stamps are only those of the reads.
+	crowded, lateFirsts int
 }
 
 func (a *clientAnalyzer) add(g *Group, r *metrics.Record) {
@@ -71,6 +75,12 @@ func (a *clientAnalyzer) add(g *Group, r *metrics.Record) {
 	a.sharedChunks += r.SharedStamps
 	if r.Clock == metrics.MonotonicClock {
 		a.unstamped++
+	}
+	if r.SharedStamps > 0 {
+		a.crowded++
+	}
+	if r.SharedStamps > 0 && r.Chunks[0] == r.Chunks[1] {
+		a.lateFirsts++
 	}
 	if r.Resent {
 		a.resent++
@@ -92,6 +102,7 @@ func (a *clientAnalyzer) add(g *Group, r *metrics.Record) {
 	}
 	ownLag := max(r.Lag()-r.Queue-r.Connect, 0)
 	a.ownLag += ownLag
+	a.longestOwnLag = max(a.longestOwnLag, ownLag)
 	a.sends++
 	if ownLag > lateLimit {
 		a.lateSends++
@@ -130,6 +141,51 @@ func (a *clientAnalyzer) judge(g *Group, n *notes) {
 		a.judgeDelivery(g, n)
 	}
 	a.judgeStamps(g, longestDelay, n)
+	if note := n.first(ClientBusy); note != nil {
+		note.touching(a.flaws(g)...)
+	}
+}
+
+// flaws says how far the client's own delays reach into the figures.
+func (a *clientAnalyzer) flaws(g *Group) (all []flaw) {
+	const brief = "the client was late, which is not the server's fault"
+	add := func(on basis, b bias, share float64, size time.Duration) {
+		if share > 0 {
+			all = append(all, flaw{basis: on, bias: b, share: share, size: size, brief: brief})
+		}
+	}
+	// Requests that leave late arrive as a burst, which may hold up as many again.
+	add(onWaits, harms, 2*shareOf(a.lateSends, a.sends), a.longestOwnLag)
+	add(onStreaming, eitherWay, 2*shareOf(a.lateSends, a.sends), a.longestOwnLag/meanChunks(a.chunks, g))
+	add(onWindow, harms, a.emptySlots(g), 0)
+	attempts := g.Requests.OK + g.Requests.Failed
+	for _, h := range g.health {
+		if h.Stalls == 0 {
+			continue
+		}
+		// Without the kernel's stamps, any chunk that came during a stall has the time of its end.
+		unstamped := shareOf(a.unstamped, attempts) * shareOf(h.Stalled, h.Elapsed)
+		lateFirsts := shareOf(a.lateFirsts, attempts) + unstamped
+		add(onFirstChunk, harms, lateFirsts, h.DelayMax)
+		add(onLastChunk, harms, unstamped, h.DelayMax)
+		add(onPace, eitherWay, lateFirsts, h.DelayMax/meanChunks(a.chunks, g))
+		add(onGaps, eitherWay, shareOf(a.sharedChunks, a.chunks), h.DelayMax)
+		add(onLongestGaps, harms, shareOf(a.crowded, attempts), h.DelayMax)
+	}
+	return all
+}
+
+// meanChunks is what to divide a delay by, to have its part in one token's time.
+func meanChunks(chunks int, g *Group) time.Duration {
+	return time.Duration(max(chunks/max(g.Requests.OK, 1), 1))
+}
+
+// emptySlots returns the share of a closed loop's time in which its slots waited for the client.
+func (a *clientAnalyzer) emptySlots(g *Group) float64 {
+	if !g.traits.KeepsSlotsFull || g.WindowSeconds == 0 {
+		return 0
+	}
+	return a.ownLag.Seconds() / (g.WindowSeconds * float64(g.level.Concurrency))
 }
 
 func (a *clientAnalyzer) judgeHealth(h rundir.ClientHealth, n *notes) {
@@ -139,7 +195,7 @@ func (a *clientAnalyzer) judgeHealth(h rundir.ClientHealth, n *notes) {
 		n.invalidate(ClientBottleneck,
 			"the client was the bottleneck: it was stalled for %s of %s, up to %s at a time; "+moreClient,
 			units.Time(h.Stalled), units.Time(h.Elapsed), units.Time(h.DelayMax))
-	case h.Stalls > 0 && (h.Stalled >= h.Elapsed/50 || a.sharedChunks > 0):
+	case h.Stalls > 0 && (h.Stalled >= h.Elapsed/50 || a.sharedChunks > 0 || 400*a.lateSends > a.sends):
 		n.warn(ClientBusy, "the client stalled %s, for up to %s, which can distort tail gaps; "+moreClient,
 			units.Plural(h.Stalls, "time"), units.Time(h.DelayMax))
 	case h.Elapsed > time.Second && cores > 0.9*float64(h.CPUs):
@@ -171,10 +227,7 @@ func (a *clientAnalyzer) judgeDelivery(g *Group, n *notes) {
 		return
 	}
 	meanLag := a.ownLag / time.Duration(a.sends)
-	var emptySlots float64 // as a share of the time
-	if g.traits.KeepsSlotsFull {
-		emptySlots = a.ownLag.Seconds() / (g.WindowSeconds * float64(g.level.Concurrency))
-	}
+	emptySlots := a.emptySlots(g)
 	switch {
 	case g.traits.Scheduled && 2*a.lateSends > a.sends:
 		n.invalidate(ClientBottleneck, undelivered+"%d of %d requests left over %s late; "+moreClient,
@@ -193,19 +246,22 @@ func (a *clientAnalyzer) judgeDelivery(g *Group, n *notes) {
 
 // judgeStamps asks whether the gaps between chunks are the server's own.
 func (a *clientAnalyzer) judgeStamps(g *Group, longestDelay time.Duration, n *notes) {
-	shared := float64(a.sharedChunks) / float64(max(a.chunks, 1))
+	const bursts = "the stream arrived in bursts, so its gaps are not the model's"
+	shared := shareOf(a.sharedChunks, a.chunks)
+	together := flaw{basis: onGaps, share: shared, brief: "many chunks were read together"}
 	fellBehind := g.TBT != nil && units.ToMillis(longestDelay) > max(g.TBT.Mean, 1)
 	switch {
 	case a.buffered > 0 && 2*a.buffered >= a.streams:
 		n.warn(BufferedStream, "%d of %d streams arrived in bursts, so TTFT is too high and TBT and TPOT are not the "+
-			"model's; a gateway probably buffers them (for nginx, set proxy_buffering off)", a.buffered, a.streams).
-			touching(onGaps, "the stream arrived in bursts, so its gaps are not the model's")
+			"model's; a gateway buffers them (for nginx, set proxy_buffering off), or the server is short of CPU",
+			a.buffered, a.streams).
+			touching(flaw{basis: onStreaming, brief: bursts}, flaw{basis: onFirstChunk, bias: harms, brief: bursts})
 	case shared > 0.01 && fellBehind:
 		n.warn(SharedStamps, "%s of chunks were read together with the one before while the client ran up to %s "+
-			"late, which distorts TBT; "+moreClient, units.Percent(shared), units.Time(longestDelay))
+			"late, which distorts TBT; "+moreClient, units.Percent(shared), units.Time(longestDelay)).touching(together)
 	case shared > 0.1:
 		n.warn(SharedStamps, "%s of chunks arrived together with the one before, so their gaps are zero; "+
-			"the server sends several events at once. TPOT is not affected", units.Percent(shared))
+			"the server sends several events at once. TPOT is not affected", units.Percent(shared)).touching(together)
 	}
 }
 

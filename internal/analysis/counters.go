@@ -49,7 +49,7 @@ func (a *counterAnalyzer) judgeTraffic(g *Group, n *notes) {
 	if finished, counted := g.server()[rundir.Requests]; counted {
 		if finished > float64(a.requests) {
 			n.warn(ForeignTraffic, "the server finished %.0f requests while loadgen sent %d"+foreign,
-				finished, a.requests)
+				finished, a.requests).touching(foreignFlaw(finished, a.requests)...)
 		}
 		return
 	}
@@ -59,6 +59,14 @@ func (a *counterAnalyzer) judgeTraffic(g *Group, n *notes) {
 	generated := g.server()[rundir.OutputTokens]
 	if sawEveryToken && generated > float64(a.outputTokens+a.requests) {
 		n.warn(ForeignTraffic, "the server generated %.0f tokens while loadgen got %d"+foreign,
-			generated, a.outputTokens)
+			generated, a.outputTokens).touching(foreignFlaw(generated, a.outputTokens)...)
 	}
+}
+
+// foreignFlaw returns none if the others' part of the work is as small as a health check's.
+func foreignFlaw(all float64, ours int) []flaw {
+	if all <= 1.05*float64(ours)+1 {
+		return nil
+	}
+	return []flaw{{basis: onLoad, bias: harms, brief: "the server had other traffic too"}}
 }

@@ -158,7 +158,7 @@ func TestAchievedAgainstAsked(t *testing.T) {
 		{
 			name:     "thinking is not a shortfall",
 			scenario: "concurrency: 2\nturns: 2\nthink_time: 1s",
-			records:  serial(4, nil),
+			records:  testkit.Repeat(8, thinkingUser),
 		},
 		{
 			name:     "a slow wave",
@@ -309,4 +309,12 @@ func TestOpenLoop(t *testing.T) {
 	} {
 		j.check(t)
 	}
+}
+
+// thinkingUser returns request i of two slots, each with conversations of two turns and a second's thought.
+func thinkingUser(i int) metrics.Record {
+	turn, conversation := i/2%2, i/4
+	r := testkit.Success(time.Duration(conversation*1400+turn*1200)*ms, 110*ms, 10*ms, 10)
+	r.Turn = &turn
+	return r
 }

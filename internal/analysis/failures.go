@@ -34,9 +34,34 @@ type failureAnalyzer struct {
 }
 
 func (a *failureAnalyzer) add(_ *Group, r *metrics.Record) {
-	if isAttempt(r) && r.Status != metrics.OK {
-		a.failures = addFailure(a.failures, Failure{Status: r.Status, Count: 1, Example: r.Error})
+	if r.Phase == metrics.Measure && hasFailed(r) {
+		a.failures = addFailure(a.failures, failureOf(r))
 	}
+}
+
+func hasFailed(r *metrics.Record) bool {
+	return r.Status != metrics.OK && r.Status != metrics.Cancelled
+}
+
+func failureOf(r *metrics.Record) Failure {
+	return Failure{Status: r.Status, Count: 1, Example: r.Error}
+}
+
+func (f Failure) words() string { return safe.Line(safe.Clip(f.Example, 300)) }
+
+func countFailures(all []Failure) (count int) {
+	for _, f := range all {
+		count += f.Count
+	}
+	return count
+}
+
+func describeFailures(all []Failure) string {
+	var classes []string
+	for _, f := range all {
+		classes = append(classes, fmt.Sprintf("%d %s (%s)", f.Count, f.Status, f.words()))
+	}
+	return strings.Join(classes, "; ")
 }
 
 func addFailure(all []Failure, more Failure) []Failure {
@@ -80,14 +105,12 @@ func (*failureAnalyzer) judgeLevel(l *Level, n *notes) {
 	if l.Requests.Failed == 0 {
 		return
 	}
-	var classes, examples []string
+	var examples []string
 	for _, f := range l.Failures {
-		example := safe.Line(safe.Clip(f.Example, 300))
-		classes = append(classes, fmt.Sprintf("%d %s (%s)", f.Count, f.Status, example))
-		examples = append(examples, string(f.Status)+example)
+		examples = append(examples, string(f.Status)+f.words())
 	}
 	seen := fmt.Sprintf("%d of %s failed: %s",
-		l.Requests.Failed, units.Plural(attempted, "request"), strings.Join(classes, "; "))
+		l.Requests.Failed, units.Plural(attempted, "request"), describeFailures(l.Failures))
 	// In a search, overload is an answer, unless not one request has ever succeeded.
 	isAnswer := settings.Search != "" && (l.Index > 0 || l.Requests.OK > 0)
 	var note *Note

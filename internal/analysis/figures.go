@@ -16,7 +16,7 @@ var Figures = []*Figure{
 	latencyFigure(TTFT, "p99", Figure{In: Comparisons | Trends, Column: Column{2, "p99"}}),
 	{
 		Name: "ttft.p99/p50", Label: "TTFT p99/p50", Unit: Plain,
-		In: Comparisons, Column: Column{3, "ratio"},
+		In: Comparisons, Column: Column{3, "ratio"}, basis: onFirstChunk,
 		value: func(s *Stats) *float64 { return s.TailRatio },
 	},
 	latencyFigure(TBT, "p50", Figure{In: Comparisons, Column: Column{4, "TBT p50"}}),
@@ -24,7 +24,7 @@ var Figures = []*Figure{
 	latencyFigure(TBT, "p99", Figure{In: Comparisons | Trends, Column: Column{5, "p99"}}),
 	{
 		Name: "tokens_per_chunk", Label: "tokens per chunk", Unit: Plain,
-		In:    Exports,
+		In: Exports, basis: onTokenCounts,
 		value: func(s *Stats) *float64 { return s.TokensPerChunk },
 	},
 	{
@@ -34,27 +34,19 @@ var Figures = []*Figure{
 	},
 	{
 		Name: "requests_per_s", Label: "request rate", Unit: RequestsPerSecond, HigherIsBetter: true,
-		In:    Exports,
+		In: Exports, basis: onWindow | onRequestSize,
 		value: func(s *Stats) *float64 { return s.RequestsPerSecond },
 	},
 	Throughput,
-	{
-		Name: "goodput_per_s", Alias: "goodput", Label: "goodput", Unit: RequestsPerSecond, HigherIsBetter: true,
-		In: Comparisons | Trends | Exports, Column: Column{8, "goodput"}, basis: onSLO,
-		value: func(s *Stats) *float64 { return s.GoodputPerSecond },
-	},
+	Goodput,
 	{
 		Name: "goodput_tokens_per_s", Label: "token goodput", Unit: TokensPerSecond, HigherIsBetter: true,
-		In: Exports, basis: onSLO,
+		In: Exports, basis: onSLO | onOutcomes | onWindow | onTokenCounts,
 		value: func(s *Stats) *float64 { return s.GoodputTokensPerSecond },
 	},
+	Attainment,
 	{
-		Name: "slo_attainment", Alias: "attainment", Label: "attainment", Unit: Share, HigherIsBetter: true,
-		In: Exports, Column: Column{9, "attain"}, basis: onSLO,
-		value: func(s *Stats) *float64 { return s.Attainment },
-	},
-	{
-		Name: "error_rate", Label: "error rate", Unit: Share,
+		Name: "error_rate", Label: "error rate", Unit: Share, basis: onOutcomes,
 		value: func(s *Stats) *float64 { return ratio(s.Requests.Failed, s.Requests.OK+s.Requests.Failed) },
 	},
 	{
@@ -74,25 +66,37 @@ var Figures = []*Figure{
 	},
 	{
 		Name: "mfu_estimate", Label: "MFU", Unit: Share, HigherIsBetter: true,
-		In:    Exports,
+		In: Exports, basis: onWindow | onCachedCounts,
 		value: func(s *Stats) *float64 { return s.utilization().MFU },
 	},
 	{
 		Name: "mbu_estimate", Label: "MBU", Unit: Share, HigherIsBetter: true,
-		In:    Exports,
+		In: Exports, basis: onWindow | onTokenCounts,
 		value: func(s *Stats) *float64 { return s.utilization().MBU },
 	},
 }
 
-// The two figures that a comparison's answer speaks of.
+// The figures that answers speak of.
 var (
 	TTFTMedian = latencyFigure(TTFT, "p50", Figure{
 		In: Comparisons | Trends | OverallTrends, Column: Column{1, "TTFT p50"},
 	})
 	Throughput = &Figure{
 		Name: "output_tokens_per_s", Label: "throughput", Unit: TokensPerSecond, HigherIsBetter: true,
-		In: Comparisons | Trends | OverallTrends | Exports, Column: Column{7, "tok/s"}, basis: onTokenCounts,
+		In: Comparisons | Trends | OverallTrends | Exports, Column: Column{7, "tok/s"},
+		basis: onWindow | onTokenCounts,
 		value: func(s *Stats) *float64 { return s.OutputTokensPerSecond },
+	}
+	Goodput = &Figure{
+		Name: "goodput_per_s", Alias: "goodput", Label: "goodput", Unit: RequestsPerSecond, HigherIsBetter: true,
+		In: Comparisons | Trends | Exports, Column: Column{8, "goodput"},
+		basis: onSLO | onOutcomes | onWindow | onRequestSize,
+		value: func(s *Stats) *float64 { return s.GoodputPerSecond },
+	}
+	Attainment = &Figure{
+		Name: "slo_attainment", Alias: "attainment", Label: "attainment", Unit: Share, HigherIsBetter: true,
+		In: Exports, Column: Column{9, "attain"}, basis: onSLO | onOutcomes,
+		value: func(s *Stats) *float64 { return s.Attainment },
 	}
 )
 
@@ -132,17 +136,6 @@ type Column struct {
 	Position int
 	Header   string
 }
-
-// A basis is a set of the things that a figure rests on, and that a note can cast doubt on.
-type basis int
-
-const (
-	onGaps basis = 1 << iota
-	onTokenCounts
-	onCachedCounts
-	// onSLO adds whatever the SLO's own limits rest on.
-	onSLO
-)
 
 // FiguresIn returns the figures that are shown in a place.
 func FiguresIn(place Place) []*Figure {
@@ -197,4 +190,6 @@ func (f *Figure) Felt(s *Stats) (float64, bool) {
 func (f *Figure) NeedsSLO() bool { return f.basis&onSLO != 0 }
 
 // IsEstimated reports whether the figure counts chunks for want of the server's token counts.
-func (f *Figure) IsEstimated(s *Stats) bool { return f.basis&onTokenCounts != 0 && s.TokensEstimated }
+func (f *Figure) IsEstimated(s *Stats) bool {
+	return f.basis&(onTokenCounts|onPace) != 0 && s.TokensEstimated
+}

@@ -14,10 +14,15 @@ import (
 func analyzers() []analyzer {
 	return []analyzer{
 		new(failureAnalyzer),
+		new(unmeasuredAnalyzer),
+		new(silenceAnalyzer),
 		new(lengthAnalyzer),
+		new(tokenAnalyzer),
 		new(clientAnalyzer),
 		new(cacheAnalyzer),
 		new(paceAnalyzer),
+		new(flowAnalyzer),
+		new(mixAnalyzer),
 		new(urlAnalyzer),
 		new(counterAnalyzer),
 		new(utilizationAnalyzer),
@@ -55,6 +60,8 @@ type conditions struct {
 	level    load.Level
 	traits   load.Traits
 	shards   int
+	// stock is what the target's populating requests showed.
+	stock *stockLog
 
 	// began is when the load was to begin, and window is zero unless the load was timed.
 	began  time.Duration
@@ -86,8 +93,15 @@ type Group struct {
 	analyzers []analyzer
 }
 
-func newGroup(c conditions, tally *metrics.Tally) *Group {
-	return &Group{conditions: c, tally: tally, analyzers: analyzers()}
+func newGroup(c conditions) *Group {
+	return &Group{conditions: c, tally: c.newTally(), analyzers: analyzers()}
+}
+
+func (c *conditions) newTally() *metrics.Tally {
+	if c.traits.KeepsSlotsFull {
+		return metrics.NewLoopTally(c.settings.SLO, c.window, c.level.Concurrency)
+	}
+	return metrics.NewTally(c.settings.SLO, c.window)
 }
 
 func (g *Group) add(r *metrics.Record) {
@@ -155,6 +169,9 @@ func valueOr[T any](pointer *T, fallback T) T {
 
 // higher returns the greater of a figure, which may not exist yet, and a value.
 func higher(figure *float64, value float64) *float64 { return new(max(valueOr(figure, value), value)) }
+
+// shareOf returns a part over its whole, or 0 if there is none.
+func shareOf[T int | time.Duration](part, whole T) float64 { return valueOr(ratio(part, whole), 0) }
 
 // isAttempt reports whether a request was measured and ran its course.
 func isAttempt(r *metrics.Record) bool {

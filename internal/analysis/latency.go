@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"loadgen/pkg/metrics"
@@ -18,11 +19,11 @@ type Latency struct {
 
 // The latencies.
 var (
-	TTFT = &Latency{"ttft", "TTFT", func(s *metrics.Summary) *metrics.Distribution { return s.TTFT }, 0}
+	TTFT = &Latency{"ttft", "TTFT", func(s *metrics.Summary) *metrics.Distribution { return s.TTFT }, onFirstChunk}
 	TBT  = &Latency{"tbt", "TBT", func(s *metrics.Summary) *metrics.Distribution { return s.TBT }, onGaps}
-	TPOT = &Latency{"tpot", "TPOT", func(s *metrics.Summary) *metrics.Distribution { return s.TPOT }, onGaps}
-	E2E  = &Latency{"e2e", "E2E", func(s *metrics.Summary) *metrics.Distribution { return s.E2E }, 0}
-	Lag  = &Latency{"lag", "lag", func(s *metrics.Summary) *metrics.Distribution { return s.Lag }, 0}
+	TPOT = &Latency{"tpot", "TPOT", func(s *metrics.Summary) *metrics.Distribution { return s.TPOT }, onPace}
+	E2E  = &Latency{"e2e", "E2E", func(s *metrics.Summary) *metrics.Distribution { return s.E2E }, onLastChunk}
+	Lag  = &Latency{"lag", "lag", func(s *metrics.Summary) *metrics.Distribution { return s.Lag }, onLag}
 )
 
 // Latencies lists them all.
@@ -70,6 +71,27 @@ func latencyFigure(l *Latency, statistic string, f Figure) *Figure {
 	return &f
 }
 
+// figures returns a figure for each of the Statistics.
+func (l *Latency) figures() (all []*Figure) {
+	for _, statistic := range Statistics {
+		all = append(all, latencyFigure(l, statistic, Figure{}))
+	}
+	return all
+}
+
+// tailShare returns the share of a latency's samples that lie beyond its statistic. A
+// mean counts as a high percentile, since a few long samples move it.
+func (f *Figure) tailShare() float64 {
+	percentile, err := strconv.ParseFloat(strings.TrimPrefix(f.statistic, "p"), 64)
+	switch {
+	case err == nil:
+		return min(percentile, 100-percentile) / 100
+	case f.statistic == "max":
+		return 0
+	}
+	return 0.02
+}
+
 // inMetrics returns a latency's figure as package metrics knows it.
 func (f *Figure) inMetrics() metrics.Figure {
 	parsed, _ := metrics.ParseFigure(f.Name) // latencyFigure is given only valid names
@@ -96,7 +118,14 @@ func LatencyOfLimit(limit string) *Latency {
 
 func basisOfSLO(slo metrics.SLO) (all basis) {
 	for _, limit := range slo.Names() {
-		all |= LatencyOfLimit(limit).basis
+		all |= basisOfLimit(limit)
 	}
 	return all
+}
+
+func basisOfLimit(limit string) basis {
+	if latency := LatencyOfLimit(limit); latency != TBT {
+		return latency.basis
+	}
+	return onLongestGaps
 }

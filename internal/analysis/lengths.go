@@ -11,18 +11,20 @@ import (
 
 // The warnings about the lengths of prompts and replies.
 const (
-	PromptLength    Code = "prompt_length"
-	ShortOutput     Code = "short_output"
-	LongOutput      Code = "long_output"
-	EstimatedTokens Code = "estimated_tokens"
+	PromptLength Code = "prompt_length"
+	ShortOutput  Code = "short_output"
+	LongOutput   Code = "long_output"
 )
 
 // A lengthAnalyzer sets the lengths of the measured successes against those asked for.
 type lengthAnalyzer struct {
 	noFigures
-	// wrongPrompts counts those that are off by more than 2 tokens and 1%.
-	wrongPrompts int
-	worstPrompt  lengthPair
+	// wrongPrompts counts those that are off by more than 2 tokens and 1%, and farOff those off by a tenth.
+	wrongPrompts, farOff int
+	worstPrompt          lengthPair
+	// cutPrompts counts those of no chosen length that had fewer tokens than they must have.
+	cutPrompts int
+	worstCut   lengthPair
 	// uncounted counts the prompts whose length the server did not report.
 	uncounted int
 
@@ -35,12 +37,25 @@ type lengthPair struct{ asked, got int }
 
 func (p lengthPair) distance() float64 { return math.Abs(float64(p.got - p.asked)) }
 
+// isFarOff reports whether the difference is enough to change what was measured.
+func (p lengthPair) isFarOff() bool { return p.distance() > float64(p.asked)/10 }
+
+// bias is that of the load as a whole: less work flatters a server.
+func (p lengthPair) bias() bias {
+	if p.got < p.asked {
+		return flatters
+	}
+	return harms
+}
+
 func (a *lengthAnalyzer) add(_ *Group, r *metrics.Record) {
 	if !isSuccess(r) {
 		return
 	}
 	if r.AskedPromptTokens > 0 {
 		a.addPrompt(r)
+	} else if r.PromptTokens != nil {
+		a.addGivenPrompt(r)
 	}
 	if r.AskedOutputTokens > 0 {
 		a.addReply(r)
@@ -57,18 +72,43 @@ func (a *lengthAnalyzer) addPrompt(r *metrics.Record) {
 		return
 	}
 	a.wrongPrompts++
+	// A few dozen tokens cost a server next to nothing.
+	if prompt.isFarOff() && prompt.distance() > 64 {
+		a.farOff++
+	}
 	if prompt.distance() > a.worstPrompt.distance() {
 		a.worstPrompt = prompt
 	}
 }
 
+// addGivenPrompt holds a prompt against its words and, in a conversation, against the turn before.
+func (a *lengthAnalyzer) addGivenPrompt(r *metrics.Record) {
+	const fewest = 16
+	prompt := lengthPair{asked: r.LeastPromptTokens, got: *r.PromptTokens}
+	isCut := prompt.got < prompt.asked && prompt.isFarOff() && prompt.distance() > fewest
+	if before := valueOr(r.ReusableTokens, 0); valueOr(r.Turn, 0) > 0 && prompt.got <= before {
+		// A template may drop earlier reasoning, so only a prompt that stands still is sure to be cut.
+		isCut = isCut || prompt.got == before && prompt.got < prompt.asked
+	}
+	if !isCut {
+		return
+	}
+	a.cutPrompts++
+	if prompt.distance() > a.worstCut.distance() {
+		a.worstCut = prompt
+	}
+}
+
 func (a *lengthAnalyzer) addReply(r *metrics.Record) {
 	a.output.asked += r.AskedOutputTokens
-	a.output.got += r.OutputTokens
 	// A reply that ran to its limit is not short, even if it had fewer chunks than tokens.
-	onlyFewerChunks := r.Estimated && r.FinishReason == "length"
+	if r.Estimated && r.FinishReason == "length" && r.OutputTokens < r.AskedOutputTokens {
+		a.output.got += r.AskedOutputTokens
+		return
+	}
+	a.output.got += r.OutputTokens
 	switch {
-	case r.OutputTokens < r.AskedOutputTokens && !onlyFewerChunks:
+	case r.OutputTokens < r.AskedOutputTokens:
 		a.shortReplies++
 	case r.OutputTokens > r.AskedOutputTokens:
 		a.longReplies++
@@ -78,22 +118,31 @@ func (a *lengthAnalyzer) addReply(r *metrics.Record) {
 func (a *lengthAnalyzer) judge(g *Group, n *notes) {
 	a.judgePrompts(g, n)
 	a.judgeReplies(g, n)
-	if g.TokensEstimated {
-		n.warn(EstimatedTokens, "the server reported no usage, so tokens/s and TPOT count a chunk as one token; "+
-			"check --usage and any gateway")
-	}
 }
 
 func (a *lengthAnalyzer) judgePrompts(g *Group, n *notes) {
+	const (
+		shortens = "the server may shorten long prompts; check its context setting"
+		brief    = "the prompts were not the asked length"
+	)
+	successes := g.Requests.OK
 	switch {
+	case a.cutPrompts > 0:
+		n.warn(PromptLength, "%d of %d prompts had fewer tokens than their text needs (at worst %d for at least %d): "+
+			shortens, a.cutPrompts, successes, a.worstCut.got, a.worstCut.asked).
+			touching(flaw{basis: onLoad, bias: flatters, share: shareOf(a.cutPrompts+a.farOff, successes), brief: brief})
 	case a.wrongPrompts > 0:
-		cause := "the server may shorten long prompts; check its context setting"
+		cause := shortens
 		if a.worstPrompt.got > a.worstPrompt.asked {
 			cause = "the server adds more than was calibrated, or the chat template alone is that long; " +
 				"raise --input-tokens or use --api completions"
 		}
-		n.warn(PromptLength, "%d of %d prompts were not the asked length (at worst %d tokens for %d): %s",
-			a.wrongPrompts, g.Requests.OK, a.worstPrompt.got, a.worstPrompt.asked, cause).about(cause)
+		note := n.warn(PromptLength, "%d of %d prompts were not the asked length (at worst %d tokens for %d): %s",
+			a.wrongPrompts, successes, a.worstPrompt.got, a.worstPrompt.asked, cause).about(cause)
+		if a.farOff > 0 {
+			share := shareOf(a.farOff, successes)
+			note.touching(flaw{basis: onLoad, bias: a.worstPrompt.bias(), share: share, brief: brief})
+		}
 	case a.uncounted > 0 && g.found.Calibration == rundir.Assumed:
 		n.warn(PromptLength, "prompt lengths are a guess of one token a word, "+
 			"since the server has no /tokenize and reports no usage")
@@ -101,20 +150,27 @@ func (a *lengthAnalyzer) judgePrompts(g *Group, n *notes) {
 }
 
 func (a *lengthAnalyzer) judgeReplies(g *Group, n *notes) {
-	replies := float64(max(g.Requests.OK, 1))
+	const brief = "the replies were not the asked length"
 	means := fmt.Sprintf("a mean of %s tokens for %s",
-		units.Round(float64(a.output.got)/replies), units.Round(float64(a.output.asked)/replies))
+		units.Round(shareOf(a.output.got, g.Requests.OK)), units.Round(shareOf(a.output.asked, g.Requests.OK)))
 	if a.shortReplies > 0 {
-		cause := "the server may not honour ignore_eos, or the context may be full"
+		cause := "the server may not honour ignore_eos (--ignore-eos=false accepts that), or the context may be full"
 		if !g.settings.IgnoreEOS {
 			cause = "the model ended them, as --ignore-eos=false allows"
 		}
-		n.warn(ShortOutput, "%d of %d replies were shorter than asked (%s): %s",
+		note := n.warn(ShortOutput, "%d of %d replies were shorter than asked (%s): %s",
 			a.shortReplies, g.Requests.OK, means, cause).about(cause)
+		if g.settings.IgnoreEOS && a.output.isFarOff() {
+			note.touching(flaw{basis: onRequestSize | onLastChunk, bias: flatters, brief: brief})
+		}
 	}
 	if a.longReplies > 0 {
-		n.warn(LongOutput, "%d of %d replies were longer than asked (%s): "+
-			"the server may ignore the limit; try switching --max-completion-tokens",
-			a.longReplies, g.Requests.OK, means)
+		note := n.warn(LongOutput, "%d of %d replies were longer than asked (%s): the server may ignore the limit, "+
+			"or count too many; try switching --max-completion-tokens", a.longReplies, g.Requests.OK, means)
+		if a.output.isFarOff() {
+			note.touching(
+				flaw{basis: onRequestSize | onLastChunk, bias: harms, brief: brief},
+				flaw{basis: onTokenCounts | onPace, bias: flatters, brief: brief})
+		}
 	}
 }

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 
 	"loadgen/internal/analysis/search"
 	"loadgen/internal/load"
@@ -96,6 +97,7 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 	l.Invalid = n.invalid
 	l.Warnings = n.warnings
 	l.Valid = len(l.Invalid) == 0
+	l.nameTouched()
 	return l
 }
 
@@ -129,19 +131,9 @@ func (l *Level) Name(word string) string {
 // Warned reports whether the level has the given warning.
 func (l *Level) Warned(code Code) bool { return hasCode(l.Warnings, code) }
 
-// Doubt says in a few words why nothing may be decided on one of the level's
-// figures, or returns "". Gates, verdicts and trends all ask here.
-func (l *Level) Doubt(f *Figure) string {
-	restsOn := f.basis
-	if restsOn&onSLO != 0 {
-		restsOn |= basisOfSLO(l.Of.Settings.SLO)
-	}
-	for _, note := range l.Warnings {
-		if note.touches&restsOn != 0 {
-			return note.brief
-		}
-	}
-	return ""
+// IsServersFault reports whether nothing but failed requests, if anything, has made the level invalid.
+func (l *Level) IsServersFault() bool {
+	return !slices.ContainsFunc(l.Invalid, func(n Note) bool { return n.Code != TooManyFailures })
 }
 
 // MeetsSLO reports whether the wanted share of requests met the SLO.

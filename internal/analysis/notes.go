@@ -13,12 +13,16 @@ type Code string
 type Note struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// Law is the one that was broken, if any.
+	Law Law `json:"law,omitempty"`
+	// Touches names the figures that nothing is decided on. A latency's name alone stands for all of its statistics.
+	Touches []string `json:"touches,omitempty"`
 
 	// Topic is the same for notes that differ only in their numbers.
 	Topic Topic `json:"-"`
-	// touches says which figures nothing may be decided on, and brief says why in a few words.
-	touches basis
-	brief   string
+	// Touched lists the same figures for people, or is "".
+	Touched string `json:"-"`
+	flaws   []flaw
 }
 
 // A Topic tells apart the things that notes can say. It is only ever compared.
@@ -44,31 +48,46 @@ func (n *notes) invalidate(code Code, format string, args ...any) *Note {
 	return &n.invalid[len(n.invalid)-1]
 }
 
+// first returns the first warning with one of the codes, or nil. The pointer is good until the next one is added.
+func (n *notes) first(codes ...Code) *Note {
+	for i, note := range n.warnings {
+		if slices.Contains(codes, note.Code) {
+			return &n.warnings[i]
+		}
+	}
+	return nil
+}
+
 func newNote(code Code, format string, args []any) Note {
-	return Note{Code: code, Message: fmt.Sprintf(format, args...), Topic: Topic{format: format}}
+	return Note{Code: code, Message: fmt.Sprintf(format, args...), Law: lawOf(code), Topic: Topic{format: format}}
 }
 
 // about keeps the note apart from those with another subject.
-func (n *Note) about(subject string) { n.Topic.subject = subject }
-
-// touching keeps gates, verdicts and trends from deciding on the figures with the given basis.
-func (n *Note) touching(b basis, brief string) {
-	n.touches = b
-	n.brief = brief
+func (n *Note) about(subject string) *Note {
+	n.Topic.subject = subject
+	return n
 }
+
+// touching says which figures the note casts doubt on.
+func (n *Note) touching(flaws ...flaw) { n.flaws = append(n.flaws, flaws...) }
 
 func hasCode(all []Note, code Code) bool {
 	return slices.ContainsFunc(all, func(n Note) bool { return n.Code == code })
 }
 
-// poolNotes keeps the first note of each code, and says how many repeats had one.
+// poolNotes keeps the first note of each code, with the flaws of all, and says how many repeats had one.
 func poolNotes(byRepeat [][]Note) (pooled []Note) {
 	repeatsWith := map[Code]int{}
+	flaws := map[Code][]flaw{}
 	for _, own := range byRepeat {
 		counted := map[Code]bool{}
 		for _, note := range own {
 			if repeatsWith[note.Code] == 0 {
 				pooled = append(pooled, note)
+			}
+			for _, f := range note.flaws {
+				f.share /= float64(len(byRepeat))
+				flaws[note.Code] = append(flaws[note.Code], f)
 			}
 			if !counted[note.Code] {
 				counted[note.Code] = true
@@ -76,8 +95,9 @@ func poolNotes(byRepeat [][]Note) (pooled []Note) {
 			}
 		}
 	}
-	if len(byRepeat) > 1 {
-		for i, note := range pooled {
+	for i, note := range pooled {
+		pooled[i].flaws = flaws[note.Code]
+		if len(byRepeat) > 1 {
 			pooled[i].Message += fmt.Sprintf(" (in %d of %d repeats)", repeatsWith[note.Code], len(byRepeat))
 		}
 	}

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 // The warnings about load that was not as steady, as full or as prompt as asked.
 const (
+	OfferedRate    Code = "offered_rate"
 	LowConcurrency Code = "low_concurrency"
 	RampDrain      Code = "ramp_drain"
 	ShortWarmup    Code = "short_warmup"
@@ -104,19 +106,79 @@ func (a *paceAnalyzer) judge(g *Group, n *notes) {
 		a.judgeStart(g, n)
 	}
 	if a.queued > 0 {
+		const brief = "--max-concurrency kept load from the server"
+		share := shareOf(a.queued, a.attempts)
 		n.warn(Queued, "%d of %d requests waited under --max-concurrency; "+
-			"that wait is lag, and counts against the SLO but not in TTFT", a.queued, a.attempts)
+			"that wait is lag, and counts against the SLO but not in TTFT", a.queued, a.attempts).
+			touching(
+				flaw{basis: onFirstChunk | onLastChunk | onStreaming, bias: flatters, share: share, brief: brief},
+				flaw{basis: onWindow, bias: harms, share: share, brief: brief})
 	}
 	if g.traits.EvenRate {
+		a.judgeRate(g, n)
 		a.backlog = judgeBacklog(a.waits, n)
 		if a.backlog != Growing {
 			a.judgeEdges(g, n)
 		}
 	}
-	if g.timed() && g.E2E.P50 > 1000*g.WindowSeconds/2 {
-		n.warn(ShortWindow, "the window of %s is short beside requests of %s, so requests/s is coarse; "+
-			"raise --duration", units.Millis(1000*g.WindowSeconds), units.Millis(g.E2E.P50))
+	if g.timed() {
+		a.judgeWindow(g, n)
 	}
+}
+
+// judgeWindow asks whether a timed window is long enough for its edges not to matter.
+func (a *paceAnalyzer) judgeWindow(g *Group, n *notes) {
+	isShort := g.E2E.P50 > 1000*g.WindowSeconds/2
+	if !isShort && (!g.traits.KeepsSlotsFull || g.tally.Steady()) {
+		return
+	}
+	if !isShort && a.attempts >= 10*g.level.Concurrency*g.settings.Turns {
+		n.warn(UnbalancedFlow, "the rate changed during the window, so it is not a steady one; the warm-up may "+
+			"have spilled into it, or the server paused. Raise --warmup and --duration").
+			touching(flaw{basis: onWindow, brief: "the rate changed during the window"})
+		return
+	}
+	note := n.warn(ShortWindow, "the window of %s is short beside requests of %s, so requests/s is coarse; "+
+		"raise --duration", units.Millis(1000*g.WindowSeconds), units.Millis(g.E2E.P50))
+	note.touching(roughRates)
+	if g.traits.EvenRate {
+		longest := time.Duration(g.E2E.Max * float64(time.Millisecond))
+		const brief = "the window was too short to show whether the backlog grows"
+		note.touching(flaw{basis: onWaits, bias: flatters, size: longest, brief: brief})
+	}
+}
+
+var roughRates = flaw{basis: onWindow, brief: "the level was too short for a steady rate"}
+
+// offered returns how many requests were due in how long.
+func (a *paceAnalyzer) offered(g *Group) (requests int, in time.Duration) {
+	if g.timed() {
+		return a.attempts, g.window.End - g.window.Start
+	}
+	// Between the first and the last there is one gap fewer than there are requests.
+	return max(a.attempts-1, 0), a.due.length()
+}
+
+// judgeRate asks whether the requests were due at the rate that the level's label states.
+func (a *paceAnalyzer) judgeRate(g *Group, n *notes) {
+	requests, in := a.offered(g)
+	asked := g.level.Rate * in.Seconds()
+	// A whole job more or less may fall inside the edges.
+	if math.Abs(float64(requests)-asked) <= max(asked/10, float64(g.settings.Turns+1)) {
+		return
+	}
+	cause := "the level is short beside its bursts; raise --duration or --requests"
+	if g.settings.Turns > 1 {
+		cause = "later turns wait for their replies, and are lost with a failure; " +
+			"raise --warmup and --duration past a whole conversation, or lower the rate"
+	}
+	wrongRate := flaw{basis: onLoad, bias: harms, brief: "the offered rate was not the asked one"}
+	if float64(requests) < asked {
+		wrongRate.bias = flatters
+	}
+	n.warn(OfferedRate, "%s were due in %s, not the %.0f that %s/s makes: %s",
+		units.Plural(requests, "request"), units.Time(in), asked, units.Round(g.level.Rate), cause).
+		about(cause).touching(wrongRate, flaw{basis: onWindow, brief: wrongRate.brief})
 }
 
 const longerLevel = "raise --requests or use --duration"
@@ -131,20 +193,22 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 	requests := units.Plural(a.attempts, "request")
 	// A slot is rightly empty while its user thinks.
 	full := *g.MeanConcurrency >= 0.85*float64(slots) || g.settings.ThinkTime > 0
+	tooFew := flaw{basis: onLoad, bias: flatters, brief: "fewer requests were in flight than asked"}
 	switch {
 	case g.timed() && full:
 	case g.timed():
 		n.warn(LowConcurrency, "a mean of %s requests were in flight, not %d; "+
-			"the rest were connecting or waiting for the client (see lag)", mean, slots)
+			"the rest were connecting or waiting for the client (see lag)", mean, slots).
+			touching(tooFew, flaw{basis: onWindow, bias: harms, brief: tooFew.brief})
 	case !full && a.attempts < slots:
 		n.warn(LowConcurrency, "%s cannot fill %d slots (a mean of %s were in flight); raise --requests",
-			requests, slots, mean)
+			requests, slots, mean).touching(tooFew, roughRates)
 	case slots > 1 && a.attempts < 2*slots:
 		n.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; "+longerLevel,
-			requests, slots)
+			requests, slots).touching(roughRates)
 	case !g.tally.Steady():
 		n.warn(RampDrain, "%s over %d slots did not settle to a steady rate, so throughput and goodput are rough; "+
-			longerLevel, requests, slots)
+			longerLevel, requests, slots).touching(roughRates)
 	case !full:
 		n.warn(RampDrain, "a mean of %s requests were in flight, not %d, so some latencies are those of a "+
 			"lighter load, in the ramp and the drain; "+longerLevel, mean, slots)
@@ -156,7 +220,8 @@ func (a *paceAnalyzer) judgeStart(g *Group, n *notes) {
 	skew := a.started.length()
 	if skew > lateLimit && units.ToMillis(skew) > g.TTFT.P50/20 {
 		n.warn(StartSkew, "the wave took %s to send, against a median TTFT of %s, so it was not simultaneous; "+
-			moreClient, units.Time(skew), units.Millis(g.TTFT.P50))
+			moreClient, units.Time(skew), units.Millis(g.TTFT.P50)).
+			touching(flaw{basis: onLoad, size: skew, brief: "the wave was not simultaneous"})
 	}
 }
 
@@ -164,16 +229,23 @@ func (a *paceAnalyzer) judgeStart(g *Group, n *notes) {
 func (a *paceAnalyzer) judgeEdges(g *Group, n *notes) {
 	if !g.timed() {
 		drain := g.WindowSeconds - a.due.length().Seconds()
-		if drain > 0.15*g.WindowSeconds {
-			n.warn(RampDrain, "requests were due in only %s of the window, so draining lowers the throughput; "+
-				longerLevel, units.Percent(1-drain/g.WindowSeconds))
+		if drain <= 0.1*g.WindowSeconds {
+			return
+		}
+		note := n.warn(RampDrain, "requests were due in only %s of the window, so draining lowers the throughput; "+
+			longerLevel, units.Percent(1-drain/g.WindowSeconds))
+		note.touching(flaw{basis: onWindow, bias: harms, brief: "the window holds the drain"})
+		if drain > g.WindowSeconds/3 {
+			const brief = "the load ended before it had built up"
+			note.touching(flaw{basis: onWaits | onStreaming, bias: flatters, brief: brief})
 		}
 		return
 	}
 	warmup := g.window.Start - g.began
 	if units.ToMillis(warmup) < g.E2E.P50/2 && g.E2E.P50 > 1000*g.WindowSeconds/20 {
 		n.warn(ShortWarmup, "the warm-up of %s was shorter than a request (%s), so the window opens on an idle "+
-			"server; raise --warmup", units.Time(warmup), units.Millis(g.E2E.P50))
+			"server; raise --warmup", units.Time(warmup), units.Millis(g.E2E.P50)).
+			touching(flaw{basis: onWindow, bias: harms, brief: "the window opened on an idle server"})
 	}
 }
 
@@ -189,13 +261,8 @@ func (a *paceAnalyzer) contribute(g *Group, s *Stats) {
 	if !g.traits.Scheduled {
 		return
 	}
-	if g.timed() {
-		p.offered += a.attempts
-		p.offeredIn += g.window.End - g.window.Start
-	} else {
-		// Between the first and the last there is one gap fewer than there are requests.
-		p.offered += max(a.attempts-1, 0)
-		p.offeredIn += a.due.length()
-	}
+	requests, in := a.offered(g)
+	p.offered += requests
+	p.offeredIn += in
 	p.OfferedRate = ratio(p.offered, p.offeredIn.Seconds())
 }

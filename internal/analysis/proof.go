@@ -45,7 +45,7 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 	if m := &a.measured; m.reported > 0 && m.unreported > 0 {
 		n.warn(PartialHitCounts, "the cache hit ratio covers only the %d of %d replies that had cached_tokens; "+
 			"older servers leave it out for a miss, which makes the ratio too high", m.reported, g.Requests.OK).
-			touching(onCachedCounts, "only some replies report their cached tokens")
+			touching(flaw{basis: onCachedCounts, brief: "only some replies report their cached tokens"})
 	}
 	local, countsLocal := g.server()[rundir.LocalTokens]
 	external, countsExternal := g.server().External()
@@ -57,6 +57,9 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 		serverCached:  local + external,
 		serverCounts:  countsLocal || countsExternal,
 		templates:     float64(a.all.requests * templateTokens(g)),
+	}
+	if !p.judgeClaims() {
+		return
 	}
 	switch p.expect {
 	case scenario.ExpectMiss:
@@ -83,9 +86,10 @@ func (p proof) noteSurprises() {
 		// Rows that share a prefix can overtake each other, so no single one has to hit.
 		// The report sets the ideal ratio beside the observed one.
 	case m.unexpected > 0:
-		p.notes.warn(UnexpectedHits, "%d of %d prompts were new and yet hit the cache (one for %d of %d tokens), "+
-			"which lowers TTFT; a gateway may be adding a shared prefix",
-			m.unexpected, m.reported, m.lastUnexpected.cached, m.lastUnexpected.prompt)
+		p.notes.warn(UnexpectedHits, "%d of %d prompts were new and yet hit the cache (one for %d of %d tokens); "+
+			"shared tools or a gateway's prefix lower TTFT, or else a decode node counts the KV that it is handed",
+			m.unexpected, m.reported, m.lastUnexpected.cached, m.lastUnexpected.prompt).
+			touching(flaw{basis: onCachedCounts, bias: flatters, brief: "new prompts were reported as cached"})
 	case m.reported == 0 && p.serverCounts && p.all.cacheable == 0 && p.serverCached > p.templates:
 		p.notes.warn(UnexpectedHits, "the server counted %.0f cached tokens, though every prompt was new; "+
 			"someone else may be using it", p.serverCached)

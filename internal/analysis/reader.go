@@ -35,6 +35,8 @@ type Reader struct {
 	// finishes holds each shard's Finish event, since the run was last resumed.
 	finishes map[int]*rundir.Event
 	warnings []Note
+	// stocked holds the run's own sessions that have been populated, for any target.
+	stocked map[sessionKey]bool
 
 	latest   time.Duration
 	lastCell *metrics.Cell
@@ -47,6 +49,7 @@ type targetLog struct {
 	settings *scenario.Target
 	levels   map[int]*levelLog
 	skipped  []load.Level
+	stock    stockLog
 }
 
 // A levelLog holds the latest attempt of each of a level's cells.
@@ -85,6 +88,7 @@ func Open(dir string, opts Options) (*Reader, error) {
 		targets:  map[string]*targetLog{},
 		attempts: map[metrics.Cell]int{},
 		finishes: map[int]*rundir.Event{},
+		stocked:  map[sessionKey]bool{},
 	}
 	for _, t := range saved.Targets {
 		scored := *t
@@ -123,9 +127,9 @@ func (r *Reader) addEvent(e *rundir.Event) {
 }
 
 func (r *Reader) addWarning(code Code, message string) {
-	note := Note{Code: code, Message: message}
+	note := Note{Code: code, Message: message, Law: lawOf(code)}
 	note.about(message)
-	if !slices.Contains(r.warnings, note) {
+	if !slices.ContainsFunc(r.warnings, func(known Note) bool { return known.Topic == note.Topic }) {
 		r.warnings = append(r.warnings, note)
 	}
 }
@@ -168,7 +172,7 @@ func (r *Reader) startCell(target *targetLog, e *rundir.Event) {
 	// Every shard starts the same attempt, and the first start counts.
 	if cells[name] == nil || cells[name].Attempt < e.Attempt {
 		found := cmp.Or(r.manifest.Targets[e.Target], new(rundir.Target))
-		cells[name] = newCell(e, target.settings, found, max(r.manifest.Shards, 1))
+		cells[name] = newCell(e, target, found, max(r.manifest.Shards, 1))
 	}
 	r.changeCell(*e.Cell)
 }
@@ -176,6 +180,7 @@ func (r *Reader) startCell(target *targetLog, e *rundir.Event) {
 func (r *Reader) addRecord(record *metrics.Record) {
 	r.latest = max(r.latest, record.Sent+record.End)
 	if record.Phase == metrics.Populate {
+		r.addStock(record)
 		return
 	}
 	if c := r.changeCell(record.Cell); c != nil {

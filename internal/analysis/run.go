@@ -140,18 +140,30 @@ func (t *Target) markBest() {
 		return
 	}
 	for _, sweep := range t.Sweeps {
-		var best *Level
-		for _, l := range sweep.Levels {
-			if !l.Valid || l.GoodputPerSecond == nil || *l.GoodputPerSecond <= 0 {
-				continue
-			}
-			// An incomplete level displaces no other.
-			if best == nil || l.Complete && *l.GoodputPerSecond > *best.GoodputPerSecond {
-				best = l
-			}
-		}
-		if best != nil {
+		if best, _ := sweep.Best(func(*Level) bool { return true }); best != nil {
 			best.Best = true
 		}
 	}
+}
+
+// Best returns the valid level with the most goodput among those that are eligible, or nil.
+// If it beats the others with a goodput that is in doubt, it is returned as doubted instead.
+func (s *Sweep) Best(isEligible func(*Level) bool) (best, doubted *Level) {
+	var top *Level
+	rivals := -1
+	for _, l := range s.Levels {
+		if !l.Valid || !isEligible(l) || valueOr(l.GoodputPerSecond, 0) <= 0 {
+			continue
+		}
+		rivals++
+		// An incomplete level displaces no other.
+		if top == nil || l.Complete && *l.GoodputPerSecond > *top.GoodputPerSecond {
+			top = l
+		}
+	}
+	// A doubt that could only raise the winner's goodput does not unseat it.
+	if rivals > 0 && top.DoubtOfVerdict(Goodput, true) != "" {
+		return nil, top
+	}
+	return top, nil
 }

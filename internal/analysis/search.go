@@ -3,7 +3,6 @@ package analysis
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"loadgen/internal/analysis/search"
 	"loadgen/internal/scenario"
@@ -30,6 +29,8 @@ type Search struct {
 
 	// Level is the step that Best comes from.
 	Level *Level `json:"-"`
+	// Doubt says why a step that is in doubt, and not the server, has bounded the answer, or is "".
+	Doubt string `json:"-"`
 }
 
 // steps returns the search's steps, up to the first that is not complete.
@@ -43,15 +44,25 @@ func (t *Target) steps() (steps []search.Step) {
 	return steps
 }
 
+// outcome steers the search. A pass that is in doubt lets it go higher, though it can never be the answer.
 func (l *Level) outcome() search.Outcome {
-	doubtful := slices.ContainsFunc(l.Invalid, func(n Note) bool { return n.Code != TooManyFailures })
 	switch {
-	case doubtful:
+	case !l.IsServersFault():
 		return search.Unknown
 	case l.MeetsSLO() && !l.Saturated():
 		return search.Passed
+	case l.doubtOfOutcome() != "":
+		return search.Unknown
 	}
 	return search.Failed
+}
+
+// doubtOfOutcome says why a step's attainment decides nothing, or returns "".
+func (l *Level) doubtOfOutcome() string {
+	if l.Saturated() {
+		return ""
+	}
+	return l.DoubtOfVerdict(Attainment, l.MeetsSLO())
 }
 
 // Goal says what a level has to meet: the SLO, for a share of its requests.
@@ -64,6 +75,9 @@ func (t *Target) concludeSearch() *Search {
 	steps := t.steps()
 	for i, step := range steps {
 		t.Levels[i].Outcome = step.Outcome
+		if t.Levels[i].doubtOfOutcome() != "" {
+			t.Levels[i].Outcome = search.Unknown
+		}
 	}
 	s := &Search{Over: t.Settings.Search}
 	bracket := search.BracketOf(steps)
@@ -74,14 +88,26 @@ func (t *Target) concludeSearch() *Search {
 	if limit != nil && limit.Outcome == search.Failed {
 		s.FailsAt = new(limit.Load.Value())
 	}
+	var best *Level
+	if bracket.Best >= 0 {
+		highest := t.Levels[bracket.Best]
+		best = t.surestPassUpTo(highest)
+		if best == nil || best.Load != highest.Load {
+			limit = highest
+		}
+	}
+	if limit != nil && limit.Outcome == search.Unknown {
+		s.Doubt = limit.whyNotPassed()
+	}
 	switch {
-	case bracket.Best >= 0:
-		s.setBest(t.Levels[bracket.Best])
+	case best != nil:
+		s.setBest(best)
+		s.AtLeast = limit == nil || limit.Outcome != search.Failed
 		s.Message = s.describeBest(limit)
 	case limit == nil:
 		s.Message = "The search has no finished step."
 	case limit.Outcome == search.Unknown:
-		s.Message = "The search has no answer: " + limit.whyNotPassed() + ", and that is its lowest load."
+		s.Message = "The search has no answer: " + limit.whyNotPassed() + ", and no lower load passed beyond doubt."
 	default:
 		s.Message = fmt.Sprintf("Even the lowest load does not meet %s: %s. Loosen --slo, or start lower with %s.",
 			t.Goal(), limit.whyNotPassed(), s.Over.Flag())
@@ -89,12 +115,22 @@ func (t *Target) concludeSearch() *Search {
 	return s
 }
 
+// surestPassUpTo returns the highest step that passed beyond doubt and is not above the given one, or nil.
+func (t *Target) surestPassUpTo(highest *Level) (best *Level) {
+	for _, l := range t.Levels {
+		isCandidate := l.Outcome == search.Passed && l.Load.Value() <= highest.Load.Value()
+		if isCandidate && (best == nil || l.Load.Value() >= best.Load.Value()) {
+			best = l
+		}
+	}
+	return best
+}
+
 func (s *Search) setBest(best *Level) {
 	s.Level = best
 	s.Best = new(best.Load.Value())
 	s.BestPerGPU = ratio(*s.Best, best.Of.Settings.GPUs)
 	s.Confirmed = best.Confirm
-	s.AtLeast = s.FailsAt == nil
 	s.Attainment = best.Attainment
 	s.Interval = wilson(*best.Attainment, best.Requests.OK+best.Requests.Failed)
 }
@@ -126,8 +162,10 @@ func (l *Level) whyNotPassed() string {
 	switch {
 	case hasCode(l.Invalid, ClientBottleneck):
 		return at + " the client was the limit"
-	case l.Outcome == search.Unknown:
+	case !l.IsServersFault():
 		return at + " the level was invalid"
+	case l.Outcome == search.Unknown:
+		return at + " " + l.doubtOfOutcome()
 	case tooManyFailed(l.Requests, l.Of.Settings):
 		return at + " too many requests failed"
 	case !l.MeetsSLO():

@@ -24,7 +24,7 @@ func (c *Cell) turn(n int) *Group {
 	}
 	if c.turns[n] == nil {
 		known := conditions{settings: c.whole.settings, found: c.whole.found, level: c.whole.level}
-		c.turns[n] = newGroup(known, metrics.NewTally(known.settings.SLO, metrics.Window{}))
+		c.turns[n] = newGroup(known)
 	}
 	return c.turns[n]
 }

@@ -53,6 +53,7 @@ func (a *urlAnalyzer) judge(g *Group, n *notes) {
 	if len(means) >= 2 && slices.Max(means) > 2*slices.Min(means) {
 		n.warn(UnequalURLs, "requests took %s at one URL and %s at another, so throughput may be too high while "+
 			"the slots gather at the slower; use --duration with a long --warmup",
-			units.Millis(slices.Max(means)), units.Millis(slices.Min(means)))
+			units.Millis(slices.Max(means)), units.Millis(slices.Min(means))).
+			touching(flaw{basis: onWindow, bias: flatters, brief: "the slots were still gathering at the slower URL"})
 	}
 }

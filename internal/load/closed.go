@@ -19,17 +19,20 @@ func measureClosedLoop(t *scenario.Target, level Level, traffic Traffic) scenari
 	if limit, asked := askedLimit(t, level); asked {
 		return limit
 	}
+	turns := traffic.mostTurns(t)
 	if traffic.Pass > 0 {
 		// Each stored prompt is read once, since a second read would find it in a faster tier.
-		return scenario.Limit{Requests: max(traffic.Pass, level.Concurrency) * t.Turns}
+		return scenario.Limit{Requests: max(traffic.Pass, level.Concurrency) * turns}
 	}
-	perSlot := max(8, 2*t.Turns)
+	// Each slot gets whole conversations, so that every turn counts alike.
+	perSlot := max((8+turns-1)/turns, 2) * turns
 	return scenario.Limit{Requests: max(20, level.Concurrency*perSlot)}
 }
 
+// warmClosedLoop gives each slot a whole conversation.
 func warmClosedLoop(t *scenario.Target, level Level, traffic Traffic) Warmup {
 	if warmup, asked := askedWarmup(t); asked || traffic.Fragile {
 		return warmup
 	}
-	return Warmup{Limit: scenario.Limit{Requests: level.Concurrency}}
+	return Warmup{Limit: scenario.Limit{Requests: level.Concurrency * traffic.mostTurns(t)}}
 }

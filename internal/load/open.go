@@ -31,18 +31,23 @@ func measureOpenLoop(t *scenario.Target, level Level, _ Traffic) scenario.Limit 
 	return scenario.Limit{Duration: 30 * time.Second}
 }
 
+// warmOpenLoop lasts a whole conversation, since the load is short of its later turns until then.
 func warmOpenLoop(t *scenario.Target, _ Level, traffic Traffic) Warmup {
 	if warmup, asked := askedWarmup(t); asked || traffic.Fragile {
 		return warmup
 	}
+	turns := traffic.mostTurns(t)
+	laterTurns := time.Duration(turns - 1)
 	if traffic.Sharded {
 		// Shards could not agree on the moment of the first reply, so they take a fixed time.
-		return Warmup{Limit: scenario.Limit{Duration: 5 * time.Second}}
+		return Warmup{Limit: scenario.Limit{Duration: 5*time.Second + laterTurns*(time.Second+t.ThinkTime)}}
 	}
-	return Warmup{Limit: scenario.Limit{Duration: time.Second}, UntilReply: true}
+	least := max(time.Second, laterTurns*t.ThinkTime)
+	return Warmup{Limit: scenario.Limit{Duration: least}, UntilReply: true, Turns: turns}
 }
 
 func paceOpenLoop(t *scenario.Target, level Level, driver Driver) {
-	// Every turn counts as a request, so conversations start at a fraction of the rate.
-	driver.Schedule(driver.Arrivals(level.Rate/float64(t.Turns), t.GapShape()))
+	measured := measureOpenLoop(t, level, Traffic{})
+	requests := float64(measured.Requests) + level.Rate*measured.Duration.Seconds()
+	driver.Schedule(exactArrivals(level.Rate, requests, driver.Arrivals(t.GapShape()), driver.Turns))
 }

@@ -7,6 +7,7 @@
 package load
 
 import (
+	"cmp"
 	"time"
 
 	"loadgen/internal/rundir"
@@ -76,11 +77,15 @@ type Traffic struct {
 	Sharded bool
 }
 
+func (traffic Traffic) mostTurns(t *scenario.Target) int { return cmp.Or(traffic.Turns, t.Turns) }
+
 // A Warmup is load that is sent before a level's measured part.
 type Warmup struct {
 	scenario.Limit
 	// UntilReply makes it last until one of its requests has ended, too.
 	UntilReply bool
+	// Turns, if above 1, makes that a conversation of so many requests.
+	Turns int
 }
 
 // Times returns when job index is due, counted from the start, or false if there is no such job.
@@ -94,8 +99,10 @@ type Driver interface {
 	Wave(n int)
 	// Schedule starts each job at its time.
 	Schedule(at Times)
-	// Arrivals returns times for so many jobs a second, with gaps from a gamma distribution.
-	Arrivals(rate, gapShape float64) Times
+	// Arrivals returns times for a job a second, with gaps from a gamma distribution.
+	Arrivals(gapShape float64) Times
+	// Turns returns how many requests a job has.
+	Turns(index int) int
 	// Recorded returns the times that the source's jobs come with.
 	Recorded() Times
 }

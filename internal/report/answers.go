@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,23 +50,24 @@ func sweepName(run *analysis.Run, sweep *analysis.Sweep) string {
 
 func sweepAnswer(sweep *analysis.Sweep) string {
 	t := sweep.Target
-	inside := bestInsideSLO(sweep)
-	var best *analysis.Level
-	for _, l := range sweep.Levels {
-		if l.Best {
-			best = l
-		}
-	}
+	inside, doubtedInside := sweep.Best(couldRunForGood)
+	best, doubted := sweep.Best(func(*analysis.Level) bool { return true })
 	switch {
 	case !slices.ContainsFunc(sweep.Levels, func(l *analysis.Level) bool { return l.Valid }):
 		return "No level is valid, so there is no result."
 	case t.SLO == "" && best != nil:
 		return fmt.Sprintf("The most throughput was at %s: %s. Add --slo to find the best level inside your limits.",
 			best.Load, headline(best))
+	case t.SLO != "" && inside != nil && inside.DoubtOfVerdict(analysis.Attainment, true) != "":
+		return doubtedAnswer(inside)
+	case t.SLO != "" && inside != nil:
+		return fmt.Sprintf("The best level inside the SLO (%s) is %s: %s.", t.Goal(), inside.Load, headline(inside))
+	case t.SLO != "" && doubtedInside != nil:
+		return doubtedAnswer(doubtedInside)
+	case doubted != nil:
+		return doubtedAnswer(doubted)
 	case t.SLO == "":
 		return "No request finished inside a measured window."
-	case inside != nil:
-		return fmt.Sprintf("The best level inside the SLO (%s) is %s: %s.", t.Goal(), inside.Load, headline(inside))
 	case best != nil && best.MeetsSLO():
 		return fmt.Sprintf("The SLO (%s) was met only by a level that is incomplete or saturated, %s: %s.",
 			t.Goal(), best.Load, headline(best))
@@ -76,17 +78,12 @@ func sweepAnswer(sweep *analysis.Sweep) string {
 	return fmt.Sprintf("No request of a valid level met the SLO (%s).", t.SLO)
 }
 
-// bestInsideSLO returns the level with the most goodput among those that could be run for good, or nil.
-func bestInsideSLO(sweep *analysis.Sweep) (best *analysis.Level) {
-	for _, l := range sweep.Levels {
-		if !l.Valid || !l.Complete || !l.MeetsSLO() || l.Saturated() || l.GoodputPerSecond == nil {
-			continue
-		}
-		if best == nil || *l.GoodputPerSecond > *best.GoodputPerSecond {
-			best = l
-		}
-	}
-	return best
+func couldRunForGood(l *analysis.Level) bool { return l.Complete && l.MeetsSLO() && !l.Saturated() }
+
+func doubtedAnswer(l *analysis.Level) string {
+	return fmt.Sprintf("No level is named the best. The most goodput seems to be at %s (%s), but %s.",
+		l.Load, headline(l),
+		cmp.Or(l.DoubtOfVerdict(analysis.Attainment, true), l.DoubtOfVerdict(analysis.Goodput, true)))
 }
 
 func headline(l *analysis.Level) string {

@@ -14,23 +14,26 @@ import (
 type mark string
 
 const (
-	noMark         mark = ""
-	bestMark       mark = "*"
-	invalidMark    mark = "!"
-	incompleteMark mark = "?"
-	maximumMark    mark = "^"
-	estimateMark   mark = "~"
+	noMark       mark = ""
+	bestMark     mark = "*"
+	invalidMark  mark = "!"
+	doubtMark    mark = "?"
+	maximumMark  mark = "^"
+	estimateMark mark = "~"
 )
 
 // cellOf prints one of a level's figures for a table, and returns the mark that it carries.
 func cellOf(figure *analysis.Figure, l *analysis.Level) (string, mark) {
 	text := page.None
-	if value, exists := figure.Of(&l.Stats); exists {
+	value, exists := figure.Of(&l.Stats)
+	if exists {
 		text = figure.Unit.FormatBriefly(value)
 	}
 	switch {
 	case figure.IsEstimated(&l.Stats):
 		return string(estimateMark) + text, estimateMark
+	case exists && l.Doubt(figure) != "":
+		return text + string(doubtMark), doubtMark
 	case figure.IsMerelyMax(&l.Summary):
 		return text + string(maximumMark), maximumMark
 	}

@@ -55,6 +55,9 @@ func (d *doubtList) doubts() (all []page.Doubt) {
 	for _, note := range d.first {
 		places := d.places[note.Topic]
 		doubt := page.Doubt{Grave: d.isGrave, Where: places[0], Text: note.Message}
+		if note.Touched != "" && !d.isGrave {
+			doubt.Text += ". In doubt: " + note.Touched
+		}
 		if len(places) > 1 {
 			doubt.Text += ". Likewise at: " + strings.Join(places[1:], "; ")
 		}

@@ -78,7 +78,7 @@ func markOf(l *analysis.Level) (mark, page.Tone) {
 	case !l.Valid:
 		return invalidMark, page.Bad
 	case !l.Complete:
-		return incompleteMark, ""
+		return doubtMark, ""
 	case l.Best && l.MeetsSLO():
 		return bestMark, page.Good
 	case l.Best:
@@ -99,7 +99,7 @@ func legend(run *analysis.Run, used map[mark]bool) []string {
 	}{
 		{bestMark, best},
 		{invalidMark, "invalid"},
-		{incompleteMark, "incomplete"},
+		{doubtMark, "incomplete, or in doubt (see the warnings)"},
 		{maximumMark, "merely the maximum (too few samples)"},
 		{estimateMark, "chunks counted as tokens"},
 	}

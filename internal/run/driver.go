@@ -3,6 +3,7 @@ package run
 import (
 	"loadgen/internal/load"
 	"loadgen/internal/scenario"
+	"loadgen/internal/source"
 	"loadgen/pkg/workload"
 )
 
@@ -10,7 +11,7 @@ import (
 type driver struct {
 	settings *scenario.Target
 	seed     uint64
-	recorded load.Times
+	jobs     source.Jobs
 
 	pacer workload.Pacer
 }
@@ -22,8 +23,13 @@ func (d *driver) Schedule(at load.Times) {
 	d.pacer = workload.Schedule{At: at, MaxConcurrency: d.settings.MaxConcurrency, MaxWait: d.settings.Timeout}
 }
 
-func (d *driver) Arrivals(rate, gapShape float64) load.Times {
-	return workload.Arrivals(rate, gapShape, d.seed)
+func (d *driver) Arrivals(gapShape float64) load.Times { return workload.Arrivals(1, gapShape, d.seed) }
+
+func (d *driver) Turns(index int) int {
+	if d.jobs.Turns == nil {
+		return d.settings.Turns
+	}
+	return d.jobs.Turns(index)
 }
 
-func (d *driver) Recorded() load.Times { return d.recorded }
+func (d *driver) Recorded() load.Times { return d.jobs.Times }

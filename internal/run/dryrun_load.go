@@ -92,7 +92,7 @@ func describeWarmup(c plan.Cell) string {
 		return least
 	}
 	length := "one request's length"
-	if c.Target.Settings.Turns > 1 {
+	if c.Warmup.Turns > 1 {
 		length = "one conversation's length"
 	}
 	if least == "" {

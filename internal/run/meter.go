@@ -122,7 +122,7 @@ func (m *meter) options(t *target, id string) workload.Options {
 // send is the load itself.
 func (m *meter) send(ctx context.Context, c *measurement) error {
 	settings := c.target.Settings
-	pacing := &driver{settings: settings, seed: m.seed(c.Name), recorded: c.jobs.Times}
+	pacing := &driver{settings: settings, seed: m.seed(c.Name), jobs: c.jobs}
 	c.target.Shape.Pace(settings, c.Level, pacing)
 
 	opts := m.options(c.target, c.id())
@@ -132,6 +132,7 @@ func (m *meter) send(ctx context.Context, c *measurement) error {
 	opts.Measure = workload.Limit(c.Measure)
 	opts.Warmup = workload.Limit(c.Warmup.Limit)
 	opts.WarmupUntilReply = c.Warmup.UntilReply
+	opts.WarmupTurns = c.Warmup.Turns
 	opts.Shard = m.shards.Shard
 	opts.EndpointShift = settings.ReadShift
 	opts.Start = c.start.At

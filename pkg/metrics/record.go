@@ -64,6 +64,8 @@ type Record struct {
 	Session      *int `json:"session"`
 	Conversation *int `json:"conversation,omitempty"`
 	Turn         *int `json:"turn,omitempty"`
+	// Turns is how many requests the conversation was to have, or 0 if that is not known.
+	Turns int `json:"turns,omitempty"`
 
 	Phase        Phase  `json:"phase"`
 	Status       Status `json:"status"`
@@ -86,6 +88,8 @@ type Record struct {
 	End    time.Duration   `json:"end_ns"`
 	// ChunkTokens holds the tokens in each chunk, if the server gave a running count.
 	ChunkTokens []int `json:"chunk_tokens,omitempty"`
+	// BlankChunks counts those that were tokens without text.
+	BlankChunks int `json:"blank_chunks,omitempty"`
 	// ReasoningChunks is the index of the first chunk that was not reasoning.
 	ReasoningChunks int   `json:"reasoning_chunks,omitempty"`
 	Clock           Clock `json:"clock,omitempty"`
@@ -98,6 +102,13 @@ type Record struct {
 	OutputTokens int  `json:"output_tokens"`
 	// Estimated is set if OutputTokens counts chunks, for want of usage.
 	Estimated bool `json:"estimated,omitempty"`
+	// EarlyTokens are output tokens that were generated before the first chunk's last
+	// one. They were hidden, had no text, or were held back and sent with it.
+	EarlyTokens int `json:"early_tokens,omitempty"`
+	// GuessedTokens are those whose place in time was judged from the length of the text.
+	GuessedTokens int `json:"guessed_tokens,omitempty"`
+	// LeastPromptTokens is a low guess at the length of a prompt whose length was not chosen.
+	LeastPromptTokens int `json:"least_prompt_tokens,omitempty"`
 	// AskedPromptTokens is zero for a prompt whose length was not chosen.
 	AskedPromptTokens int `json:"asked_prompt_tokens,omitempty"`
 	AskedOutputTokens int `json:"asked_output_tokens,omitempty"`
@@ -128,13 +139,28 @@ func (r *Record) E2E() (time.Duration, bool) {
 	return r.Chunks[len(r.Chunks)-1], true
 }
 
-// TPOT is (last chunk − first chunk) / (output tokens − 1). It does not exist
-// for one token, or for a reply that came as one chunk.
+// TPOT is (last chunk − first chunk) / the tokens generated in that time, which are
+// all but the first and the early ones. It does not exist for one token, or for a
+// reply that came as one chunk.
 func (r *Record) TPOT() (time.Duration, bool) {
-	if len(r.Chunks) < 2 || r.OutputTokens < 2 {
+	if len(r.Chunks) < 2 || r.laterTokens() < 1 {
 		return 0, false
 	}
-	return (r.Chunks[len(r.Chunks)-1] - r.Chunks[0]) / time.Duration(r.OutputTokens-1), true
+	return (r.Chunks[len(r.Chunks)-1] - r.Chunks[0]) / time.Duration(r.laterTokens()), true
+}
+
+// laterTokens counts those generated after the first chunk.
+func (r *Record) laterTokens() int { return r.OutputTokens - r.EarlyTokens - 1 }
+
+// hidesItsPace reports whether the reply had several tokens, and yet shows no time
+// between them. The token that ends a reply by itself need not be shown.
+func (r *Record) hidesItsPace() bool {
+	tokens := r.OutputTokens
+	if r.FinishReason == "stop" {
+		tokens--
+	}
+	_, hasTPOT := r.TPOT()
+	return tokens > 1 && !hasTPOT
 }
 
 // A Window is the span of a timed measurement, counted from the run's start.

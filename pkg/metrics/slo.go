@@ -118,8 +118,8 @@ func (s SLO) Met(r *Record) bool {
 	return r.Status == OK && !slices.ContainsFunc(s.clauses, func(c clause) bool { return !c.met(r) })
 }
 
-// met reports whether the request is within the limit. A request that lacks the
-// figure, such as TPOT for one token, counts as within it.
+// met reports whether the request is within the limit. One token has no pace, and
+// is within any limit on it. Several tokens whose pace cannot be measured are not.
 func (c clause) met(r *Record) bool {
 	switch c.metric {
 	case ttft:
@@ -130,7 +130,7 @@ func (c clause) met(r *Record) bool {
 		return last+r.Lag() <= c.limit
 	case tpot:
 		perToken, _ := r.TPOT()
-		return perToken <= c.limit
+		return perToken <= c.limit && !r.hidesItsPace()
 	default:
 		gaps := len(r.Chunks) - 1
 		within := 0
@@ -139,6 +139,6 @@ func (c clause) met(r *Record) bool {
 				within++
 			}
 		}
-		return gaps <= 0 || within >= rank(c.percentile, gaps)
+		return !r.hidesItsPace() && (gaps <= 0 || within >= rank(c.percentile, gaps))
 	}
 }

@@ -60,9 +60,14 @@ const (
 	agreement = 0.02
 	// fewestCycles is how many cycles it takes to see that they agree.
 	fewestCycles = 3
+	// manyCycles is how many make a window's edges matter little.
+	manyCycles = 10
 	// longestTrial bounds the search for a cycle shorter than the slots' own.
 	longestTrial = 1024
 )
+
+// cycle returns the most endings after which their pattern repeats.
+func (l *loop) cycle() int { return l.slots * l.turns }
 
 func (l *loop) add(r *Record) {
 	l.pace = nil
@@ -79,14 +84,14 @@ func (l *loop) add(r *Record) {
 func (t *Tally) loopPace() *pace {
 	l := t.loop
 	// One slot has no ramp, no drain and no overlap with its warm-up. All that it
-	// can have is conversations, which its span may cut short.
-	if l == nil || l.slots*l.turns == 1 || t.counts.OK == 0 {
+	// can have is conversations, which its span may cut short, or a window's edges.
+	if l == nil || l.cycle() == 1 && !t.window.timed() || t.counts.OK == 0 {
 		return nil
 	}
 	if l.pace == nil {
 		l.pace = l.measure(newHistory(t))
 	}
-	if l.slots == 1 && !l.pace.steady {
+	if l.slots == 1 && !l.pace.steady && !t.window.timed() {
 		return nil
 	}
 	return l.pace
@@ -100,7 +105,7 @@ type part struct {
 }
 
 func (l *loop) measure(h history) *pace {
-	longest := l.slots * l.turns
+	longest := l.cycle()
 	last := l.lastUnderFullLoad(h)
 	if last < longest {
 		return h.overall()

@@ -9,7 +9,7 @@ import (
 )
 
 func loopOf(slots, warmup int, records []*Record) *Tally {
-	tally := NewLoopTally(SLO{}, slots)
+	tally := NewLoopTally(SLO{}, Window{}, slots)
 	for i, r := range records {
 		if i < warmup {
 			r.Phase = Warmup
@@ -138,7 +138,7 @@ func TestALoopsFailuresTakeTimeAndDeliverNothing(t *testing.T) {
 
 func TestConversationsAreCountedInWholeCycles(t *testing.T) {
 	// Two slots in lock step: a first turn of 700 ms, then two of 100 ms that hit the cache.
-	tally, now := NewLoopTally(SLO{}, 2), 0
+	tally, now := NewLoopTally(SLO{}, Window{}, 2), 0
 	for i := range 10 {
 		took := []int{700, 100, 100}[i%3]
 		for range 2 {
@@ -152,7 +152,7 @@ func TestConversationsAreCountedInWholeCycles(t *testing.T) {
 }
 
 func TestAShardThatEndsEarlyEndsTheSteadyPart(t *testing.T) {
-	tally := NewLoopTally(SLO{}, 4)
+	tally := NewLoopTally(SLO{}, Window{}, 4)
 	for shard, generations := range []int{4, 9} {
 		for i := range 2 * generations {
 			r := success(100*(i/2), 100)

@@ -26,7 +26,8 @@ type Summary struct {
 	E2E  *Distribution `json:"e2e_ms"`
 	Lag  *Distribution `json:"lag_ms"`
 
-	// A timed window counts whatever arrived inside it, whichever phase asked.
+	// A timed window counts whatever arrived inside it, whichever phase asked. For a
+	// closed loop, the steady rate stands in where the window's edges would mislead.
 	RequestsPerSecond     *float64 `json:"requests_per_s"`
 	OutputTokensPerSecond *float64 `json:"output_tokens_per_s"`
 	// Goodput counts the measured requests that met the SLO. It equals throughput
@@ -45,7 +46,7 @@ type Summary struct {
 	TokensEstimated   bool     `json:"tokens_estimated"`
 	TokensPerChunk    *float64 `json:"tokens_per_chunk"`
 	// CacheHitRatio is cached tokens over prompt tokens, among the requests
-	// that reported both.
+	// that reported both, and no more cached than they had.
 	CacheHitRatio *float64 `json:"cache_hit_ratio"`
 
 	// The requests in flight during the window, of any phase.
@@ -126,7 +127,7 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 // it. Goodput then equals throughput when every request is good.
 func (t *Tally) goodPart(delivered float64, good, measured int) float64 {
 	scale := delivered / float64(max(measured, 1))
-	if t.window.timed() {
+	if t.window.timed() && t.loop == nil {
 		// An overloaded window delivers less than was measured. The good requests
 		// still count in full.
 		scale = max(scale, 1)

@@ -2,16 +2,17 @@ package metrics
 
 import (
 	"iter"
+	"math"
 	"time"
 )
 
-// A Tally accumulates the records of one cell, in any order. It keeps 48 bytes
+// A Tally accumulates the records of one cell, in any order. It keeps 56 bytes
 // for each request and nothing for each token.
 type Tally struct {
 	slo    SLO
 	window Window
 	span   Window // first measured send to last measured chunk
-	loop   *loop  // nil unless it is a closed loop measured by count
+	loop   *loop  // nil unless it is a closed loop
 
 	samples [][]sample // in blocks, so that growing copies nothing
 	gaps    gaps
@@ -36,8 +37,9 @@ type Tally struct {
 // A sample is a request's place in time.
 type sample struct {
 	sent, end, lag, ttft, e2e time.Duration
-	tokens                    int32
-	ok                        bool
+	// laterTokens is what TPOT divides by.
+	tokens, laterTokens int32
+	ok                  bool
 	// Only a measured success enters the latencies.
 	measuredOK, hasTPOT bool
 }
@@ -50,20 +52,24 @@ func NewTally(slo SLO, window Window) *Tally {
 	return &Tally{slo: slo, window: window, clauseMet: make([]int, len(slo.clauses))}
 }
 
-// NewLoopTally returns an empty Tally for a closed loop with that many slots
-// that is measured by count. Its rates are those of the loop's steady part, so
-// it needs the records of the warm-up too.
-func NewLoopTally(slo SLO, slots int) *Tally {
-	t := NewTally(slo, Window{})
+// NewLoopTally is NewTally for a closed loop with that many slots. Its rates are
+// those of the loop's steady part, so it needs the records of every phase.
+func NewLoopTally(slo SLO, window Window, slots int) *Tally {
+	t := NewTally(slo, window)
 	t.loop = &loop{slots: max(slots, 1), turns: 1, lastDue: map[int]time.Duration{}}
 	return t
 }
 
 // Steady reports false for a closed loop that was too short to show its steady
-// rate. Its rates may then be off by its ramp and its drain.
+// rate, or whose timed window holds a tenth more or less than that rate would give.
 func (t *Tally) Steady() bool {
 	p := t.loopPace()
-	return p == nil || p.steady
+	if p == nil || !t.window.timed() {
+		return p == nil || p.steady
+	}
+	requests, _, seconds := t.deliveredInWindow()
+	isLongEnough := p.steady || requests >= float64(manyCycles*t.loop.cycle())
+	return isLongEnough && apart(requests/seconds, p.requestsPerSecond) <= 0.1
 }
 
 // Add counts one record, of any phase. It keeps no reference to it.
@@ -74,13 +80,14 @@ func (t *Tally) Add(r *Record) {
 	first, _ := r.TTFT()
 	last, _ := r.E2E()
 	s := sample{
-		sent:   r.Sent,
-		end:    r.Sent + max(r.End, last),
-		lag:    r.Lag(),
-		ttft:   first,
-		e2e:    last,
-		tokens: int32(r.OutputTokens),
-		ok:     r.Status == OK,
+		sent:        r.Sent,
+		end:         r.Sent + max(r.End, last),
+		lag:         r.Lag(),
+		ttft:        first,
+		e2e:         last,
+		tokens:      int32(r.OutputTokens),
+		laterTokens: int32(r.laterTokens()),
+		ok:          r.Status == OK,
 	}
 	if t.loop != nil {
 		t.loop.add(r)
@@ -143,7 +150,8 @@ func (t *Tally) addSuccess(r *Record, s *sample) {
 	if r.PromptTokens != nil {
 		t.prompts++
 		t.promptTokens += *r.PromptTokens
-		if r.CachedTokens != nil {
+		// A count above the prompt's own is no part of it.
+		if r.CachedTokens != nil && *r.CachedTokens <= *r.PromptTokens {
 			t.cachedTokens += *r.CachedTokens
 			t.cachedOf += *r.PromptTokens
 		}
@@ -179,7 +187,7 @@ func (t *Tally) Window() Window {
 // throughput, and the seconds that they took.
 func (t *Tally) delivered() (requests, tokens, seconds float64) {
 	if t.window.timed() {
-		return float64(t.arrivedRequests), t.arrivedTokens, t.window.seconds()
+		return t.deliveredInWindow()
 	}
 	requests = float64(t.counts.OK)
 	tokens = float64(t.outputTokens)
@@ -189,6 +197,26 @@ func (t *Tally) delivered() (requests, tokens, seconds float64) {
 		return requests, requests * p.tokensPerRequest, requests / p.requestsPerSecond
 	}
 	return requests, tokens, seconds
+}
+
+// deliveredInWindow counts what arrived. But the replies of a closed loop may end in
+// step, and then a window's edges decide whether it holds a whole cycle more or less.
+func (t *Tally) deliveredInWindow() (requests, tokens, seconds float64) {
+	requests = float64(t.arrivedRequests)
+	tokens = t.arrivedTokens
+	seconds = t.window.seconds()
+	p := t.loopPace()
+	if p == nil || !p.steady {
+		return requests, tokens, seconds
+	}
+	steadyRequests := p.requestsPerSecond * seconds
+	steadyTokens := steadyRequests * p.tokensPerRequest
+	agrees := apart(requests, steadyRequests) <= agreement && apart(tokens, steadyTokens) <= agreement
+	// More than a cycle is no matter of edges. The server has paused, or has stopped.
+	if agrees || math.Abs(requests-steadyRequests) > float64(t.loop.cycle()+1) {
+		return requests, tokens, seconds
+	}
+	return steadyRequests, steadyTokens, seconds
 }
 
 func (t *Tally) all() iter.Seq[*sample] {
@@ -239,7 +267,7 @@ func (s *sample) latency(which latency, withLag bool) (time.Duration, bool) {
 	case e2e:
 		return s.e2e + waited, s.measuredOK
 	case tpot:
-		return (s.e2e - s.ttft) / time.Duration(max(s.tokens-1, 1)), s.hasTPOT
+		return (s.e2e - s.ttft) / time.Duration(max(s.laterTokens, 1)), s.hasTPOT
 	default:
 		return s.lag, s.measuredOK
 	}

@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -13,17 +14,24 @@ import (
 // An event is what one JSON event says. Its strings point into the event's data.
 type event struct {
 	choices bool // it has at least one, so the server is at work
+	role    bool // it names the speaker, as the opening event does
 	answer  bool // it carries text, a refusal or a tool call
-	thought bool // it carries reasoning
 	// token is the JSON string that holds the event's text or reasoning.
-	token  gjson.Result
-	text   string
+	token gjson.Result
+	text  string
+	// thought is its reasoning, and thoughtField the member that held it.
+	thought, thoughtField string
+	// calls is a list of pieces of tool calls, or one piece in the older form.
+	calls  gjson.Result
 	finish string
 	usage  gjson.Result
 	failed bool
 }
 
-func (e *event) output() bool { return e.answer || e.thought }
+func (e *event) output() bool { return e.answer || e.thought != "" }
+
+// deepestPart bounds how far down typed parts are looked into.
+const deepestPart = 6
 
 func parseEvent(data string) (e event) {
 	gjson.Parse(data).ForEach(func(key, value gjson.Result) bool {
@@ -31,7 +39,7 @@ func parseEvent(data string) (e event) {
 		case "choices":
 			value.ForEach(func(_, choice gjson.Result) bool {
 				e.choices = e.choices || choice.IsObject()
-				e.readChoice(choice)
+				e.readChoice(choice, 0)
 				return true
 			})
 		case "usage":
@@ -48,41 +56,90 @@ func parseEvent(data string) (e event) {
 	return e
 }
 
-// readChoice reads a choice or, one level down, its delta.
-func (e *event) readChoice(choice gjson.Result) {
+// readChoice reads a choice or, further down, its delta or a typed part of its content.
+func (e *event) readChoice(choice gjson.Result, depth int) {
+	if depth > deepestPart {
+		return
+	}
 	choice.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "delta":
-			e.readChoice(value)
+			e.readChoice(value, depth+1)
+		case "role":
+			e.role = value.Str != ""
 		case "finish_reason":
 			if value.Str != "" {
 				e.finish = value.Str
 			}
 		case "content", "text", "refusal":
-			if value.IsArray() { // content in typed parts
-				value.ForEach(func(_, part gjson.Result) bool {
-					e.readChoice(part)
-					return true
-				})
-			} else if value.Str != "" {
-				e.answer = true
-				e.token = value
-				e.text += value.Str
-			}
-		case "reasoning", "reasoning_content", "thinking":
-			if value.Str != "" {
-				e.thought = true
-				e.token = value
-			}
+			e.readContent(value, depth)
+		case "reasoning", "reasoning_content", "reasoning_text", "reasoning_details", "thinking", "thinking_blocks":
+			e.readThought(key.Str, value)
 		case "tool_calls":
-			e.answer = e.answer || value.Get("0").IsObject()
+			e.readCalls(value, value.Get("0"))
 		case "function_call":
-			e.answer = e.answer || value.IsObject()
+			e.readCalls(value, value)
 		case "error":
 			e.failed = e.failed || apierror.Present(value)
 		}
 		return true
 	})
+}
+
+// readContent reads text, a typed part or a list of them.
+func (e *event) readContent(value gjson.Result, depth int) {
+	if value.Str != "" {
+		e.answer = true
+		e.token = value
+		e.text += value.Str
+	}
+	if value.Type != gjson.JSON {
+		return
+	}
+	for _, part := range value.Array() {
+		if kind := part.Get("type").Str; kind == "thinking" || strings.HasPrefix(kind, "reasoning") {
+			e.readThought("reasoning", part)
+		} else {
+			e.readChoice(part, depth+1)
+		}
+	}
+}
+
+// readThought takes the first member that has reasoning, since some servers send it under two names.
+func (e *event) readThought(field string, value gjson.Result) {
+	if e.thought != "" && field != e.thoughtField {
+		return
+	}
+	if text := textIn(value, 0); text != "" {
+		e.thought += text
+		e.thoughtField = field
+		e.token = value
+	}
+}
+
+// textIn returns a string, or the text of the typed parts in a value.
+func textIn(value gjson.Result, depth int) string {
+	if value.Type != gjson.JSON || depth > deepestPart {
+		return value.Str
+	}
+	var text strings.Builder
+	isList := value.IsArray()
+	value.ForEach(func(key, member gjson.Result) bool {
+		if isList || slices.Contains(textMembers, key.Str) {
+			text.WriteString(textIn(member, depth+1))
+		}
+		return true
+	})
+	return text.String()
+}
+
+var textMembers = []string{"text", "content", "thinking", "reasoning", "summary"}
+
+func (e *event) readCalls(calls, first gjson.Result) {
+	if first.IsObject() {
+		e.answer = true
+		e.calls = calls
+	}
 }
 
 // wellFormed reports whether data is JSON, allowing the non-finite numbers that
@@ -117,7 +174,8 @@ const maxShapeBytes = 2 << 10
 func (s *shape) learn(data []byte, token gjson.Result) {
 	start, end := token.Index+1, token.Index+len(token.Raw)-1
 	s.bytes = s.bytes[:0]
-	located := token.Index > 0 && end < len(data) && string(data[start-1:end+1]) == token.Raw
+	located := token.Type == gjson.String && token.Index > 0 &&
+		end < len(data) && string(data[start-1:end+1]) == token.Raw
 	if located && len(data) <= maxShapeBytes {
 		s.bytes = append(s.bytes, data[:start]...)
 		s.bytes = append(s.bytes, data[end:]...)
@@ -125,12 +183,12 @@ func (s *shape) learn(data []byte, token gjson.Result) {
 	}
 }
 
-// matches reports whether data is the shape around a non-empty string.
-func (s *shape) matches(data []byte) bool {
+// match returns the text, still escaped, if data is the shape around a non-empty string.
+func (s *shape) match(data []byte) (text []byte, matches bool) {
 	if len(s.bytes) == 0 || len(data) <= len(s.bytes) ||
 		!bytes.HasPrefix(data, s.bytes[:s.cut]) || !bytes.HasSuffix(data, s.bytes[s.cut:]) {
-		return false
+		return nil, false
 	}
 	quoted := data[s.cut-1 : s.cut+len(data)-len(s.bytes)+1]
-	return gjson.ValidBytes(quoted)
+	return quoted[1 : len(quoted)-1], gjson.ValidBytes(quoted)
 }

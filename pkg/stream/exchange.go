@@ -28,6 +28,9 @@ const (
 	// The caller waits drainWait for that; then it goes on in the background.
 	drainWait  = 10 * time.Millisecond
 	drainLimit = time.Second
+	// closingTime is how long, beyond the round trip, it may take to learn that an idle
+	// connection was being closed just as it was used.
+	closingTime = 100 * time.Millisecond
 )
 
 // An exchange is one request on its way through a connection.
@@ -118,7 +121,9 @@ func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool
 	// it, so a failed write is still followed by a read.
 	writeErr := c.write(wire)
 	_, err := c.reader.Peek(1)
-	if err != nil && wasIdle && ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	// A connection that closes later was open, and the server has dropped the request.
+	atOnce := time.Since(r.Sent) < closingTime+2*c.handshake
+	if err != nil && wasIdle && atOnce && ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		stopWatching()
 		c.close()
 		return true

@@ -19,6 +19,8 @@ type conn struct {
 	top    net.Conn         // sock, or TLS on top of it
 	limit  io.LimitedReader // bounds the response's head
 	reader *bufio.Reader
+	// handshake is how long it took to open, which is a round trip or more.
+	handshake time.Duration
 }
 
 func newConn(sock *socket, top net.Conn) *conn {
@@ -101,7 +103,12 @@ func (p *pool) put(c *conn) {
 func (p *pool) dial(ctx context.Context) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	return p.dialer.dial(ctx)
+	began := time.Now()
+	c, err := p.dialer.dial(ctx)
+	if err == nil {
+		c.handshake = time.Since(began)
+	}
+	return c, err
 }
 
 // resize leaves n connections idle. It closes spare ones, because on a server

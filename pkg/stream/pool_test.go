@@ -2,8 +2,13 @@ package stream
 
 import (
 	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -147,6 +152,50 @@ func TestResend(t *testing.T) {
 			checkCounts(t, s, int32(len(tt.responses)-1), int32(len(tt.responses)))
 		})
 	}
+}
+
+func TestARequestThatTheServerDropsIsNotResent(t *testing.T) {
+	s := newServer(t, func(c call) {
+		if c.number == 1 {
+			c.send(twoTokens)
+			return
+		}
+		time.Sleep(3 * closingTime)
+		c.hangUp()
+	})
+	client := newTestClient(t, Options{URL: s.url})
+	client.Send(t.Context(), Request{})
+	client.pool.idle[0].handshake = 0 // A busy machine must not widen the limit.
+	checkOutcome(t, client.Send(t.Context(), Request{}), outcome{Status: Truncated, Error: broke + "EOF"})
+	checkCounts(t, s, 1, 2)
+}
+
+func TestAReplyThatCameWhileTheClientWasStalledIsNoTimeout(t *testing.T) {
+	address := listen(t, func(c net.Conn) {
+		_, _ = io.WriteString(c, "in time")
+		_, _ = io.Copy(io.Discard, c)
+	})
+	c, err := newTestClient(t, Options{URL: "http://" + address}).pool.dial(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.close()
+	eventually(t, "the bytes have come", func() bool { return hasUnreadBytes(c.sock) })
+	longAgo := time.Now().Add(-time.Second)
+	c.sock.deadline = func() time.Time { return longAgo }
+	_ = c.sock.SetReadDeadline(longAgo)
+	if got, err := c.reader.Peek(len("in time")); err != nil {
+		t.Errorf("read %q: %v", got, err)
+	}
+	if _, err := c.reader.Peek(len("in time") + 1); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("got %v for bytes that never came, want a timeout", err)
+	}
+}
+
+func hasUnreadBytes(s *socket) bool {
+	n := 0
+	_ = s.raw.Control(func(fd uintptr) { n, _, _ = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK) })
+	return n > 0
 }
 
 func TestReadyComesBetweenConnectingAndSending(t *testing.T) {

@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"math"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"loadgen/internal/support/apierror"
 )
@@ -39,7 +36,8 @@ type reply struct {
 	lastRead int
 	counted  int    // output tokens that ChunkTokens accounts for
 	stray    string // the last data that was not JSON, which may explain a bad ending
-	text     strings.Builder
+	said     transcript
+	opened   bool // an event with a choice has been seen
 	shape    shape
 	answered bool
 }
@@ -65,8 +63,8 @@ func (r *reply) fail(status Status, message string) {
 }
 
 func (r *reply) add(kind eventKind, data []byte, when stamp) {
-	if kind != errorEvent && r.shape.matches(data) {
-		r.addChunk(when)
+	if text, matches := r.shape.match(data); matches && kind != errorEvent {
+		r.addChunk(when, mostTokens(asString(text)))
 		return
 	}
 	data = bytes.TrimSpace(data)
@@ -96,16 +94,19 @@ func (r *reply) addJSON(data []byte, when stamp) {
 	if e.choices {
 		r.active = when.at
 	}
-	total := r.addUsage(e.usage)
+	total := r.Usage.add(e.usage)
 	if e.output() {
 		r.answered = r.answered || e.answer
 		r.addChunkTokens(total)
-		r.addChunk(when)
-		r.addText(e.text)
+		r.addChunk(when, e.mostTokens())
+		r.keep(&e)
 		if !r.keepText && e.finish == "" && !e.usage.Exists() {
 			r.shape.learn(data, e.token)
 		}
+	} else if e.choices {
+		r.addBlank(&e, when)
 	}
+	r.opened = r.opened || e.choices
 	if e.finish != "" {
 		r.FinishReason = clip(e.finish)
 		if abnormalFinish(e.finish) {
@@ -122,9 +123,12 @@ func abnormalFinish(reason string) bool {
 	return false
 }
 
-func (r *reply) addChunk(when stamp) {
+func (r *reply) addChunk(when stamp, textTokens int) {
+	textTokens = max(textTokens, 1)
+	r.TextTokens += textTokens
 	if n := len(r.Chunks); n == 0 {
 		r.KernelStamps = true
+		r.FirstTextTokens = textTokens
 	} else if when.read == r.lastRead {
 		r.SharedStamps++
 	} else {
@@ -151,45 +155,27 @@ func (r *reply) addChunkTokens(total int) {
 	}
 }
 
-func (r *reply) addText(text string) {
+// addBlank notes an event that has a choice and no output. The first to name the
+// speaker only opens the reply, and those after the finish only close it.
+func (r *reply) addBlank(e *event, when stamp) {
+	opens := e.role && !r.opened
+	switch {
+	case r.FinishReason != "":
+	case e.finish != "":
+		r.Finished = when.at
+	case !opens && len(r.Blanks) < r.chunkLimit:
+		r.Blanks = append(r.Blanks, when.at)
+	}
+}
+
+func (r *reply) keep(e *event) {
 	if !r.keepText {
 		return
 	}
-	if r.text.Len()+len(text) > maxTextBytes {
+	r.said.add(e)
+	if r.said.size > maxTextBytes {
 		r.fail(ClientError, "the reply's text is larger than the 64 MiB limit")
-		return
 	}
-	r.text.WriteString(text)
-}
-
-// addUsage keeps the counts that usage holds and returns its output tokens.
-// Zero counts are placeholders, which some servers send until the last event.
-func (r *reply) addUsage(usage gjson.Result) (output int) {
-	if !usage.Exists() {
-		return 0
-	}
-	prompt, _ := count(usage.Get("prompt_tokens"))
-	output, _ = count(usage.Get("completion_tokens"))
-	if prompt > 0 {
-		r.Usage.PromptTokens = prompt
-	}
-	if output > 0 {
-		r.Usage.OutputTokens = output
-	}
-	if cached, ok := count(usage.Get("prompt_tokens_details.cached_tokens")); ok && prompt+output > 0 {
-		if r.Usage.CachedTokens == nil {
-			r.Usage.CachedTokens = new(int)
-		}
-		*r.Usage.CachedTokens = cached
-	}
-	return output
-}
-
-func count(value gjson.Result) (n int, ok bool) {
-	if value.Type != gjson.Number || !(value.Num >= 0 && value.Num <= math.MaxInt32) {
-		return 0, false
-	}
-	return int(value.Num), true
 }
 
 // settle decides the status of a stream that has stopped. If the stream had not
@@ -212,7 +198,8 @@ func (r *reply) result() Result {
 	if len(r.ChunkTokens) != len(r.Chunks) {
 		r.ChunkTokens = nil
 	}
-	r.Text = r.text.String()
+	r.Text = r.said.text.String()
+	r.Message = r.said.message()
 	return r.Result
 }
 

@@ -56,7 +56,8 @@ func TestChunkTimes(t *testing.T) {
 func TestOneUnstampedChunkSpoilsKernelStamps(t *testing.T) {
 	r := newReply(&Request{})
 	for i, tt := range []struct{ kernel, want bool }{{true, true}, {false, false}, {true, false}} {
-		if r.addChunk(stamp{kernel: tt.kernel, read: i}); r.KernelStamps != tt.want {
+		r.addChunk(stamp{kernel: tt.kernel, read: i}, 1)
+		if r.KernelStamps != tt.want {
 			t.Errorf("KernelStamps after chunk %d = %v, want %v", i, r.KernelStamps, tt.want)
 		}
 	}

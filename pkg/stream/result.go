@@ -1,6 +1,9 @@
 package stream
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Status is how a request ended.
 type Status string
@@ -23,6 +26,9 @@ type Usage struct {
 	// PromptTokens and OutputTokens are zero if the server left them out.
 	PromptTokens int
 	OutputTokens int
+	// ReasoningTokens are the part of OutputTokens that was reasoning, or zero if the
+	// server did not say. OutputTokens includes them even if the server's count does not.
+	ReasoningTokens int
 	// CachedTokens is nil if the server did not say, which is not the same as 0.
 	CachedTokens *int
 }
@@ -42,8 +48,8 @@ type Result struct {
 	Sent time.Time
 	// Connect is the time spent connecting, before Sent.
 	Connect time.Duration
-	// Resent is set if an idle connection turned out closed before any byte of
-	// the response. Sent then belongs to the second attempt.
+	// Resent is set if an idle connection turned out closed as soon as the request
+	// was written. Sent then belongs to the second attempt.
 	Resent bool
 
 	// Chunks holds, counted from Sent, when each output chunk was complete. An
@@ -55,6 +61,14 @@ type Result struct {
 	// ReasoningChunks is how many chunks came before the first one with
 	// anything but reasoning.
 	ReasoningChunks int
+	// Blanks holds when each event came that had a choice but no output, other than
+	// the opening and the finish. Such an event is a token without text, or a keep-alive.
+	Blanks []time.Duration
+	// Finished is when the finish reason came, if that event had no output, or else zero.
+	Finished time.Duration
+	// TextTokens is the most tokens that the chunks' text is likely to hold, and
+	// FirstTextTokens is the first chunk's part of that.
+	TextTokens, FirstTextTokens int
 	// End is when the request ended, counted from Sent.
 	End time.Duration
 
@@ -68,4 +82,7 @@ type Result struct {
 	Usage Usage
 	// Text is the reply without reasoning, if [Request.KeepText] asked for it.
 	Text string
+	// Message is the whole reply as an assistant's chat message, if [Request.KeepText]
+	// asked for it and the reply has reasoning or tool calls.
+	Message json.RawMessage
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"loadgen/internal/support/sched"
 )
 
 // A socket is a TCP connection that notes when the bytes of its latest read
@@ -23,6 +25,8 @@ type socket struct {
 	// deadline, if set, is asked again when the read deadline passes. Moving
 	// the deadline only then spares a timer update for every token.
 	deadline func() time.Time
+	// excused is the latest deadline that passed while this process was not running.
+	excused time.Time
 	// noWait makes Read fail with errWouldBlock instead of waiting.
 	noWait bool
 
@@ -83,11 +87,21 @@ func (s *socket) postpone(err error) bool {
 		return false
 	}
 	next := s.deadline()
-	if !next.IsZero() && !next.After(time.Now()) {
+	overdue := time.Since(next)
+	switch {
+	case next.IsZero() || overdue < 0:
+	case overdue > sched.StallLimit && !next.Equal(s.excused):
+		// This process was stalled, and the reply may have come in time. It gets a moment to read it.
+		s.excused = next
+		next = time.Now().Add(readingTime)
+	default:
 		return false
 	}
 	return s.SetReadDeadline(next) == nil
 }
+
+// readingTime is enough to read what the kernel holds for many streams.
+const readingTime = 250 * time.Millisecond
 
 // receive tries one read and reports whether there is no need to wait.
 func (s *socket) receive(fd uintptr) bool {

@@ -52,6 +52,8 @@ func NewCorpus(v Vocabulary, salt string) (*Corpus, error) {
 	v.Pieces = slices.Clone(v.Pieces)
 	c := &Corpus{vocabulary: v, salt: salt, starts: make([]uint32, 0, corpusPieces+1)}
 	var text strings.Builder
+	// An eighth more than the mean is enough to spare the text from being copied as it grows.
+	text.Grow(len(strings.Join(v.Pieces, "")) * (corpusPieces + corpusPieces/8) / len(v.Pieces))
 	random := newPCG(salt+"\x00corpus", 0)
 	for range corpusPieces {
 		c.starts = append(c.starts, uint32(text.Len()))

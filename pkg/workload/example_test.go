@@ -32,7 +32,7 @@ func Example() {
 	}
 
 	var mu sync.Mutex
-	tally := metrics.NewLoopTally(metrics.SLO{}, 4)
+	tally := metrics.NewLoopTally(metrics.SLO{}, metrics.Window{}, 4)
 	_, err = workload.Run(context.Background(), workload.Options{
 		Senders: []workload.Sender{instant{}},
 		Source:  prompts.Source(),

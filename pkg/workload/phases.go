@@ -13,19 +13,22 @@ type phases struct {
 	warmup, measure Limit // with this shard's share of each count
 	bounded         bool  // measure.Requests applies, even if the share is 0
 	untilReply      bool
+	warmupTurns     int
 	warmupTotal     int // over all shards
 	start           time.Time
 	// over is called once a timed window has passed and its requests have ended.
 	over func()
 
-	mu       sync.Mutex
-	warmed   int
-	replied  bool
-	opened   time.Time // when warm-up handed over; zero until then
-	admitted int
-	inFlight int  // measured requests
-	cooling  bool // the window has passed, and no more measured requests can come
-	timer    *time.Timer
+	mu      sync.Mutex
+	warmed  int
+	replied bool
+	// conversation is how long one of warmupTurns takes, by the first job that ended.
+	conversation time.Duration
+	opened       time.Time // when warm-up handed over; zero until then
+	admitted     int
+	inFlight     int  // measured requests
+	cooling      bool // the window has passed, and no more measured requests can come
+	timer        *time.Timer
 	// closedLoop lets the clock alone say that the window has passed. An open
 	// loop may still have requests from the window waiting to be made.
 	closedLoop bool
@@ -40,7 +43,8 @@ func (p *phases) warmupOver(index int, due time.Time) bool {
 
 // warmedBy reports whether the warm-up has had its time and, if it needs one, its reply.
 func (p *phases) warmedBy(due time.Time) bool {
-	return !due.Before(p.start.Add(p.warmup.Duration)) && (p.replied || !p.untilReply)
+	length := max(p.warmup.Duration, p.conversation)
+	return !due.Before(p.start.Add(length)) && (p.replied || !p.untilReply)
 }
 
 // handOver ends the warm-up at the given time, unless it has ended already, and
@@ -99,12 +103,27 @@ func (p *phases) admit(due time.Time) (metrics.Phase, bool) {
 func (p *phases) ended(phase metrics.Phase) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.replied = true
+	if p.warmupTurns <= 1 {
+		p.replied = true
+	}
 	if phase == metrics.Measure {
 		p.inFlight--
 	}
 	if p.cooling && p.inFlight == 0 {
 		p.over()
+	}
+}
+
+// jobEnded notes a job that took so long for so many steps.
+func (p *phases) jobEnded(took time.Duration, steps int) {
+	if !p.untilReply || p.warmupTurns <= 1 {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.replied {
+		p.replied = true
+		p.conversation = took / time.Duration(steps) * time.Duration(p.warmupTurns)
 	}
 }
 

@@ -2,11 +2,8 @@ package workload
 
 import (
 	"math"
-	"slices"
 	"sort"
 	"time"
-
-	"github.com/sashabaranov/go-openai"
 
 	"loadgen/pkg/stream"
 )
@@ -94,60 +91,6 @@ func (p Prompts) Source() Source {
 		}
 		return p.Script(first, turns...)
 	}
-}
-
-// A Turn is what the user adds to a conversation, and how long a reply it asks for.
-type Turn struct {
-	// ToolResults answer the tool calls of the reply before, in order, and come before Messages.
-	ToolResults  []stream.Text
-	Messages     []stream.Message
-	OutputTokens int
-}
-
-func userTurn(text stream.Text, outputTokens int) Turn {
-	message := stream.Message{Role: openai.ChatMessageRoleUser, Content: text}
-	return Turn{Messages: []stream.Message{message}, OutputTokens: outputTokens}
-}
-
-// Script returns a job that sends one or more given turns in p's manner, each
-// after the real replies to the ones before. The first step is labelled like first.
-func (p Prompts) Script(first Step, turns ...Turn) Job {
-	var history []stream.Message
-	next := 0
-	return func(reply string) Step {
-		step := first
-		if next > 0 {
-			step = Step{Session: first.Session}
-			answer := stream.Message{Role: openai.ChatMessageRoleAssistant, Content: stream.Text{reply}}
-			history = append(history, answer)
-		}
-		turn := turns[next]
-		next++
-		history = append(history, turn.Messages...)
-		step.More = next < len(turns)
-		step.Think = p.Think
-		step.Conversation = p.Turns > 1 || len(turns) > 1
-		step.Request = p.request(history, turn.OutputTokens)
-		return step
-	}
-}
-
-func (p Prompts) request(messages []stream.Message, outputTokens int) stream.Request {
-	req := p.Template
-	if p.MaxCompletionTokens {
-		req.MaxCompletionTokens = outputTokens
-	} else {
-		req.MaxTokens = outputTokens
-	}
-	if !p.Completions {
-		req.Messages = slices.Clip(messages)
-		return req
-	}
-	req.Prompt = nil
-	for _, m := range messages {
-		req.Prompt = append(req.Prompt, m.Content...)
-	}
-	return req
 }
 
 // picker returns a function from a job's index to its session, if it has one.

@@ -88,6 +88,7 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 		bounded:     opts.Measure.Requests > 0,
 		warmupTotal: opts.Warmup.Requests,
 		untilReply:  opts.WarmupUntilReply,
+		warmupTurns: opts.WarmupTurns,
 		start:       opts.Start,
 		over:        stop,
 		closedLoop:  closedLoop,
@@ -156,11 +157,16 @@ func (l *level) nextJob(due time.Time) (task, bool) {
 
 // runJob sends a job's steps and returns when its slot became free.
 func (l *level) runJob(t task) time.Time {
+	began := t.due
 	for {
 		result := l.send(&t)
 		free := result.Sent.Add(result.End)
 		if result.Status != stream.OK || !t.step.More {
+			l.phases.jobEnded(free.Sub(began), t.turn+1)
 			return free
+		}
+		if t.step.OnReply != nil {
+			t.step.OnReply(result)
 		}
 		t.turn++
 		t.due = free.Add(t.step.Think)
@@ -235,57 +241,4 @@ func (l *level) send(t *task) stream.Result {
 	l.Record(record)
 	l.phases.ended(t.phase)
 	return result
-}
-
-func (l *level) record(t *task, result *stream.Result) *metrics.Record {
-	r := &metrics.Record{
-		Shard:             l.Shard.Index,
-		Session:           t.step.Session,
-		Phase:             t.phase,
-		Status:            metrics.Status(result.Status),
-		Error:             result.Error,
-		HTTPStatus:        result.HTTPStatus,
-		FinishReason:      result.FinishReason,
-		Resent:            result.Resent,
-		Due:               t.due.Sub(l.Origin),
-		Sent:              result.Sent.Sub(l.Origin),
-		Queue:             t.permit.waited,
-		Chunks:            result.Chunks,
-		End:               result.End,
-		ChunkTokens:       result.ChunkTokens,
-		ReasoningChunks:   result.ReasoningChunks,
-		SharedStamps:      result.SharedStamps,
-		CachedTokens:      result.Usage.CachedTokens,
-		OutputTokens:      result.Usage.OutputTokens,
-		AskedPromptTokens: t.step.PromptTokens,
-		ReusableTokens:    t.step.ReusableTokens,
-		AskedOutputTokens: max(t.step.Request.MaxTokens, t.step.Request.MaxCompletionTokens),
-	}
-	r.Connect = min(result.Connect, r.Lag()) // a wave connects before it is due
-	if t.step.Conversation {
-		r.Conversation = new(t.index)
-		r.Turn = new(t.turn)
-		if t.warmup {
-			*r.Conversation = -1 - t.index
-		}
-	}
-	if result.Usage.PromptTokens > 0 {
-		r.PromptTokens = new(result.Usage.PromptTokens)
-	}
-	if l.KeepReplies {
-		r.Reply = result.Text
-	}
-	if len(r.Chunks) == 0 {
-		r.Chunks = []time.Duration{}
-		return r
-	}
-	r.Clock = metrics.MonotonicClock
-	if result.KernelStamps {
-		r.Clock = metrics.KernelClock
-	}
-	if r.OutputTokens == 0 {
-		r.OutputTokens = len(r.Chunks)
-		r.Estimated = true
-	}
-	return r
 }

@@ -36,13 +36,19 @@ type Step struct {
 	// one's end it is due.
 	More  bool
 	Think time.Duration
+	// OnReply, if set, is given the whole of a reply that another step follows, before the job is.
+	OnReply func(reply stream.Result)
 	// Conversation marks a step whose record should carry its job and turn.
+	// Turns is how many steps that job has, or 0 if that is not known.
 	Conversation bool
+	Turns        int
 	// Session, if set, is the long context that the step reads. It picks the
 	// endpoint, which otherwise follows the job's index.
 	Session *int
 	// PromptTokens is the length that the prompt was built to have, or 0.
 	PromptTokens int
+	// LeastPromptTokens is a low guess at the length of any other prompt, or 0.
+	LeastPromptTokens int
 	// ReusableTokens is how much of the prompt has been sent before, or nil if
 	// unknown. For a job's later steps Run works it out from the last usage.
 	ReusableTokens *int
@@ -87,6 +93,9 @@ type Options struct {
 	// WarmupUntilReply it also lasts until one warm-up request has ended.
 	Warmup           Limit
 	WarmupUntilReply bool
+	// WarmupTurns, if above 1, makes that a whole job, and as long as a job of so many
+	// steps would take. Only then are all turns of a conversation being sent.
+	WarmupTurns int
 	// WarmupSource, if set, supplies the warm-up, so that measured jobs and
 	// their schedule start from index 0. If it runs out, the warm-up ends early.
 	// Without one, the warm-up uses Source's first jobs.

@@ -101,18 +101,25 @@ func applies(g gate.Gate, l *analysis.Level) bool {
 	return g.Selector.Selects(l.Target, l.Point) && (!onTheWay || g.Selector.NamesLoad())
 }
 
+// isOnGoodSide reports whether a value or a change is on the better side of a gate's bound. That is
+// not always the side that passes, since a gate may expect few cache hits.
+func isOnGoodSide(g gate.Gate, v float64) bool {
+	wantsHigher := g.Holds(math.Inf(1))
+	return g.Holds(v) == (wantsHigher == g.Figure.HigherIsBetter)
+}
+
 func checkValue(g gate.Gate, l *analysis.Level) (Outcome, string) {
 	v, exists := g.Figure.Felt(&l.Stats)
 	seen := g.Figure.Name + " is " + g.Figure.Unit.Format(v)
 	if math.IsInf(v, 1) {
 		seen = g.Figure.Name + " falls on a failed request"
 	}
-	switch doubt := l.Doubt(g.Figure); {
+	switch doubt := l.DoubtOfVerdict(g.Figure, isOnGoodSide(g, v)); {
 	case !exists:
 		return Undecided, "the level has no " + g.Figure.Name
 	case doubt != "":
 		return Undecided, seen + ", but " + doubt
-	case !g.Holds(v):
+	case !g.Holds(v) && l.IsServersFault():
 		return Failed, seen
 	case !l.Valid:
 		return Undecided, seen + ", but the level is invalid"
@@ -125,7 +132,7 @@ func checkValue(g gate.Gate, l *analysis.Level) (Outcome, string) {
 func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
 	c, exists := p.change(g.Figure, g.Figure.Felt)
 	seen := g.Figure.Name + " changed by " + units.Change(c.Estimate)
-	switch doubt := p.doubt(g.Figure); {
+	switch doubt := p.doubt(g.Figure, isOnGoodSide(g, c.Estimate)); {
 	case p.Refused != "":
 		return Undecided, p.Refused
 	case !exists:

@@ -140,9 +140,10 @@ func (p *Pair) change(figure *analysis.Figure, read reading) (Change, bool) {
 		c.compareWithoutLogarithms(base, candidate)
 	}
 	isClear := c.Interval != nil && (c.Interval.Low > 0 || c.Interval.High < 0)
+	seemsBetter := (c.Estimate > 0) == figure.HigherIsBetter
 	switch {
-	case !isClear || p.doubt(figure) != "":
-	case (c.Estimate > 0) == figure.HigherIsBetter:
+	case !isClear || p.doubt(figure, seemsBetter) != "":
+	case seemsBetter:
 		c.Verdict = Better
 	default:
 		c.Verdict = Worse
@@ -150,8 +151,9 @@ func (p *Pair) change(figure *analysis.Figure, read reading) (Change, bool) {
 	return c, true
 }
 
-func (p *Pair) doubt(figure *analysis.Figure) string {
-	return cmp.Or(p.Base.Doubt(figure), p.Candidate.Doubt(figure))
+// doubt says why the candidate may only seem good enough beside the base, or only seem not to be.
+func (p *Pair) doubt(figure *analysis.Figure, seemsGood bool) string {
+	return cmp.Or(p.Base.DoubtOfVerdict(figure, !seemsGood), p.Candidate.DoubtOfVerdict(figure, seemsGood))
 }
 
 // unbounded stands for the change from zero, which JSON could not hold.

@@ -20,7 +20,12 @@ func save(t *testing.T, folder string, day int, yaml string, levels ...metrics.R
 	f := testkit.NewRunBuilderIn(t, folder, yaml)
 	f.Manifest.Started = testkit.Epoch.AddDate(0, 0, day)
 	for i, record := range levels {
-		f.Cell(metrics.Cell{Level: i}, []metrics.Record{record})
+		// Level i has 2^i slots, and each slot has eight requests in a row.
+		f.Cell(metrics.Cell{Level: i}, testkit.Repeat(8<<i, func(n int) metrics.Record {
+			record.Sent = time.Duration(n>>i) * record.End
+			record.Due = record.Sent
+			return record
+		}))
 	}
 	f.Close()
 	return folder
@@ -159,8 +164,8 @@ func TestWhatWasNotGatedIsNamed(t *testing.T) {
 		want   string
 	}{
 		{"concurrency: 1", []metrics.Record{usual}, "at concurrency 2 (earlier nights have the level"},
-		{sweep, []metrics.Record{usual, oneChunk}, "TPOT p50 at concurrency 2 (earlier nights have it"},
-		{sweep, []metrics.Record{bursty, usual}, "TPOT p50 at concurrency 1 (the stream arrived in bursts"},
+		{sweep, []metrics.Record{usual, oneChunk}, "TBT p99 at concurrency 2 (earlier nights have it"},
+		{sweep, []metrics.Record{bursty, usual}, "TBT p99 at concurrency 1 (the stream arrived in bursts"},
 		{sweep + ",4", []metrics.Record{usual, usual, usual}, "at concurrency 4 (fewer than 5 earlier nights"},
 	} {
 		dir := t.TempDir()
@@ -171,9 +176,27 @@ func TestWhatWasNotGatedIsNamed(t *testing.T) {
 		found, err := trend.Load(dir, trend.Options{})
 		testkit.Must(t, err)
 		h := found.Histories[0]
-		claimsAPass := strings.Contains(h.Message, "no worse") || h.Outcome == trend.Passed
+		claimsAPass := strings.Contains(h.Message, "no worse")
 		if !strings.Contains(h.Message, c.want) || claimsAPass {
 			t.Errorf("got %s: %s\nwant it to name %s", h.Outcome, h.Message, c.want)
 		}
 	}
+}
+
+func TestANightThatTipsIntoOverloadRegresses(t *testing.T) {
+	dir := t.TempDir()
+	for day := range trend.FewestNights + 1 {
+		b := testkit.NewRunBuilderIn(t, filepath.Join(dir, fmt.Sprint(day)), "rate: 1\narrival: constant")
+		b.Manifest.Started = testkit.Epoch.AddDate(0, 0, day)
+		b.Cell(metrics.Cell{}, testkit.Repeat(30, func(i int) metrics.Record {
+			due := time.Duration(i) * time.Second
+			ttft := 100 * time.Millisecond
+			if day == trend.FewestNights {
+				ttft += due / 20
+			}
+			return testkit.Success(due, ttft, time.Millisecond, 5)
+		}))
+		b.Close()
+	}
+	wantCode(t, "a growing backlog", dir, trend.Options{}, exit.GateFailed)
 }

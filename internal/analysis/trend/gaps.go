@@ -39,7 +39,7 @@ func gapsOf(nights []Night, judged []*Series) []Gap {
 		covered[s.key()] = true
 		levels[seriesKey{level: s.Level, point: s.point}] = true
 		switch {
-		case s.doubt != "":
+		case s.doubt != "" && !s.Regressed:
 			add(s, s.doubt)
 		case s.Change == nil && s.Level != AllLevels && hasGated(judged):
 			add(s, fmt.Sprintf("fewer than %d earlier nights have it above zero", FewestNights))

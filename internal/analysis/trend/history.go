@@ -26,12 +26,11 @@ type Outcome string
 
 // The outcomes.
 const (
-	Passed Outcome = "passed"
-	// PartlyGated is a pass in the figures that could be gated.
-	PartlyGated Outcome = "partly_gated"
-	TooShort    Outcome = "too_short"
-	Regressed   Outcome = "regressed"
-	Invalid     Outcome = "invalid"
+	// Passed covers the figures that could be gated.
+	Passed    Outcome = "passed"
+	TooShort  Outcome = "too_short"
+	Regressed Outcome = "regressed"
+	Invalid   Outcome = "invalid"
 )
 
 // A LeftOut is a run that is not in a history.
@@ -60,6 +59,7 @@ func newHistory(name string, nights []Night) *History {
 		}
 	}
 	if len(h.Nights) > 0 {
+		h.Nights[len(h.Nights)-1].admitFlattered()
 		h.Series = judge(align(h.Nights))
 	}
 	if newest.flaw == "" {
@@ -106,12 +106,12 @@ func (h *History) conclude(newest Night) (Outcome, string) {
 	case regressions != "":
 		return Regressed, fmt.Sprintf("%s is worse than the nights before it: %s%s", newest.Run, regressions, gaps)
 	case !hasGated(h.Series) && len(newest.series) == 0 && gaps != "":
-		return PartlyGated, fmt.Sprintf("%s has no figure that can be gated, so it passes%s", newest.Run, gaps)
+		return TooShort, fmt.Sprintf("%s has no figure that can be gated, so it passes%s", newest.Run, gaps)
 	case !hasGated(h.Series):
 		return TooShort, fmt.Sprintf("the history is too short to gate %s, so it passes: "+
 			"it needs %d earlier nights of the same levels, and has %s%s", newest.Run, FewestNights, before, gaps)
 	case gaps != "":
-		return PartlyGated, fmt.Sprintf("%s could be gated only in part against the %s before it, "+
+		return Passed, fmt.Sprintf("%s could be gated only in part against the %s before it, "+
 			"and that part passes%s", newest.Run, before, gaps)
 	}
 	return Passed, fmt.Sprintf("%s is no worse than the spread of the %s before it", newest.Run, before)

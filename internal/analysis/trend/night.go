@@ -56,7 +56,9 @@ func nightOf(run *analysis.Run) Night {
 		if t.Search != nil {
 			// A search's levels differ from night to night, so only its answer is followed.
 			best := cmp.Or(t.Search.Best, new(0.0))
-			n.add(newSeries(t.Name+" search", searchBest, searchFloor, best))
+			s := newSeries(t.Name+" search", searchBest, searchFloor, best)
+			s.doubt = t.Search.Doubt
+			n.add(s)
 			continue
 		}
 		for _, l := range t.Levels {
@@ -74,6 +76,17 @@ func (n *Night) add(all ...*Series) {
 			n.doubted = append(n.doubted, s)
 		}
 	}
+}
+
+// admitFlattered lets the newest night fail on figures that are bad even though they are flattered,
+// as those of a level are that has just tipped into overload.
+func (n *Night) admitFlattered() {
+	for _, s := range n.doubted {
+		if s.isFlattered {
+			n.series = append(n.series, s)
+		}
+	}
+	n.doubted = slices.DeleteFunc(n.doubted, func(s *Series) bool { return s.isFlattered })
 }
 
 func flawOf(run *analysis.Run) string {
@@ -114,6 +127,7 @@ func seriesOf(l *analysis.Level) (all []*Series) {
 		s := newSeries(l.String(), figure, floor, &value)
 		s.point = l.Point
 		s.doubt = l.Doubt(figure)
+		s.isFlattered = s.doubt != "" && l.DoubtOfVerdict(figure, false) == ""
 		all = append(all, s)
 	}
 	return all

@@ -32,6 +32,8 @@ type Series struct {
 	point  point.Key
 	// doubt says why the figure of one night may not be followed, or is "".
 	doubt string
+	// isFlattered is set if the truth can only be worse than the figure.
+	isFlattered bool
 }
 
 func newSeries(level string, figure *analysis.Figure, floor noise, values ...*float64) *Series {

@@ -31,9 +31,7 @@ func figureOf(latency *analysis.Latency, statistic string) *analysis.Figure {
 // isDoubtful reports whether a level has a figure, and a warning touches it or it rests on estimated tokens.
 func isDoubtful(l *analysis.Level, figure *analysis.Figure) bool {
 	_, exists := figure.Of(&l.Stats)
-	isTPOT := analysis.LatencyOfLimit(figure.Name) == analysis.TPOT
-	isEstimated := figure.IsEstimated(&l.Stats) || isTPOT && l.TokensEstimated
-	return exists && (l.Doubt(figure) != "" || isEstimated)
+	return exists && (l.Doubt(figure) != "" || figure.IsEstimated(&l.Stats))
 }
 
 // doubtfulFigures names a level's doubtful figures as gates do, such as "tpot.p50".

@@ -2,7 +2,6 @@ package export
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -54,12 +53,10 @@ func tokensToFirstChunk(r *metrics.Record) float64 {
 	if len(r.ChunkTokens) == len(r.Chunks) {
 		return float64(r.ChunkTokens[0])
 	}
-	tpot, exists := r.TPOT()
-	if !exists || tpot <= 0 {
+	if len(r.Chunks) == 1 {
 		return float64(r.OutputTokens)
 	}
-	later := math.Round(float64(r.Chunks[len(r.Chunks)-1]-r.Chunks[0]) / float64(tpot))
-	return max(float64(r.OutputTokens)-later, 1)
+	return float64(r.EarlyTokens + 1)
 }
 
 // peak returns the tokens of the level's busiest second, or nil if no window lasted a second.

@@ -1,0 +1,116 @@
+package analysis
+
+import (
+	"math"
+	"time"
+
+	"loadgen/internal/support/units"
+	"loadgen/pkg/metrics"
+)
+
+// UnbalancedFlow warns of a level whose rates and latencies are not those of one steady state.
+const UnbalancedFlow Code = "unbalanced_flow"
+
+// A flowAnalyzer checks two identities. What arrives and does not end adds to the backlog.
+// And the requests in flight are the throughput times the time that each takes.
+type flowAnalyzer struct {
+	noFigures
+	// arrived and ended count the requests, of any phase, that did so in a timed window.
+	arrived, ended int
+	// before counts those that were in the system as it opened.
+	before int
+	// busy sums the time from due to end of the measured successes, and thinking the pauses before them.
+	busy, thinking time.Duration
+}
+
+func (a *flowAnalyzer) add(g *Group, r *metrics.Record) {
+	end := r.Sent + r.End
+	if isSuccess(r) {
+		a.busy += end - r.Due
+		if valueOr(r.Turn, 0) > 0 {
+			a.thinking += g.settings.ThinkTime
+		}
+	}
+	if !g.timed() || r.Due >= g.window.End || end < g.window.Start {
+		return
+	}
+	if r.Due < g.window.Start {
+		a.before++
+	} else {
+		a.arrived++
+	}
+	if end < g.window.End {
+		a.ended++
+	}
+}
+
+func (a *flowAnalyzer) judge(g *Group, n *notes) {
+	if !g.complete || g.Requests.OK == 0 {
+		return
+	}
+	if g.traits.EvenRate && g.timed() && !hasCode(n.warnings, GrowingBacklog) {
+		a.judgeBalance(g, n)
+	}
+	if g.traits.KeepsSlotsFull && g.Requests.Failed == 0 && !hasCode(n.warnings, HungRequests) {
+		a.judgeOccupancy(g, n)
+	}
+}
+
+// judgeBalance asks whether as many requests ended in the window as arrived.
+func (a *flowAnalyzer) judgeBalance(g *Group, n *notes) {
+	growth := float64(a.arrived - a.ended)
+	// The number in the system at each edge varies by chance, and more so with bursts.
+	chance := 3 * math.Sqrt(float64(2*a.before+1)/min(g.settings.GapShape(), 1))
+	allowed := max(min(chance, 0.15*float64(a.arrived)), 0.05*float64(a.arrived), 2)
+	if math.Abs(growth) <= allowed {
+		return
+	}
+	const brief = "arrivals and completions did not balance in the window"
+	// A note that names the cause says enough.
+	note := n.first(ShortWarmup, ShortWindow)
+	if note == nil {
+		note = n.warn(UnbalancedFlow, "%d requests arrived in the window and %d ended, so the server was not in a "+
+			"steady state; raise --warmup and --duration, or lower the rate", a.arrived, a.ended)
+	}
+	note.touching(flaw{basis: onWindow, brief: brief})
+	// A server that keeps up holds about this many, once its ramp is over.
+	unhurried := 1.5 * g.level.Rate * g.E2E.Min / 1000
+	switch {
+	case growth > 0 && float64(a.before)+growth <= unhurried+2*math.Sqrt(unhurried):
+		// The window has only opened on the ramp, which leaves the waits as they would be.
+	case growth > 0:
+		note.touching(flaw{basis: onWaits, bias: flatters, brief: brief})
+	default:
+		note.touching(flaw{basis: onWaits, bias: harms, brief: brief})
+	}
+}
+
+// judgeOccupancy asks whether the measured requests took as long as they would in a loop at its steady rate.
+func (a *flowAnalyzer) judgeOccupancy(g *Group, n *notes) {
+	const tolerance = 0.15
+	slots := float64(g.level.Concurrency)
+	if slots == 1 || g.RequestsPerSecond == nil {
+		return
+	}
+	each := (a.busy + a.thinking).Seconds() / float64(g.Requests.OK)
+	inFlight := *g.RequestsPerSecond * each
+	if math.Abs(inFlight/slots-1) <= tolerance {
+		return
+	}
+	const brief = "the latencies and the rate do not fit the concurrency"
+	latencies := flaw{basis: onFirstChunk | onLastChunk | onStreaming, bias: harms, brief: brief}
+	if inFlight < slots {
+		latencies.bias = flatters
+	}
+	note := n.first(LowConcurrency, RampDrain, ShortWindow, UnbalancedFlow)
+	if note == nil {
+		note = n.warn(UnbalancedFlow, "%s requests/s that take %s each make %s in flight, not %d, so the measured ones "+
+			"met another load than the steady one; raise --warmup, and --requests or --duration",
+			units.Round(*g.RequestsPerSecond), units.Millis(1000*each), units.Round(inFlight), g.level.Concurrency)
+	}
+	note.touching(latencies)
+	// A ramp and a drain shorten the measured requests, and leave the steady rate as it is.
+	if g.timed() || inFlight > slots {
+		note.touching(flaw{basis: onWindow, brief: brief})
+	}
+}

@@ -1,0 +1,36 @@
+package analysis
+
+import "slices"
+
+// A Law is something that holds for every sound level, whatever its load and its prompts.
+type Law string
+
+// laws lists the codes under each law. docs/metrics.md explains them.
+var laws = map[Law][]Code{
+	"sent_as_asked": {
+		OfferedRate, UnevenMix, HungRequests, LowConcurrency, Queued, StartSkew, ShardLate, ClockSkew,
+		PromptLength, ShortOutput, LongOutput, ForeignTraffic,
+	},
+	"flow_balances":          {GrowingBacklog, UnbalancedFlow, RampDrain, ShortWarmup, ShortWindow, UnequalURLs},
+	"time_belongs_to_tokens": {HiddenTokens, MiscountedTokens, EstimatedTokens, BufferedStream},
+	"cache_claim_is_possible": {
+		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,
+		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet,
+	},
+	"every_request_shows": {
+		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog,
+	},
+	"blame_is_fair":   {ClientBottleneck, ClientBusy, SharedStamps},
+	"things_as_named": {StaleServer, OtherModel, AmbiguousInput},
+	"nothing_ignored": {IgnoredSetting, IgnoredInput, SkippedLevels},
+}
+
+// lawOf returns "" for a code that only informs.
+func lawOf(code Code) Law {
+	for law, codes := range laws {
+		if slices.Contains(codes, code) {
+			return law
+		}
+	}
+	return ""
+}

@@ -1,0 +1,75 @@
+package analysis
+
+import (
+	"time"
+
+	"loadgen/internal/support/units"
+	"loadgen/pkg/metrics"
+)
+
+// HungRequests warns of requests on which the server fell silent for good.
+const HungRequests Code = "hung_requests"
+
+// A silenceAnalyzer looks for requests, of any phase, that hung. In a closed loop each holds
+// a slot without being load, and counts as one failure in place of the many that it kept back.
+type silenceAnalyzer struct {
+	noFigures
+	// silences holds the last, silent stretch of each request that did not succeed.
+	silences []silence
+	// slowest is the longest that a success took.
+	slowest time.Duration
+}
+
+type silence struct {
+	metrics.Window
+	// isCounted is set if the request is among the level's failures.
+	isCounted bool
+}
+
+// shortestHang is the least silence that can count as a hang, however quick the successes were.
+const shortestHang = 100 * time.Millisecond
+
+func (a *silenceAnalyzer) add(_ *Group, r *metrics.Record) {
+	last, _ := r.E2E()
+	switch {
+	case r.Status == metrics.OK:
+		a.slowest = max(a.slowest, last)
+	case r.End-last > shortestHang:
+		a.silences = append(a.silences, silence{metrics.Window{Start: r.Sent + last, End: r.Sent + r.End}, isAttempt(r)})
+	}
+}
+
+func (a *silenceAnalyzer) judge(g *Group, n *notes) {
+	if g.Requests.OK == 0 {
+		return
+	}
+	window := g.tally.Window()
+	var hung, uncounted int
+	var longest, held time.Duration
+	for _, s := range a.silences {
+		length := s.End - s.Start
+		if length < 2*a.slowest {
+			continue
+		}
+		hung++
+		if !s.isCounted {
+			uncounted++
+		}
+		longest = max(longest, length)
+		held += max(min(s.End, window.End)-max(s.Start, window.Start), 0)
+	}
+	const seen = "the server fell silent on %s, for up to %s"
+	requests := units.Plural(hung, "request")
+	heldShare := shareOf(held, (window.End-window.Start)*time.Duration(g.level.Concurrency))
+	switch {
+	case g.traits.KeepsSlotsFull && heldShare > 0.03:
+		const brief = "hung requests held slots, so the load was lighter than asked"
+		n.warn(HungRequests, seen+", which held %s of the slots' time, so the load was lighter than asked; "+
+			"see its log, and lower --timeout or --idle-timeout",
+			requests, units.Time(longest), units.Percent(heldShare)).
+			touching(flaw{basis: onLoad, bias: flatters, brief: brief}, flaw{basis: onWindow, bias: harms, brief: brief})
+	case uncounted > 0:
+		n.warn(HungRequests, seen+"; %d of them were not measured, and so are in no figure. See its log",
+			requests, units.Time(longest), uncounted)
+	}
+}

@@ -1,0 +1,51 @@
+package analysis
+
+import (
+	"loadgen/internal/support/units"
+	"loadgen/pkg/metrics"
+)
+
+// A stockLog is what the requests that populated a target's cache showed. They belong to no level.
+type stockLog struct {
+	// fresh counts the sessions that no server had been sent before, and claimed
+	// those of them that were reported as cached all the same.
+	fresh, claimed int
+	failures       []Failure
+}
+
+// A sessionKey tells apart the sessions of one run.
+type sessionKey struct{ index, tokens int }
+
+func (r *Reader) addStock(record *metrics.Record) {
+	target := r.targets[record.Target]
+	if target == nil {
+		return
+	}
+	stock := &target.stock
+	if hasFailed(record) {
+		stock.failures = addFailure(stock.failures, failureOf(record))
+	}
+	// An earlier run may have stored a named set.
+	if record.Session == nil || target.settings.SessionSet != "" {
+		return
+	}
+	session := sessionKey{*record.Session, record.AskedPromptTokens}
+	if !r.stocked[session] && record.CachedTokens != nil {
+		stock.fresh++
+		if isMostlyCached(record, r.manifest.Targets[record.Target]) {
+			stock.claimed++
+		}
+	}
+	r.stocked[session] = true
+}
+
+// claimsNewHits allows for a few, since a killed run may have sent sessions that it did not record.
+func (s *stockLog) claimsNewHits() bool { return s != nil && 2*s.claimed > s.fresh }
+
+// noteFailures is for a run that was resumed, since such a failure stops it.
+func (s *stockLog) noteFailures(target string, n *notes) {
+	if len(s.failures) > 0 {
+		n.warn(UnmeasuredFailures, "%s: %s failed while populating: %s",
+			target, units.Plural(countFailures(s.failures), "request"), describeFailures(s.failures)).about(target)
+	}
+}

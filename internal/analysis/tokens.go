@@ -1,0 +1,138 @@
+package analysis
+
+import (
+	"time"
+
+	"loadgen/internal/support/units"
+	"loadgen/pkg/metrics"
+)
+
+// The warnings about replies whose counts, chunks and text do not agree.
+const (
+	HiddenTokens     Code = "hidden_tokens"
+	MiscountedTokens Code = "miscounted_tokens"
+	EstimatedTokens  Code = "estimated_tokens"
+)
+
+// A tokenAnalyzer asks whether each measured success shows when its tokens were generated.
+type tokenAnalyzer struct {
+	noFigures
+	// late counts the replies whose first chunk waited for many tokens, and earlyTokens sums those.
+	late, earlyTokens int
+	// whole counts those that came as one chunk, and guessed those whose pace rests on a guess.
+	whole, guessed int
+	// unconfirmed counts the guessed ones that did not run to the asked length, which would confirm their count.
+	unconfirmed int
+	// undercounted counts those with more chunks than tokens, and example is one of them.
+	undercounted int
+	example      struct{ chunks, tokens int }
+	// uncounted counts those without usage whose chunks may not be their tokens.
+	// Of those, short counts the ones that ran to their limit, and so are known to have had more.
+	uncounted, short int
+}
+
+func (a *tokenAnalyzer) add(_ *Group, r *metrics.Record) {
+	if !isSuccess(r) {
+		return
+	}
+	chunks := len(r.Chunks)
+	early := r.EarlyTokens
+	if chunks == 1 && r.OutputTokens > 2 {
+		a.whole++
+		early = r.OutputTokens - 1
+	}
+	if delaysFirstChunk(r, early) {
+		a.late++
+		a.earlyTokens += early
+	}
+	ranToItsLimit := r.OutputTokens == r.AskedOutputTokens
+	if r.GuessedTokens > 0 {
+		a.guessed++
+		if !ranToItsLimit {
+			a.unconfirmed++
+		}
+	}
+	if chunks > r.OutputTokens+r.OutputTokens/10+1 {
+		a.undercounted++
+		a.example.chunks = chunks
+		a.example.tokens = r.OutputTokens
+	}
+	if r.Estimated && !ranToItsLimit {
+		a.uncounted++
+		if r.FinishReason == "length" {
+			a.short++
+		}
+	}
+}
+
+// delaysFirstChunk reports whether so many tokens before the first chunk may have taken a tenth of the
+// wait for it. The pace of the later ones is a guide, unless they are too few beside the early ones.
+func delaysFirstChunk(r *metrics.Record, early int) bool {
+	ttft, _ := r.TTFT()
+	perToken, known := r.TPOT()
+	isMuchOfReply := early > 3 && 4*early > r.OutputTokens
+	return early > 1 && (!known || isMuchOfReply || time.Duration(early)*perToken > ttft/10)
+}
+
+func (a *tokenAnalyzer) judge(g *Group, n *notes) {
+	a.judgeHidden(g, n)
+	successes := g.Requests.OK
+	if a.undercounted > 0 {
+		n.warn(MiscountedTokens, "%d of %d replies had more chunks than the server counted tokens (%d for %d); its "+
+			"usage is too low, or a gateway splits its tokens",
+			a.undercounted, successes, a.example.chunks, a.example.tokens).
+			touching(flaw{
+				basis: onTokenCounts | onStreaming,
+				share: shareOf(a.undercounted, successes),
+				brief: "replies had more chunks than tokens",
+			})
+	}
+	if !g.TokensEstimated {
+		return
+	}
+	note := n.warn(EstimatedTokens, "the server reported no usage, so tokens/s and TPOT count a chunk as one token; "+
+		"check --usage and any gateway")
+	if a.uncounted > 0 {
+		const brief = "chunks were counted as tokens"
+		share := shareOf(a.uncounted, successes)
+		note.touching(
+			flaw{basis: onTokenCounts | onPace, bias: harms, share: share, brief: brief},
+			flaw{basis: onWindow | onLastChunk, share: share, brief: brief})
+	}
+	if a.short > 0 {
+		note.touching(flaw{
+			basis: onFirstChunk | onStreaming,
+			share: shareOf(a.short, successes),
+			brief: "replies had fewer chunks than tokens, and no usage to say why",
+		})
+	}
+}
+
+func (a *tokenAnalyzer) judgeHidden(g *Group, n *notes) {
+	successes := g.Requests.OK
+	early := units.Round(shareOf(a.earlyTokens, a.late))
+	var note *Note
+	switch {
+	case a.guessed > 0:
+		note = n.warn(HiddenTokens, "%d of %d replies had more tokens than their chunks show, so when those were "+
+			"generated is a guess; the server hides tokens, holds them back or counts too many", a.guessed, successes)
+	case a.whole > 0:
+		note = n.warn(HiddenTokens, "%d of %d replies came as one chunk, so they have no TBT or TPOT, miss any limit "+
+			"on those, and their TTFT is the whole reply's; a tool parser or a gateway holds them back",
+			a.whole, successes)
+	case a.late > 0:
+		note = n.warn(HiddenTokens, "in %d of %d replies, a mean of %s tokens came before the first chunk, as hidden "+
+			"reasoning or without text; TTFT includes their time, and TPOT leaves them out", a.late, successes, early)
+	default:
+		return
+	}
+	touch := func(replies int, on basis, b bias, brief string) {
+		if replies > 0 {
+			note.touching(flaw{basis: on, bias: b, share: shareOf(replies, successes), brief: brief})
+		}
+	}
+	touch(a.late, onFirstChunk, harms, "the first chunk waited for tokens that were hidden or held back")
+	touch(a.whole, onStreaming, flatters, "some replies came as one chunk")
+	touch(a.guessed, onStreaming|onFirstChunk, eitherWay, "the stream does not show when its tokens were generated")
+	touch(a.unconfirmed, onTokenCounts, flatters, "replies had too little text for their token counts")
+}

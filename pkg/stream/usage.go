@@ -1,0 +1,95 @@
+package stream
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/tidwall/gjson"
+)
+
+// add keeps the counts that an event's usage holds, and returns its output tokens.
+// Zero counts are placeholders, which some servers send until the last event.
+func (u *Usage) add(usage gjson.Result) (output int) {
+	if !usage.Exists() {
+		return 0
+	}
+	prompt, _ := count(usage.Get("prompt_tokens"))
+	output, _ = count(usage.Get("completion_tokens"))
+	if prompt > 0 {
+		u.PromptTokens = prompt
+	}
+	cached, reportsCached := count(usage.Get("prompt_tokens_details.cached_tokens"))
+	if reportsCached && prompt+output > 0 {
+		if u.CachedTokens == nil {
+			u.CachedTokens = new(int)
+		}
+		*u.CachedTokens = cached
+	}
+	if output == 0 {
+		return 0
+	}
+	nested, _ := count(usage.Get("completion_tokens_details.reasoning_tokens"))
+	plain, _ := count(usage.Get("reasoning_tokens"))
+	reasoning := cmp.Or(nested, plain)
+	// Some servers count reasoning in the total alone. Others leave cached tokens out of the prompt.
+	total, _ := count(usage.Get("total_tokens"))
+	rest := total - prompt - output
+	if prompt > 0 && rest > 0 && (rest == reasoning || reasoning == 0 && rest != cached) {
+		reasoning = rest
+		output += rest
+	}
+	u.OutputTokens = output
+	u.ReasoningTokens = reasoning
+	return output
+}
+
+func count(value gjson.Result) (n int, ok bool) {
+	if value.Type != gjson.Number || !(value.Num >= 0 && value.Num <= math.MaxInt32) {
+		return 0, false
+	}
+	return int(value.Num), true
+}
+
+// mostTokens returns a generous guess at the tokens in some text, for any tokenizer
+// that has words. A short word is one token, a longer one has a token for every three
+// letters, and each other byte is a token. A space goes with the word after it.
+func mostTokens(text string) (tokens int) {
+	letters := 0
+	endWord := func() {
+		if letters > 4 {
+			tokens += (letters + 2) / 3
+		} else {
+			tokens += min(letters, 1)
+		}
+		letters = 0
+	}
+	for i := range len(text) {
+		if isLetter(text[i]) {
+			letters++
+			continue
+		}
+		endWord()
+		leadsWord := text[i] == ' ' && i+1 < len(text) && isLetter(text[i+1])
+		if !leadsWord {
+			tokens++
+		}
+	}
+	endWord()
+	return tokens
+}
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
+
+// callWrapping is about what a model writes around a tool call, which the server's parser takes away.
+const callWrapping = 16
+
+func (e *event) mostTokens() int {
+	tokens := mostTokens(e.text) + mostTokens(e.thought)
+	for _, piece := range e.callPieces() {
+		tokens += mostTokens(piece.name) + mostTokens(piece.arguments)
+		if piece.name != "" {
+			tokens += callWrapping
+		}
+	}
+	return tokens
+}
