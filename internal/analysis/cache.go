@@ -28,6 +28,8 @@ type Cache struct {
 	Device *Device `json:"device,omitempty"`
 
 	promptTokens, reusableTokens int
+	// reported counts the measured successes that came with their cached tokens.
+	reported int
 	// reuseUnknown and serverUnknown are set once any group has lacked them.
 	reuseUnknown, serverUnknown bool
 }
@@ -249,6 +251,7 @@ func (a *cacheAnalyzer) contribute(g *Group, s *Stats) {
 }
 
 func (c *Cache) addMeasured(m *measuredUses) {
+	c.reported += m.reported
 	c.Reusing += m.reusing
 	c.Hits += m.hits
 	c.Misses += m.misses

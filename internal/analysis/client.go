@@ -61,7 +61,9 @@ type clientAnalyzer struct {
 	// ownLag sums the client's own part of lag over so many sends, of which some were late.
 	ownLag           time.Duration
 	sends, lateSends int
-	longestOwnLag    time.Duration
+	// lateStarts counts the late ones among those that were due together.
+	lateStarts    int
+	longestOwnLag time.Duration
 	// crowded counts the requests with any chunks that were read together, and lateFirsts
 	// those whose first chunk was, or whose stamps are only those of the reads.
 	crowded, lateFirsts int
@@ -94,15 +96,23 @@ func (a *clientAnalyzer) add(g *Group, r *metrics.Record) {
 			a.buffered++
 		}
 	}
-	// Requests that are due together must leave in turn. A resend's lag holds a
-	// round trip, and a request with no response may never have left.
-	dueWithOthers := r.Due <= g.began || g.traits.Simultaneous
-	if dueWithOthers || r.Resent || r.HTTPStatus == 0 {
+	// A resend's lag holds a round trip, and a request with no response may never have left.
+	if !r.Resent && r.HTTPStatus != 0 {
+		a.addSend(g, r)
+	}
+}
+
+func (a *clientAnalyzer) addSend(g *Group, r *metrics.Record) {
+	ownLag := max(r.Lag()-r.Queue-r.Connect, 0)
+	a.longestOwnLag = max(a.longestOwnLag, ownLag)
+	// Requests that are due together must leave in turn, so their lag shows no fault by itself.
+	if r.Due <= g.began || g.traits.Simultaneous && valueOr(r.Turn, 0) == 0 {
+		if ownLag > lateLimit {
+			a.lateStarts++
+		}
 		return
 	}
-	ownLag := max(r.Lag()-r.Queue-r.Connect, 0)
 	a.ownLag += ownLag
-	a.longestOwnLag = max(a.longestOwnLag, ownLag)
 	a.sends++
 	if ownLag > lateLimit {
 		a.lateSends++
@@ -155,10 +165,11 @@ func (a *clientAnalyzer) flaws(g *Group) (all []flaw) {
 		}
 	}
 	// Requests that leave late arrive as a burst, which may hold up as many again.
-	add(onWaits, harms, 2*shareOf(a.lateSends, a.sends), a.longestOwnLag)
-	add(onStreaming, eitherWay, 2*shareOf(a.lateSends, a.sends), a.longestOwnLag/meanChunks(a.chunks, g))
-	add(onWindow, harms, a.emptySlots(g), 0)
 	attempts := g.Requests.OK + g.Requests.Failed
+	heldUp := 2 * shareOf(a.lateSends+a.lateStarts, attempts)
+	add(onWaits, harms, heldUp, a.longestOwnLag)
+	add(onStreaming, eitherWay, heldUp, a.longestOwnLag/meanChunks(a.chunks, g))
+	add(onWindow, harms, a.emptySlots(g), 0)
 	for _, h := range g.health {
 		if h.Stalls == 0 {
 			continue
@@ -195,7 +206,7 @@ func (a *clientAnalyzer) judgeHealth(h rundir.ClientHealth, n *notes) {
 		n.invalidate(ClientBottleneck,
 			"the client was the bottleneck: it was stalled for %s of %s, up to %s at a time; "+moreClient,
 			units.Time(h.Stalled), units.Time(h.Elapsed), units.Time(h.DelayMax))
-	case h.Stalls > 0 && (h.Stalled >= h.Elapsed/50 || a.sharedChunks > 0 || 400*a.lateSends > a.sends):
+	case h.Stalls > 0 && (h.Stalled >= h.Elapsed/50 || a.sharedChunks > 0 || 400*(a.lateSends+a.lateStarts) > a.sends):
 		n.warn(ClientBusy, "the client stalled %s, for up to %s, which can distort tail gaps; "+moreClient,
 			units.Plural(h.Stalls, "time"), units.Time(h.DelayMax))
 	case h.Elapsed > time.Second && cores > 0.9*float64(h.CPUs):

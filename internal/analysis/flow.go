@@ -17,8 +17,9 @@ type flowAnalyzer struct {
 	noFigures
 	// arrived and ended count the requests, of any phase, that did so in a timed window.
 	arrived, ended int
-	// before counts those that were in the system as it opened.
-	before int
+	// before counts those that were in the system as it opened, and endedLate those that ended in its second half.
+	before, endedLate int
+	warmups           int
 	// busy sums the time from due to end of the measured successes, and thinking the pauses before them.
 	busy, thinking time.Duration
 }
@@ -31,6 +32,9 @@ func (a *flowAnalyzer) add(g *Group, r *metrics.Record) {
 			a.thinking += g.settings.ThinkTime
 		}
 	}
+	if r.Phase == metrics.Warmup {
+		a.warmups++
+	}
 	if !g.timed() || r.Due >= g.window.End || end < g.window.Start {
 		return
 	}
@@ -39,8 +43,12 @@ func (a *flowAnalyzer) add(g *Group, r *metrics.Record) {
 	} else {
 		a.arrived++
 	}
-	if end < g.window.End {
-		a.ended++
+	if end >= g.window.End {
+		return
+	}
+	a.ended++
+	if end >= (g.window.Start+g.window.End)/2 {
+		a.endedLate++
 	}
 }
 
@@ -48,11 +56,24 @@ func (a *flowAnalyzer) judge(g *Group, n *notes) {
 	if !g.complete || g.Requests.OK == 0 {
 		return
 	}
-	if g.traits.EvenRate && g.timed() && !hasCode(n.warnings, GrowingBacklog) {
+	if backlog := n.first(GrowingBacklog); backlog != nil {
+		a.judgeSaturation(g, backlog)
+	} else if g.traits.EvenRate && g.timed() {
 		a.judgeBalance(g, n)
 	}
 	if g.traits.KeepsSlotsFull && g.Requests.Failed == 0 && !hasCode(n.warnings, HungRequests) {
 		a.judgeOccupancy(g, n)
+	}
+}
+
+// judgeSaturation asks whether the throughput of an overloaded level is what the server can do.
+func (a *flowAnalyzer) judgeSaturation(g *Group, backlog *Note) {
+	early := a.ended - a.endedLate
+	switch {
+	case !g.timed() && 10*a.warmups > g.Requests.OK:
+		backlog.touching(flaw{basis: onWindow, bias: harms, brief: "the window holds the warm-up's backlog too"})
+	case g.timed() && (g.settings.GapShape() < 1 || 5*max(early, a.endedLate) > 6*min(early, a.endedLate)):
+		backlog.touching(flaw{basis: onWindow, bias: harms, brief: "the server was not flat out for the whole window"})
 	}
 }
 
@@ -99,7 +120,11 @@ func (a *flowAnalyzer) judgeOccupancy(g *Group, n *notes) {
 	}
 	const brief = "the latencies and the rate do not fit the concurrency"
 	latencies := flaw{basis: onFirstChunk | onLastChunk | onStreaming, bias: harms, brief: brief}
-	if inFlight < slots {
+	switch {
+	case !g.tally.Steady() || g.Requests.OK < 2*g.level.Concurrency:
+		// It may be the rate that is off.
+		latencies.bias = eitherWay
+	case inFlight < slots:
 		latencies.bias = flatters
 	}
 	note := n.first(LowConcurrency, RampDrain, ShortWindow, UnbalancedFlow)

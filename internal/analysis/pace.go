@@ -96,7 +96,13 @@ func (a *paceAnalyzer) add(_ *Group, r *metrics.Record) {
 func (a *paceAnalyzer) judge(g *Group, n *notes) {
 	a.backlog = ""
 	// A measurement that was cut short would seem to fall short in all of these.
-	if !g.complete || g.Requests.OK == 0 {
+	if !g.complete {
+		return
+	}
+	if g.traits.EvenRate && a.attempts > 0 {
+		a.judgeRate(g, n)
+	}
+	if g.Requests.OK == 0 {
 		return
 	}
 	if g.traits.KeepsSlotsFull {
@@ -112,10 +118,9 @@ func (a *paceAnalyzer) judge(g *Group, n *notes) {
 			"that wait is lag, and counts against the SLO but not in TTFT", a.queued, a.attempts).
 			touching(
 				flaw{basis: onFirstChunk | onLastChunk | onStreaming, bias: flatters, share: share, brief: brief},
-				flaw{basis: onWindow, bias: harms, share: share, brief: brief})
+				flaw{basis: onWindow, share: share, brief: brief})
 	}
 	if g.traits.EvenRate {
-		a.judgeRate(g, n)
 		a.backlog = judgeBacklog(a.waits, n)
 		if a.backlog != Growing {
 			a.judgeEdges(g, n)

@@ -42,11 +42,6 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 	if g.Requests.OK == 0 {
 		return
 	}
-	if m := &a.measured; m.reported > 0 && m.unreported > 0 {
-		n.warn(PartialHitCounts, "the cache hit ratio covers only the %d of %d replies that had cached_tokens; "+
-			"older servers leave it out for a miss, which makes the ratio too high", m.reported, g.Requests.OK).
-			touching(flaw{basis: onCachedCounts, brief: "only some replies report their cached tokens"})
-	}
 	local, countsLocal := g.server()[rundir.LocalTokens]
 	external, countsExternal := g.server().External()
 	p := proof{
@@ -76,6 +71,15 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 	}
 	if g.complete {
 		p.judgeDevice()
+	}
+}
+
+// judgeLevel sees all repeats, of which one may have had only hits and another only misses.
+func (*cacheAnalyzer) judgeLevel(l *Level, n *notes) {
+	if reported := l.Cache.reported; reported > 0 && reported < l.Requests.OK {
+		n.warn(PartialHitCounts, "the cache hit ratio covers only the %d of %d replies that had cached_tokens; "+
+			"older servers leave it out for a miss, which makes the ratio too high", reported, l.Requests.OK).
+			touching(flaw{basis: onCachedCounts, brief: "only some replies report their cached tokens"})
 	}
 }
 

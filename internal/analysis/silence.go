@@ -40,10 +40,11 @@ func (a *silenceAnalyzer) add(_ *Group, r *metrics.Record) {
 }
 
 func (a *silenceAnalyzer) judge(g *Group, n *notes) {
-	if g.Requests.OK == 0 {
-		return
-	}
 	window := g.tally.Window()
+	if !g.timed() {
+		// The steady rate may be taken from the warm-up too.
+		window.Start = g.began
+	}
 	var hung, uncounted int
 	var longest, held time.Duration
 	for _, s := range a.silences {
@@ -62,7 +63,7 @@ func (a *silenceAnalyzer) judge(g *Group, n *notes) {
 	requests := units.Plural(hung, "request")
 	heldShare := shareOf(held, (window.End-window.Start)*time.Duration(g.level.Concurrency))
 	switch {
-	case g.traits.KeepsSlotsFull && heldShare > 0.03:
+	case g.traits.KeepsSlotsFull && heldShare > 0.03 && (g.timed() || g.Requests.OK > 0):
 		const brief = "hung requests held slots, so the load was lighter than asked"
 		n.warn(HungRequests, seen+", which held %s of the slots' time, so the load was lighter than asked; "+
 			"see its log, and lower --timeout or --idle-timeout",

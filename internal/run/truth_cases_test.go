@@ -30,6 +30,8 @@ type trial struct {
 	think, timeout       time.Duration
 	// varies is set if requests differ in length.
 	varies bool
+	// startsCold is set if the run asks for next to no warm-up, so that the start is part of what it measures.
+	startsCold bool
 	// isSeeded is set if loadgen draws something at random.
 	isSeeded bool
 	// span is about how long the load lasts.
@@ -272,7 +274,9 @@ func (c *trial) openLoop() {
 
 func (c *trial) warmUp(requests int, each time.Duration) {
 	if !c.isHealthy && c.oneIn(2) {
-		c.set("warmup: %s", pick(c, "0", "1", fmt.Sprint(2*requests), (each/3).String(), (5*each).String()))
+		warmup := pick(c, "0", "1", (each / 3).String(), fmt.Sprint(2*requests), (5 * each).String())
+		c.set("warmup: %s", warmup)
+		c.startsCold = warmup == "0" || warmup == "1" || warmup == (each/3).String()
 	}
 }
 

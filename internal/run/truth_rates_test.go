@@ -36,7 +36,8 @@ func (a *audit) noise() float64 {
 	if !a.varies && a.turns == 1 {
 		return 0
 	}
-	return 0.5 / math.Sqrt(float64(len(a.successes)/len(a.level.Cells)+1))
+	// The turns of one conversation are not independent.
+	return 0.5 / math.Sqrt(float64(len(a.successes)/len(a.level.Cells)/a.turns+1))
 }
 
 // delivered returns the measured successes a second, from the first send to the last token of each repeat.
@@ -116,11 +117,15 @@ func (a *audit) closedLoopRate() span {
 	loop := oracle.Loop{Slots: slots, Think: a.think, Conversations: conversations}
 	inStep := a.engine.Steady(loop)
 	loop.Stagger = a.conversation(inStep.Latency) / time.Duration(slots)
+	// The first conversations may have found the cache cold.
+	loop.Conversations = conversations[len(conversations)/2:]
 	outOfStep := a.engine.Steady(loop)
 	truth := exactly(inStep.RequestsPerSecond).orUpTo(outOfStep.RequestsPerSecond)
 	if !a.isInterrupted() {
 		latency := exactly(units.ToMillis(inStep.Latency)).orUpTo(units.ToMillis(outOfStep.Latency))
-		a.expect("e2e.mean", latency.within(2*tolerance+2*a.noise(), 0))
+		if !a.startsCold {
+			a.expect("e2e.mean", latency.within(2*tolerance+2*a.noise(), 0))
+		}
 		return truth.within(tolerance+a.noise(), 0)
 	}
 	if rate, isTimed := a.inWindows(); isTimed {

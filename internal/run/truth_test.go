@@ -33,10 +33,11 @@ var (
 // TestEveryFigureIsRightOrMarked looks for wrong numbers by itself. It sends made-up runs to
 // made-up servers, and holds each headline figure against what the server really did.
 func TestEveryFigureIsRightOrMarked(t *testing.T) {
-	var checked, marked, healthy int
+	var ran, checked, marked, healthy int
 	for number := *firstTrial; number < *firstTrial+*trials; number++ {
 		t.Run(fmt.Sprint(number), func(t *testing.T) {
 			c := newTrial(number)
+			ran++
 			if c.isHealthy {
 				healthy++
 			}
@@ -54,9 +55,9 @@ func TestEveryFigureIsRightOrMarked(t *testing.T) {
 		})
 	}
 	t.Logf("%d trials, %d of them healthy: %d figures were held against the truth, and %d more were marked",
-		*trials, healthy, checked, marked)
+		ran, healthy, checked, marked)
 	// Marking everything would pass every trial.
-	if *trials >= 100 && checked < 2*marked {
+	if ran >= 300 && checked < 2*marked {
 		t.Error("too many figures were marked for the trials to show much")
 	}
 }

@@ -26,8 +26,9 @@ import (
 type loop struct {
 	slots int
 	// turns is the most requests that one conversation has had.
-	turns   int
-	warmups int // that succeeded
+	turns       int
+	warmups     int // that succeeded
+	hasFailures bool
 	// lastDue holds when each shard last refilled a slot.
 	lastDue map[int]time.Duration
 	// pace is nil until it has been worked out for the records so far.
@@ -74,6 +75,9 @@ func (l *loop) add(r *Record) {
 	l.lastDue[r.Shard] = max(l.lastDue[r.Shard], r.Due)
 	if r.Turn != nil {
 		l.turns = max(l.turns, *r.Turn+1)
+	}
+	if r.Status != OK && r.Status != Cancelled {
+		l.hasFailures = true
 	}
 	if r.Phase == Warmup && r.Status == OK {
 		l.warmups++

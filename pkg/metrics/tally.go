@@ -206,7 +206,7 @@ func (t *Tally) deliveredInWindow() (requests, tokens, seconds float64) {
 	tokens = t.arrivedTokens
 	seconds = t.window.seconds()
 	p := t.loopPace()
-	if p == nil || !p.steady {
+	if p == nil || !p.steady || t.loop.hasFailures {
 		return requests, tokens, seconds
 	}
 	steadyRequests := p.requestsPerSecond * seconds
