@@ -54,6 +54,21 @@ type Server struct {
 	ClaimsNewHits bool `json:"claims_new_hits,omitempty"`
 	// TimeScale is set only by the simulator: how much faster than life it runs.
 	TimeScale float64 `json:"time_scale,omitempty"`
+
+	// Config is its own settings by name, without secrets and without what changes by itself
+	// from start to start. It is empty if they are not known.
+	Config map[string]string `json:"config,omitempty"`
+	Limits
+}
+
+// Limits are what a server says that it can hold, over all engines behind its URL. A zero field is unknown.
+type Limits struct {
+	// KVTokens is the capacity of its KV cache, and KVBytesPerToken what a token takes there.
+	KVTokens        int     `json:"kv_tokens,omitempty"`
+	KVBytesPerToken float64 `json:"kv_bytes_per_token,omitempty"`
+	// MaxRunning is the most requests that it runs at once, and MaxBatchTokens the most tokens in their steps.
+	MaxRunning     int `json:"max_running,omitempty"`
+	MaxBatchTokens int `json:"max_batch_tokens,omitempty"`
 }
 
 // MaxModels is how many of a server's model names are kept.
