@@ -5,6 +5,7 @@ package collect
 import (
 	"context"
 	"slices"
+	"time"
 
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
@@ -19,7 +20,8 @@ var finders = []func(context.Context, *scenario.Target, *server.Web) (collector,
 // A collector gathers one kind of evidence.
 type collector interface {
 	// watch samples until the returned function is called, which adds what it saw.
-	watch(ctx context.Context) (stop func(into *rundir.Evidence))
+	// Times count from began.
+	watch(ctx context.Context, began time.Time) (stop func(into *rundir.Evidence))
 }
 
 // A storeWatcher is a collector that can see a cache's stores.
@@ -55,9 +57,10 @@ func (c *Collectors) IsEmpty() bool { return len(c.all) == 0 }
 
 // Watch samples until the returned function is called.
 func (c *Collectors) Watch(ctx context.Context) (stop func() *rundir.Evidence) {
+	began := time.Now()
 	var stops []func(*rundir.Evidence)
 	for _, one := range c.all {
-		stops = append(stops, one.watch(ctx))
+		stops = append(stops, one.watch(ctx, began))
 	}
 	return func() *rundir.Evidence {
 		evidence := new(rundir.Evidence)

@@ -42,12 +42,12 @@ func findDevices(ctx context.Context, t *scenario.Target, web *server.Web) (coll
 
 func (d *devices) isLocal() bool { return d.settings.NodeExporter == "" }
 
-func (d *devices) watch(ctx context.Context) func(*rundir.Evidence) {
+func (d *devices) watch(ctx context.Context, began time.Time) func(*rundir.Evidence) {
 	interval := d.settings.ScrapeInterval
 	if d.isLocal() {
 		interval = min(interval, localDeviceInterval)
 	}
-	readings, stop := startSampler(ctx, interval, d.readBytes)
+	readings, stop := startSampler(ctx, began, interval, d.readBytes)
 	return func(e *rundir.Evidence) {
 		if stop() && readings.take(ctx) {
 			e.Device = counter{readings.times, readings.values}.summarize(d.settings.Devices)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -117,8 +118,8 @@ func (p *pages) sample(ctx context.Context) (rundir.Sample, error) {
 	return total, nil
 }
 
-func (p *pages) watch(ctx context.Context) func(*rundir.Evidence) {
-	samples, stop := startSampler(ctx, p.settings.ScrapeInterval, p.sample)
+func (p *pages) watch(ctx context.Context, began time.Time) func(*rundir.Evidence) {
+	samples, stop := startSampler(ctx, began, p.settings.ScrapeInterval, p.sample)
 	return func(e *rundir.Evidence) {
 		if stop() && p.catchUp(ctx, samples) {
 			addSamples(e, samples)
@@ -150,8 +151,13 @@ func (p *pages) catchUp(ctx context.Context, s *sampler[rundir.Sample]) bool {
 	return s.err == nil
 }
 
-// chartedCounters are the counters that are saved over time. Every gauge is too.
-var chartedCounters = []rundir.Metric{rundir.LocalTokens, rundir.ExternalTokens, rundir.LMCacheHit, rundir.PromptTokens}
+// timedCounters are the counters that are saved over time. Every gauge is too.
+var timedCounters = []rundir.Metric{
+	rundir.Requests, rundir.PromptTokens, rundir.OutputTokens, rundir.Preemptions,
+	rundir.LocalTokens, rundir.ExternalTokens, rundir.LMCacheHit,
+	rundir.TTFTSeconds, rundir.TTFTCount, rundir.QueueSeconds, rundir.QueueCount,
+	rundir.PrefillSeconds, rundir.PrefillCount, rundir.RenderSeconds, rundir.KVLoadSeconds,
+}
 
 func addSamples(e *rundir.Evidence, s *sampler[rundir.Sample]) {
 	var changes []rundir.TimedSample
@@ -171,12 +177,25 @@ func addSamples(e *rundir.Evidence, s *sampler[rundir.Sample]) {
 	}
 	e.Server = maps.Clone(changes[len(changes)-1].Sample)
 	maps.Copy(e.Server, peaks)
-	e.Series = thin.Evenly(changes, maxPoints)
-	for _, point := range e.Series {
-		maps.DeleteFunc(point.Sample, func(metric rundir.Metric, _ float64) bool {
-			return !metric.IsGauge() && !slices.Contains(chartedCounters, metric)
-		})
+	e.Series = forSaving(changes)
+}
+
+// forSaving makes a series small. It drops zeros, digits that say nothing, and the
+// samples at the end that only waited for the counters to stand still.
+func forSaving(series []rundir.TimedSample) []rundir.TimedSample {
+	for len(series) > 2 && maps.Equal(series[len(series)-1].Sample, series[len(series)-2].Sample) {
+		series = series[:len(series)-1]
 	}
+	saved := thin.Evenly(series, maxPoints)
+	for i, point := range saved {
+		saved[i].Sample = rundir.Sample{}
+		for metric, value := range point.Sample {
+			if value != 0 && (metric.IsGauge() || slices.Contains(timedCounters, metric)) {
+				saved[i].Sample[metric] = math.Round(value*1e6) / 1e6
+			}
+		}
+	}
+	return saved
 }
 
 // since returns each counter's change from the first sample, and each gauge as it stands.

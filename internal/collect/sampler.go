@@ -25,9 +25,9 @@ type sampler[T any] struct {
 // returns stops that, and reports whether the values are of use. They are not if
 // the first one failed, or if the cell was cut short.
 func startSampler[T any](
-	ctx context.Context, interval time.Duration, read func(context.Context) (T, error),
+	ctx context.Context, began time.Time, interval time.Duration, read func(context.Context) (T, error),
 ) (s *sampler[T], stop func() bool) {
-	s = &sampler[T]{read: read, began: time.Now()}
+	s = &sampler[T]{read: read, began: began}
 	if !s.take(ctx) {
 		return s, func() bool { return false }
 	}

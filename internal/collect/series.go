@@ -44,11 +44,26 @@ var whereToFind = map[rundir.Metric][]sum{
 		{"vllm:request_queue_time_seconds_sum"},
 		{"sglang:queue_time_seconds_sum"},
 	},
+	rundir.QueueCount: {
+		{"vllm:request_queue_time_seconds_count"},
+		{"sglang:queue_time_seconds_count"},
+	},
 	rundir.PrefillSeconds: {
 		{"vllm:request_prefill_time_seconds_sum"},
+		{"sglang:per_stage_req_latency_seconds_sum?stage=prefill_forward"},
 		{"llamacpp:prompt_seconds_total"},
 	},
-	rundir.Preemptions: {{"vllm:num_preemptions_total"}, {"sglang:num_retracted_requests_total"}},
+	rundir.PrefillCount: {
+		{"vllm:request_prefill_time_seconds_count"},
+		{"sglang:per_stage_req_latency_seconds_count?stage=prefill_forward"},
+	},
+	rundir.DecodeSeconds: {
+		{"vllm:request_decode_time_seconds_sum"},
+		{"llamacpp:tokens_predicted_seconds_total"},
+	},
+	rundir.RenderSeconds: {{"vllm:request_render_duration_seconds_sum"}},
+	rundir.KVLoadSeconds: {{"vllm:kv_offload_load_time_total"}},
+	rundir.Preemptions:   {{"vllm:num_preemptions_total"}, {"sglang:num_retracted_requests_total"}},
 
 	rundir.LMCacheRequested: {{"lmcache_mp_lookup_requested_tokens_total"}},
 	rundir.LMCacheHit:       {{"lmcache_mp_lookup_hit_tokens_total"}},
@@ -79,6 +94,10 @@ var whereToFind = map[rundir.Metric][]sum{
 		{"sglang:num_queue_reqs"},
 		{"llamacpp:requests_deferred"},
 	},
+	rundir.WaitingForCapacity: {{"vllm:num_requests_waiting_by_reason?reason=capacity"}},
+	rundir.WaitingDeferred:    {{"vllm:num_requests_waiting_by_reason?reason=deferred"}},
+	rundir.FetchingKV:         {{"vllm:num_requests_kv_fetch_by_stage?stage=in_progress"}},
+	rundir.StorageLoads:       {{"lmcache_mp_num_inflight_l2_loads"}},
 	rundir.KVUsage: {
 		{"vllm:kv_cache_usage_perc"},
 		{"vllm:gpu_cache_usage_perc"},

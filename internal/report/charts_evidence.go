@@ -33,7 +33,7 @@ func evidenceCharts(levels []closeUp) page.Section {
 			to.Series = append(to.Series, series)
 		}
 		add(&disk, chart.Series{Points: readRates(evidence.Device)})
-		add(&hits, chart.Series{Name: ": external", Points: sampled(evidence, externalThousands)})
+		add(&hits, chart.Series{Name: ": external", Points: sampled(evidence, externalThousands(evidence))})
 		add(&hits, chart.Series{Name: ": GPU", Dashed: true, Points: sampled(evidence, localThousands)})
 		add(&queue, chart.Series{Name: ": running", Points: sampled(evidence, running)})
 		add(&queue, chart.Series{Name: ": waiting", Dashed: true, Points: sampled(evidence, waiting)})
@@ -53,9 +53,9 @@ func overTime(title, quantity string) chart.Lines {
 	}
 }
 
-func externalThousands(s rundir.Sample) float64 {
-	tokens, _ := s.External()
-	return tokens / 1000
+func externalThousands(e *rundir.Evidence) func(rundir.Sample) float64 {
+	account := e.Server.ExternalAccount()
+	return func(s rundir.Sample) float64 { return s[account] / 1000 }
 }
 
 func localThousands(s rundir.Sample) float64 { return s[rundir.LocalTokens] / 1000 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	runtimemetrics "runtime/metrics"
+	"time"
 
 	"loadgen/internal/rundir"
 )
@@ -29,9 +30,11 @@ func (m *meter) withEvidence(ctx context.Context, c *measurement, inner func() e
 	if !m.shards.Leads() {
 		return inner()
 	}
+	began := time.Since(m.journal.origin)
 	stop := c.target.collectors.Watch(ctx)
 	err := inner()
 	evidence := stop()
+	evidence.Began = began
 	for i, problem := range evidence.Problems {
 		evidence.Problems[i] = m.journal.hide(problem)
 	}

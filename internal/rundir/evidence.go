@@ -1,13 +1,20 @@
 package rundir
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Evidence is what servers and devices said happened during one cell, over all
 // of its phases.
 type Evidence struct {
+	// Began is when watching began, counted from the run's origin as the records' times are. It
+	// is 0 in the first release's runs.
+	Began time.Duration `json:"began_ns,omitempty"`
 	// Server holds each counter's change and each gauge's peak.
 	Server Sample `json:"server,omitempty"`
-	// Series holds each counter's change up to some moments, and each gauge as it then stood.
+	// Series holds the main counters' changes up to some moments, and each gauge as it then stood.
+	// Zeros are left out, so Server says which metrics are known.
 	Series []TimedSample `json:"series,omitempty"`
 	Device *Device       `json:"device,omitempty"`
 	// Problems says what could not be read.
@@ -26,9 +33,21 @@ const (
 	ExternalTokens Metric = "external_hit_tokens"
 	TTFTSeconds    Metric = "ttft_seconds"
 	TTFTCount      Metric = "ttft_count"
-	QueueSeconds   Metric = "queue_seconds"
-	PrefillSeconds Metric = "prefill_seconds"
 	Preemptions    Metric = "preemptions"
+
+	// vLLM and TensorRT-LLM count a request's queue, prefill and decode when it finishes. SGLang
+	// counts the first two as they end, and llama.cpp has no counts beside its seconds.
+	QueueSeconds   Metric = "queue_seconds"
+	QueueCount     Metric = "queue_count"
+	PrefillSeconds Metric = "prefill_seconds"
+	PrefillCount   Metric = "prefill_count"
+	DecodeSeconds  Metric = "decode_seconds"
+	// RenderSeconds is templating and tokenizing, which come before the queue.
+	RenderSeconds Metric = "render_seconds"
+	// KVLoadSeconds is the time that vLLM's own offloading spent copying KV to the GPU. Those loads
+	// are asynchronous, so it is a part of QueueSeconds. vLLM adds up its tensor-parallel ranks before
+	// it publishes, so with several ranks it is only an upper bound. LMCache's server times no loads.
+	KVLoadSeconds Metric = "kv_load_seconds"
 
 	LMCacheRequested Metric = "lmcache_requested_tokens"
 	LMCacheHit       Metric = "lmcache_hit_tokens"
@@ -45,10 +64,21 @@ const (
 	Running Metric = "running"
 	Waiting Metric = "waiting"
 	KVUsage Metric = "kv_usage"
+	// WaitingForCapacity and WaitingDeferred add up to Waiting. The first lack a slot, KV memory or
+	// room in a batch. The second are held by something passing, such as a KV load or a LoRA limit.
+	WaitingForCapacity Metric = "waiting_for_capacity"
+	WaitingDeferred    Metric = "waiting_deferred"
+	// FetchingKV is the waiting requests whose KV is being loaded. It leaves out those whose load
+	// has not begun or has ended, since they wait for something else.
+	FetchingKV Metric = "fetching_kv"
+	// StorageLoads is the loads from storage to memory that LMCache's server has in flight.
+	StorageLoads Metric = "storage_loads"
 )
 
+var gauges = []Metric{Running, Waiting, KVUsage, WaitingForCapacity, WaitingDeferred, FetchingKV, StorageLoads}
+
 // IsGauge reports whether the metric goes up and down, as a counter does not.
-func (m Metric) IsGauge() bool { return m == Running || m == Waiting || m == KVUsage }
+func (m Metric) IsGauge() bool { return slices.Contains(gauges, m) }
 
 // A Sample holds the metrics that were found. One that is absent is unknown.
 type Sample map[Metric]float64
@@ -62,12 +92,18 @@ type TimedSample struct {
 // External returns the tokens that came from outside the GPU, by the best
 // account that there is.
 func (s Sample) External() (tokens float64, known bool) {
+	tokens, known = s[s.ExternalAccount()]
+	return tokens, known
+}
+
+// ExternalAccount returns the metric that External reads, or "".
+func (s Sample) ExternalAccount() Metric {
 	for _, m := range []Metric{ExternalTokens, LMCacheHit, InProcessHit} {
-		if tokens, known := s[m]; known {
-			return tokens, true
+		if _, known := s[m]; known {
+			return m
 		}
 	}
-	return 0, false
+	return ""
 }
 
 // Pool adds another cell's evidence: counters sum, and gauges keep their peak.
