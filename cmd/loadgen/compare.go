@@ -28,6 +28,9 @@ Each change has a 95% interval, which needs at least two repeats or rounds on ea
 		if err != nil {
 			return err
 		}
+		if err := scoring.checkPrice(findings.Run); err != nil {
+			return err
+		}
 		write := func(w io.Writer, f report.Format) error { return report.WriteComparison(w, findings, f) }
 		if err := a.deliver(write, format.Format, *out); err != nil {
 			return err

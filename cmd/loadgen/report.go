@@ -24,6 +24,9 @@ The exit code judges the run only if --gate is given, which replaces the run's o
 		if err != nil {
 			return err
 		}
+		if err := scoring.checkPrice(run); err != nil {
+			return err
+		}
 		opts, err := compare.Saved(run, scoring.Options)
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,6 +27,8 @@ func addScoring(cmd *cobra.Command) *scoring {
 	flags := cmd.Flags()
 	flags.Func("slo", "score under these `LIMITS`, not the run's own, such as ttft=500ms,tpot=50ms", s.addLimits)
 	flags.Func("attainment", "the `SHARE` of requests that must meet the SLO, in place of the run's own", s.setAttainment)
+	flags.Func("gpus", "the `N` GPUs behind each target, in place of the run's own", s.setGPUs)
+	flags.Func("gpu-hour-cost", "the `PRICE` of one GPU for an hour, in place of the run's own", s.setPrice)
 	flags.Func("gate", "fail unless this `EXPR` holds, such as 'ttft.p95<=400ms' or 'ttft.p50<=-25%'; repeatable",
 		s.addGates)
 	return s
@@ -44,6 +47,28 @@ func (s *scoring) setAttainment(text string) (err error) {
 		return errors.New("it must be above 0%")
 	}
 	return err
+}
+
+func (s *scoring) setGPUs(text string) (err error) {
+	s.GPUs, err = units.Count(text)
+	if err == nil && s.GPUs == 0 {
+		return errors.New("it must be at least 1")
+	}
+	return err
+}
+
+func (s *scoring) setPrice(text string) (err error) {
+	s.GPUHourCost, err = units.Price(text)
+	return err
+}
+
+// checkPrice refuses a price that no target of the run can use.
+func (s *scoring) checkPrice(run *analysis.Run) error {
+	hasGPUs := func(t *analysis.Target) bool { return t.Settings.GPUs > 0 }
+	if s.GPUHourCost == 0 || slices.ContainsFunc(run.Targets, hasGPUs) {
+		return nil
+	}
+	return exit.Errorf(exit.BadInput, "--gpu-hour-cost: %s does not say how many GPUs it had; add --gpus", run.Dir)
 }
 
 func (s *scoring) addGates(text string) error {

@@ -27,6 +27,7 @@ const (
 	onWindow
 	onRequestSize
 	onTokenCounts
+	onPromptCounts
 	onCachedCounts
 	// onOutcomes is which requests succeeded.
 	onOutcomes
@@ -176,6 +177,8 @@ func (l *Level) nameFigures(note *Note, touches func(*Figure) bool) {
 		_, exists := f.Of(&l.Stats)
 		switch {
 		case f.latency != nil || !exists:
+		case touches(f) && f.Echoes != nil && touches(f.Echoes):
+			note.Touches = append(note.Touches, f.Name) // people are told of the figure that it echoes
 		case touches(f):
 			add(f.Name, f.Label)
 		default:

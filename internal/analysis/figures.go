@@ -74,6 +74,9 @@ var Figures = []*Figure{
 		In: Exports, basis: onWindow | onTokenCounts,
 		value: func(s *Stats) *float64 { return s.utilization().MBU },
 	},
+	InputRate, TotalRate,
+	OutputRatePerGPU, InputRatePerGPU, TotalRatePerGPU, GoodputPerGPU,
+	TokenCost, OutputTokenCost,
 }
 
 // The figures that answers speak of.
@@ -109,6 +112,8 @@ type Figure struct {
 	// In says where it is shown, and Column where in the main table, if at all.
 	In     Place
 	Column Column
+	// Echoes is the figure of which this one is often just a multiple. While it is, reports leave it out.
+	Echoes *Figure
 
 	basis basis
 	// value returns nil if the figure does not exist.

@@ -26,6 +26,7 @@ func analyzers() []analyzer {
 		new(urlAnalyzer),
 		new(counterAnalyzer),
 		new(utilizationAnalyzer),
+		new(costAnalyzer),
 	}
 }
 
@@ -126,6 +127,7 @@ type Stats struct {
 	TailRatio *float64  `json:"ttft_p99_over_p50"`
 	Failures  []Failure `json:"failures,omitempty"`
 	Pace
+	Cost
 	Cache       Cache                 `json:"cache"`
 	Client      Client                `json:"client"`
 	Utilization *hardware.Utilization `json:"utilization_estimate,omitempty"`

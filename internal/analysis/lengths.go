@@ -27,6 +27,8 @@ type lengthAnalyzer struct {
 	worstCut   lengthPair
 	// uncounted counts the prompts whose length the server did not report.
 	uncounted int
+	// suspectTokens sums how far off the cut and the far-off prompts were, and promptTokens all that were counted.
+	suspectTokens, promptTokens float64
 
 	shortReplies, longReplies int
 	// output sums over all replies.
@@ -52,6 +54,7 @@ func (a *lengthAnalyzer) add(_ *Group, r *metrics.Record) {
 	if !isSuccess(r) {
 		return
 	}
+	a.promptTokens += float64(valueOr(r.PromptTokens, 0))
 	if r.AskedPromptTokens > 0 {
 		a.addPrompt(r)
 	} else if r.PromptTokens != nil {
@@ -75,6 +78,7 @@ func (a *lengthAnalyzer) addPrompt(r *metrics.Record) {
 	// A few dozen tokens cost a server next to nothing.
 	if prompt.isFarOff() && prompt.distance() > 64 {
 		a.farOff++
+		a.suspectTokens += prompt.distance()
 	}
 	if prompt.distance() > a.worstPrompt.distance() {
 		a.worstPrompt = prompt
@@ -94,6 +98,7 @@ func (a *lengthAnalyzer) addGivenPrompt(r *metrics.Record) {
 		return
 	}
 	a.cutPrompts++
+	a.suspectTokens += prompt.distance()
 	if prompt.distance() > a.worstCut.distance() {
 		a.worstCut = prompt
 	}
@@ -146,6 +151,11 @@ func (a *lengthAnalyzer) judgePrompts(g *Group, n *notes) {
 	case a.uncounted > 0 && g.found.Calibration == rundir.Assumed:
 		n.warn(PromptLength, "prompt lengths are a guess of one token a word, "+
 			"since the server has no /tokenize and reports no usage")
+	}
+	// The prompts may have been cut, or only miscounted, so a rate of their tokens may be off either way.
+	if a.suspectTokens > 0 {
+		share := min(a.suspectTokens/max(a.promptTokens, 1), 1)
+		n.first(PromptLength).touching(flaw{basis: onPromptCounts, share: share, brief: brief})
 	}
 }
 

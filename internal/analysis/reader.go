@@ -19,6 +19,9 @@ type Options struct {
 	// SLO and Attainment, if set, replace every target's own.
 	SLO        *metrics.SLO
 	Attainment float64
+	// GPUs and GPUHourCost do so too.
+	GPUs        int
+	GPUHourCost float64
 }
 
 // A Reader follows a run directory, and reads each line of it once.
@@ -94,6 +97,8 @@ func Open(dir string, opts Options) (*Reader, error) {
 		scored := *t
 		scored.SLO = valueOr(opts.SLO, t.SLO)
 		scored.Attainment = cmp.Or(opts.Attainment, t.Attainment)
+		scored.GPUs = cmp.Or(opts.GPUs, t.GPUs)
+		scored.GPUHourCost = cmp.Or(opts.GPUHourCost, t.GPUHourCost)
 		r.targets[t.Name] = &targetLog{settings: &scored, levels: map[int]*levelLog{}}
 	}
 	return r, r.Update()

@@ -20,6 +20,8 @@ const (
 	BytesPerSecond
 	// LoadValue is where a load's dial stands.
 	LoadValue
+	// Money is in the currency of --gpu-hour-cost.
+	Money
 )
 
 // String names the unit on a chart's axis.
@@ -37,6 +39,8 @@ func (u Unit) String() string {
 		return "bytes/s"
 	case LoadValue:
 		return "concurrency or requests/s"
+	case Money:
+		return "cost"
 	default:
 		return ""
 	}
@@ -63,6 +67,8 @@ func (u Unit) FormatBriefly(v float64) string {
 		return units.Percent(v)
 	case BytesPerSecond:
 		return units.Size(v) + "/s"
+	case Money:
+		return units.Money(v)
 	default:
 		return units.Round(v)
 	}
@@ -79,6 +85,8 @@ func (u Unit) Parse(text string) (float64, error) {
 	case BytesPerSecond:
 		n, err := units.Bytes(text)
 		return float64(n), err
+	case Money:
+		return units.Price(text)
 	default:
 		return units.Number(strings.TrimSuffix(text, "/s"))
 	}

@@ -70,6 +70,7 @@ func partInside(g *Group, from, to time.Duration) (metrics.Window, float64) {
 
 func (a *utilizationAnalyzer) contribute(g *Group, s *Stats) {
 	system := g.found.System
+	system.GPUs = g.settings.GPUs // a report may have been given another count
 	if system.PeakFLOPS+system.PeakBandwidth == 0 {
 		return
 	}

@@ -98,7 +98,8 @@ var rules = map[scenario.Key]rule{
 	"kv_bytes_per_token": unless(needsNoModelSize),
 	"precision":          unless(needsNoPrecision),
 	"gpu":                unless(presetIsReplaced),
-	"gpus":               unless(hasNoFigurePerGPU),
+	"gpus":               always,
+	"gpu_hour_cost":      unless(hasNoGPUCount),
 	"peak_tflops":        always,
 	"peak_bandwidth":     always,
 
@@ -265,8 +266,8 @@ func presetIsReplaced(s situation) string {
 		"--peak-tflops and --peak-bandwidth replace both of its peaks")
 }
 
-func hasNoFigurePerGPU(s situation) string {
-	return because(s.GPUs > 1 && !s.hasPeaks() && s.Search == "", "only --gpu and --search give figures per GPU")
+func hasNoGPUCount(s situation) string {
+	return because(s.GPUs == 0, "a cost also needs --gpus, which loadgen report takes too")
 }
 
 func drawsNothing(s situation) string {

@@ -26,6 +26,7 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		p.Add(loadCharts(sidesOf(f)))
 	}
 	p.Add(levelSections(f.Run)...)
+	p.Add(costSection(f.Run))
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
 	if withCharts {

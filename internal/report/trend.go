@@ -121,6 +121,9 @@ func newestSection(h *trend.History) page.Section {
 		Left:   []int{0, 1, 6},
 	}
 	for _, s := range h.Series {
+		if s.Echo {
+			continue
+		}
 		var findings []string
 		var tone page.Tone
 		if s.Regressed {
@@ -148,7 +151,7 @@ func historyCharts(h *trend.History) page.Section {
 	var figures []*analysis.Figure
 	levels := map[*analysis.Figure][]*trend.Series{}
 	for _, s := range h.Series {
-		if s.Level == trend.AllLevels {
+		if s.Level == trend.AllLevels || s.Echo {
 			continue
 		}
 		if levels[s.Figure] == nil {

@@ -52,6 +52,9 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 	for _, pair := range c.Levels {
 		level := pair.Candidate.Name(pair.Shape().Words.Short)
 		for _, change := range pair.Changes {
+			if pair.IsEcho(change) {
+				continue
+			}
 			figure := change.Figure
 			label := figure.Label
 			if figure.IsMerelyMax(&pair.Candidate.Cells[0].Summary) {

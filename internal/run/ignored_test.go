@@ -98,7 +98,9 @@ func TestAFlagActsOrIsNamed(t *testing.T) {
 		"--shard-timeout 1m --shard 0/2 --dry-run": "",
 		"--baseline default":                       "--baseline",
 
-		"--params 8B --active-params 1B --precision fp8 --gpus 8":     "--params, --active-params, --precision, --gpus",
+		"--params 8B --active-params 1B --precision fp8 --gpus 8": "--params, --active-params, --precision",
+		"--gpu-hour-cost 2":                                           "--gpu-hour-cost",
+		"--gpu-hour-cost $2.50 --gpus 1":                              "",
 		"--params 8B --precision fp8 --gpus 8 --gpu h100":             "",
 		"--params 8B --gpu h100 --peak-tflops 1 --peak-bandwidth 1GB": "--gpu",
 		"--kv-bytes-per-token 100":                                    "--kv-bytes-per-token",

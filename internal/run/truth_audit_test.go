@@ -232,6 +232,7 @@ func (a *audit) checkLengths() {
 	switch a.faults.Usage {
 	case oracle.CutsPrompts:
 		a.expectMark("ttft.p50", "the prompts were cut")
+		a.expectMark("total_tokens_per_s", "the prompts were cut")
 	case oracle.StopsEarly:
 		a.expectMark("requests_per_s", "the replies were short")
 	}

@@ -21,13 +21,18 @@ func (a *audit) checkRates() {
 	default:
 		requests = exactly(a.delivered()).within(tolerance, 0)
 	}
-	var tokens float64
+	var tokens, promptTokens float64
 	for _, r := range a.successes {
 		tokens += float64(len(r.truth.Tokens))
+		promptTokens += float64(r.truth.Kept)
 	}
+	prompt := exactly(promptTokens/float64(len(a.successes))).within(a.noise(), 0)
+	total := exactly((promptTokens+tokens)/float64(len(a.successes))).within(a.noise(), 0)
 	length := exactly(tokens/float64(len(a.successes))).within(a.noise(), 0)
 	a.expect("requests_per_s", requests)
 	a.expect("output_tokens_per_s", requests.times(length))
+	a.expect("input_tokens_per_s", requests.times(prompt))
+	a.expect("total_tokens_per_s", requests.times(total))
 	a.expect("goodput_per_s", requests.times(a.goodShare(a.successes).within(0, 0.05)))
 }
 

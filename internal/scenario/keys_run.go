@@ -63,6 +63,13 @@ func hardwareKeys(h *Hardware) []key {
 			traits: setup,
 		},
 		{
+			name:   "gpu_hour_cost",
+			arg:    "X",
+			help:   "the price of one GPU for an hour, to give the cost of a million tokens; needs --gpus",
+			bind:   to(&h.GPUHourCost, units.Price),
+			traits: setup,
+		},
+		{
 			name:   "peak_tflops",
 			arg:    "X",
 			help:   "one GPU's dense peak, in place of a preset",

@@ -169,6 +169,7 @@ type Hardware struct {
 	Precision            Precision
 	GPU                  string
 	GPUs                 int
+	GPUHourCost          float64
 	PeakTFLOPS           float64
 	PeakBandwidth        int64
 }

@@ -18,6 +18,8 @@ type Figure struct {
 var plainFigures = map[string]func(Summary) *float64{
 	"requests_per_s":       func(s Summary) *float64 { return s.RequestsPerSecond },
 	"output_tokens_per_s":  func(s Summary) *float64 { return s.OutputTokensPerSecond },
+	"input_tokens_per_s":   func(s Summary) *float64 { return s.InputTokensPerSecond },
+	"total_tokens_per_s":   func(s Summary) *float64 { return s.TotalTokensPerSecond },
 	"goodput_per_s":        func(s Summary) *float64 { return s.GoodputPerSecond },
 	"goodput_tokens_per_s": func(s Summary) *float64 { return s.GoodputTokensPerSecond },
 	"attainment":           func(s Summary) *float64 { return s.Attainment },
@@ -29,9 +31,9 @@ var plainFigures = map[string]func(Summary) *float64{
 
 // ParseFigure reads a figure's name. A latency, in milliseconds, is ttft, tbt,
 // tpot, e2e or lag, then a dot, then mean, max or a percentile such as p99.9.
-// The rates are requests_per_s, output_tokens_per_s, goodput_per_s and
-// goodput_tokens_per_s. The shares, from 0 to 1, are attainment, error_rate and
-// cache_hit_ratio.
+// The rates are requests_per_s, output_tokens_per_s, input_tokens_per_s,
+// total_tokens_per_s, goodput_per_s and goodput_tokens_per_s. The shares, from 0
+// to 1, are attainment, error_rate and cache_hit_ratio.
 func ParseFigure(name string) (Figure, error) {
 	if plainFigures[name] != nil {
 		return Figure{name: name}, nil
@@ -51,8 +53,8 @@ func ParseFigure(name string) (Figure, error) {
 	if !known {
 		return Figure{}, fmt.Errorf("%q is not a figure; "+
 			"use ttft, tbt, tpot, e2e or lag with .mean, .max or a percentile (ttft.p95), "+
-			"or requests_per_s, output_tokens_per_s, goodput_per_s, goodput_tokens_per_s, "+
-			"attainment, error_rate or cache_hit_ratio", name)
+			"or requests_per_s, output_tokens_per_s, input_tokens_per_s, total_tokens_per_s, "+
+			"goodput_per_s, goodput_tokens_per_s, attainment, error_rate or cache_hit_ratio", name)
 	}
 	return f, nil
 }

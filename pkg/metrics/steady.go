@@ -40,6 +40,8 @@ type pace struct {
 	requestsPerSecond float64
 	// tokensPerRequest is the mean length of the replies behind that rate.
 	tokensPerRequest float64
+	// prompts are those that were read in the same time.
+	prompts promptSum
 	// steady is false if the loop was too short to show that the rate is its steady one.
 	steady bool
 	// first and cycle say which cycles it was taken from. Cycle is 0 for the whole level.
@@ -48,7 +50,6 @@ type pace struct {
 
 // matches reports whether two rates are the pace's own, to within the noise of any measurement.
 func (p *pace) matches(requestsPerSecond, tokensPerSecond float64) bool {
-	const noise = 0.005
 	return apart(requestsPerSecond, p.requestsPerSecond) <= noise &&
 		apart(tokensPerSecond, p.requestsPerSecond*p.tokensPerRequest) <= noise
 }
@@ -57,6 +58,8 @@ func (p *pace) matches(requestsPerSecond, tokensPerSecond float64) bool {
 func apart(rate, from float64) float64 { return math.Abs(rate/from - 1) }
 
 const (
+	// noise is how far, as a share, any two measurements of a rate differ.
+	noise = 0.005
 	// agreement is how far, as a share, two rates or two cycles may differ and count as the same.
 	agreement = 0.02
 	// fewestCycles is how many cycles it takes to see that they agree.
@@ -236,12 +239,14 @@ func (h history) meanGap() time.Duration {
 // overall counts all of the work over all of the time.
 func (h history) overall() *pace {
 	var tokens float64
+	var prompts promptSum
 	for _, s := range h.replies {
 		tokens += float64(s.tokens)
+		prompts.add(s.promptTokens, 1)
 	}
 	requests := float64(len(h.replies))
 	elapsed := max(h.span.End-h.span.Start, time.Nanosecond)
-	return &pace{requestsPerSecond: requests / elapsed.Seconds(), tokensPerRequest: tokens / requests}
+	return &pace{requestsPerSecond: requests / elapsed.Seconds(), tokensPerRequest: tokens / requests, prompts: prompts}
 }
 
 // alwaysQueued reports whether prefill never ran out of work: from the first
@@ -318,7 +323,9 @@ func (h history) over(first, last, cycle int) *pace {
 		covered[i] = covered[i-1] + covering(i)*(h.end(i)-h.end(i-1)).Seconds()
 	}
 	// Each reply's length counts as far as the reply was streamed inside the cycles.
+	// Its prompt counts as often as the cycles hold its first chunk.
 	var tokens, weights float64
+	var prompts promptSum
 	for i, s := range h.replies {
 		weight := covering(i)
 		if streaming := s.e2e - s.ttft; streaming > 0 {
@@ -328,6 +335,7 @@ func (h history) over(first, last, cycle int) *pace {
 		}
 		tokens += weight * float64(s.tokens)
 		weights += weight
+		prompts.add(s.promptTokens, covering(h.endedBy(s.firstChunk()-1)))
 	}
 	if covered[last] <= 0 || weights <= 0 {
 		return nil
@@ -336,6 +344,7 @@ func (h history) over(first, last, cycle int) *pace {
 	return &pace{
 		requestsPerSecond: requests / covered[last],
 		tokensPerRequest:  tokens / weights,
+		prompts:           prompts,
 		first:             first,
 		cycle:             cycle,
 	}

@@ -30,6 +30,10 @@ type Summary struct {
 	// closed loop, the steady rate stands in where the window's edges would mislead.
 	RequestsPerSecond     *float64 `json:"requests_per_s"`
 	OutputTokensPerSecond *float64 `json:"output_tokens_per_s"`
+	// Input tokens include the cached ones, and the total adds the output. Both are
+	// nil unless every measured success reported its prompt.
+	InputTokensPerSecond *float64 `json:"input_tokens_per_s"`
+	TotalTokensPerSecond *float64 `json:"total_tokens_per_s"`
 	// Goodput counts the measured requests that met the SLO. It equals throughput
 	// when all did, and is never above it.
 	GoodputPerSecond       *float64 `json:"goodput_per_s"`
@@ -75,7 +79,7 @@ func Summarize(tallies ...*Tally) Summary {
 
 // summarizeCounts fills in the figures that need no sorting.
 func summarizeCounts(tallies []*Tally) (s Summary) {
-	var requests, tokens, goodRequests, goodTokens float64
+	var requests, tokens, inputTokens, goodRequests, goodTokens float64
 	var good, chunks, prompts, promptTokens, cached, cachedOf int
 	clauseMet := map[string]int{}
 	for _, t := range tallies {
@@ -88,6 +92,7 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 		s.WindowSeconds += seconds
 		requests += deliveredRequests
 		tokens += deliveredTokens
+		inputTokens += t.deliveredInput(deliveredRequests)
 		goodRequests += t.goodPart(deliveredRequests, t.good, t.counts.OK)
 		goodTokens += t.goodPart(deliveredTokens, t.goodTokens, t.outputTokens)
 		good += t.good
@@ -114,6 +119,8 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 	}
 	if prompts > 0 && prompts == s.Requests.OK {
 		s.TotalPromptTokens = &promptTokens
+		s.InputTokensPerSecond = ratio(inputTokens, s.WindowSeconds)
+		s.TotalTokensPerSecond = ratio(inputTokens+tokens, s.WindowSeconds)
 	}
 	if !s.TokensEstimated {
 		s.TokensPerChunk = ratio(float64(s.TotalOutputTokens), float64(chunks))

@@ -127,7 +127,9 @@ func TestBackToBackRequestsAreOneInFlight(t *testing.T) {
 }
 
 func TestMissingFiguresAreNull(t *testing.T) {
-	latencies := []string{"ttft_ms", "tbt_ms", "tpot_ms", "e2e_ms", "lag_ms", "cache_hit_ratio", "total_prompt_tokens", "tokens_per_chunk"}
+	latencies := []string{"ttft_ms", "tbt_ms", "tpot_ms", "e2e_ms", "lag_ms", "cache_hit_ratio"}
+	ofUsage := []string{"total_prompt_tokens", "tokens_per_chunk", "input_tokens_per_s", "total_tokens_per_s"}
+	latencies = append(latencies, ofUsage...)
 	all := append([]string{"requests_per_s", "output_tokens_per_s", "goodput_per_s", "goodput_tokens_per_s", "slo_attainment", "mean_concurrency"}, latencies...)
 	estimated := success(0, 1, 2).prompt(new(9), new(0))
 	estimated.Estimated = true
@@ -139,7 +141,7 @@ func TestMissingFiguresAreNull(t *testing.T) {
 		"only warm-up":  {[]*Record{success(0, 1, 2).as(Warmup, OK)}, all},
 		"only failures": {[]*Record{failure(0, 1, 2).prompt(new(9), new(9))}, latencies},
 		"one token":     {[]*Record{success(0, 1).prompt(new(9), nil)}, []string{"tbt_ms", "tpot_ms", "cache_hit_ratio"}},
-		"partial usage": {[]*Record{estimated, success(0, 1)}, []string{"tokens_per_chunk", "total_prompt_tokens"}},
+		"partial usage": {[]*Record{estimated, success(0, 1)}, ofUsage},
 	} {
 		encoded, err := json.Marshal(Summarize(tallyOf("ttft=1s", Window{}, tt.records...)))
 		var fields map[string]any

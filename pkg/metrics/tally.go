@@ -32,6 +32,7 @@ type Tally struct {
 	// What arrived inside a timed window, whichever phase asked for it.
 	arrivedRequests int
 	arrivedTokens   float64
+	arrivedPrompts  promptSum
 }
 
 // A sample is a request's place in time.
@@ -39,7 +40,9 @@ type sample struct {
 	sent, end, lag, ttft, e2e time.Duration
 	// laterTokens is what TPOT divides by.
 	tokens, laterTokens int32
-	ok                  bool
+	// promptTokens is 0 if the server did not say.
+	promptTokens int32
+	ok           bool
 	// Only a measured success enters the latencies.
 	measuredOK, hasTPOT bool
 }
@@ -80,14 +83,15 @@ func (t *Tally) Add(r *Record) {
 	first, _ := r.TTFT()
 	last, _ := r.E2E()
 	s := sample{
-		sent:        r.Sent,
-		end:         r.Sent + max(r.End, last),
-		lag:         r.Lag(),
-		ttft:        first,
-		e2e:         last,
-		tokens:      int32(r.OutputTokens),
-		laterTokens: int32(r.laterTokens()),
-		ok:          r.Status == OK,
+		sent:         r.Sent,
+		end:          r.Sent + max(r.End, last),
+		lag:          r.Lag(),
+		ttft:         first,
+		e2e:          last,
+		tokens:       int32(r.OutputTokens),
+		laterTokens:  int32(r.laterTokens()),
+		promptTokens: r.countedPrompt(),
+		ok:           r.Status == OK,
 	}
 	if t.loop != nil {
 		t.loop.add(r)
@@ -170,6 +174,10 @@ func (t *Tally) addArrivals(r *Record) {
 			t.arrivedTokens += float64(r.OutputTokens) / float64(len(r.Chunks))
 		}
 	}
+	// A prompt has been read when its first chunk arrives.
+	if first, ok := r.TTFT(); ok && t.window.holds(r.Sent+first) {
+		t.arrivedPrompts.add(r.countedPrompt(), 1)
+	}
 	if last, ok := r.E2E(); ok && r.Status == OK && t.window.holds(r.Sent+last) {
 		t.arrivedRequests++
 	}
@@ -205,18 +213,29 @@ func (t *Tally) deliveredInWindow() (requests, tokens, seconds float64) {
 	requests = float64(t.arrivedRequests)
 	tokens = t.arrivedTokens
 	seconds = t.window.seconds()
-	p := t.loopPace()
-	if p == nil || !p.steady || t.loop.hasFailures {
+	p := t.paceOfWindow()
+	if p == nil {
 		return requests, tokens, seconds
 	}
 	steadyRequests := p.requestsPerSecond * seconds
 	steadyTokens := steadyRequests * p.tokensPerRequest
-	agrees := apart(requests, steadyRequests) <= agreement && apart(tokens, steadyTokens) <= agreement
-	// More than a cycle is no matter of edges. The server has paused, or has stopped.
-	if agrees || math.Abs(requests-steadyRequests) > float64(t.loop.cycle()+1) {
+	if apart(requests, steadyRequests) <= agreement && apart(tokens, steadyTokens) <= agreement {
 		return requests, tokens, seconds
 	}
 	return steadyRequests, steadyTokens, seconds
+}
+
+// paceOfWindow returns the steady pace that may stand in for what arrived in a timed window, or nil.
+func (t *Tally) paceOfWindow() *pace {
+	p := t.loopPace()
+	if p == nil || !p.steady || t.loop.hasFailures {
+		return nil
+	}
+	// More than a cycle is no matter of edges. The server has paused, or has stopped.
+	if math.Abs(float64(t.arrivedRequests)-p.requestsPerSecond*t.window.seconds()) > float64(t.loop.cycle()+1) {
+		return nil
+	}
+	return p
 }
 
 func (t *Tally) all() iter.Seq[*sample] {

@@ -151,6 +151,14 @@ func (p *Pair) change(figure *analysis.Figure, read reading) (Change, bool) {
 	return c, true
 }
 
+// IsEcho reports whether a change says no more than that of the figure which it echoes.
+func (p *Pair) IsEcho(c Change) bool {
+	const alike = 0.02
+	return slices.ContainsFunc(p.Changes, func(source Change) bool {
+		return source.Figure == c.Figure.Echoes && math.Abs(c.Estimate-source.Estimate) <= alike*(1+source.Estimate)
+	})
+}
+
 // doubt says why the candidate may only seem good enough beside the base, or only seem not to be.
 func (p *Pair) doubt(figure *analysis.Figure, seemsGood bool) string {
 	return cmp.Or(p.Base.DoubtOfVerdict(figure, !seemsGood), p.Candidate.DoubtOfVerdict(figure, seemsGood))

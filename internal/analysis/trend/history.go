@@ -121,7 +121,7 @@ func (h *History) conclude(newest Night) (Outcome, string) {
 func (h *History) regressions() string {
 	var worse []string
 	for _, s := range h.Series {
-		if s.Regressed {
+		if s.Regressed && !s.Echo {
 			worse = append(worse, fmt.Sprintf("%s at %s by %s", s.Figure.Label, s.Level, units.Change(*s.Change)))
 		}
 	}

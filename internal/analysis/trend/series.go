@@ -26,6 +26,8 @@ type Series struct {
 	Regressed bool     `json:"regressed"`
 	// Shift is the latest lasting change, if there is one.
 	Shift *Shift `json:"lasting_change"`
+	// Echo is set if it has only been a multiple of another of the level's series, whose verdict it shares.
+	Echo bool `json:"echo,omitempty"`
 
 	Figure *analysis.Figure `json:"-"`
 	floor  noise
@@ -118,8 +120,16 @@ func judge(singles []*Series) (all []*Series) {
 			all = append(all, pooled)
 		}
 	}
+	// An echo is no further test, so it takes no part of the chance.
+	echoed := findEchoes(singles)
 	for _, s := range singles {
-		s.judge(singleChance / float64(len(singles)))
+		s.judge(singleChance / float64(len(singles)-len(echoed)))
+	}
+	for _, s := range singles {
+		if source := echoed[s]; source != nil {
+			s.Echo = true
+			s.Regressed = source.Regressed && s.Change != nil
+		}
 	}
 	return append(all, singles...)
 }

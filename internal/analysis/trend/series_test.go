@@ -25,6 +25,10 @@ func (w world) history(random *rand.Rand) (singles []*Series) {
 	}
 	for level := range 5 {
 		for _, m := range analysis.FiguresIn(analysis.Trends) {
+			// With fixed lengths and no price, the others are echoes or absent.
+			if m.Echoes != nil || m.Unit == analysis.Money {
+				continue
+			}
 			s := newSeries(fmt.Sprint(level), m, usualFloor)
 			for night := range w.nights {
 				worse := 0.03 * (math.Sqrt(w.common)*luck[night] + math.Sqrt(1-w.common)*random.NormFloat64())

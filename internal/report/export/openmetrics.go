@@ -35,6 +35,7 @@ func (g *gauges) add(name string, value float64, own labels) {
 	if stem, isRate := strings.CutSuffix(name, "_per_s"); isRate {
 		name = stem + "_per_second"
 	}
+	name = strings.Replace(name, "_per_s_per_", "_per_second_per_", 1)
 	family := g.family("loadgen_" + name)
 	family.Metric = append(family.Metric, &dto.Metric{Label: own, Gauge: &dto.Gauge{Value: &value}})
 }

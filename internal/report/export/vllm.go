@@ -126,6 +126,7 @@ var vllmLatencies = map[string]*analysis.Latency{
 var vllmKeysByFigure = map[string][]string{
 	"requests_per_s":      {"request_throughput", "total_token_throughput"},
 	"output_tokens_per_s": {"output_throughput", "total_token_throughput", "max_output_tokens_per_s"},
+	"total_tokens_per_s":  {"total_token_throughput"},
 	"goodput_per_s":       {"request_goodput"},
 	"tpot.p50":            {"max_output_tokens_per_s"},
 }

@@ -86,6 +86,24 @@ func Bytes(text string) (int64, error) {
 	return int64(n), nil
 }
 
+// Price reads an amount of money above zero, such as "2.50" or "$2.50".
+func Price(text string) (float64, error) {
+	const least, most = 1e-9, 1e9
+	v, err := Number(strings.TrimPrefix(strings.TrimSpace(text), "$"))
+	if err != nil || v < least || v > most {
+		return 0, fmt.Errorf("%q is not a price above 0 and up to a billion; write one like 2.50", text)
+	}
+	return v, nil
+}
+
+// Money prints an amount with at least three significant digits, however small it is.
+func Money(v float64) string {
+	if v <= 0 || v >= 1 {
+		return Round(v)
+	}
+	return strconv.FormatFloat(v, 'f', 2-int(math.Floor(math.Log10(v))), 64)
+}
+
 // Round prints v with three significant digits, or as a whole number above that.
 func Round(v float64) string {
 	size := math.Abs(v)
