@@ -38,10 +38,10 @@ its SLO and gates. The exit code is the one that a single process would have had
 			if err := cmp.Or(publishErr, writeErr); err != nil {
 				return err
 			}
-			if !run.Complete {
+			if !run.HasEnded() {
 				return exit.Errorf(exit.CannotRun, "the shards did not finish; the levels that they did finish are merged")
 			}
-			return findings.Err()
+			return cmp.Or(run.PointsErr(), findings.Err())
 		},
 	}
 }

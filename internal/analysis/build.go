@@ -40,29 +40,33 @@ func (r *Reader) Run() *Run {
 		Dir:           r.dir,
 		Manifest:      r.manifest,
 		Scenario:      r.scenario,
-		targetsByName: map[string]*Target{},
+		targetsByName: map[string][]*Target{},
 	}
 	for _, settings := range r.scenario.Targets {
-		t := r.buildTarget(settings.Name)
+		t := r.buildTarget(settings.ID())
 		run.Targets = append(run.Targets, t)
-		run.targetsByName[t.Name] = t
+		run.targetsByName[t.Name] = append(run.targetsByName[t.Name], t)
 		run.Levels = append(run.Levels, t.Levels...)
 		run.Simulated = run.Simulated || t.Found.TimeScale() > 0
 	}
 	run.Search = run.Targets[0].Search
-	run.Complete = r.finishedWell() && !slices.ContainsFunc(run.Levels, isUnfinished)
+	hasEnded := r.finishedWell() && !slices.ContainsFunc(run.Levels, isUnfinished)
+	run.lacksOnlyPoints = hasEnded && len(run.FailedPoints()) > 0
+	run.Complete = hasEnded && !run.lacksOnlyPoints
 	run.Warnings = r.runWarnings(run)
 	return run
 }
 
-func (r *Reader) buildTarget(name string) *Target {
-	log := r.targets[name]
+func (r *Reader) buildTarget(id string) *Target {
+	log := r.targets[id]
 	t := &Target{
-		Name:     name,
+		Name:     log.settings.Name,
+		Params:   log.settings.Point.Map(),
+		Failure:  log.failure,
 		SLO:      log.settings.SLO.String(),
 		Skipped:  log.skipped,
 		Settings: log.settings,
-		Found:    valueOr(r.manifest.Targets[name], rundir.Target{}),
+		Found:    valueOr(r.manifest.Targets[id], rundir.Target{}),
 	}
 	t.Servers = t.Found.Servers
 	var levels []*Level
@@ -89,7 +93,10 @@ func (l *levelLog) build(t *Target, rounds int) *Level {
 	return &level
 }
 
-func isUnfinished(l *Level) bool { return !l.Complete && !slices.Contains(l.Of.Skipped, l.Load) }
+// isUnfinished reports whether a level is incomplete for no reason that the run has noted.
+func isUnfinished(l *Level) bool {
+	return !l.Complete && !slices.Contains(l.Of.Skipped, l.Load) && l.Of.Failure == ""
+}
 
 // finishedWell reports whether every process has ended, and none with an error.
 func (r *Reader) finishedWell() bool {
@@ -109,7 +116,7 @@ func (r *Reader) finishError() string {
 func (r *Reader) runWarnings(run *Run) []Note {
 	// The list starts empty and not nil, so that JSON never has null for it.
 	n := notes{warnings: []Note{}}
-	if !run.Complete {
+	if !run.HasEnded() {
 		var details string
 		if message := r.finishError(); message != "" {
 			details = fmt.Sprintf(" (%s)", message)
@@ -120,13 +127,14 @@ func (r *Reader) runWarnings(run *Run) []Note {
 		n.warn(Incomplete, "the run has not finished%s", details).about(details)
 	}
 	n.warnings = append(n.warnings, r.warnings...)
+	noteFailedPoints(run, &n)
 	noteDamage(&n, &r.events)
 	noteDamage(&n, &r.requests)
 	for _, t := range run.Targets {
-		r.targets[t.Name].stock.noteFailures(t.Name, &n)
+		r.targets[t.Settings.ID()].stock.noteFailures(t.String(), &n)
 		if len(t.Skipped) > 0 {
 			n.warn(SkippedLevels, "%s: %s left out from %s up, since the server was saturated (--stop-saturated)",
-				t.Name, units.Plural(len(t.Skipped), "level"), t.Skipped[0]).about(t.Name)
+				t, units.Plural(len(t.Skipped), "level"), t.Skipped[0]).about(t.String())
 		}
 	}
 	return n.warnings

@@ -18,7 +18,7 @@ var laws = map[Law][]Code{
 		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet,
 	},
 	"every_request_shows": {
-		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog,
+		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,
 	},
 	"blame_is_fair":   {ClientBottleneck, ClientBusy, SharedStamps},
 	"things_as_named": {StaleServer, OtherModel, AmbiguousInput},

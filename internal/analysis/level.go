@@ -19,6 +19,8 @@ type Level struct {
 	Target string      `json:"target"`
 	Index  int         `json:"level"`
 	Mode   rundir.Mode `json:"mode"`
+	// Params is its point in the matrix, as written. It is nil without a matrix.
+	Params map[string]string `json:"params"`
 	// One of Concurrency, Rate and Speed is set.
 	Concurrency *int     `json:"concurrency"`
 	Rate        *float64 `json:"rate"`
@@ -45,7 +47,7 @@ type Level struct {
 	Load  load.Level `json:"-"`
 	Point point.Key  `json:"-"`
 	Of    *Target    `json:"-"`
-	// occurrence counts the target's earlier levels at the same point.
+	// occurrence counts the target's earlier levels with the same load and lengths.
 	occurrence int
 }
 
@@ -67,6 +69,7 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 		Target:      t.Name,
 		Index:       cells[0].name.Level,
 		Mode:        asked.Mode,
+		Params:      t.Params,
 		Concurrency: unlessZero(asked.Concurrency),
 		Rate:        unlessZero(asked.Rate),
 		Speed:       unlessZero(asked.Speed),
@@ -78,7 +81,7 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 		Turns:       poolTurns(cells),
 		Cells:       cells,
 		Load:        asked,
-		Point:       asked.Key(),
+		Point:       KeyOf(asked, t.Settings.Point),
 		Of:          t,
 	}
 	// The lists start empty and not nil, so that JSON never has null for them.
@@ -108,12 +111,12 @@ func unlessZero[T int | float64](v T) *T {
 	return &v
 }
 
-// String names the level among all of its run's: "array, wave 16".
+// String names the level among all of its run's: "array, wave 16", or "array var.seqs=64, wave 16".
 func (l *Level) String() string {
-	if l.Target == scenario.DefaultTarget {
+	if l.Target == scenario.DefaultTarget && l.Params == nil {
 		return l.Name(l.Load.Shape().Words.Name)
 	}
-	return l.Target + ", " + l.Name(l.Load.Shape().Words.Name)
+	return l.Of.String() + ", " + l.Name(l.Load.Shape().Words.Name)
 }
 
 // Name names the level among its target's, with the given word for its load: "wave 16".
@@ -126,6 +129,14 @@ func (l *Level) Name(word string) string {
 		name += fmt.Sprintf(" #%d", l.occurrence+1)
 	}
 	return name
+}
+
+// NameAtPoint is Name with the level's point in the matrix, if there is one: "var.seqs=64, wave 16".
+func (l *Level) NameAtPoint(word string) string {
+	if l.Params == nil {
+		return l.Name(word)
+	}
+	return l.Of.Settings.Point.String() + ", " + l.Name(word)
 }
 
 // Warned reports whether the level has the given warning.

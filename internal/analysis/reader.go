@@ -32,6 +32,7 @@ type Reader struct {
 	events   rundir.Tail[rundir.Event]
 	requests rundir.Tail[metrics.Record]
 
+	// targets has them by their IDs.
 	targets map[string]*targetLog
 	// attempts counts each cell's attempts, even those whose start was lost. Its keys have attempt 0.
 	attempts map[metrics.Cell]int
@@ -53,6 +54,8 @@ type targetLog struct {
 	levels   map[int]*levelLog
 	skipped  []load.Level
 	stock    stockLog
+	// failure is the latest PointFailed's error, since the run was last resumed.
+	failure string
 }
 
 // A levelLog holds the latest attempt of each of a level's cells.
@@ -99,7 +102,7 @@ func Open(dir string, opts Options) (*Reader, error) {
 		scored.Attainment = cmp.Or(opts.Attainment, t.Attainment)
 		scored.GPUs = cmp.Or(opts.GPUs, t.GPUs)
 		scored.GPUHourCost = cmp.Or(opts.GPUHourCost, t.GPUHourCost)
-		r.targets[t.Name] = &targetLog{settings: &scored, levels: map[int]*levelLog{}}
+		r.targets[t.ID()] = &targetLog{settings: &scored, levels: map[int]*levelLog{}}
 	}
 	return r, r.Update()
 }
@@ -113,6 +116,14 @@ func (r *Reader) Update() error {
 	return r.requests.Read(r.addRecord)
 }
 
+// targetOf returns the target that a cell belongs to, or nil if the run has none such.
+func (r *Reader) targetOf(name metrics.Cell) *targetLog {
+	if settings := r.scenario.TargetAt(name.Target, name.Point); settings != nil {
+		return r.targets[settings.ID()]
+	}
+	return nil
+}
+
 func (r *Reader) addEvent(e *rundir.Event) {
 	r.latest = max(r.latest, e.At)
 	switch {
@@ -120,13 +131,16 @@ func (r *Reader) addEvent(e *rundir.Event) {
 		r.finishes[e.Shard] = e
 	case e.Kind == rundir.Resume:
 		clear(r.finishes)
+		for _, target := range r.targets {
+			target.failure = ""
+		}
 	case e.Kind == rundir.Reached:
 		maps.Copy(r.manifest.Targets, e.Found)
 	case e.Kind == rundir.Warning:
 		r.addWarning(Code(e.Code), e.Message)
 	case e.Scope != nil:
 		r.addScope(e.Kind, *e.Scope)
-	case e.Cell != nil && r.targets[e.Target] != nil:
+	case e.Cell != nil && r.targetOf(*e.Cell) != nil:
 		r.addCellEvent(e)
 	}
 }
@@ -140,7 +154,7 @@ func (r *Reader) addWarning(code Code, message string) {
 }
 
 func (r *Reader) addScope(kind rundir.Kind, scope rundir.Scope) {
-	if scope.Kind != rundir.RunScope && r.targets[scope.Cell.Target] == nil {
+	if scope.Kind != rundir.RunScope && r.targetOf(scope.Cell) == nil {
 		return
 	}
 	r.scopes = slices.DeleteFunc(r.scopes, func(open rundir.Scope) bool { return open == scope })
@@ -150,10 +164,12 @@ func (r *Reader) addScope(kind rundir.Kind, scope rundir.Scope) {
 }
 
 func (r *Reader) addCellEvent(e *rundir.Event) {
-	target := r.targets[e.Target]
+	target := r.targetOf(*e.Cell)
 	switch {
 	case e.Kind == rundir.Populated:
 		// It names a target and a round, but belongs to no cell.
+	case e.Kind == rundir.PointFailed:
+		target.failure = e.Error
 	case e.Kind == rundir.Skip && e.Load != nil:
 		if level := load.Level(*e.Load); !slices.Contains(target.skipped, level) {
 			target.skipped = append(target.skipped, level)
@@ -176,7 +192,7 @@ func (r *Reader) startCell(target *targetLog, e *rundir.Event) {
 	name := firstAttempt(*e.Cell)
 	// Every shard starts the same attempt, and the first start counts.
 	if cells[name] == nil || cells[name].Attempt < e.Attempt {
-		found := cmp.Or(r.manifest.Targets[e.Target], new(rundir.Target))
+		found := cmp.Or(r.manifest.Targets[target.settings.ID()], new(rundir.Target))
 		cells[name] = newCell(e, target, found, max(r.manifest.Shards, 1))
 	}
 	r.changeCell(*e.Cell)
@@ -200,7 +216,7 @@ func firstAttempt(c metrics.Cell) metrics.Cell {
 
 // findCell returns the latest attempt of a cell, and its level, or nil if it has none.
 func (r *Reader) findCell(name metrics.Cell) (*Cell, *levelLog) {
-	target := r.targets[name.Target]
+	target := r.targetOf(name)
 	if target == nil || target.levels[name.Level] == nil {
 		return nil, nil
 	}

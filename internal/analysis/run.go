@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"loadgen/internal/load"
-	"loadgen/internal/plan/point"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/pkg/metrics"
@@ -38,11 +37,18 @@ type Run struct {
 	Manifest *rundir.Manifest   `json:"-"`
 	Scenario *scenario.Scenario `json:"-"`
 
-	targetsByName map[string]*Target
+	targetsByName map[string][]*Target
+	// lacksOnlyPoints is set if nothing but failed points of its matrix keeps the run from being Complete.
+	lacksOnlyPoints bool
 }
 
-// Target returns the target with the given name, or nil.
-func (r *Run) Target(name string) *Target { return r.targetsByName[name] }
+// Target returns the target with the given name, at the first point of any matrix, or nil.
+func (r *Run) Target(name string) *Target {
+	if points := r.Points(name); len(points) > 0 {
+		return points[0]
+	}
+	return nil
+}
 
 // Invalid returns the levels that are not valid.
 func (r *Run) Invalid() []*Level {
@@ -69,12 +75,15 @@ func (r *Run) Records(each func(*Level, *Cell, *metrics.Record)) error {
 	})
 }
 
-// A Target is one target of a run, with the levels that it has begun.
+// A Target is one target of a run, with the levels that it has begun. A matrix has one for each point.
 type Target struct {
-	Name    string          `json:"name"`
-	Servers []rundir.Server `json:"servers"`
-	SLO     string          `json:"slo"`
-	Search  *Search         `json:"search"`
+	Name string `json:"name"`
+	// Params is its point in the matrix, and Failure says why its server failed there, if it did.
+	Params  map[string]string `json:"params,omitempty"`
+	Failure string            `json:"failure,omitempty"`
+	Servers []rundir.Server   `json:"servers"`
+	SLO     string            `json:"slo"`
+	Search  *Search           `json:"search"`
 	// Skipped lists the levels left out after the server was saturated.
 	Skipped []load.Level `json:"skipped,omitempty"`
 
@@ -84,11 +93,11 @@ type Target struct {
 	// Sweeps holds the same levels, grouped by their lengths.
 	Sweeps []*Sweep `json:"-"`
 
-	// levelsAt holds the levels at each point, of which a sweep may have several.
-	levelsAt map[point.Key][]*Level
+	// levelsAt holds the levels at each load and pair of lengths, of which a sweep may have several.
+	levelsAt map[load.Level][]*Level
 }
 
-// A Sweep is the levels of one target that have the same lengths.
+// A Sweep is the levels of one target, at one point of any matrix, that have the same lengths.
 type Sweep struct {
 	Target *Target
 	// Lengths describes them, or is "" if a file decides.
@@ -99,12 +108,12 @@ type Sweep struct {
 // setLevels gives the target its levels, and each level its place among them.
 func (t *Target) setLevels(levels []*Level) {
 	t.Levels = levels
-	t.levelsAt = map[point.Key][]*Level{}
+	t.levelsAt = map[load.Level][]*Level{}
 	sweeps := map[string]*Sweep{}
 	for _, l := range levels {
 		l.Of = t
-		l.occurrence = len(t.levelsAt[l.Point])
-		t.levelsAt[l.Point] = append(t.levelsAt[l.Point], l)
+		l.occurrence = len(t.levelsAt[l.Load])
+		t.levelsAt[l.Load] = append(t.levelsAt[l.Load], l)
 		lengths := l.Load.Lengths()
 		if sweeps[lengths] == nil {
 			sweeps[lengths] = &Sweep{Target: t, Lengths: lengths}
@@ -114,10 +123,10 @@ func (t *Target) setLevels(levels []*Level) {
 	}
 }
 
-// Match returns the target's level at the same point as other, or nil. If a sweep
-// has a point several times, the first pairs with the first, and so on.
+// Match returns the target's level with the same load and lengths as other, or nil. If a sweep
+// has those several times, the first pairs with the first, and so on.
 func (t *Target) Match(other *Level) *Level {
-	if same := t.levelsAt[other.Point]; other.occurrence < len(same) {
+	if same := t.levelsAt[other.Load]; other.occurrence < len(same) {
 		return same[other.occurrence]
 	}
 	return nil

@@ -36,7 +36,7 @@ type Search struct {
 // steps returns the search's steps, up to the first that is not complete.
 func (t *Target) steps() (steps []search.Step) {
 	for i, l := range t.Levels {
-		if !l.Complete || l.Index != i {
+		if !l.Complete || l.Index%scenario.MaxLevels != i {
 			break
 		}
 		steps = append(steps, search.Step{Load: l.Load.Value(), Confirm: l.Confirm, Outcome: l.outcome()})

@@ -14,10 +14,10 @@ type stockLog struct {
 }
 
 // A sessionKey tells apart the sessions of one run.
-type sessionKey struct{ index, tokens int }
+type sessionKey struct{ point, index, tokens int }
 
 func (r *Reader) addStock(record *metrics.Record) {
-	target := r.targets[record.Target]
+	target := r.targetOf(record.Cell)
 	if target == nil {
 		return
 	}
@@ -29,10 +29,10 @@ func (r *Reader) addStock(record *metrics.Record) {
 	if record.Session == nil || target.settings.SessionSet != "" {
 		return
 	}
-	session := sessionKey{*record.Session, record.AskedPromptTokens}
+	session := sessionKey{record.Point, *record.Session, record.AskedPromptTokens}
 	if !r.stocked[session] && record.CachedTokens != nil {
 		stock.fresh++
-		if isMostlyCached(record, r.manifest.Targets[record.Target]) {
+		if isMostlyCached(record, r.manifest.Targets[target.settings.ID()]) {
 			stock.claimed++
 		}
 	}

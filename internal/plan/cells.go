@@ -30,7 +30,7 @@ type Cell struct {
 type Progress interface {
 	// NextAttempt returns the attempt that a cell should have now, or false if it is complete.
 	NextAttempt(name metrics.Cell) (attempt int, needed bool)
-	// Saturated returns a target's levels that its server could not keep up with.
+	// Saturated takes a target's ID, as Steps does. It returns the levels that its server could not keep up with.
 	Saturated(target string) []load.Level
 	// Steps returns the steps that a target's search has finished.
 	Steps(target string) []search.Step
@@ -74,7 +74,7 @@ func (g Group) hasWork(done Progress) bool {
 	return false
 }
 
-// Cells yields the cells that are left. Those of the targets that sweep come side
+// Cells yields the cells that are left at one point. Those of the targets that sweep come side
 // by side, and then each search in turn. It looks at the progress as it goes, so
 // each cell must be measured before the next is asked for.
 func (g Group) Cells(done Progress) iter.Seq[Cell] {
@@ -94,6 +94,8 @@ func (g Group) Cells(done Progress) iter.Seq[Cell] {
 // nextAttempt returns a cell that is still needed, or false.
 func nextAttempt(t *Target, at Point, name metrics.Cell, done Progress) (Cell, bool) {
 	name.Target = t.Name
+	name.Point = t.Settings.Point.Index
+	name.Level += t.firstLevel
 	attempt, needed := done.NextAttempt(name)
 	name.Attempt = attempt
 	return Cell{Name: name, Target: t, Point: at}, needed
@@ -103,7 +105,7 @@ func nextAttempt(t *Target, at Point, name metrics.Cell, done Progress) (Cell, b
 func searchCells(t *Target, done Progress, yield func(Cell) bool) bool {
 	lengths := t.Points[0].Level
 	for planned := -1; ; {
-		steps := done.Steps(t.Name)
+		steps := done.Steps(t.Settings.ID())
 		step, more := search.Next(*t.Search, steps)
 		// If the step that was planned last has not finished, this is a dry run.
 		if !more || len(steps) == planned {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/gate"
 	"loadgen/internal/load"
 	"loadgen/internal/scenario"
@@ -27,7 +28,9 @@ func Check(s *scenario.Scenario, found *scenario.Mistakes) {
 	if !found.AllParsed() {
 		return
 	}
+	levels := 0
 	for _, t := range s.Targets {
+		levels += countLevels(t)
 		r := s.Rules(t, found)
 		load.Check(r)
 		source.Check(r)
@@ -35,10 +38,18 @@ func Check(s *scenario.Scenario, found *scenario.Mistakes) {
 		r.Require(countLevels(t) <= scenario.MaxLevels,
 			fmt.Sprintf("the lists of lengths and loads make more than the limit of %d levels", scenario.MaxLevels))
 	}
+	if s.IsMatrix() && levels > maxMatrixLevels {
+		found.Add("--matrix and the lists of lengths and loads make %d levels, above the limit of %d; "+
+			"drop some values, or split the run", levels, maxMatrixLevels)
+		return
+	}
 	for _, g := range gates {
 		checkGate(s, g, found)
 	}
 }
+
+// maxMatrixLevels limits the levels of all points and targets together.
+const maxMatrixLevels = 10_000
 
 func countLevels(t *scenario.Target) int {
 	return max(len(t.Input), 1) * max(len(t.Output), 1) * len(load.Of(t).Dial.Values(t))
@@ -58,7 +69,7 @@ func checkSearch(r scenario.Rules, rounds int) {
 
 func checkGate(s *scenario.Scenario, g gate.Gate, found *scenario.Mistakes) {
 	baselineIsATarget := s.Baseline == "" || s.Target(s.Baseline) != nil
-	if g.Relative && len(s.Targets) == 1 && baselineIsATarget {
+	if g.Relative && len(s.Names()) == 1 && baselineIsATarget {
 		found.Add("--gate %q tests a change, which needs a second target or --baseline DIR", g.Text)
 		return
 	}
@@ -71,11 +82,17 @@ func checkGate(s *scenario.Scenario, g gate.Gate, found *scenario.Mistakes) {
 		return selectsAny(s, g, t, inputs)
 	})
 	if !selected {
-		found.Add(selectsNothing, g.Text)
+		found.Add("%s", selectsNothing(s, g))
 	}
 }
 
-const selectsNothing = "--gate %q selects no level of this run; check its target and load"
+func selectsNothing(s *scenario.Scenario, g gate.Gate) string {
+	message := fmt.Sprintf("--gate %q selects no level of this run; check its target and load", g.Text)
+	if s.IsMatrix() {
+		message += ", and the keys and values of --matrix"
+	}
+	return message
+}
 
 // CheckGates refuses a gate that selects none of the lengths that the sources really have.
 func (p *Plan) CheckGates(s *scenario.Scenario, gates []gate.Gate) error {
@@ -84,7 +101,7 @@ func (p *Plan) CheckGates(s *scenario.Scenario, gates []gate.Gate) error {
 			return selectsAny(s, g, t.Settings, t.Classes[0].Source.Inputs())
 		})
 		if !selected {
-			return exit.Errorf(exit.BadInput, selectsNothing, g.Text)
+			return exit.Errorf(exit.BadInput, "%s", selectsNothing(s, g))
 		}
 	}
 	return nil
@@ -102,6 +119,6 @@ func selectsAny(s *scenario.Scenario, g gate.Gate, t *scenario.Target, inputs []
 		selector = selector.AtAnyLoad() // the loads that it will try are not known yet
 	}
 	return slices.ContainsFunc(Levels(t, inputs), func(l load.Level) bool {
-		return selector.Selects(t.Name, l.Key())
+		return selector.Selects(t.Name, analysis.KeyOf(l, t.Point))
 	})
 }

@@ -12,7 +12,7 @@ type Facts struct {
 	Sharded bool
 	// BaselineTargets names the targets of the run that --baseline gives, if it gives one.
 	BaselineTargets []string
-	// Servers has what was found out about each target, by its name. It is empty before they are reached.
+	// Servers has what was found out about each target, by its ID. It is empty before they are reached.
 	Servers map[string]ServerFacts
 }
 

@@ -22,14 +22,14 @@ import (
 type Plan struct {
 	Rounds  int
 	Targets []*Target
-	// groups holds each set of targets whose servers are up together.
+	// groups holds each set of targets whose servers are up together, point by point.
 	groups [][]*Target
 }
 
 // A Target is a server with the points at which it is measured.
 type Target struct {
 	Name string
-	// Index is its place among the scenario's targets.
+	// Index is its place among the scenario's targets. In a matrix, each point of a target is one of them.
 	Index    int
 	Settings *scenario.Target
 	Shape    *load.Shape
@@ -41,6 +41,24 @@ type Target struct {
 	Search *search.Range
 
 	traffic load.Traffic
+	// firstLevel is the number of its first level. A target's levels count on from one point of a matrix to the next.
+	firstLevel int
+}
+
+// Cell returns the name of the target's cells in a round, up to their level.
+func (t *Target) Cell(round int) metrics.Cell { return CellOf(t.Settings, round) }
+
+// CellOf is Target.Cell for a target's settings.
+func CellOf(t *scenario.Target, round int) metrics.Cell {
+	return metrics.Cell{Target: t.Name, Point: t.Point.Index, Round: round}
+}
+
+// levelsTaken returns how many numbers the target's levels use up. A search's are not known beforehand.
+func (t *Target) levelsTaken() int {
+	if t.Search != nil {
+		return scenario.MaxLevels
+	}
+	return len(t.Points)
 }
 
 // A Class is one kind of traffic: what is sent, how, and what it has to meet.
@@ -65,23 +83,21 @@ type Point struct {
 func New(s *scenario.Scenario, sources []source.Source, sharded bool) (*Plan, error) {
 	p := &Plan{Rounds: s.Rounds}
 	var problems []error
+	seen := map[string]bool{}
 	for i, settings := range s.Targets {
 		t := newTarget(i, settings, sources[i], sharded)
-		p.add(t)
-		problems = append(problems, t.checkTraffic())
+		if settings.Point.Index > 0 {
+			before := p.Targets[i-1]
+			t.firstLevel = before.firstLevel + before.levelsTaken()
+		}
+		p.Targets = append(p.Targets, t)
+		if err := t.checkTraffic(); err != nil && !seen[err.Error()] {
+			seen[err.Error()] = true
+			problems = append(problems, err)
+		}
 	}
+	p.groups = groupsOf(p.Targets, s.Points())
 	return p, exit.With(exit.BadInput, errors.Join(problems...))
-}
-
-// add puts a target in a group with those before it, unless one of them needs the hardware for itself.
-func (p *Plan) add(t *Target) {
-	p.Targets = append(p.Targets, t)
-	last := len(p.groups) - 1
-	if last >= 0 && !t.Settings.SharesHardware() && !p.groups[last][0].Settings.SharesHardware() {
-		p.groups[last] = append(p.groups[last], t)
-	} else {
-		p.groups = append(p.groups, []*Target{t})
-	}
 }
 
 func newTarget(index int, settings *scenario.Target, prompts source.Source, sharded bool) *Target {

@@ -107,6 +107,7 @@ var rules = map[scenario.Key]rule{
 	"label":         always,
 	"seed":          unless(drawsNothing),
 	"rounds":        always,
+	"matrix":        always,
 	"gate":          always,
 	"baseline":      unless(hasNothingToCompare),
 	"before_run":    always,
@@ -183,7 +184,7 @@ func shapeHasNoWarmup(s situation) string {
 }
 
 func contextIsUnknown(s situation) string {
-	return because(s.facts.Servers[s.Name].LacksContextLimit,
+	return because(s.facts.Servers[s.ID()].LacksContextLimit,
 		"the server does not say how long its context is; give --context-limit")
 }
 
@@ -238,7 +239,7 @@ func hasNoSLO(s situation) string {
 
 func samplesNothing(s situation) string {
 	isOff := slices.Equal(s.MetricsURLs, []string{scenario.MetricsOff}) && len(s.Devices) == 0
-	return because(isOff || s.facts.Servers[s.Name].LacksCounters, "there is no Prometheus page or --device to sample")
+	return because(isOff || s.facts.Servers[s.ID()].LacksCounters, "there is no Prometheus page or --device to sample")
 }
 
 func hasNoDevice(s situation) string { return because(len(s.Devices) == 0, "there is no --device") }
@@ -286,7 +287,7 @@ func drawsNothing(s situation) string {
 func hasNothingToCompare(s situation) string {
 	others := s.facts.BaselineTargets
 	if others == nil {
-		return because(len(s.run.Targets) == 1, "it names the only target, so there is nothing to compare")
+		return because(len(s.run.Names()) == 1, "it names the only target, so there is nothing to compare")
 	}
 	return because(len(others) > 1 && !slices.Contains(others, s.Name),
 		"that run has several targets, and none of the same name")

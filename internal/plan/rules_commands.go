@@ -26,15 +26,39 @@ func hasNoHook(s situation) string {
 
 // eachVariable is the rule of --var.
 func eachVariable(s situation) (effects []scenario.Effect) {
-	commands := strings.Join(append([]string{s.targetHooks(), s.runHooks()}, s.Serve...), "\n")
-	mayBeRead := mayReadAnyVariable(commands)
+	own := serverCommands(s.Target) + "\n" + s.targetHooks()
 	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
-		variable := "LOADGEN_VAR_" + strings.ToUpper(name)
-		isNamed := slices.Contains(variableName.FindAllString(commands, -1), variable)
-		why := because(!isNamed && !mayBeRead, "no command uses $"+variable)
+		commands := own
+		// The run's hooks get only the variables that have one value throughout.
+		if !s.Point.VariesVar(name) {
+			commands += "\n" + s.runHooks()
+		}
+		why := because(!maySee(commands, name), "no command uses $"+environmentName(name))
 		effects = append(effects, scenario.Effect{Part: name, WhyNone: why})
 	}
 	return effects
+}
+
+// serverCommands returns, as one script, the commands that run as a target's server starts and stops.
+func serverCommands(t *scenario.Target) string {
+	return strings.Join(slices.Concat([]string{t.BeforeTarget}, t.Serve, []string{t.AfterTarget}), "\n")
+}
+
+// ServerVars returns the variables for the commands that start and stop a target's server. It leaves
+// out those of the matrix that the commands cannot read, which may change while the server is up.
+func ServerVars(t *scenario.Target) map[string]string {
+	commands := serverCommands(t)
+	vars := maps.Clone(t.Vars)
+	maps.DeleteFunc(vars, func(name, _ string) bool { return t.Point.VariesVar(name) && !maySee(commands, name) })
+	return vars
+}
+
+func environmentName(variable string) string { return "LOADGEN_VAR_" + strings.ToUpper(variable) }
+
+// maySee reports whether commands name one of the user's variables, or could read it without that.
+func maySee(commands, variable string) bool {
+	return slices.Contains(variableName.FindAllString(commands, -1), environmentName(variable)) ||
+		mayReadAnyVariable(commands)
 }
 
 var (

@@ -80,7 +80,7 @@ func (s sweep) isPastSaturation(m member) bool {
 		return false
 	}
 	level := m.Points[m.level].Level
-	return slices.ContainsFunc(s.done.Saturated(m.Name), func(saturated load.Level) bool {
+	return slices.ContainsFunc(s.done.Saturated(m.Settings.ID()), func(saturated load.Level) bool {
 		return saturated.Value() < level.Value() && saturated.Input == level.Input && saturated.Output == level.Output
 	})
 }

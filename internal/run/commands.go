@@ -46,8 +46,13 @@ func hasCommands(s *scenario.Scenario) bool {
 	})
 }
 
-func targetScope(name string, round int) rundir.Scope {
-	return rundir.Scope{Kind: rundir.TargetScope, Cell: metrics.Cell{Target: name, Round: round}}
+func targetScope(t *scenario.Target, round int) rundir.Scope {
+	return rundir.Scope{Kind: rundir.TargetScope, Cell: plan.CellOf(t, round)}
+}
+
+// targetOf returns the settings of a cell's target, or nil for the cell of the run's scope.
+func (c commands) targetOf(cell metrics.Cell) *scenario.Target {
+	return c.scenario.TargetAt(cell.Target, cell.Point)
 }
 
 func levelScope(c plan.Cell) rundir.Scope {
@@ -58,7 +63,7 @@ func levelScope(c plan.Cell) rundir.Scope {
 func (c commands) hooks(scope rundir.Scope) (before, after hook.Command) {
 	var beforeText, afterText string
 	var timeout time.Duration
-	switch t := c.scenario.Target(scope.Cell.Target); scope.Kind {
+	switch t := c.targetOf(scope.Cell); scope.Kind {
 	case rundir.RunScope:
 		beforeText, afterText = c.scenario.BeforeRun, c.scenario.AfterRun
 		for _, t := range c.scenario.Targets {
@@ -85,7 +90,7 @@ func (c commands) servers(t *scenario.Target, round int) (all []hook.Command) {
 		if len(t.Serve) > 1 {
 			name = fmt.Sprint("serve ", i+1)
 		}
-		all = append(all, c.command(name, text, targetScope(t.Name, round)))
+		all = append(all, c.command(name, text, targetScope(t, round)))
 	}
 	return all
 }
@@ -105,20 +110,21 @@ func (c commands) environment(scope rundir.Scope) []string {
 	if scope.Kind == rundir.RunScope {
 		return append(env, userVariables(c.scenario.SharedVars())...)
 	}
-	t := c.scenario.Target(scope.Cell.Target)
+	t := c.targetOf(scope.Cell)
 	env = append(env,
 		"LOADGEN_TARGET="+t.Name,
 		"LOADGEN_URL="+t.URLs[0].String(),
 		fmt.Sprint("LOADGEN_ROUND=", scope.Cell.Round))
-	if scope.Kind == rundir.LevelScope {
-		env = append(env,
-			fmt.Sprint("LOADGEN_LEVEL=", scope.Cell.Level),
-			fmt.Sprint("LOADGEN_REPEAT=", scope.Cell.Repeat),
-			"LOADGEN_CONCURRENCY="+emptyIfZero(float64(scope.Load.Concurrency)),
-			"LOADGEN_RATE="+emptyIfZero(scope.Load.Rate),
-			"LOADGEN_INPUT_TOKENS="+scope.Load.Input,
-			"LOADGEN_OUTPUT_TOKENS="+scope.Load.Output)
+	if scope.Kind != rundir.LevelScope {
+		return append(env, userVariables(plan.ServerVars(t))...)
 	}
+	env = append(env,
+		fmt.Sprint("LOADGEN_LEVEL=", scope.Cell.Level),
+		fmt.Sprint("LOADGEN_REPEAT=", scope.Cell.Repeat),
+		"LOADGEN_CONCURRENCY="+emptyIfZero(float64(scope.Load.Concurrency)),
+		"LOADGEN_RATE="+emptyIfZero(scope.Load.Rate),
+		"LOADGEN_INPUT_TOKENS="+scope.Load.Input,
+		"LOADGEN_OUTPUT_TOKENS="+scope.Load.Output)
 	return append(env, userVariables(t.Vars)...)
 }
 

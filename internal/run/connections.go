@@ -109,5 +109,7 @@ func (t *target) checkReachable(ctx context.Context) error {
 }
 
 func (t *target) gone(index int, err error) error {
-	return fmt.Errorf("cannot reach %s any more: %w; restart it, then continue with --resume", t.Settings.URLs[index], err)
+	return lostError{
+		fmt.Errorf("cannot reach %s any more: %w; restart it, then continue with --resume", t.Settings.URLs[index], err),
+	}
 }

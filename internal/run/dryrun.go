@@ -23,7 +23,9 @@ type dryRun struct {
 	*Setup
 	commands commands
 	progress plan.Progress
-	text     strings.Builder
+	lines    []string
+	// cells and starts count what the plan has shown so far.
+	cells, starts int
 }
 
 // Describe returns the plan, in the order in which it would run. It runs no
@@ -37,20 +39,18 @@ func (s *Setup) Describe(ctx context.Context) (string, error) {
 		}
 		d.progress = reader
 	}
-	for _, t := range s.targets {
-		if err := d.describeTarget(ctx, t); err != nil {
-			return "", t.named(err)
-		}
+	if err := d.describeTargets(ctx); err != nil {
+		return "", err
 	}
 	d.describePlan()
-	return safe.Lines(s.console.Secrets.Hide(d.text.String())), nil
+	return safe.Lines(s.console.Secrets.Hide(strings.Join(d.lines, ""))), nil
 }
 
 // add writes a line. If the text has more, they are indented further.
 func (d *dryRun) add(depth int, format string, args ...any) {
 	indent := strings.Repeat("  ", depth)
 	text := strings.TrimRight(fmt.Sprintf(format, args...), " \t\r\n")
-	d.text.WriteString(indent + strings.ReplaceAll(text, "\n", "\n"+indent+"    ") + "\n")
+	d.lines = append(d.lines, indent+strings.ReplaceAll(text, "\n", "\n"+indent+"    ")+"\n")
 }
 
 func (d *dryRun) addCommand(depth int, c hook.Command) {
@@ -59,9 +59,27 @@ func (d *dryRun) addCommand(depth int, c hook.Command) {
 	}
 }
 
+// describeTargets gives the later points of a matrix only the lines that the target's first point lacks.
+func (d *dryRun) describeTargets(ctx context.Context) error {
+	var ofFirstPoint []string
+	for _, t := range d.targets {
+		d.add(0, "target %s", t.Settings.Label())
+		begin := len(d.lines)
+		if err := d.describeTarget(ctx, t); err != nil {
+			return t.named(err)
+		}
+		if t.Settings.Point.Index == 0 {
+			ofFirstPoint = slices.Clone(d.lines[begin:])
+			continue
+		}
+		own := slices.DeleteFunc(d.lines[begin:], func(line string) bool { return slices.Contains(ofFirstPoint, line) })
+		d.lines = d.lines[:begin+len(own)]
+	}
+	return nil
+}
+
 func (d *dryRun) describeTarget(ctx context.Context, t *target) error {
 	settings := t.Settings
-	d.add(0, "target %s", t.Name)
 	for _, variable := range userVariables(settings.Vars) {
 		d.add(1, "%s", variable)
 	}
@@ -133,27 +151,52 @@ func (d *dryRun) describePlan() {
 	for _, g := range d.judging.Gates {
 		d.add(1, "gate: %s", g.Text)
 	}
+	if d.Scenario.IsMatrix() {
+		d.describeMatrix()
+	}
+}
+
+func (d *dryRun) describeMatrix() {
+	points := units.Plural(d.Scenario.Points(), "point")
+	if targets := len(d.Scenario.Names()); targets > 1 {
+		points += " for each of " + units.Plural(targets, "target")
+	}
+	cells := units.Plural(d.cells, "cell")
+	if slices.ContainsFunc(d.targets, func(t *target) bool { return t.Search != nil }) {
+		cells += " and the searches' later steps"
+	}
+	d.add(0, "matrix: %s, %s, %s", points, cells, units.Plural(d.starts, "server start"))
 }
 
 func (d *dryRun) describeGroup(group plan.Group) {
 	first := group.Targets[0]
-	before, after := d.commands.hooks(targetScope(first.Name, group.Round))
+	before, after := d.commands.hooks(targetScope(first.Settings, group.Round))
 	d.addCommand(1, before)
 	for _, command := range d.commands.servers(first.Settings, group.Round) {
 		d.addCommand(1, command)
 	}
+	if first.Settings.StartsServer() {
+		d.starts++
+	}
+	for _, atPoint := range group.ByPoint() {
+		d.describePoint(atPoint)
+	}
+	d.addCommand(1, after)
+}
+
+func (d *dryRun) describePoint(group plan.Group) {
 	for _, t := range group.InOrder() {
 		if stock := d.targets[t.Index].class().Source.Stock(); stock.Requests > 0 {
 			d.add(1, "%s: populate %s, %d at a time, then wait for stores to settle (%v if no metric shows them)",
-				t.Name, stock.What, t.Settings.PopulateConcurrency, t.Settings.Settle)
+				t.Settings.Label(), stock.What, t.Settings.PopulateConcurrency, t.Settings.Settle)
 		}
 	}
 	for c := range group.Cells(d.progress) {
 		if !c.Skip {
+			d.cells++
 			d.describeCell(c)
 		}
 	}
-	d.addCommand(1, after)
 }
 
 func (d *dryRun) describeCell(c plan.Cell) {

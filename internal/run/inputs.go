@@ -32,6 +32,7 @@ func (m modelConfigs) system(h scenario.Hardware) (rundir.System, error) {
 // noteResolved puts what a target's settings came to in a new run's manifest. A resumed run is held to it.
 func (s *Setup) noteResolved(t *target, configs modelConfigs) error {
 	now := t.class().Source.Resolved()
+	now.SetParams(t.Settings.Point)
 	if path := t.Settings.ModelConfig; path != "" {
 		now.SetDigest("model_config", textfile.DigestOf(configs[path]))
 	}
@@ -43,9 +44,9 @@ func (s *Setup) noteResolved(t *target, configs modelConfigs) error {
 		now.SetValue("max_concurrency", strconv.Itoa(mostInFlight(t.Settings)))
 	}
 	if s.Scenario.Resume != "" {
-		return t.Settings.CheckResumed(s.manifest.Resolved[t.Name], &now)
+		return t.Settings.CheckResumed(s.manifest.Resolved[t.Settings.ID()], &now)
 	}
-	s.manifest.Resolved[t.Name] = &now
+	s.manifest.Resolved[t.Settings.ID()] = &now
 	return nil
 }
 
@@ -55,7 +56,7 @@ func mostInFlight(t *scenario.Target) int {
 
 // noteCreatedFiles adds the digests of the files that a target's source has made, such as a new session set.
 func (j *journal) noteCreatedFiles(t *target) {
-	saved := j.manifest.Resolved[t.Name]
+	saved := j.manifest.Resolved[t.Settings.ID()]
 	if saved == nil {
 		return
 	}

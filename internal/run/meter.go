@@ -23,8 +23,8 @@ type meter struct {
 	journal     *journal
 	shards      *shard.Group
 	watchClient func() (stop func() rundir.ClientHealth, err error)
-	// abort ends the whole run.
-	abort context.CancelCauseFunc
+	// lose ends all that needs the server which is being measured.
+	lose context.CancelCauseFunc
 
 	// connected is the one target that may have idle connections, or nil.
 	connected *target
@@ -155,7 +155,7 @@ func (m *meter) record(c *measurement, r *metrics.Record) {
 	c.progress.Add(r)
 	// A timed loop whose server has gone would fill the disk with refused connections.
 	if refused := c.failures.add(r); refused == refusalsTolerated+c.Level.Concurrency {
-		m.abort(fmt.Errorf("the server is gone: %d requests in a row could not connect (%s); "+
-			"restart it, then continue with --resume", refused, r.Error))
+		m.lose(lostError{fmt.Errorf("the server is gone: %d requests in a row could not connect (%s); "+
+			"restart it, then continue with --resume", refused, r.Error)})
 	}
 }

@@ -19,9 +19,9 @@ func (m *meter) populate(ctx context.Context, t *target, round int) error {
 	}
 	label := "populating " + stock.What
 	if !t.isAlone {
-		label = t.Name + ", " + label
+		label = t.Settings.Label() + ", " + label
 	}
-	name := metrics.Cell{Target: t.Name, Round: round}
+	name := t.Cell(round)
 	figures, err := m.sendStock(ctx, t, stock, name, label)
 	if err != nil {
 		return err

@@ -67,6 +67,7 @@ func (s *Setup) newRunner(journal *journal, shards *shard.Group, abort context.C
 		targets:  s.targets,
 		journal:  journal,
 		shards:   shards,
+		abort:    abort,
 		ignored:  s.ignored,
 		scopes: &scopes{
 			commands: newCommands(s.Scenario, s.manifest, journal.dir),
@@ -79,7 +80,6 @@ func (s *Setup) newRunner(journal *journal, shards *shard.Group, abort context.C
 			journal:     journal,
 			shards:      shards,
 			watchClient: s.world.watchClient,
-			abort:       abort,
 		},
 		publisher: newPublisher(journal, s.judging),
 	}
@@ -110,6 +110,9 @@ func (r *runner) finish(ctx context.Context, runErr error) (*compare.Findings, e
 	}
 	leaveErr := r.shards.Leave(ctx, cause)
 	err := cmp.Or(runErr, closeErr, leaveErr, readErr, publishErr)
+	if findings != nil {
+		err = cmp.Or(err, findings.PointsErr())
+	}
 	if r.journal.writer.IsStranded() {
 		// Closing says where the lines went.
 		return nil, errors.Join(cmp.Or(runErr, readErr), closeErr)

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"fmt"
 
 	"loadgen/internal/plan"
 	"loadgen/internal/run/shard"
@@ -17,6 +16,8 @@ type runner struct {
 	targets  []*target
 	journal  *journal
 	shards   *shard.Group
+	// abort ends the whole run.
+	abort context.CancelCauseFunc
 
 	scopes    *scopes
 	meter     *meter
@@ -92,67 +93,11 @@ func (r *runner) runRounds(ctx context.Context) error {
 		if err := r.runCells(ctx, finished); err != nil {
 			return err
 		}
-		if len(unfinished.Targets) == 0 {
-			continue
-		}
-		// A target that starts or stops a server is alone in its group.
-		first := r.targets[unfinished.Targets[0].Index]
-		err := r.scopes.whileUp(ctx, first, group.Round, func(ctx context.Context) error {
-			return r.runGroup(ctx, unfinished)
-		})
-		if err != nil {
+		if err := r.runGroup(ctx, unfinished); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// runGroup measures targets whose servers have been started.
-func (r *runner) runGroup(ctx context.Context, group plan.Group) error {
-	for _, planned := range group.InOrder() {
-		t := r.targets[planned.Index]
-		if err := r.reach(ctx, t, group.Round); err != nil {
-			return t.named(err)
-		}
-	}
-	for _, planned := range group.InOrder() {
-		t := r.targets[planned.Index]
-		if err := r.meter.populate(ctx, t, group.Round); err != nil {
-			return t.named(err)
-		}
-	}
-	defer r.meter.hangUp(ctx)
-	return r.runCells(ctx, group)
-}
-
-// reach waits for a target's servers and makes it ready for load. The leader
-// asks the servers, and tells the other shards.
-func (r *runner) reach(ctx context.Context, t *target, round int) error {
-	if r.shards.Leads() {
-		answers, err := t.awaitServers(ctx)
-		if err != nil {
-			return fmt.Errorf("%w%s", err, r.scopes.shell.LastLines())
-		}
-		r.scopes.checkListeners(t)
-		if err := t.learn(ctx, answers, r.journal.manifest.Targets[t.Name]); err != nil {
-			return err
-		}
-		r.journal.console.Printf("%s", t.describeServer())
-		t.hangUp(ctx)
-		t.collectors, err = t.servers.FindCollectors(ctx)
-		if err != nil {
-			return err
-		}
-		r.ignored.reached(t)
-	}
-	if err := shard.Share(ctx, r.shards, fmt.Sprintf("%s/%d found", t.Name, round), &t.found); err != nil {
-		return err
-	}
-	r.journal.noteCreatedFiles(t)
-	if err := r.journal.saveFound(t.Name, t.found); err != nil {
-		return err
-	}
-	return t.class().Source.Prepare(&t.found)
 }
 
 func (r *runner) runCells(ctx context.Context, group plan.Group) error {

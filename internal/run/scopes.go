@@ -90,7 +90,7 @@ func (s *scopes) finishOwed(ctx context.Context, next plan.Group) {
 
 func (s *scopes) cleanUp(ctx context.Context, scope rundir.Scope) error {
 	if scope.Kind == rundir.ServersScope {
-		t := s.commands.scenario.Target(scope.Cell.Target)
+		t := s.commands.targetOf(scope.Cell)
 		return s.shell.StopOrphans(s.commands.owner(t), len(t.Serve))
 	}
 	_, after := s.commands.hooks(scope)
@@ -106,10 +106,10 @@ func (s *scopes) cleanUp(ctx context.Context, scope rundir.Scope) error {
 func (s *scopes) guessOwed(next plan.Group) []rundir.Scope {
 	owed := []rundir.Scope{{Kind: rundir.RunScope}}
 	if len(next.Targets) > 0 {
-		owed = append(owed, targetScope(next.Targets[0].Name, next.Round))
+		owed = append(owed, targetScope(next.Targets[0].Settings, next.Round))
 	}
 	if last, found := s.journal.reader.LastCell(); found {
-		if scope := targetScope(last.Target, last.Round); !slices.Contains(owed, scope) {
+		if scope := targetScope(s.commands.targetOf(last), last.Round); !slices.Contains(owed, scope) {
 			owed = append(owed, scope)
 		}
 	}

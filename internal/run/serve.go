@@ -26,7 +26,7 @@ func (s *scopes) whileUp(ctx context.Context, t *target, round int, work func(co
 	if !s.leads {
 		return work(ctx)
 	}
-	scope := targetScope(t.Name, round)
+	scope := targetScope(t.Settings, round)
 	if len(t.Settings.Serve) == 0 {
 		s.warnOfStaleServer(ctx, t)
 		return s.betweenHooks(ctx, scope, func() error { return work(ctx) })
@@ -35,7 +35,7 @@ func (s *scopes) whileUp(ctx context.Context, t *target, round int, work func(co
 	stale := t.answering(ctx)
 	return s.betweenHooks(ctx, scope, func() error {
 		if err := t.awaitSilence(ctx, stale); err != nil {
-			return t.named(err)
+			return t.namedAsServer(err)
 		}
 		return s.serve(ctx, t, round, work)
 	})
@@ -69,8 +69,8 @@ func (t *target) awaitSilence(ctx context.Context, indices []int) error {
 	for _, i := range indices {
 		for t.servers.Answers(ctx, i) {
 			if time.Now().After(deadline) {
-				return fmt.Errorf("%s answers before --serve has started anything, so another server would be "+
-					"measured; stop that one, or use another port", t.Settings.URLs[i])
+				return staleError{fmt.Errorf("%s answers before --serve has started anything, so another server would be "+
+					"measured; stop that one, or use another port", t.Settings.URLs[i])}
 			}
 			sched.Sleep(ctx, 100*time.Millisecond)
 		}
@@ -83,10 +83,10 @@ func (s *scopes) serve(ctx context.Context, t *target, round int, work func(cont
 	serving, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
 	start := func() (err error) {
-		exited := func(err error) { lose(t.named(err)) }
+		exited := func(err error) { lose(lostError{t.namedAsServer(err)}) }
 		s.serving, err = s.shell.Serve(s.commands.owner(t.Settings), s.commands.servers(t.Settings, round), exited)
 		if err != nil {
-			return t.named(err)
+			return t.namedAsServer(err)
 		}
 		return blameServer(serving, work(serving))
 	}
@@ -95,7 +95,7 @@ func (s *scopes) serve(ctx context.Context, t *target, round int, work func(cont
 		s.serving = nil
 		return err
 	}
-	scope := targetScope(t.Name, round)
+	scope := targetScope(t.Settings, round)
 	scope.Kind = rundir.ServersScope
 	return s.owing(scope, start, stop)
 }

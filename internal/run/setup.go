@@ -51,7 +51,7 @@ func New(in *scenario.Input, con *console.Console) (*Setup, error) {
 }
 
 func newSetup(in *scenario.Input, con *console.Console, w world) (s *Setup, err error) {
-	s = &Setup{world: w, console: con, warnings: &warnings{console: con}}
+	s = &Setup{world: w, console: con, warnings: &warnings{console: con, given: map[string]bool{}}}
 	if dir := in.ResumeDir(); dir != "" {
 		err = s.resolveResumed(in, dir)
 	} else {
@@ -148,12 +148,12 @@ func (s *Setup) openTargets() (problems []error) {
 		Salt:   func() string { return s.manifest.Salt },
 		Seed:   s.Scenario.Seed,
 		Warnf:  s.warnings.add,
-		Printf: s.console.Printf,
+		Printf: printOnce(s.console),
 	}
 	configs := modelConfigs{}
 	var sources []source.Source
 	for _, settings := range s.Scenario.Targets {
-		t := &target{isAlone: len(s.Scenario.Targets) == 1}
+		t := &target{isAlone: len(s.Scenario.Targets) == 1 && !s.Scenario.IsMatrix()}
 		s.targets = append(s.targets, t)
 
 		var err error

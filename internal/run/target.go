@@ -6,6 +6,7 @@ import (
 
 	"loadgen/internal/plan"
 	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 )
 
@@ -29,8 +30,19 @@ func (t *target) named(err error) error {
 	if t.isAlone {
 		return err
 	}
-	return fmt.Errorf("target %s: %w", t.Name, err)
+	return fmt.Errorf("target %s: %w", t.Settings.Label(), err)
 }
+
+// namedAsServer is named for an error of the target's server, which several points of a matrix may share.
+func (t *target) namedAsServer(err error) error {
+	if t.isPoint() {
+		return err
+	}
+	return t.named(err)
+}
+
+// isPoint reports whether the run has a matrix.
+func (t *target) isPoint() bool { return len(t.Settings.Point.Params) > 0 }
 
 // awaitServers returns what each server is, once all are ready.
 func (t *target) awaitServers(ctx context.Context) ([]rundir.Server, error) {
@@ -80,7 +92,7 @@ func (t *target) describeServer() string {
 	if first.TimeScale > 0 {
 		text += " (simulated)"
 	}
-	if !t.isAlone {
+	if !t.isAlone && (!t.isPoint() || t.Name != scenario.DefaultTarget) {
 		text = t.Name + ": " + text
 	}
 	return text
@@ -96,7 +108,7 @@ func (t *target) label(c plan.Cell, rounds int) string {
 		label += " (confirming)"
 	}
 	if !t.isAlone {
-		label = t.Name + ", " + label
+		label = t.Settings.Label() + ", " + label
 	}
 	if rounds > 1 {
 		label += fmt.Sprintf(", round %d/%d", c.Name.Round+1, rounds)

@@ -21,6 +21,8 @@ const (
 	// Reached holds what was found out about a target, each time that has changed.
 	Reached   Kind = "reached"
 	Populated Kind = "populated"
+	// PointFailed is a point of a matrix whose server did not start, or was lost, in one round. It has an Error.
+	PointFailed Kind = "point_failed"
 	// Skip is a level left out because a lower one saturated the server.
 	Skip   Kind = "skip"
 	Resume Kind = "resume"
@@ -54,7 +56,7 @@ type Event struct {
 	// Records is how many lines of requests.jsonl an ended cell has.
 	Records int `json:"records,omitempty"`
 
-	// Found is what Reached found, by the target's name.
+	// Found is what Reached found, by the target's ID.
 	Found map[string]*Target `json:"found,omitempty"`
 	Scope *Scope             `json:"scope,omitempty"`
 	// Code and Message are a Warning's.

@@ -22,7 +22,7 @@ type Manifest struct {
 	// Salt makes the run's prompts new, and so also identifies the run.
 	Salt     string         `json:"salt"`
 	Scenario scenario.Saved `json:"scenario"`
-	// Resolved has an entry for each target, unless the run is older than this field.
+	// Resolved has an entry for each target's ID, unless the run is older than this field.
 	Resolved map[string]*scenario.Resolved `json:"resolved,omitempty"`
 	// BaselineDir is the run that relative gates measure from, if not a target, and BaselineSalt identifies it.
 	BaselineDir  string `json:"baseline_dir,omitempty"`

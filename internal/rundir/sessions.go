@@ -23,6 +23,8 @@ type SessionSet struct {
 	Seed       uint64     `json:"seed"`
 	Count      int        `json:"count"`
 	Vocabulary Vocabulary `json:"vocabulary"`
+	// Name keeps the sessions of one point of a matrix apart from those of the others.
+	Name string `json:"name,omitempty"`
 }
 
 // A NamedSet is the file that --session-set names, which outlives a run.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"loadgen/internal/support/exit"
+	"loadgen/internal/support/units"
 )
 
 // Mistakes collects what is wrong with a scenario, each thing once, so that all
@@ -16,6 +17,10 @@ type Mistakes struct {
 	seen  map[string]bool
 	// unparsed is set if a value could not be read.
 	unparsed bool
+	// points holds, for a mistake of some points of a matrix, the names of those points.
+	points map[string][]string
+	// allPoints is how many points the matrix has.
+	allPoints int
 }
 
 // Add notes settings that make no sense together.
@@ -43,14 +48,39 @@ func (m *Mistakes) AllParsed() bool { return !m.unparsed }
 
 func (m *Mistakes) err() error {
 	const shown = 50
-	switch len(m.texts) {
+	var listed []string
+	for _, text := range m.texts[:min(len(m.texts), shown)] {
+		listed = append(listed, AtPoints(m.points[text], m.allPoints)+text)
+	}
+	switch len(listed) {
 	case 0:
 		return nil
 	case 1:
-		return exit.With(exit.BadInput, errors.New(m.texts[0]))
+		return exit.With(exit.BadInput, errors.New(listed[0]))
 	}
-	listed := strings.Join(m.texts[:min(len(m.texts), shown)], "\n  ")
-	return exit.Errorf(exit.BadInput, "%d mistakes:\n  %s", len(m.texts), listed)
+	return exit.Errorf(exit.BadInput, "%d mistakes:\n  %s", len(m.texts), strings.Join(listed, "\n  "))
+}
+
+// addAt notes a mistake that one point of the matrix has. Others may have it too.
+func (m *Mistakes) addAt(p Point, text string) {
+	m.Add("%s", text)
+	if m.points == nil {
+		m.points = map[string][]string{}
+	}
+	if name := p.String(); name != "" && !slices.Contains(m.points[text], name) {
+		m.points[text] = append(m.points[text], name)
+	}
+}
+
+// AtPoints returns the words that begin a message about the named points, or "" if those are all or none.
+func AtPoints(names []string, all int) string {
+	switch len(names) {
+	case 0, all:
+		return ""
+	case 1:
+		return "at " + names[0] + ": "
+	}
+	return fmt.Sprintf("at %s and %s: ", names[0], units.Plural(len(names)-1, "other point"))
 }
 
 // A Check looks for mistakes that this package cannot know of.
@@ -66,7 +96,7 @@ type Rules struct {
 // Rules returns the Rules for one of the scenario's targets.
 func (s *Scenario) Rules(t *Target, found *Mistakes) Rules {
 	r := Rules{Target: t, found: found}
-	if len(s.Targets) > 1 {
+	if len(s.written) > 1 {
 		r.prefix = "target " + t.Name + ": "
 	}
 	return r
@@ -75,7 +105,7 @@ func (s *Scenario) Rules(t *Target, found *Mistakes) Rules {
 // Require notes the problem unless the condition holds.
 func (r Rules) Require(condition bool, problem string) {
 	if !condition {
-		r.found.Add("%s%s", r.prefix, problem)
+		r.found.addAt(r.Point, r.prefix+problem)
 	}
 }
 
@@ -126,6 +156,7 @@ func (r Rules) CheckUsage(chosen Usage, all []Usage) {
 
 // check notes the mistakes that no load shape or source has a part in, then runs the other checks.
 func (s *Scenario) check(found *Mistakes, others []Check) {
+	found.allPoints = s.Points()
 	// One machine's exporter may be named once for targets of which only some have a device.
 	anyDevice := slices.ContainsFunc(s.Targets, func(t *Target) bool { return len(t.Devices) > 0 })
 	for _, t := range s.Targets {

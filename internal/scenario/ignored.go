@@ -53,7 +53,9 @@ type fate struct {
 // targets that it was given to. Effects is asked about each key that a target was given.
 func (s *Scenario) Ignored(effects func(t *Target, name Key) []Effect) (messages []string) {
 	for _, k := range allKeys {
-		if s.isOverriddenByAll(k) {
+		if s.isOverriddenByMatrix(k) {
+			messages = append(messages, k.name.Flag()+" has no effect where it is given: --matrix replaces it")
+		} else if s.isOverriddenByAll(k) {
 			messages = append(messages,
 				k.name.Flag()+" has no effect above the targets: each of them has a setting that replaces it")
 		}
@@ -73,7 +75,7 @@ func (s *Scenario) Ignored(effects func(t *Target, name Key) []Effect) (messages
 					gifts = append(gifts, g)
 					fates[g] = &fate{whyNone: effect.WhyNone}
 				}
-				fates[g].targets = append(fates[g].targets, t.Name)
+				fates[g].targets = slices.Compact(append(fates[g].targets, t.Name))
 				fates[g].acts = fates[g].acts || effect.WhyNone == ""
 			}
 		}
@@ -88,7 +90,7 @@ func (s *Scenario) Ignored(effects func(t *Target, name Key) []Effect) (messages
 
 func (s *Scenario) describeIgnored(g gift, f *fate) string {
 	message := fmt.Sprintf("%s has no effect: %s", strings.TrimSpace(g.key.Flag()+" "+g.part), f.whyNone)
-	if len(f.targets) == 1 && len(s.Targets) > 1 {
+	if len(f.targets) == 1 && len(s.written) > 1 {
 		return "target " + f.targets[0] + ": " + message
 	}
 	return message
@@ -100,13 +102,35 @@ func (l layer) isChosen(k key) bool {
 	return l.has(k.name) && !v.fromRun && k.canonical(v.texts) != k.canonical([]string{k.def})
 }
 
+// isOverriddenByMatrix reports whether a target has a value that none of its points keeps.
+// A flag's matrix is meant to replace what a file says, as any flag does.
+func (s *Scenario) isOverriddenByMatrix(k key) bool {
+	if k.runWide || !s.IsMatrix() {
+		return false
+	}
+	return slices.ContainsFunc(s.written, func(written *Target) bool {
+		given := written.values[k.name]
+		if !written.values.isChosen(k) || s.matrix.hasFlagFor(k.name) && given.origin != k.name.Flag() {
+			return false
+		}
+		return slices.ContainsFunc(given.texts, func(text string) bool {
+			keeps := func(t *Target) bool {
+				return slices.ContainsFunc(t.values[k.name].texts, func(own string) bool {
+					return k.bind.canonical(own) == k.bind.canonical(text)
+				})
+			}
+			return !slices.ContainsFunc(s.byName[written.Name], keeps)
+		})
+	})
+}
+
 // isOverriddenByAll reports whether a value above a scenario's targets reaches none of them.
 func (s *Scenario) isOverriddenByAll(k key) bool {
 	if k.runWide || k.is(additive) || !s.top.isChosen(k) {
 		return false
 	}
 	top := s.top[k.name]
-	return !slices.ContainsFunc(s.Targets, func(t *Target) bool {
+	return !slices.ContainsFunc(s.written, func(t *Target) bool {
 		return k.canonical(t.values[k.name].texts) == k.canonical(top.texts)
 	})
 }

@@ -108,15 +108,27 @@ func BuiltIns() []string {
 // anywhere. A file beside the scenario wins over one in the working directory.
 func anchorPaths(l layer, dir string) {
 	for name, v := range l {
-		if !mustLookUp(name).is(path) || !l.has(name) || strings.HasPrefix(v.texts[0], textfile.BuiltInPrefix) {
-			continue
+		switch {
+		case name == matrixKey:
+			v.dir = dir
+		case mustLookUp(name).is(path) && l.has(name):
+			v.texts = []string{anchored(v.texts[0], dir)}
 		}
-		file := strings.TrimSpace(v.texts[0])
-		if _, err := os.Stat(filepath.Join(dir, file)); err == nil && !filepath.IsAbs(file) {
-			file = filepath.Join(dir, file)
-		}
-		if absolute, err := filepath.Abs(file); err == nil {
-			l[name] = value{texts: []string{absolute}, origin: v.origin}
-		}
+		l[name] = v
 	}
+}
+
+func anchored(written, dir string) string {
+	file := strings.TrimSpace(written)
+	if file == "" || strings.HasPrefix(written, textfile.BuiltInPrefix) {
+		return written
+	}
+	if _, err := os.Stat(filepath.Join(dir, file)); err == nil && !filepath.IsAbs(file) {
+		file = filepath.Join(dir, file)
+	}
+	absolute, err := filepath.Abs(file)
+	if err != nil {
+		return written
+	}
+	return absolute
 }

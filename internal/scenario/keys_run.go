@@ -121,6 +121,13 @@ func runKeys(r *RunSettings) []key {
 			traits: setup,
 		},
 		{
+			name:   matrixKey,
+			arg:    "KEY=V1,V2",
+			help:   "measure every combination; KEY is a target's setting, or var.NAME for commands; repeatable",
+			bind:   matrixBinding,
+			traits: repeated | setup | comparedElsewhere,
+		},
+		{
 			name:   "gate",
 			arg:    "EXPR",
 			help:   "fail the run unless this holds, such as 'ttft.p95<=400ms' or 'ttft.p50<=-25%'; repeatable",

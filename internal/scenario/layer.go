@@ -13,6 +13,8 @@ type value struct {
 	origin string // "--input-tokens" or "file.yaml:12: input_tokens"
 	// fromRun is set if it was read from a run directory.
 	fromRun bool
+	// dir is the folder of the scenario, beside which a matrix's files are looked for.
+	dir string
 }
 
 // A layer is the values from one source, by key.
@@ -57,6 +59,14 @@ func (l layer) has(name Key) bool {
 }
 
 func (l layer) text(name Key) string { return strings.Join(l[name].texts, "\n") }
+
+// with returns a new layer that has one more value.
+func (l layer) with(name Key, v value) layer {
+	more := layer{}
+	maps.Copy(more, l)
+	more[name] = v
+	return more
+}
 
 // under returns a new layer: l with the values of above put over it.
 func (l layer) under(above layer) layer {
@@ -108,37 +118,66 @@ func (l layer) apply(bound []key, found *Mistakes) {
 	}
 }
 
-// resolve stacks the defaults, each document's top and target keys, and the flags.
+// resolve stacks the defaults, each document's top and target keys, the flags, and each point of the matrix.
 func resolve(flags layer, found *Mistakes, documents ...document) *Scenario {
-	s := &Scenario{top: defaults, byName: map[string]*Target{}}
+	s := &Scenario{top: defaults, byName: map[string][]*Target{}}
 	var names []string
 	for _, d := range documents {
 		s.top = s.top.under(d.top)
+		s.matrix = s.matrix.under(d.top, found)
 		names = append(names, d.names...)
 	}
+	s.matrix = s.matrix.under(flags, found)
+	flags = flags.with(matrixKey, s.matrix.value())
 	s.top = s.top.under(flags)
 	s.top.apply(keys(&s.RunSettings, new(Target)), found)
 	if len(names) == 0 {
 		names = []string{DefaultTarget}
 	}
+	seen := map[string]bool{}
 	for _, name := range names {
-		if s.byName[name] == nil {
-			s.byName[name] = resolveTarget(name, flags, found, documents)
-			s.Targets = append(s.Targets, s.byName[name])
+		if !seen[name] {
+			seen[name] = true
+			s.written = append(s.written, &Target{Name: name, values: stack(name, flags, documents)})
+		}
+	}
+	points := s.allowedPoints(found)
+	for _, written := range s.written {
+		for _, p := range points {
+			t := written.at(p, found)
+			s.byName[t.Name] = append(s.byName[t.Name], t)
+			s.Targets = append(s.Targets, t)
 		}
 	}
 	return s
 }
 
-func resolveTarget(name string, flags layer, found *Mistakes, documents []document) *Target {
-	t := &Target{Name: name, values: defaults}
+// stack returns the values of one target.
+func stack(name string, flags layer, documents []document) layer {
+	values := defaults
 	for _, d := range documents {
-		t.values = t.values.under(d.top).under(d.targets[name])
+		values = values.under(d.top).under(d.targets[name])
 	}
-	t.values = t.values.under(flags)
-	bound := keys(new(RunSettings), t)
-	t.values.apply(bound, found)
-	t.implied = t.imply()
-	t.implied.apply(bound, found)
-	return t
+	return values.under(flags)
+}
+
+// allowedPoints does not expand a matrix that is too large.
+func (s *Scenario) allowedPoints(found *Mistakes) []Point {
+	size := s.matrix.size() * float64(len(s.written))
+	if s.IsMatrix() && size > MaxPoints {
+		found.AddUnparsed("%s: its values and the targets make %.10g combinations, above the limit of %d; "+
+			"drop some values, or split the run", s.Origin(matrixKey), size, MaxPoints)
+		return []Point{{}}
+	}
+	return s.matrix.points()
+}
+
+// at returns the settings that a target's values come to at a point.
+func (t *Target) at(p Point, found *Mistakes) *Target {
+	settings := &Target{Name: t.Name, Point: p, values: t.values.under(p.layer())}
+	bound := keys(new(RunSettings), settings)
+	settings.values.apply(bound, found)
+	settings.implied = settings.imply()
+	settings.implied.apply(bound, found)
+	return settings
 }

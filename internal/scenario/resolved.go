@@ -16,6 +16,8 @@ type Resolved struct {
 	Digests map[Key]textfile.Digest `json:"digests,omitempty"`
 	// Values holds the keys that a file, another key or a default decided, written as they would be typed.
 	Values map[Key]string `json:"values,omitempty"`
+	// Params holds the files of the target's point in the matrix, as their names were written.
+	Params map[string]string `json:"params,omitempty"`
 }
 
 // SetDigest notes the content of the file that a key names.
@@ -34,14 +36,31 @@ func (r *Resolved) SetValue(name Key, text string) {
 	r.Values[name] = text
 }
 
+// SetParams notes how the files of a point were written, since the scenario is saved with their absolute names.
+func (r *Resolved) SetParams(p Point) {
+	p.Params = slices.DeleteFunc(slices.Clone(p.Params), func(param Param) bool {
+		return !mustLookUp(param.sets).is(path)
+	})
+	r.Params = p.Map()
+}
+
 // OpenResolved is Open for a run that has saved what its targets' settings came to.
 // A run from before that was saved has no entries.
 func (s Saved) OpenResolved(byTarget map[string]*Resolved) (*Scenario, error) {
 	opened, err := s.Open()
 	for _, t := range opened.Targets {
-		t.resolved = byTarget[t.Name]
+		t.resolved = byTarget[t.ID()]
 	}
+	opened.respellFiles(byTarget)
 	return opened, err
+}
+
+func (s *Scenario) respellFiles(byTarget map[string]*Resolved) {
+	for _, t := range s.Targets {
+		if resolved := byTarget[t.ID()]; resolved != nil {
+			t.Point.respell(resolved.Params)
+		}
+	}
 }
 
 func (t *Target) digest(name Key) textfile.Digest {

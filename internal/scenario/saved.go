@@ -81,8 +81,8 @@ func (s *Saved) UnmarshalJSON(data []byte) error {
 
 // Save returns the scenario without its secrets, which CollectSecrets has put in those given.
 func (s *Scenario) Save(secrets *safe.Secrets) Saved {
-	several := len(s.Targets) > 1
-	shared := s.Targets[0].values
+	several := len(s.written) > 1
+	shared := s.written[0].values
 	if several {
 		shared = s.top
 	}
@@ -94,14 +94,16 @@ func (s *Scenario) Save(secrets *safe.Secrets) Saved {
 			saved.Keys[k.name] = shared.save(k, secrets)
 		}
 	}
-	if !several && s.Targets[0].Name == DefaultTarget {
+	if !several && s.written[0].Name == DefaultTarget {
 		return saved
 	}
-	for _, t := range s.Targets {
+	for _, t := range s.written {
 		own := savedKeys{"name": {t.Name}}
 		for _, k := range allKeys {
-			v := t.values.save(k, secrets)
-			if !k.runWide && v.text() != saved.Keys[k.name].text() {
+			if k.runWide {
+				continue
+			}
+			if v := t.values.save(k, secrets); v.text() != saved.Keys[k.name].text() {
 				own[k.name] = v
 			}
 		}
@@ -116,18 +118,25 @@ func (l layer) save(k key, secrets *safe.Secrets) savedValue {
 	}
 	var saved savedValue
 	for _, text := range l[k.name].texts {
-		text = k.concealed(text)
-		// Only free text can hold a secret by accident. Hiding inside a number or a
-		// name would leave a scenario that cannot be read back.
-		switch {
-		case k.is(jsonObject):
-			text = mapStrings(text, false, func(value string, _ bool) string { return secrets.Hide(value) })
-		case k.conceal != nil || k.is(freeText):
-			text = secrets.Hide(text)
-		}
-		saved = append(saved, text)
+		saved = append(saved, k.withoutSecrets(text, secrets))
 	}
 	return saved
+}
+
+// withoutSecrets returns one of the key's values as it is saved.
+func (k key) withoutSecrets(text string, secrets *safe.Secrets) string {
+	text = k.concealed(text)
+	// Only free text can hold a secret by accident. Hiding inside a number or a
+	// name would leave a scenario that cannot be read back.
+	switch {
+	case k.name == matrixKey:
+		return mapAxis(text, func(own key, item string) string { return own.withoutSecrets(item, secrets) })
+	case k.is(jsonObject):
+		return mapStrings(text, false, func(value string, _ bool) string { return secrets.Hide(value) })
+	case k.conceal != nil || k.is(freeText):
+		return secrets.Hide(text)
+	}
+	return text
 }
 
 func (keys savedKeys) layer() layer {
@@ -171,8 +180,13 @@ func (in *Input) Resume(
 	}
 	s := resolve(in.flags, &in.found, saved.document(), in.file)
 	s.CollectSecrets(secrets)
+	s.respellFiles(resolved)
+	isSameMatrix := in.checkResumedMatrix(before, s, secrets)
 	for _, t := range s.Targets {
-		old := before.Target(t.Name)
+		if !isSameMatrix {
+			break
+		}
+		old := before.TargetAt(t.Name, t.Point.Index)
 		if old == nil {
 			in.found.AddUnparsed(
 				"the run has no target %q; resume it without a scenario, or with the one it began with", t.Name)
@@ -186,8 +200,26 @@ func (in *Input) Resume(
 	return s, in.found.err()
 }
 
+// checkResumedMatrix reports whether the points are those that the run began with.
+func (in *Input) checkResumedMatrix(old, now *Scenario, secrets *safe.Secrets) bool {
+	was := old.top[matrixKey].texts
+	is := slices.DeleteFunc(now.top.save(mustLookUp(matrixKey), secrets), func(text string) bool { return text == "" })
+	isSame := slices.EqualFunc(was, is, func(a, b string) bool { return canonicalAxis(a) == canonicalAxis(b) })
+	if !isSame {
+		in.found.AddUnparsed("--matrix and the settings in it cannot change on resuming (the run has %q); "+
+			"drop them, or start a new run", strings.Join(was, " "))
+	}
+	return isSame
+}
+
 func (in *Input) checkResumed(k key, old, now *Target, secrets *safe.Secrets) {
+	if k.name == matrixKey {
+		return
+	}
 	if k.lacksSecret(now.values[k.name]) {
+		if now.Point.hidesSecretIn(k.name) {
+			k = mustLookUp(matrixKey)
+		}
 		in.found.AddUnparsed(
 			"%s held a secret, which was not saved; give it, or the scenario file, again beside --resume",
 			k.name.Flag())

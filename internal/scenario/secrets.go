@@ -32,21 +32,31 @@ func (t *Target) ExtraWithoutSecrets() string {
 // CollectSecrets adds every secret that the scenario holds or names.
 func (s *Scenario) CollectSecrets(secrets *safe.Secrets) {
 	found := map[string]bool{}
+	collect := func(k key, texts []string) {
+		if k.conceal == nil {
+			return
+		}
+		for _, text := range texts {
+			k.conceal(text, func(secret string) string {
+				found[secret] = true
+				return safe.Hidden
+			})
+		}
+	}
 	for _, t := range s.Targets {
 		found[os.Getenv(t.KeyVariable())] = true
 		for _, variable := range t.HeaderEnv {
 			found[os.Getenv(variable)] = true
 		}
+	}
+	for _, t := range s.written {
 		for _, k := range allKeys {
-			if k.conceal == nil {
-				continue
-			}
-			for _, text := range t.values[k.name].texts {
-				k.conceal(text, func(secret string) string {
-					found[secret] = true
-					return safe.Hidden
-				})
-			}
+			collect(k, t.values[k.name].texts)
+		}
+	}
+	for _, a := range s.matrix {
+		for _, text := range a.texts {
+			collect(a.key, a.items(text))
 		}
 	}
 	var all []string

@@ -17,11 +17,15 @@ import (
 // A Scenario is everything that a run was asked to do.
 type Scenario struct {
 	RunSettings
-	// Targets has at least one entry.
+	// Targets has at least one entry. With a matrix, it has each target at each point, target by target.
 	Targets []*Target
 
 	top    layer
-	byName map[string]*Target
+	matrix matrix
+	// written has the targets as they are without the matrix.
+	written []*Target
+	// byName has each target at each point.
+	byName map[string][]*Target
 }
 
 // RunSettings are the same for every target.
@@ -46,7 +50,9 @@ type RunSettings struct {
 
 // A Target is one server, or one set-up of it, that a run measures.
 type Target struct {
-	Name string
+	// Name is the same at all points of a matrix.
+	Name  string
+	Point Point
 	Server
 	Load
 	Prompts

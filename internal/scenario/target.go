@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// Target returns the target with the given name, or nil.
-func (s *Scenario) Target(name string) *Target { return s.byName[name] }
+// Target returns the target with the given name, at the first point of any matrix, or nil.
+func (s *Scenario) Target(name string) *Target { return s.TargetAt(name, 0) }
 
 // Origin says where a setting of the whole run was given: its flag, or its file and line.
 func (s *Scenario) Origin(name Key) string { return s.top[name].origin }

@@ -180,6 +180,15 @@ func textsOf(k key, n *yaml.Node) (texts []string, err error) {
 			texts = append(texts, more...)
 		}
 		return texts, nil
+	case n.Kind == yaml.MappingNode && k.name == matrixKey:
+		for _, entry := range pairs(n) {
+			text, err := axisText(entry.key.Value, entry.value)
+			if err != nil {
+				return nil, err
+			}
+			texts = append(texts, text)
+		}
+		return texts, nil
 	case n.Kind == yaml.MappingNode && k.is(jsonObject):
 		var body any
 		if err := n.Decode(&body); err != nil {

@@ -86,7 +86,7 @@ func (d *filePrompts) Prepare(found *rundir.Target) error {
 	}
 	d.chooseModels(found.Servers)
 	d.allowed.LeastOutput = d.leastOutput
-	if own := d.summary.Own; own.Count > 0 && own.Least < d.leastOutput && len(d.settings.Output) <= 1 {
+	if own := d.summary.Own; own.Count > 0 && own.Least < d.leastOutput && !d.settings.SweepsOutput() {
 		d.opener.Warnf(analysis.IgnoredInput, "%s: output lengths below %d are raised to that, the server's least",
 			d.file.Path, d.leastOutput)
 	}

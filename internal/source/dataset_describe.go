@@ -125,7 +125,7 @@ func (d *filePrompts) describePrompts() string {
 // describeOutput says how many requests take their length from each place.
 func (d *filePrompts) describeOutput() string {
 	given := strings.Join(lengths.Names(d.settings.Output), " ")
-	if len(d.settings.Output) > 1 {
+	if d.settings.SweepsOutput() {
 		return given + " in turn, whatever the entries ask for"
 	}
 	s := d.summary

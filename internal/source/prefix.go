@@ -34,7 +34,7 @@ func (s *prefixed) Describe(contextLimit int) ([]string, error) {
 
 func (s *prefixed) withPrefix(p workload.Prompts) workload.Source {
 	t := s.settings
-	p.Prefix = workload.Prefix{Tokens: t.PrefixTokens, Groups: t.PrefixGroups, Name: t.Name}
+	p.Prefix = workload.Prefix{Tokens: t.PrefixTokens, Groups: t.PrefixGroups, Name: t.ID()}
 	return p.Source()
 }
 

@@ -103,7 +103,8 @@ func (s *sessions) Describe(contextLimit int) ([]string, error) {
 }
 
 // Learn fixes the text of the sessions. Without a name they belong to the run,
-// and are the same for every target with the same tokenizer.
+// and are the same for every target with the same tokenizer. Each point of a matrix
+// has its own, so that it finds nothing that an earlier one left in a cache.
 func (s *sessions) Learn(ctx context.Context, server Server, found *rundir.Target) error {
 	if err := s.generated.Learn(ctx, server, found); err != nil || found.Sessions != nil {
 		return err
@@ -115,10 +116,13 @@ func (s *sessions) Learn(ctx context.Context, server Server, found *rundir.Targe
 		Count:      s.count,
 		Vocabulary: found.Vocabulary,
 	}
-	if s.settings.SessionSet == "" {
-		return nil
+	if s.settings.SessionSet != "" {
+		return s.useNamedSet(found)
 	}
-	return s.useNamedSet(found)
+	if index := s.settings.Point.Index; index > 0 {
+		found.Sessions.Name = fmt.Sprintf("point %d/", index)
+	}
+	return nil
 }
 
 func (s *sessions) Prepare(found *rundir.Target) error {
@@ -126,7 +130,7 @@ func (s *sessions) Prepare(found *rundir.Target) error {
 		return err
 	}
 	corpus, err := s.opener.corpus(found.Sessions.Vocabulary, found.Sessions.Salt)
-	s.set = workload.Sessions{Count: s.count, Corpus: corpus, Seed: found.Sessions.Seed}
+	s.set = workload.Sessions{Name: found.Sessions.Name, Count: s.count, Corpus: corpus, Seed: found.Sessions.Seed}
 	return err
 }
 

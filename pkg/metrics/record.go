@@ -42,7 +42,9 @@ const (
 // A Cell names one measurement. All counts start at zero.
 type Cell struct {
 	Target string `json:"target"`
-	// Level indexes the target's sweep.
+	// Point indexes the points of a matrix.
+	Point int `json:"point,omitempty"`
+	// Level indexes the target's sweep. In a matrix, it counts on from one point to the next.
 	Level   int `json:"level"`
 	Round   int `json:"round"`
 	Repeat  int `json:"repeat"`

@@ -37,7 +37,8 @@ func TestRecordFormat(t *testing.T) {
 	const line = `{"id":"a","target":"default","level":1,"round":2,"repeat":3,"attempt":4,"session":0,"phase":"measure","status":"ok","error":"",` +
 		`"due_ns":1000000,"sent_ns":2000000,"chunk_ns":[200000000,250000000],"end_ns":250000000,"prompt_tokens":30208,"cached_tokens":null,"output_tokens":2}`
 	record := success(2, 200, 250).late(1).prompt(new(30208), nil)
-	record.ID, record.Cell, record.Session = "a", Cell{"default", 1, 2, 3, 4}, new(0)
+	record.ID, record.Session = "a", new(0)
+	record.Cell = Cell{Target: "default", Level: 1, Round: 2, Repeat: 3, Attempt: 4}
 	if got, err := json.Marshal(record); err != nil || string(got) != line {
 		t.Errorf("got %s, %v\nwant %s", got, err, line)
 	}

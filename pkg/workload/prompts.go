@@ -39,6 +39,8 @@ type Prompts struct {
 // Sessions is a set of long contexts that jobs read again and again. A session
 // depends only on Corpus, Seed, the prompts' Input and its own index.
 type Sessions struct {
+	// Name, if set, makes their texts differ from those of other sessions from the same corpus.
+	Name   string
 	Count  int
 	Corpus *Corpus
 	Seed   uint64
@@ -71,7 +73,7 @@ func (p Prompts) Source() Source {
 		case hasSession:
 			tokens = p.Input.Draw(newRand("sessions", p.Sessions.Seed, session))
 			corpus := p.Sessions.Corpus
-			text = corpus.Text("session/"+p.Input.String(), session, max(tokens-corpus.Overhead(), 1))
+			text = corpus.Text("session/"+p.Sessions.Name+p.Input.String(), session, max(tokens-corpus.Overhead(), 1))
 			first.Session = &session
 			first.ReusableTokens = new(tokens)
 		case p.Prefix.Tokens > 0:

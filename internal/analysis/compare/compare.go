@@ -15,10 +15,14 @@ import (
 
 // A Side is a target of a run, with the name that it goes by in a comparison.
 type Side struct {
-	Name   string
-	Run    *analysis.Run
+	Name string
+	Run  *analysis.Run
+	// Target is at the first point of any matrix.
 	Target *analysis.Target
 }
+
+// Points returns the side's target at each point of its run's matrix. Without one, that is just the target.
+func (s Side) Points() []*analysis.Target { return s.Run.Points(s.Target.Name) }
 
 // hasRounds reports whether the side's units are rounds, and not repeats.
 func (s Side) hasRounds() bool { return s.Run.Scenario.Rounds > 1 }
@@ -33,31 +37,28 @@ type Comparison struct {
 
 	BaseSide      Side `json:"-"`
 	CandidateSide Side `json:"-"`
+	// unpaired holds the candidate's levels that the base lacks.
+	unpaired     []*analysis.Level
+	counterparts Counterparts
 }
 
-// Targets pairs the levels of two targets by their points.
+// Targets pairs the levels of two targets by their loads, their lengths and their points in a matrix.
 func Targets(base, candidate Side) *Comparison {
 	// The lists start empty and not nil, so that JSON never has null for them.
 	c := &Comparison{
 		Base:          base.Name,
 		Candidate:     candidate.Name,
-		Differences:   append([]scenario.Difference{}, Differences(base.Target, candidate.Target)...),
+		Differences:   []scenario.Difference{},
 		Notes:         []string{},
 		Levels:        []*Pair{},
 		BaseSide:      base,
 		CandidateSide: candidate,
+		counterparts:  CounterpartsAmong(base.Points(), candidate.Target.Settings.Point),
 	}
-	var unpaired []string
-	for _, l := range candidate.Target.Levels {
-		if match := base.Target.Match(l); match != nil {
-			c.Levels = append(c.Levels, c.newPair(match, l))
-		} else {
-			unpaired = append(unpaired, l.Load.String())
-		}
+	for _, t := range candidate.Points() {
+		c.addPoint(t)
 	}
-	if len(unpaired) > 0 {
-		c.note("%s has no level with the load and lengths of: %s.", base.Name, strings.Join(unpaired, ", "))
-	}
+	c.noteUnpaired()
 	switch {
 	case base.hasRounds() && candidate.hasRounds():
 	case slices.ContainsFunc(c.Levels, (*Pair).hasOneUnit):
@@ -70,6 +71,61 @@ func Targets(base, candidate Side) *Comparison {
 	}
 	return c
 }
+
+// addPoint pairs the levels of the candidate at one point. Of a setting that differs at several, it keeps the first.
+func (c *Comparison) addPoint(t *analysis.Target) {
+	for _, l := range t.Levels {
+		if match := c.counterparts.match(l); match != nil {
+			c.Levels = append(c.Levels, c.newPair(match, l))
+		} else {
+			c.unpaired = append(c.unpaired, l)
+		}
+	}
+	equal := c.counterparts.Of(t)
+	if len(equal) == 0 || t.Failure != "" || equal[0].Failure != "" {
+		return
+	}
+	known := c.Differences
+	for _, d := range PointDifferences(equal[0], t) {
+		if !slices.ContainsFunc(known, func(other scenario.Difference) bool { return other.Key == d.Key }) {
+			c.Differences = append(c.Differences, d)
+		}
+	}
+}
+
+// noteUnpaired names the levels that only the candidate has, and the points that only one side has.
+func (c *Comparison) noteUnpaired() {
+	var levels []string
+	var onlyInCandidate []*analysis.Target
+	for _, l := range c.unpaired {
+		switch {
+		case !c.BaseSide.Run.IsMatrix() && l.Params == nil:
+			levels = append(levels, l.Load.String())
+		case slices.ContainsFunc(c.counterparts.Of(l.Of), hasLevels):
+			levels = append(levels, l.NameAtPoint(l.Load.Shape().Words.Name))
+		default:
+			onlyInCandidate = slices.Compact(append(onlyInCandidate, l.Of))
+		}
+	}
+	if len(levels) > 0 {
+		c.note("%s has no level with the load and lengths of: %s.", c.Base, strings.Join(levels, ", "))
+	}
+	if len(onlyInCandidate) > 0 {
+		c.note("Not paired, since %s has no equal point: %s.", c.Base, analysis.ListTargets(onlyInCandidate))
+	}
+	isPaired := map[*analysis.Target]bool{}
+	for _, p := range c.Levels {
+		isPaired[p.Base.Of] = true
+	}
+	onlyInBase := slices.DeleteFunc(slices.Clone(c.BaseSide.Points()), func(t *analysis.Target) bool {
+		return isPaired[t] || !hasLevels(t)
+	})
+	if len(onlyInBase) > 0 && c.BaseSide.Run.IsMatrix() {
+		c.note("Not paired, since %s has no equal level: %s.", c.Candidate, analysis.ListTargets(onlyInBase))
+	}
+}
+
+func hasLevels(t *analysis.Target) bool { return len(t.Levels) > 0 }
 
 func (c *Comparison) note(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))

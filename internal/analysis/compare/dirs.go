@@ -7,6 +7,7 @@ import (
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/gate"
 	"loadgen/internal/support/exit"
+	"loadgen/internal/support/units"
 )
 
 // Dirs compares the second of two runs with the first, or the targets of one run
@@ -26,10 +27,11 @@ func Dirs(dirs []string, baseline string, gates []gate.Gate, scoring analysis.Op
 	switch {
 	case baseline != "" && base.Target(baseline) == nil:
 		return nil, exit.Errorf(exit.BadInput,
-			"--baseline: %s has no target %q; it has %s", base.Dir, baseline, listTargets(base))
+			"--baseline: %s has no target %q; it has %s", base.Dir, baseline,
+			strings.Join(base.Scenario.Names(), "; "))
 	case len(runs) > 1:
 		opts.Base = base
-	case len(candidate.Targets) == 1:
+	case len(candidate.Scenario.Names()) == 1:
 		return nil, exit.Errorf(exit.BadInput, "%s has one target; name a second run to compare with it", candidate.Dir)
 	case baseline == "":
 		opts.Baseline = candidate.Scenario.Baseline
@@ -47,19 +49,11 @@ func Dirs(dirs []string, baseline string, gates []gate.Gate, scoring analysis.Op
 		strings.Join(lines, "\n"))
 }
 
-func listTargets(run *analysis.Run) string {
-	var names []string
-	for _, t := range run.Targets {
-		names = append(names, t.Name)
-	}
-	return strings.Join(names, "; ")
-}
-
 // listLevels names each target with its first few levels.
 func listLevels(run *analysis.Run) string {
 	var targets []string
 	for _, t := range run.Targets {
-		text := t.Name
+		text := t.String()
 		for _, l := range t.Levels[:min(len(t.Levels), 6)] {
 			name := l.Load.String()
 			if lengths := l.Load.Lengths(); lengths != "" {
@@ -68,6 +62,9 @@ func listLevels(run *analysis.Run) string {
 			text += " [" + name + "]"
 		}
 		targets = append(targets, text)
+	}
+	if run.IsMatrix() {
+		return units.FirstFew(targets) + " (points pair only with equal ones)"
 	}
 	return strings.Join(targets, "; ")
 }

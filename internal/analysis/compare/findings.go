@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"loadgen/internal/analysis"
@@ -56,11 +57,11 @@ func Saved(run *analysis.Run, scoring analysis.Options) (Options, error) {
 // Judge compares and gates a run.
 func Judge(run *analysis.Run, opts Options) *Findings {
 	f := &Findings{Run: run, Base: opts.Base}
-	for _, t := range run.Targets {
-		if len(t.Levels) == 0 {
+	for _, name := range run.Scenario.Names() {
+		if !slices.ContainsFunc(run.Points(name), hasLevels) {
 			continue
 		}
-		if base, candidate, paired := opts.sidesFor(run, t); paired {
+		if base, candidate, paired := opts.sidesFor(run, run.Target(name)); paired {
 			f.Comparisons = append(f.Comparisons, Targets(base, candidate))
 		}
 	}
@@ -80,14 +81,15 @@ func (opts Options) sidesFor(run *analysis.Run, t *analysis.Target) (base, candi
 		return Side{Name: first.Name, Run: run, Target: first}, candidate, t != first && opts.Missing == ""
 	}
 	base = Side{Run: opts.Base, Target: cmp.Or(opts.Base.Target(opts.Baseline), opts.Base.Target(t.Name))}
-	if len(opts.Base.Targets) == 1 {
+	baseNames := opts.Base.Scenario.Names()
+	if len(baseNames) == 1 {
 		base.Target = opts.Base.Targets[0]
 	}
 	if base.Target == nil {
 		return base, candidate, false
 	}
 	base.Name, candidate.Name = RunNames(opts.Base, run)
-	if len(run.Targets) > 1 || len(opts.Base.Targets) > 1 {
+	if len(run.Scenario.Names()) > 1 || len(baseNames) > 1 {
 		base.Name += " " + base.Target.Name
 		candidate.Name += " " + t.Name
 	}

@@ -55,6 +55,7 @@ func (f *Findings) checkGate(g gate.Gate, noBaseline string) []Check {
 	} else {
 		c.addValues(f.Levels)
 	}
+	c.addFailedPoints(f.Run)
 	allPassed := !slices.ContainsFunc(c.all, func(check Check) bool { return check.Outcome != Passed })
 	switch {
 	case g.Relative && noBaseline != "":
@@ -63,7 +64,7 @@ func (f *Findings) checkGate(g gate.Gate, noBaseline string) []Check {
 		c.add("no level", Undecided, "the gate selects no level that the base has too; check its target and load")
 	case len(c.all) == 0:
 		c.add("no level", Undecided, "the gate selects no level that was measured; check its target and load")
-	case allPassed && !f.Complete:
+	case allPassed && !f.HasEnded():
 		c.add("unmeasured levels", Undecided, "the run has not finished")
 	}
 	return c.all
@@ -85,10 +86,24 @@ func (c *checks) addChanges(comparison *Comparison) {
 			c.add(p.Candidate.String(), outcome, message)
 		}
 	}
-	base := comparison.BaseSide
-	for _, l := range comparison.CandidateSide.Target.Levels {
-		if applies(c.gate, l) && !base.Run.Complete && base.Target.Match(l) == nil {
+	for _, l := range comparison.unpaired {
+		switch {
+		case !applies(c.gate, l):
+		case slices.ContainsFunc(comparison.counterparts.Of(l.Of), hasFailed):
+			c.add(l.String(), Undecided, "the base's server failed at this point")
+		case !comparison.BaseSide.Run.HasEnded():
 			c.add(l.String(), Undecided, "the base run did not finish, and lacks this level")
+		}
+	}
+}
+
+func hasFailed(t *analysis.Target) bool { return t.Failure != "" }
+
+// addFailedPoints keeps a gate from passing at a point that was not measured in full.
+func (c *checks) addFailedPoints(run *analysis.Run) {
+	for _, t := range run.FailedPoints() {
+		if c.gate.Selector.MaySelect(t.Settings) {
+			c.add(t.String(), Undecided, "the server failed at this point")
 		}
 	}
 }

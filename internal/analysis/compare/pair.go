@@ -16,6 +16,8 @@ import (
 // A Pair is two levels at the same point.
 type Pair struct {
 	load.Level
+	// Params is the point in the candidate's matrix, or else in the base's.
+	Params map[string]string `json:"params,omitempty"`
 	// Refused says why the two cannot be compared. There are then no changes.
 	Refused string   `json:"refused,omitempty"`
 	Changes []Change `json:"changes"`
@@ -59,6 +61,10 @@ func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 		baseUnits:      unitsOf(base, c.BaseSide.hasRounds()),
 		candidateUnits: unitsOf(candidate, c.CandidateSide.hasRounds()),
 		unitName:       "repeat",
+	}
+	p.Params = candidate.Params
+	if p.Params == nil {
+		p.Params = base.Params
 	}
 	if c.BaseSide.hasRounds() || c.CandidateSide.hasRounds() {
 		p.unitName = "round"

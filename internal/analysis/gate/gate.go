@@ -40,7 +40,7 @@ func (g Gate) Holds(v float64) bool {
 }
 
 // syntax matches a figure, a selector in braces, and a comparison with a bound.
-var syntax = regexp.MustCompile(`^([\w.]+)\s*(?:\{([^{}]*)\})?(\s*([<>])(=?)\s*(\S.*))$`)
+var syntax = regexp.MustCompile(`^([\w.]+)\s*(?:\{((?:[^{}]|\{.*\})*)\})?(\s*([<>])(=?)\s*(\S.*))$`)
 
 // Parse reads a gate such as "ttft.p95<=400ms" or "ttft.p50{target=array}<=-25%".
 func Parse(text string) (Gate, error) {

@@ -76,7 +76,7 @@ func TestParseMistakes(t *testing.T) {
 		{"attainment>=95", `"95" is not a share from 0% to 100%; write one like 5% or 0.05`},
 		{
 			text: "ttft.p95{level=1}<1s",
-			want: `"level" does not select levels; use target, concurrency, rate, input_tokens or output_tokens`,
+			want: `"level" does not select levels; use target, concurrency, rate, input_tokens, output_tokens or`,
 		},
 		{"ttft.p95{target}<1s", `"target" needs a value that a level can have`},
 		{"ttft.p95{rate=0.0}<1s", `"rate=0.0" needs a value that a level can have`},

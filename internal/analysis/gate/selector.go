@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"loadgen/internal/load"
@@ -31,6 +32,18 @@ func (s Selector) Selects(target string, key point.Key) bool {
 	return s.Target == "" || s.Target == target
 }
 
+// MaySelect reports whether the selector takes in a target's point in the matrix, whatever its levels are.
+func (s Selector) MaySelect(t *scenario.Target) bool {
+	for name, value := range s.Settings {
+		param, isInMatrix := t.Point.Find(name)
+		// A point's own concurrency or lengths may be a list, which has the value among others.
+		if isInMatrix && param.Canonical != value && !slices.Contains(units.SplitList(param.Canonical), value) {
+			return false
+		}
+	}
+	return s.Target == "" || s.Target == t.Name
+}
+
 // NamesLoad reports whether the selector picks a concurrency or a rate.
 func (s Selector) NamesLoad() bool { return len(s.AtAnyLoad().Settings) < len(s.Settings) }
 
@@ -44,11 +57,25 @@ func (s Selector) AtAnyLoad() Selector {
 // errImpossible stands for a value that parses, but that no level can have.
 var errImpossible = errors.New("impossible")
 
-func parseSelector(text string) (s Selector, err error) {
+// splitSelector splits at commas, except those inside a quoted value.
+func splitSelector(text string) (parts []string) {
+	isOpen := false
 	for _, part := range units.SplitList(text) {
+		if isOpen {
+			parts[len(parts)-1] += "," + part
+		} else {
+			parts = append(parts, part)
+		}
+		last := parts[len(parts)-1]
+		isOpen = strings.Count(last, `"`)%2 == 1 || strings.Count(last, "'")%2 == 1
+	}
+	return parts
+}
+
+func parseSelector(text string) (s Selector, err error) {
+	for _, part := range splitSelector(text) {
 		name, value, _ := strings.Cut(part, "=")
-		name = strings.TrimSpace(name)
-		value, err = canonical(name, strings.Trim(value, `"' `))
+		name, value, err = canonical(strings.TrimSpace(name), strings.Trim(value, `"' `))
 		switch {
 		case errors.Is(err, errImpossible):
 			return Selector{}, fmt.Errorf("%q needs a value that a level can have", part)
@@ -65,25 +92,29 @@ func parseSelector(text string) (s Selector, err error) {
 	return s, nil
 }
 
-// canonical returns a setting's value as a point's key holds it.
-func canonical(name, value string) (string, error) {
-	switch name {
-	case "target":
-		if value == "" {
-			return "", errImpossible
+// canonical returns a setting and its value as a point's key holds them.
+func canonical(written, text string) (name, value string, err error) {
+	if written == "target" {
+		if text == "" {
+			return "", "", errImpossible
 		}
-		return value, nil
-	case "concurrency":
-		n, err := units.Count(value)
-		return positive(float64(n), err)
-	case "rate":
-		return positive(units.Number(value))
-	case "input_tokens", "output_tokens":
-		parsed, err := lengths.Parse(value)
-		return parsed.String(), err
+		return written, text, nil
 	}
-	return "", fmt.Errorf(
-		"%q does not select levels; use target, concurrency, rate, input_tokens or output_tokens", name)
+	name, value, err = scenario.CanonicalParam(written, text)
+	if err != nil {
+		return "", "", fmt.Errorf("%q does not select levels; use target, concurrency, rate, input_tokens, "+
+			"output_tokens or a key of --matrix", written)
+	}
+	switch name {
+	case "concurrency":
+		n, countErr := units.Count(text)
+		value, err = positive(float64(n), countErr)
+	case "rate":
+		value, err = positive(units.Number(text))
+	case "input_tokens", "output_tokens":
+		_, err = lengths.Parse(text)
+	}
+	return name, value, err
 }
 
 func positive(v float64, err error) (string, error) {

@@ -1,6 +1,7 @@
 package trend
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +25,12 @@ type seriesKey struct {
 	point         point.Key
 }
 
-func (s *Series) key() seriesKey { return seriesKey{s.Level, s.Name, s.point} }
+func (s *Series) key() seriesKey { return seriesKey{s.levelKey().level, s.Name, s.point} }
+
+// levelKey is key without the figure.
+func (s *Series) levelKey() seriesKey {
+	return seriesKey{level: cmp.Or(s.inMatrix, s.Level), point: s.point}
+}
 
 // gapsOf lists what the last of some nights was not gated on. The judged series are that night's.
 func gapsOf(nights []Night, judged []*Series) []Gap {
@@ -37,7 +43,7 @@ func gapsOf(nights []Night, judged []*Series) []Gap {
 	}
 	for _, s := range slices.Concat(newest.doubted, judged) {
 		covered[s.key()] = true
-		levels[seriesKey{level: s.Level, point: s.point}] = true
+		levels[s.levelKey()] = true
 		switch {
 		case s.doubt != "" && !s.Regressed:
 			add(s, s.doubt)
@@ -50,7 +56,7 @@ func gapsOf(nights []Night, judged []*Series) []Gap {
 		for _, s := range earlier.series {
 			switch {
 			case covered[s.key()]:
-			case levels[seriesKey{level: s.Level, point: s.point}]:
+			case levels[s.levelKey()]:
 				add(s, "earlier nights have it, but this one has no samples or too few")
 			default:
 				add(s, "earlier nights have the level, but this one lacks it")

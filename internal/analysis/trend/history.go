@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"loadgen/internal/support/units"
 )
@@ -98,7 +97,7 @@ func (h *History) conclude(newest Night) (Outcome, string) {
 	before := units.Plural(len(h.Nights)-1, "night")
 	var gaps string
 	if len(h.NotGated) > 0 {
-		gaps = ". Not gated: " + firstFew(describeGaps(h.NotGated))
+		gaps = ". Not gated: " + units.FirstFew(describeGaps(h.NotGated))
 	}
 	switch {
 	case newest.flaw != "":
@@ -125,16 +124,7 @@ func (h *History) regressions() string {
 			worse = append(worse, fmt.Sprintf("%s at %s by %s", s.Figure.Label, s.Level, units.Change(*s.Change)))
 		}
 	}
-	return firstFew(worse)
-}
-
-// firstFew joins the first few phrases, and counts the rest.
-func firstFew(phrases []string) string {
-	const named = 4
-	if len(phrases) <= named {
-		return strings.Join(phrases, "; ")
-	}
-	return fmt.Sprintf("%s; %d more", strings.Join(phrases[:named], "; "), len(phrases)-named)
+	return units.FirstFew(worse)
 }
 
 // Gaps describes what was not gated, with a phrase for each level and reason.

@@ -26,8 +26,8 @@ type Night struct {
 	// isUnreadable is set if it does not even open. The Trend lists those.
 	isUnreadable bool
 	simulated    bool
-	// targets have no levels, and each series has one value.
-	targets []*analysis.Target
+	// targets has the points of each target. They have no levels, and each series has one value.
+	targets [][]*analysis.Target
 	series  []*Series
 	// doubted has the figures that a warning keeps out of series.
 	doubted []*Series
@@ -52,11 +52,19 @@ func nightOf(run *analysis.Run) Night {
 		simulated: run.Simulated,
 	}
 	for _, t := range run.Targets {
-		n.targets = append(n.targets, &analysis.Target{Name: t.Name, Servers: t.Servers, Settings: t.Settings})
+		if t.Settings.Point.Index == 0 {
+			n.targets = append(n.targets, nil)
+		}
+		points := &n.targets[len(n.targets)-1]
+		*points = append(*points, &analysis.Target{Name: t.Name, Servers: t.Servers, Settings: t.Settings})
 		if t.Search != nil {
 			// A search's levels differ from night to night, so only its answer is followed.
 			best := cmp.Or(t.Search.Best, new(0.0))
-			s := newSeries(t.Name+" search", searchBest, searchFloor, best)
+			s := newSeries(t.String()+" search", searchBest, searchFloor, best)
+			if t.Params != nil {
+				s.inMatrix = t.Name + " search"
+				s.point = analysis.KeyOf(load.Level{}, t.Settings.Point)
+			}
 			s.doubt = t.Search.Doubt
 			n.add(s)
 			continue
@@ -99,6 +107,8 @@ func flawOf(run *analysis.Run) string {
 		}
 	}
 	switch invalid := run.Invalid(); {
+	case run.HasEnded() && !run.Complete:
+		return "its server failed at " + analysis.ListTargets(run.FailedPoints())
 	case !run.Complete && run.Manifest.Shards > 0:
 		return unmerged
 	case !run.Complete:
@@ -126,6 +136,9 @@ func seriesOf(l *analysis.Level) (all []*Series) {
 		}
 		s := newSeries(l.String(), figure, floor, &value)
 		s.point = l.Point
+		if l.Params != nil {
+			s.inMatrix = l.Target + ", " + l.Name(string(l.Mode))
+		}
 		s.doubt = l.Doubt(figure)
 		s.isFlattered = s.doubt != "" && l.DoubtOfVerdict(figure, false) == ""
 		all = append(all, s)
@@ -138,16 +151,36 @@ func (n Night) unlike(newest Night) string {
 	if n.simulated != newest.simulated {
 		return "only one of it and the newest run is simulated"
 	}
-	if !slices.EqualFunc(n.targets, newest.targets, func(a, b *analysis.Target) bool { return a.Name == b.Name }) {
+	if !slices.EqualFunc(n.targets, newest.targets, hasSameName) {
 		return "its targets are not the newest run's"
 	}
-	for i, t := range n.targets {
-		for _, d := range compare.Differences(t, newest.targets[i]) {
-			// Levels pair by their load, so a sweep may gain or lose some.
-			if d.Workload && !load.IsSwept(d.Key) {
-				return fmt.Sprintf("its %s is %q, and the newest run's is %q", d.Key, d.Base, d.Candidate)
+	for i, points := range n.targets {
+		if reason := unlikePoints(points, newest.targets[i]); reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+func hasSameName(a, b []*analysis.Target) bool { return a[0].Name == b[0].Name }
+
+// unlikePoints is unlike for the points of one target. A matrix may gain or lose some, as a sweep may levels.
+func unlikePoints(own, newest []*analysis.Target) string {
+	counterparts := compare.CounterpartsAmong(own, newest[0].Settings.Point)
+	hasEqual := false
+	for _, t := range newest {
+		for _, equal := range counterparts.Of(t) {
+			hasEqual = true
+			for _, d := range compare.PointDifferences(equal, t) {
+				// Levels pair by their load, so a sweep may gain or lose some.
+				if d.Workload && !load.IsSwept(d.Key) {
+					return fmt.Sprintf("its %s is %q, and the newest run's is %q", d.Key, d.Base, d.Candidate)
+				}
 			}
 		}
+	}
+	if !hasEqual {
+		return "it has no point of the matrix in common with the newest run"
 	}
 	return ""
 }

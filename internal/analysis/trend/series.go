@@ -32,6 +32,8 @@ type Series struct {
 	Figure *analysis.Figure `json:"-"`
 	floor  noise
 	point  point.Key
+	// inMatrix is set for a point of a matrix. It is Level without the point, whose spelling may change.
+	inMatrix string
 	// doubt says why the figure of one night may not be followed, or is "".
 	doubt string
 	// isFlattered is set if the truth can only be worse than the figure.

@@ -36,8 +36,8 @@ func Mismatch(leader, own *rundir.Manifest, index int) error {
 
 func targetMismatch(index int, got, want *scenario.Target) error {
 	switch {
-	case got.Name != want.Name:
-		return differs(index, "target", got.Name, want.Name)
+	case got.Label() != want.Label():
+		return differs(index, "target", got.Label(), want.Label())
 	case got.Model != want.Model:
 		return differs(index, "model", got.Model, want.Model)
 	case fmt.Sprint(got.URLs) != fmt.Sprint(want.URLs):

@@ -39,7 +39,7 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 		turns := make([]workload.Turn, len(e.turns))
 		for i, t := range e.turns {
 			given := prompts.Output.Draw(random)
-			output := t.outputTokens(given, isSweep(target))
+			output := t.outputTokens(given, target.SweepsOutput())
 			if output != given {
 				output = max(output, allowed.LeastOutput)
 			}
@@ -69,9 +69,6 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 
 // TurnsOf returns how many requests a job of Source has.
 func (d *Dataset) TurnsOf(index int) int { return len(d.entries[index%len(d.entries)].turns) }
-
-// isSweep reports whether the output length is what the target's levels differ in.
-func isSweep(target *scenario.Target) bool { return len(target.Output) > 1 }
 
 // outputTokens returns the length to ask for. Given is the target's, or 0.
 func (t *turn) outputTokens(given int, isSweep bool) int {

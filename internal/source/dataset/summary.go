@@ -75,7 +75,7 @@ func (d *Dataset) Fitting(context int, target *scenario.Target) (*Dataset, Overl
 	given := lengths.Longest(target.Output)
 	fitting := *d
 	fitting.entries = slices.DeleteFunc(slices.Clone(d.entries), func(e entry) bool {
-		tokens := e.leastContext(given, isSweep(target))
+		tokens := e.leastContext(given, target.SweepsOutput())
 		if tokens <= context {
 			return false
 		}

@@ -192,3 +192,12 @@ func SplitList(text string) []string {
 	}
 	return items
 }
+
+// FirstFew joins the first few phrases, and counts the rest.
+func FirstFew(phrases []string) string {
+	const named = 4
+	if len(phrases) <= named {
+		return strings.Join(phrases, "; ")
+	}
+	return fmt.Sprintf("%s; %d more", strings.Join(phrases[:named], "; "), len(phrases)-named)
+}
