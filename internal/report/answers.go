@@ -17,7 +17,7 @@ const mostAnswers = 8
 // runAnswers says for each sweep which level is best.
 func runAnswers(f *compare.Findings) (answers []string) {
 	if len(f.Levels) == 0 {
-		return []string{"Nothing was measured."}
+		return append([]string{"Nothing was measured."}, failedPointAnswers(f.Run)...)
 	}
 	// Targets that are set against each other, with no SLO, are answered by their comparison.
 	comparesTargets := len(f.Comparisons) > 0 && f.Base == nil
@@ -29,18 +29,20 @@ func runAnswers(f *compare.Findings) (answers []string) {
 		switch {
 		case sweep.Target.Search != nil:
 			answers = append(answers, prefix+sweep.Target.Search.Message)
+		case len(f.Targets) > 1 && f.IsMatrix():
+			// The table and the ranking speak for the points.
 		case sweep.Target.SLO != "" || !comparesTargets:
 			answers = append(answers, prefix+sweepAnswer(sweep))
 		}
 	}
-	return firstOf(answers, mostAnswers)
+	return slices.Concat(firstOf(answers, mostAnswers), failedPointAnswers(f.Run))
 }
 
 // sweepName tells a sweep from the run's others, or is "" if there are none.
 func sweepName(run *analysis.Run, sweep *analysis.Sweep) string {
 	var parts []string
 	if len(run.Targets) > 1 {
-		parts = append(parts, sweep.Target.Name)
+		parts = append(parts, sweep.Target.String())
 	}
 	if len(sweep.Target.Sweeps) > 1 {
 		parts = append(parts, sweep.Lengths)

@@ -17,6 +17,7 @@ const (
 	noMark       mark = ""
 	bestMark     mark = "*"
 	invalidMark  mark = "!"
+	failedMark   mark = "x"
 	doubtMark    mark = "?"
 	maximumMark  mark = "^"
 	estimateMark mark = "~"

@@ -21,7 +21,11 @@ func loadCharts(sides []compare.Side) page.Section {
 	}
 	c := curvesOf(sides)
 	hasSLO := slices.ContainsFunc(sides, func(s compare.Side) bool { return s.Target.SLO != "" })
-	section := page.Section{Title: "Against load"}
+	section := page.Section{Title: "Against " + c.against}
+	if c.leftOut > 0 {
+		section.Notes = []string{fmt.Sprintf("The charts have room for %d of %d curves, taken at even steps.",
+			len(c.all), len(c.all)+c.leftOut)}
+	}
 	section.Draw(latencyChart(c, "Time to first token", analysis.TTFT))
 	section.Draw(latencyChart(c, "Time between tokens", analysis.TBT, analysis.TPOT))
 	section.Draw(throughputChart(c, hasSLO))

@@ -32,6 +32,7 @@ func detailCharts(sides []compare.Side) []page.Section {
 	if len(sides) == 0 {
 		return nil
 	}
+	sides = thin.Evenly(sides, mostCurves)
 	requests := page.Section{Title: "Request by request"}
 	for _, lines := range distributions(sides) {
 		requests.Draw(lines)
@@ -56,7 +57,7 @@ func closeUps(sides []compare.Side) (all []closeUp) {
 		}
 		for _, l := range side.Target.Levels {
 			if l == heaviest || l.Best && len(sides) == 1 {
-				all = append(all, closeUp{words(side.Name, levelName(l)), group, l})
+				all = append(all, closeUp{words(sideName(side), levelName(l)), group, l})
 			}
 		}
 	}
@@ -73,11 +74,19 @@ func distributions(sides []compare.Side) (charts []chart.Lines) {
 		}
 		return []chart.Lines{distribution("TTFT distribution", shown)}
 	}
+	if _, isSwept := sweptParam(sides); isSwept && len(levels) == 1 {
+		// The points may differ in their load or their lengths, and then have no level in common.
+		var shown []closeUp
+		for group, side := range thin.Evenly(sides, mostLevelsInOneChart) {
+			shown = append(shown, closeUp{sideName(side), group, side.Target.Levels[0]})
+		}
+		return []chart.Lines{distribution("TTFT distribution", shown)}
+	}
 	for _, l := range thin.Evenly(levels, mostChartsOfSideBySide) {
 		var shown []closeUp
 		for group, side := range sides {
 			if match := side.Target.Match(l); match != nil {
-				shown = append(shown, closeUp{side.Name, group, match})
+				shown = append(shown, closeUp{sideName(side), group, match})
 			}
 		}
 		charts = append(charts, distribution("TTFT distribution, "+levelName(l), shown))

@@ -8,12 +8,13 @@ import (
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/chart"
 	"loadgen/internal/support/lengths"
+	"loadgen/internal/support/thin"
 )
 
 // mostCurves bounds the lines of one chart, and so the size of a page.
 const mostCurves = 12
 
-// sidesOf returns the targets to draw, those of a base run included.
+// sidesOf returns the targets to draw, those of a base run included. Each point of a matrix is a side.
 func sidesOf(f *compare.Findings) (sides []compare.Side) {
 	var candidates []compare.Side
 	if f.Base != nil {
@@ -21,21 +22,28 @@ func sidesOf(f *compare.Findings) (sides []compare.Side) {
 			candidates = append(candidates, c.BaseSide, c.CandidateSide)
 		}
 	}
-	for _, t := range f.Targets {
-		candidates = append(candidates, compare.Side{Name: t.Name, Run: f.Run, Target: t})
+	for _, name := range f.Scenario.Names() {
+		candidates = append(candidates, compare.Side{Name: name, Run: f.Run, Target: f.Target(name)})
 	}
 	seen := map[*analysis.Target]bool{}
 	for _, side := range candidates {
-		if len(side.Target.Levels) > 0 && !seen[side.Target] {
-			seen[side.Target] = true
-			sides = append(sides, side)
+		for _, t := range side.Points() {
+			if len(t.Levels) > 0 && !seen[t] {
+				seen[t] = true
+				sides = append(sides, compare.Side{Name: side.Name, Run: side.Run, Target: t})
+			}
 		}
 	}
-	if len(sides) == 1 {
-		sides[0].Name = ""
+	if !slices.ContainsFunc(sides, func(s compare.Side) bool { return s.Name != sides[0].Name }) {
+		for i := range sides {
+			sides[i].Name = ""
+		}
 	}
-	return firstOf(sides, mostCurves)
+	return sides
 }
+
+// sideName tells a side from the others.
+func sideName(side compare.Side) string { return words(side.Name, side.Target.Settings.Point.String()) }
 
 // A pick takes one number from a level, or nil.
 type pick func(*analysis.Level) *float64
@@ -52,12 +60,28 @@ type curves struct {
 	axis chart.Axis
 	// position places a level on the axis. It never returns nil.
 	position pick
+	// against names what the axis shows, and leftOut counts the curves that there is no room for.
+	against string
+	leftOut int
 }
 
-// curvesOf draws against load, or against prompt length if that is all that varies.
-func curvesOf(sides []compare.Side) curves {
+// curvesOf draws against a key of the matrix if the load is fixed, and otherwise against load.
+func curvesOf(sides []compare.Side) (c curves) {
+	if swept, exists := sweptParam(sides); exists {
+		c = curvesAgainst(swept, sides)
+	} else {
+		c = curvesAgainstLoad(sides)
+	}
+	c.leftOut = max(len(c.all)-mostCurves, 0)
+	c.all = thin.Evenly(c.all, mostCurves)
+	return c
+}
+
+// curvesAgainstLoad draws against prompt length instead if that is all that varies.
+func curvesAgainstLoad(sides []compare.Side) curves {
 	first := sides[0].Target.Levels[0]
 	c := curves{axis: chart.Axis{AtValues: true, Label: first.Load.Shape().Words.Axis}, position: loadOf}
+	c.against = "load"
 	byLength := variesOnlyInLength(sides)
 	if byLength {
 		c.axis.Label = "prompt length (tokens)"
@@ -69,14 +93,13 @@ func curvesOf(sides []compare.Side) curves {
 			c.axis.Label = "load (each target in its own unit)"
 		}
 		if byLength || len(t.Sweeps) == 1 {
-			c.add(side.Name, t.Levels)
+			c.add(sideName(side), t.Levels)
 			continue
 		}
 		for _, sweep := range t.Sweeps {
-			c.add(words(side.Name, sweep.Lengths), sweep.Levels)
+			c.add(words(sideName(side), sweep.Lengths), sweep.Levels)
 		}
 	}
-	c.all = firstOf(c.all, mostCurves)
 	return c
 }
 

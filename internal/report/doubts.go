@@ -6,6 +6,7 @@ import (
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/page"
+	"loadgen/internal/support/units"
 )
 
 // Doubts lists every reason to mistrust the findings, the grave ones first.
@@ -22,6 +23,8 @@ func Doubts(f *compare.Findings) []page.Doubt {
 	}
 	grave := doubtList{isGrave: true}
 	var mild doubtList
+	grave.isBrief = f.IsMatrix()
+	mild.isBrief = f.IsMatrix()
 	for _, run := range runs {
 		mild.add(run.prefix+"whole run", run.Warnings)
 		for _, l := range run.Levels {
@@ -35,6 +38,8 @@ func Doubts(f *compare.Findings) []page.Doubt {
 // A doubtList keeps the first note on each topic, and the places of all of them.
 type doubtList struct {
 	isGrave bool
+	// isBrief counts the places after the first few, of which a matrix can have thousands.
+	isBrief bool
 	first   []analysis.Note
 	places  map[analysis.Topic][]string
 }
@@ -58,7 +63,9 @@ func (d *doubtList) doubts() (all []page.Doubt) {
 		if note.Touched != "" && !d.isGrave {
 			doubt.Text += ". In doubt: " + note.Touched
 		}
-		if len(places) > 1 {
+		if len(places) > 1 && d.isBrief {
+			doubt.Text += ". Likewise at: " + units.FirstFew(places[1:])
+		} else if len(places) > 1 {
 			doubt.Text += ". Likewise at: " + strings.Join(places[1:], "; ")
 		}
 		all = append(all, doubt)

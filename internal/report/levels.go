@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"loadgen/internal/analysis"
@@ -20,6 +19,9 @@ func sweepsOf(run *analysis.Run) (all []*analysis.Sweep) {
 
 // levelSections returns the main table of each sweep. The last one has the legend.
 func levelSections(run *analysis.Run) (sections []page.Section) {
+	if run.IsMatrix() {
+		return matrixSections(run)
+	}
 	used := map[mark]bool{}
 	for _, sweep := range sweepsOf(run) {
 		sections = append(sections, page.Section{
@@ -30,7 +32,7 @@ func levelSections(run *analysis.Run) (sections []page.Section) {
 	}
 	if len(sections) > 0 {
 		last := &sections[len(sections)-1]
-		last.Notes = append(last.Notes, legend(run, used)...)
+		last.Notes = append(last.Notes, legend(run, analysis.Columns(), used)...)
 	}
 	return sections
 }
@@ -58,17 +60,8 @@ func levelTable(sweep *analysis.Sweep, used map[mark]bool) page.Table {
 	for _, l := range sweep.Levels {
 		rowMark, tone := markOf(l)
 		used[rowMark] = true
-		cells := []string{
-			cmp.Or(string(rowMark), " ") + " " + l.Load.ValueText(),
-			strconv.Itoa(l.Requests.OK),
-			strconv.Itoa(l.Requests.Failed),
-		}
-		for _, figure := range columns {
-			cell, cellMark := cellOf(figure, l)
-			used[cellMark] = true
-			cells = append(cells, cell)
-		}
-		table.Add(tone, cells...)
+		first := cmp.Or(string(rowMark), " ") + " " + l.Load.ValueText()
+		table.Add(tone, append([]string{first}, figureCells(l, columns, used)...)...)
 	}
 	return table
 }
@@ -88,7 +81,7 @@ func markOf(l *analysis.Level) (mark, page.Tone) {
 }
 
 // legend explains the columns, and the marks that were used.
-func legend(run *analysis.Run, used map[mark]bool) []string {
+func legend(run *analysis.Run, columns []*analysis.Figure, used map[mark]bool) []string {
 	best := "best goodput"
 	if run.Search != nil {
 		best = "what the search found"
@@ -99,6 +92,7 @@ func legend(run *analysis.Run, used map[mark]bool) []string {
 	}{
 		{bestMark, best},
 		{invalidMark, "invalid"},
+		{failedMark, "the server failed"},
 		{doubtMark, "incomplete, or in doubt (see the warnings)"},
 		{maximumMark, "merely the maximum (too few samples)"},
 		{estimateMark, "chunks counted as tokens"},
@@ -109,8 +103,11 @@ func legend(run *analysis.Run, used map[mark]bool) []string {
 			marks = append(marks, string(meaning.mark)+" "+meaning.text)
 		}
 	}
-	columns := "ratio is TTFT p99/p50; TPOT is the median; goodput is requests/s inside the SLO."
-	return withoutBlanks(columns, sentence("", marks, "; "))
+	explained := "TPOT is the median; goodput is requests/s inside the SLO."
+	if len(columns) == len(analysis.Columns()) {
+		explained = "ratio is TTFT p99/p50; " + explained
+	}
+	return withoutBlanks(explained, sentence("", marks, "; "))
 }
 
 // sentence lists items after some opening words, or returns "" if there are none.

@@ -33,6 +33,7 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		p.Add(detailCharts(sidesOf(f))...)
 	}
 	p.Add(failureSection(f.Run), serverSection(f.Run), clientSection(f.Run))
+	shortenForMatrix(p, f.Run)
 	return p
 }
 
@@ -58,6 +59,7 @@ func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
 	if withCharts {
 		p.Add(detailCharts(sidesOf(f))...)
 	}
+	shortenForMatrix(p, f.Run)
 	return p
 }
 

@@ -128,8 +128,10 @@ func utilizationRow(l *analysis.Level) []string {
 
 func clientSection(run *analysis.Run) page.Section {
 	header := []string{"clock", "delay p99", "shared", "lag p99", "skew", "late", "CPU", "in flight"}
-	return perLevel(run, "Client health", header, clientRow,
+	section := perLevel(run, "Client health", header, clientRow,
 		"delay is loadgen's own scheduling delay; shared, chunks with one timestamp; CPU, of one core.")
+	section.Detail = run.IsMatrix()
+	return section
 }
 
 func clientRow(l *analysis.Level) []string {

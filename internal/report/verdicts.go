@@ -50,7 +50,7 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 	}
 	table.Left = []int{0, 1, 6}
 	for _, pair := range c.Levels {
-		level := pair.Candidate.Name(pair.Shape().Words.Short)
+		level := pair.Candidate.NameAtPoint(pair.Shape().Words.Short)
 		for _, change := range pair.Changes {
 			if pair.IsEcho(change) {
 				continue
@@ -78,7 +78,7 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 func refusals(c *compare.Comparison) (notes []string) {
 	for _, pair := range c.Levels {
 		if pair.Refused != "" {
-			level := pair.Candidate.Name(pair.Shape().Words.Name)
+			level := pair.Candidate.NameAtPoint(pair.Shape().Words.Name)
 			notes = append(notes, fmt.Sprintf("Not compared at %s, because %s.", level, pair.Refused))
 		}
 	}

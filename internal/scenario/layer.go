@@ -127,7 +127,7 @@ func resolve(flags layer, found *Mistakes, documents ...document) *Scenario {
 		s.matrix = s.matrix.under(d.top, found)
 		names = append(names, d.names...)
 	}
-	s.matrix = s.matrix.under(flags, found)
+	s.matrix = slices.DeleteFunc(s.matrix.under(flags, found), func(a axis) bool { return a.isReplaced })
 	flags = flags.with(matrixKey, s.matrix.value())
 	s.top = s.top.under(flags)
 	s.top.apply(keys(&s.RunSettings, new(Target)), found)

@@ -29,6 +29,8 @@ type axis struct {
 	values, texts []string
 	// from is the setting that gave the axis.
 	from value
+	// isReplaced is set once a later layer has given the key a single value.
+	isReplaced bool
 }
 
 // lookUpParam returns the key that a name in a matrix sets, and the name's true spelling.
@@ -122,7 +124,8 @@ func (a axis) check(found *Mistakes) {
 	seen := map[string]int{}
 	for i, text := range a.texts {
 		same := text
-		if !a.key.is(path) {
+		// The canonical form of a file lacks its folder, and that of a URL its user, query and route.
+		if !a.key.is(path) && a.key.name != "url" {
 			same = a.canonical(text)
 		}
 		// The secrets of a saved run all look alike.
@@ -206,7 +209,9 @@ func (m matrix) under(above layer, found *Mistakes) matrix {
 	if _, isGiven := above[matrixKey]; isGiven && !above.has(matrixKey) {
 		return nil
 	}
-	m = slices.DeleteFunc(m, func(a axis) bool { return own.index(a.name) < 0 && a.isReplacedBy(above) })
+	for i, a := range m {
+		m[i].isReplaced = a.isReplaced || a.isReplacedBy(above)
+	}
 	for _, a := range own {
 		if i := m.index(a.name); i >= 0 {
 			m[i] = a

@@ -50,6 +50,7 @@ func levelRow(l *analysis.Level, run *analysis.Run) (r row) {
 	r.text("warnings", codes(l.Warnings, run.Warnings))
 	r.text("doubtful_figures", strings.Join(doubtfulFigures(l), " "))
 	r.number("speed", l.Speed)
+	r.params(run, l)
 	return r
 }
 
@@ -96,6 +97,7 @@ func requestRow(run *analysis.Run, l *analysis.Level, record *metrics.Record, sl
 	r.flag("level_valid", l.Valid)
 	r.flag("simulated", run.Simulated)
 	r.text("warnings", codes(l.Invalid, l.Warnings, run.Warnings))
+	r.params(run, l)
 	return r
 }
 
@@ -145,5 +147,10 @@ func changeRow(f *compare.Findings, c *compare.Comparison, pair *compare.Pair, c
 	r.flag("simulated", baseRun.Simulated || f.Simulated)
 	r.text("warnings", codes(pair.Base.Warnings, l.Warnings, baseRun.Warnings, f.Warnings))
 	r.number("speed", l.Speed)
+	if f.IsMatrix() {
+		r.params(f.Run, l)
+	} else {
+		r.params(baseRun, pair.Base)
+	}
 	return r
 }

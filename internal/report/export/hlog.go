@@ -35,7 +35,7 @@ func (h histograms) add(latency *analysis.Latency, d time.Duration) {
 }
 
 // HLog writes an HdrHistogram log in nanoseconds: for each level one interval
-// of each latency, tagged TARGET/LEVEL/LOAD/LATENCY.
+// of each latency, tagged TARGET/LEVEL/LOAD/LATENCY. A matrix adds its KEY=VALUE parts before the load.
 func HLog(w io.Writer, f *compare.Findings) error {
 	byLevel := map[*analysis.Level]histograms{}
 	for _, l := range f.Levels {
@@ -81,7 +81,8 @@ func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *
 			continue
 		}
 		dial := l.Load.Shape().Words.Name
-		h.SetTag(fmt.Sprintf("%s/%d/%s=%g/%s", target, l.Index, dial, l.Load.Value(), latency.Name))
+		h.SetTag(fmt.Sprintf("%s/%d%s/%s=%g/%s",
+			target, l.Index, paramsInTag(l.Of.Settings.Point), dial, l.Load.Value(), latency.Name))
 		h.SetStartTimeMs(run.Started.Add(l.Cells[0].Window().Start).UnixMilli())
 		h.SetEndTimeMs(run.Started.Add(l.Cells[len(l.Cells)-1].Window().End).UnixMilli())
 		if err := log.OutputIntervalHistogram(h); err != nil {

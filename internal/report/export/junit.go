@@ -44,7 +44,7 @@ func messages(notes []analysis.Note) string {
 
 // JUnit writes a case for each gate at each level, and one for each level's
 // validity. A failed gate is a failure, an undecided one is skipped, and an
-// invalid level or an unfinished run is an error. Warnings are their case's output.
+// invalid level, a failed point or an unfinished run is an error. Warnings are their case's output.
 func JUnit(w io.Writer, f *compare.Findings) error {
 	s := suite{
 		Name:      safe.Line(cmp.Or(f.Name, "loadgen")),
@@ -74,9 +74,14 @@ func JUnit(w io.Writer, f *compare.Findings) error {
 		}
 		s.Cases = append(s.Cases, c)
 	}
+	for _, t := range f.FailedPoints() {
+		s.Cases = append(s.Cases,
+			testCase{Class: safe.Line(t.String()), Name: "server", Error: &reason{safe.Line(t.Failure)}})
+		s.Errors++
+	}
 	if !f.Complete || len(f.Warnings) > 0 {
 		c := testCase{Class: "whole run", Name: "complete", Output: messages(f.Warnings)}
-		if !f.Complete {
+		if !f.HasEnded() {
 			c.Error = &reason{c.Output}
 			s.Errors++
 		}

@@ -72,9 +72,12 @@ func OpenMetrics(w io.Writer, f *compare.Findings) error {
 	for _, outcome := range []compare.Outcome{compare.Passed, compare.Failed, compare.Undecided} {
 		g.add("gate_checks", float64(f.Count(outcome)), run.with("outcome", string(outcome)))
 	}
+	for _, t := range f.FailedPoints() {
+		g.add("point_failed", 1, run.with("target", t.Name).withParams(t.Settings.Point))
+	}
 	for _, t := range f.Targets {
 		if t.Search != nil && t.Search.Best != nil {
-			search := run.with("target", t.Name).with("over", string(t.Search.Over))
+			search := run.with("target", t.Name).with("over", string(t.Search.Over)).withParams(t.Settings.Point)
 			g.add("search_best", *t.Search.Best, search)
 			g.add("search_at_least", oneIf(t.Search.AtLeast), search)
 			g.add("search_confirmed", oneIf(t.Search.Confirmed), search)
@@ -115,7 +118,8 @@ func (g *gauges) addLevel(l *analysis.Level, run labels) {
 		with("mode", string(l.Mode)).
 		with("load", load.FormatValue(l.Load.Value())).
 		with("input_tokens", l.Input).
-		with("output_tokens", l.Output)
+		with("output_tokens", l.Output).
+		withParams(l.Of.Settings.Point)
 	g.add("level_valid", oneIf(l.Valid), level)
 	g.add("level_complete", oneIf(l.Complete), level)
 	g.add("level_warnings", float64(len(l.Warnings)), level)

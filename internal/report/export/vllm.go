@@ -105,6 +105,9 @@ func (v *vllmLevel) result(run *analysis.Run) object {
 	set(o, "latencies", v.latencies)
 	set(o, "queue_times", v.queued)
 	set(o, "loadgen_level", v.String())
+	if v.Params != nil {
+		set(o, "loadgen_params", v.Params)
+	}
 	set(o, "loadgen_window_s", v.WindowSeconds)
 	set(o, "loadgen_valid", v.Valid)
 	set(o, "loadgen_complete", v.Complete)

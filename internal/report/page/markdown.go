@@ -41,7 +41,7 @@ func (p *Page) Markdown() string {
 		}
 		b.WriteString("\n")
 	}
-	for _, s := range p.Sections {
+	for _, s := range p.FullSections() {
 		if !s.hasText() {
 			continue
 		}

@@ -2,7 +2,12 @@
 // text in a Page is plain, and each layout escapes it in its own way.
 package page
 
-import "loadgen/internal/report/chart"
+import (
+	"fmt"
+	"slices"
+
+	"loadgen/internal/report/chart"
+)
 
 // A Page is a report, with its answer first.
 type Page struct {
@@ -15,6 +20,8 @@ type Page struct {
 	Sections []Section
 	// Commands are the shell commands that repeat the run.
 	Commands []string
+	// MostRows, if set, is how many rows a terminal gets of a table that is not made for it alone.
+	MostRows int
 }
 
 // A Doubt is a reason to mistrust some figures. A Grave one makes them invalid.
@@ -39,6 +46,8 @@ type Section struct {
 	Figures []chart.Figure
 	// Detail leaves the section out of the terminal's layout.
 	Detail bool
+	// OnlyInTerminal marks the short form of a Detail. The other layouts leave it out.
+	OnlyInTerminal bool
 }
 
 // hasText reports whether the section has anything for a layout that cannot show figures.
@@ -51,6 +60,23 @@ func (p *Page) Add(sections ...Section) {
 			p.Sections = append(p.Sections, s)
 		}
 	}
+}
+
+// FullSections returns the sections of the layouts other than the terminal's.
+func (p *Page) FullSections() []Section {
+	return slices.DeleteFunc(slices.Clone(p.Sections), func(s Section) bool { return s.OnlyInTerminal })
+}
+
+// shortened returns a section as a terminal gets it.
+func (p *Page) shortened(s Section) Section {
+	more := len(s.Table.Rows) - p.MostRows
+	if p.MostRows == 0 || more <= 0 || s.OnlyInTerminal {
+		return s
+	}
+	s.Table.Rows = s.Table.Rows[:p.MostRows]
+	s.Notes = slices.Insert(slices.Clone(s.Notes), 0,
+		fmt.Sprintf("%d more rows are in the report, and in --format md.", more))
+	return s
 }
 
 // Draw adds a chart, if it has anything to show.

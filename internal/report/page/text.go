@@ -24,6 +24,7 @@ func (p *Page) Text() string {
 		if s.Detail || !s.hasText() {
 			continue
 		}
+		s = p.shortened(s)
 		b.WriteString("\n" + wrap(s.Title, Width, ""))
 		b.WriteString(s.Table.text())
 		for _, note := range s.Notes {

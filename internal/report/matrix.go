@@ -1,0 +1,212 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/report/page"
+	"loadgen/internal/scenario"
+	"loadgen/internal/support/safe"
+	"loadgen/internal/support/units"
+)
+
+// mostMatrixRows is the most rows that a terminal gets of a table about a matrix's levels.
+const mostMatrixRows = 40
+
+// briefFigures are the columns that leave a terminal room for the point's own.
+var briefFigures = []string{"ttft.p50", "ttft.p99", "tpot.p50", "output_tokens_per_s", "goodput_per_s"}
+
+// A matrixRow is a level, or a point that failed before it had any.
+type matrixRow struct {
+	target *analysis.Target
+	level  *analysis.Level
+}
+
+// matrixSections returns one table for all points. A terminal gets a brief one, and other layouts the whole.
+func matrixSections(run *analysis.Run) []page.Section {
+	rows := matrixRows(run, func(s *analysis.Sweep) []*analysis.Level { return s.Levels })
+	whole := matrixSection(run, rows, analysis.Columns())
+	whole.Detail = true
+
+	columns := slices.DeleteFunc(slices.Clone(analysis.Columns()), func(f *analysis.Figure) bool {
+		return !slices.Contains(briefFigures, f.Name)
+	})
+	isCondensed := len(rows) > mostMatrixRows && len(run.Levels) > len(sweepsOf(run))
+	if isCondensed {
+		rows = matrixRows(run, representative)
+	}
+	brief := matrixSection(run, rows, columns)
+	brief.OnlyInTerminal = true
+	if isCondensed {
+		brief.Notes = append(brief.Notes,
+			fmt.Sprintf("Each point shows one level, its best if it has one; report.html has all %d.", len(run.Levels)))
+	}
+	return []page.Section{brief, whole}
+}
+
+func matrixRows(run *analysis.Run, levelsOf func(*analysis.Sweep) []*analysis.Level) (rows []matrixRow) {
+	for _, t := range run.Targets {
+		for _, sweep := range t.Sweeps {
+			for _, l := range levelsOf(sweep) {
+				rows = append(rows, matrixRow{t, l})
+			}
+		}
+		if t.Failure != "" && len(t.Levels) == 0 {
+			rows = append(rows, matrixRow{target: t})
+		}
+	}
+	return rows
+}
+
+// representative picks the best level inside the SLO, or else the best, or else the last.
+func representative(sweep *analysis.Sweep) []*analysis.Level {
+	var inside, best *analysis.Level
+	if sweep.Target.Search == nil {
+		inside, _ = sweep.Best(couldRunForGood)
+	}
+	if i := slices.IndexFunc(sweep.Levels, func(l *analysis.Level) bool { return l.Best }); i >= 0 {
+		best = sweep.Levels[i]
+	}
+	return []*analysis.Level{cmp.Or(inside, best, sweep.Levels[len(sweep.Levels)-1])}
+}
+
+// A label is a column that says which level a row is.
+type label struct {
+	header string
+	of     func(r matrixRow) string
+}
+
+// labelsOf returns the columns that tell the run's levels apart, and the words for what they have in common.
+func labelsOf(run *analysis.Run) (labels []label, common []string) {
+	if len(run.Scenario.Names()) > 1 {
+		labels = append(labels, label{"target", func(r matrixRow) string { return r.target.Name }})
+	}
+	at := run.Targets[0].Settings.Point
+	for i, param := range at.Params {
+		labels = append(labels, label{param.Key, func(r matrixRow) string {
+			return r.target.Settings.Point.Params[i].Brief()
+		}})
+	}
+	if len(run.Levels) == 0 {
+		return labels, nil
+	}
+	// add gives a trait a column only if it varies, and the matrix does not show it already.
+	add := func(header, prefix string, isShown bool, of func(l *analysis.Level) string) {
+		first := of(run.Levels[0])
+		switch varies := slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool { return of(l) != first }); {
+		case !varies && first != "":
+			common = append(common, prefix+first)
+		case varies && !isShown:
+			labels = append(labels, label{header, ofLevel(of)})
+		}
+	}
+	hasSweeps := slices.ContainsFunc(run.Targets, func(t *analysis.Target) bool { return len(t.Sweeps) > 1 })
+	showsLengths := !hasSweeps && (at.Varies("input_tokens") || at.Varies("output_tokens"))
+	add("model", "", at.Varies("model"), func(l *analysis.Level) string { return safe.Clip(l.Of.Model(), 40) })
+	add("lengths", "", showsLengths, func(l *analysis.Level) string { return l.Load.Lengths() })
+	add("SLO", "SLO ", at.Varies("slo"), func(l *analysis.Level) string { return l.Of.SLO })
+	return append(labels, loadLabel(run)), common
+}
+
+func ofLevel(of func(l *analysis.Level) string) func(r matrixRow) string {
+	return func(r matrixRow) string {
+		if r.level == nil {
+			return page.None
+		}
+		return of(r.level)
+	}
+}
+
+func loadLabel(run *analysis.Run) label {
+	first := run.Levels[0]
+	if slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool { return l.Mode != first.Mode }) {
+		return label{"load", ofLevel(func(l *analysis.Level) string {
+			return l.Load.Shape().Words.Short + " " + l.Load.ValueText()
+		})}
+	}
+	return label{first.Load.Shape().Words.Short, ofLevel(func(l *analysis.Level) string { return l.Load.ValueText() })}
+}
+
+func matrixSection(run *analysis.Run, rows []matrixRow, columns []*analysis.Figure) page.Section {
+	labels, common := labelsOf(run)
+	table := page.Table{Header: []string{""}, Left: []int{0}}
+	for _, label := range labels {
+		table.Left = append(table.Left, len(table.Header))
+		table.Header = append(table.Header, label.header)
+	}
+	table.Header = append(table.Header, "ok", "fail")
+	for _, figure := range columns {
+		table.Header = append(table.Header, figure.Column.Header)
+	}
+	used := map[mark]bool{}
+	for _, r := range rows {
+		rowMark, tone := r.mark()
+		used[rowMark] = true
+		cells := []string{string(rowMark)}
+		for _, label := range labels {
+			cells = append(cells, label.of(r))
+		}
+		cells = append(cells, r.figures(columns, used)...)
+		table.Add(tone, cells...)
+	}
+	title := "Matrix"
+	if names := run.Scenario.Names(); len(names) == 1 && names[0] != scenario.DefaultTarget {
+		title += " of " + names[0]
+	}
+	if len(common) > 0 {
+		title += ": " + strings.Join(common, ", ")
+	}
+	return page.Section{Title: title, Table: table.Trimmed(), Notes: legend(run, columns, used)}
+}
+
+func (r matrixRow) mark() (mark, page.Tone) {
+	if r.level == nil || r.target.Failure != "" && !r.level.Complete {
+		return failedMark, page.Bad
+	}
+	rowMark, tone := markOf(r.level)
+	// A level is not the best for being its point's only one.
+	if rowMark == bestMark && len(r.target.Levels) == len(r.target.Sweeps) {
+		return noMark, ""
+	}
+	return rowMark, tone
+}
+
+// figures notes in used the marks that it has printed.
+func (r matrixRow) figures(columns []*analysis.Figure, used map[mark]bool) []string {
+	if r.level == nil {
+		return slices.Repeat([]string{page.None}, 2+len(columns))
+	}
+	return figureCells(r.level, columns, used)
+}
+
+// figureCells returns a level's counts and figures, and notes in used the marks that they have.
+func figureCells(l *analysis.Level, columns []*analysis.Figure, used map[mark]bool) []string {
+	cells := []string{strconv.Itoa(l.Requests.OK), strconv.Itoa(l.Requests.Failed)}
+	for _, figure := range columns {
+		cell, cellMark := cellOf(figure, l)
+		used[cellMark] = true
+		cells = append(cells, cell)
+	}
+	return cells
+}
+
+// shortenForMatrix keeps a terminal from getting a row for every level in each of the other tables.
+func shortenForMatrix(p *page.Page, run *analysis.Run) {
+	if run.IsMatrix() {
+		p.MostRows = mostMatrixRows
+	}
+}
+
+// failedPointAnswers says how much of the matrix is missing.
+func failedPointAnswers(run *analysis.Run) []string {
+	failed := run.FailedPoints()
+	if len(failed) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The server failed at %d of %s: %s.",
+		len(failed), units.Plural(len(run.Targets), "point"), analysis.ListTargets(failed))}
+}
