@@ -132,3 +132,23 @@ func StatsOf(cells []*Cell) *Stats {
 	}
 	return pool(groups)
 }
+
+// Units pools the level's finished cells into independent measurements. The repeats
+// of one round share a server's luck, so with rounds they count as one.
+func (l *Level) Units(byRound bool) (units []*Stats) {
+	var groups [][]*Cell
+	for _, c := range l.Cells {
+		last := len(groups) - 1
+		switch {
+		case !c.Complete:
+		case byRound && last >= 0 && groups[last][0].Round == c.Round:
+			groups[last] = append(groups[last], c)
+		default:
+			groups = append(groups, []*Cell{c})
+		}
+	}
+	for _, cells := range groups {
+		units = append(units, StatsOf(cells))
+	}
+	return units
+}

@@ -20,7 +20,7 @@ var Figures = []*Figure{
 		value: func(s *Stats) *float64 { return s.TailRatio },
 	},
 	latencyFigure(TBT, "p50", Figure{In: Comparisons, Column: Column{4, "TBT p50"}}),
-	latencyFigure(TPOT, "p50", Figure{In: Trends | OverallTrends, Column: Column{6, "TPOT"}}),
+	TPOTMedian,
 	latencyFigure(TBT, "p99", Figure{In: Comparisons | Trends, Column: Column{5, "p99"}}),
 	{
 		Name: "tokens_per_chunk", Label: "tokens per chunk", Unit: Plain,
@@ -84,6 +84,7 @@ var (
 	TTFTMedian = latencyFigure(TTFT, "p50", Figure{
 		In: Comparisons | Trends | OverallTrends, Column: Column{1, "TTFT p50"},
 	})
+	TPOTMedian = latencyFigure(TPOT, "p50", Figure{In: Trends | OverallTrends, Column: Column{6, "TPOT"}})
 	Throughput = &Figure{
 		Name: "output_tokens_per_s", Label: "throughput", Unit: TokensPerSecond, HigherIsBetter: true,
 		In: Comparisons | Trends | OverallTrends | Exports, Column: Column{7, "tok/s"},

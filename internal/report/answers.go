@@ -21,7 +21,7 @@ func runAnswers(f *compare.Findings) (answers []string) {
 	}
 	// Targets that are set against each other, with no SLO, are answered by their comparison.
 	comparesTargets := len(f.Comparisons) > 0 && f.Base == nil
-	for _, sweep := range sweepsOf(f.Run) {
+	for _, sweep := range sweepsToAnswer(f) {
 		prefix := ""
 		if name := sweepName(f.Run, sweep); name != "" {
 			prefix = name + ": "

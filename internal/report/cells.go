@@ -41,6 +41,15 @@ func cellOf(figure *analysis.Figure, l *analysis.Level) (string, mark) {
 	return text, noMark
 }
 
+// knownCell is cellOf for a table that drops the columns which no level has.
+func knownCell(figure *analysis.Figure, l *analysis.Level) string {
+	if _, exists := figure.Of(&l.Stats); !exists {
+		return page.None
+	}
+	cell, _ := cellOf(figure, l)
+	return cell
+}
+
 // optional prints a value that may not exist.
 func optional(v *float64, format func(float64) string) string {
 	if v == nil {

@@ -11,7 +11,10 @@ import (
 	"loadgen/internal/support/units"
 )
 
-var tokensAxis = chart.Axis{Label: "output tokens/s", Linear: true}
+var (
+	tokensAxis    = chart.Axis{Label: "output tokens/s", Linear: true}
+	userSpeedAxis = chart.Axis{Label: "tokens/s for one user (1 / median TPOT)", Linear: true}
+)
 
 // loadCharts draws the figures of all levels against their load.
 func loadCharts(sides []compare.Side) page.Section {
@@ -32,7 +35,7 @@ func loadCharts(sides []compare.Side) page.Section {
 	section.Draw(chart.Lines{
 		Title:   "Throughput against one user's speed",
 		Caption: "Each point is a level. Up and to the right is better.",
-		X:       chart.Axis{Label: "tokens/s for one user (1 / median TPOT)", Linear: true},
+		X:       userSpeedAxis,
 		Y:       tokensAxis,
 		Series:  c.series(userSpeedOf, line{y: throughputOf}),
 	})

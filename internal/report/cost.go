@@ -21,7 +21,7 @@ var costColumns = []struct {
 	{"cost/1M output", analysis.OutputTokenCost},
 }
 
-// costSection shows on the terminal only if some target has --gpus.
+// costSection shows on the terminal only if some target has --gpus. For a matrix, the ranking stands in there.
 func costSection(run *analysis.Run) page.Section {
 	var header []string
 	for _, column := range costColumns {
@@ -33,7 +33,8 @@ func costSection(run *analysis.Run) page.Section {
 		note += " cost/1M is of input and output tokens together; each cost bears all of the GPUs."
 	}
 	section := perLevel(run, title, header, costRow, note)
-	section.Detail = !slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool { return l.Of.Settings.GPUs > 0 })
+	section.Detail = len(run.Targets) > 1 && run.IsMatrix() ||
+		!slices.ContainsFunc(run.Targets, func(t *analysis.Target) bool { return t.Settings.GPUs > 0 })
 	return section
 }
 
@@ -42,11 +43,7 @@ func costRow(l *analysis.Level) (cells []string) {
 		return nil
 	}
 	for _, column := range costColumns {
-		cell := page.None
-		if _, exists := column.figure.Of(&l.Stats); exists {
-			cell, _ = cellOf(column.figure, l)
-		}
-		cells = append(cells, cell)
+		cells = append(cells, knownCell(column.figure, l))
 	}
 	return cells
 }

@@ -18,10 +18,12 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		Title:    cmp.Or(f.Name, "loadgen run"),
 		Subtitle: subtitle(f.Run),
 		Banner:   banner(f),
-		Answers:  slices.Concat(comparisonAnswers(f), runAnswers(f), gateAnswers(f)),
+		Answers:  slices.Concat(rankingAnswers(f), comparisonAnswers(f), runAnswers(f), gateAnswers(f)),
 		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
+	p.Add(rankingSection(f))
+	p.Add(frontierSections(f, withCharts)...)
 	if withCharts {
 		p.Add(loadCharts(sidesOf(f)))
 	}

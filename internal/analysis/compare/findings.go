@@ -9,13 +9,15 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/gate"
+	"loadgen/internal/analysis/rank"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/units"
 )
 
-// Findings is a run with its comparisons and gates: all of summary.json.
+// Findings is a run with its ranking, comparisons and gates: all of summary.json.
 type Findings struct {
 	*analysis.Run
+	rank.Result
 	Comparisons []*Comparison `json:"comparisons,omitempty"`
 	Gates       []Check       `json:"gates"`
 
@@ -56,7 +58,7 @@ func Saved(run *analysis.Run, scoring analysis.Options) (Options, error) {
 
 // Judge compares and gates a run.
 func Judge(run *analysis.Run, opts Options) *Findings {
-	f := &Findings{Run: run, Base: opts.Base}
+	f := &Findings{Run: run, Result: rank.Of(run), Base: opts.Base}
 	for _, name := range run.Scenario.Names() {
 		if !slices.ContainsFunc(run.Points(name), hasLevels) {
 			continue

@@ -58,8 +58,8 @@ func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 		Changes:        []Change{},
 		Base:           base,
 		Candidate:      candidate,
-		baseUnits:      unitsOf(base, c.BaseSide.hasRounds()),
-		candidateUnits: unitsOf(candidate, c.CandidateSide.hasRounds()),
+		baseUnits:      base.Units(c.BaseSide.hasRounds()),
+		candidateUnits: candidate.Units(c.CandidateSide.hasRounds()),
 		unitName:       "repeat",
 	}
 	p.Params = candidate.Params
@@ -87,26 +87,6 @@ func refusal(side string, l *analysis.Level, units []*analysis.Stats) string {
 		return "the " + side + " has no finished repeat"
 	}
 	return ""
-}
-
-// unitsOf pools a level's finished cells into units. The repeats of one round
-// share a server's luck, so with rounds they count as one.
-func unitsOf(l *analysis.Level, byRound bool) (units []*analysis.Stats) {
-	var groups [][]*analysis.Cell
-	for _, c := range l.Cells {
-		last := len(groups) - 1
-		switch {
-		case !c.Complete:
-		case byRound && last >= 0 && groups[last][0].Round == c.Round:
-			groups[last] = append(groups[last], c)
-		default:
-			groups = append(groups, []*analysis.Cell{c})
-		}
-	}
-	for _, cells := range groups {
-		units = append(units, analysis.StatsOf(cells))
-	}
-	return units
 }
 
 // hasOneUnit reports whether the pair could be compared, but has too few units for an interval.

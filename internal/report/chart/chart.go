@@ -25,7 +25,7 @@ type Figure struct {
 // A Key is one entry of a legend.
 type Key struct {
 	Name, Color, Symbol string
-	Dashed              bool
+	Dashed, Lineless    bool
 }
 
 // These colours are Okabe and Ito's, which readers with any colour blindness can tell apart.

@@ -25,8 +25,10 @@ type Series struct {
 	Group  int
 	Dashed bool
 	// Plain leaves the symbols off the line.
-	Plain  bool
-	Points []Point
+	Plain bool
+	// Scatter leaves the line out, and Faint draws in grey whatever the group.
+	Scatter, Faint bool
+	Points         []Point
 }
 
 // A Point that is Doubtful is drawn as a cross, off the line.
@@ -101,14 +103,20 @@ func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 func (s Series) addTo(p *plot.Plot, sound, doubtful plotter.XYs) Key {
 	ink := palette[s.Group%len(palette)]
 	symbol := symbols[s.Group%len(symbols)]
-	key := Key{Name: s.Name, Color: hex(ink), Dashed: s.Dashed}
+	if s.Faint {
+		ink = lightGrey
+	}
+	key := Key{Name: s.Name, Color: hex(ink), Dashed: s.Dashed, Lineless: s.Scatter}
 	line := draw.LineStyle{Color: ink, Width: 1.4}
 	marks := draw.GlyphStyle{Color: ink, Radius: 2.8, Shape: symbol.shape}
 	if s.Dashed {
 		line.Dashes = []vg.Length{4, 3}
 		marks.Radius = 1.8
 	}
-	if len(sound) > 1 {
+	if s.Faint {
+		marks.Radius = 1.5
+	}
+	if len(sound) > 1 && !s.Scatter {
 		p.Add(&plotter.Line{XYs: sound, LineStyle: line})
 	}
 	// A single point makes no line, so it needs its symbol even in a plain series.

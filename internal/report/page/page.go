@@ -48,6 +48,8 @@ type Section struct {
 	Detail bool
 	// OnlyInTerminal marks the short form of a Detail. The other layouts leave it out.
 	OnlyInTerminal bool
+	// BacksAnswer puts it beside the answer, which on a terminal is at the end.
+	BacksAnswer bool
 }
 
 // hasText reports whether the section has anything for a layout that cannot show figures.

@@ -20,20 +20,26 @@ func (p *Page) Text() string {
 	var b strings.Builder
 	b.WriteString(wrap(p.Title+". "+p.Subtitle, Width, ""))
 	b.WriteString(wrap(p.Banner, Width, ""))
-	for _, s := range p.Sections {
-		if s.Detail || !s.hasText() {
-			continue
-		}
-		s = p.shortened(s)
-		b.WriteString("\n" + wrap(s.Title, Width, ""))
-		b.WriteString(s.Table.text())
-		for _, note := range s.Notes {
-			b.WriteString(wrap(note, Width, ""))
+	for _, backsAnswer := range []bool{false, true} {
+		for _, s := range p.Sections {
+			if s.BacksAnswer == backsAnswer && !s.Detail && s.hasText() {
+				b.WriteString(p.shortened(s).text())
+			}
 		}
 	}
 	b.WriteString("\n")
 	for _, answer := range p.Answers {
 		b.WriteString(wrap(answer, Width, "  "))
+	}
+	return b.String()
+}
+
+func (s Section) text() string {
+	var b strings.Builder
+	b.WriteString("\n" + wrap(s.Title, Width, ""))
+	b.WriteString(s.Table.text())
+	for _, note := range s.Notes {
+		b.WriteString(wrap(note, Width, ""))
 	}
 	return b.String()
 }

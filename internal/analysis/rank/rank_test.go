@@ -1,0 +1,233 @@
+package rank_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"loadgen/internal/analysis/rank"
+	"loadgen/internal/load"
+	"loadgen/internal/testkit"
+	"loadgen/pkg/metrics"
+)
+
+const ms = time.Millisecond
+
+// A build makes a run whose SLO is a TTFT of 300 ms.
+type build struct {
+	*testkit.RunBuilder
+	levels map[string]int
+	// tweak, if set, changes each record of the next level.
+	tweak func(*metrics.Record)
+}
+
+func newBuild(t *testing.T, yaml string) *build {
+	return &build{RunBuilder: testkit.NewRunBuilder(t, "slo: ttft=300ms\n"+yaml), levels: map[string]int{}}
+}
+
+const twoTargets = "repeats: 3\ntargets: [{name: a}, {name: b}]"
+
+// level writes a repeat for each time that a request takes, in milliseconds.
+func (b *build) level(target string, at load.Level, ttft int, takes []int, sent func(i, took int) time.Duration) {
+	for repeat, took := range takes {
+		b.Step(metrics.Cell{Target: target, Level: b.levels[target], Repeat: repeat}, at, false,
+			testkit.Repeat(80, func(i int) metrics.Record {
+				r := testkit.Success(sent(i, took), time.Duration(ttft)*ms, time.Duration(took-ttft)*ms/10, 11)
+				if b.tweak != nil {
+					b.tweak(&r)
+				}
+				return r
+			}))
+	}
+	b.levels[target]++
+	b.tweak = nil
+}
+
+func (b *build) loop(target string, slots, ttft int, takes ...int) {
+	b.level(target, load.Level{Mode: "closed", Concurrency: slots}, ttft, takes, func(i, took int) time.Duration {
+		return time.Duration(i/slots*took) * ms
+	})
+}
+
+func (b *build) rate(target string, rate float64, ttft int, takes ...int) {
+	b.level(target, load.Level{Mode: "open", Rate: rate}, ttft, takes, func(i, _ int) time.Duration {
+		return time.Duration(float64(i) / rate * float64(time.Second))
+	})
+}
+
+// peaked writes a sweep whose best level has 2 slots, and whose next one has more throughput but misses the SLO.
+func (b *build) peaked(target string, takes ...int) {
+	b.loop(target, 2, 100, takes...)
+	b.loop(target, 4, 400, slices.Repeat([]int{500}, len(takes))...)
+}
+
+func cutsPrompts(r *metrics.Record) { r.PromptTokens = new(500) }
+
+// describe gives each entry as its target, its level and its standing.
+func describe(r rank.Result) string {
+	var entries []string
+	for _, e := range r.Ranking {
+		text := fmt.Sprint(e.Target, e.Index)
+		switch {
+		case e.Best:
+			text += " best"
+		case e.Doubt != "":
+			text += " in doubt"
+		case e.AgainstFirst != nil:
+			text += " " + string(e.AgainstFirst.Standing)
+		}
+		entries = append(entries, text)
+	}
+	for _, u := range r.Unranked {
+		entries = append(entries, u.Target+" out")
+	}
+	return strings.Join(entries, ", ")
+}
+
+func TestOnlyAClearWinnerIsTheBest(t *testing.T) {
+	slowAndFast := func(b *build) {
+		b.peaked("a", 1000, 1010, 990)
+		b.peaked("b", 500, 505, 495)
+	}
+	for name, tt := range map[string]struct {
+		yaml       string
+		measure    func(*build)
+		want, says string
+	}{
+		"clear": {twoTargets, slowAndFast, "b0 best, a0 behind",
+			"b is the best set-up inside the SLO, with 4.00 good requests/s at concurrency 2; a is next, at -50.0%."},
+		"noisy": {twoTargets, func(b *build) {
+			b.peaked("a", 500, 700, 600)
+			b.peaked("b", 450, 650, 550)
+		}, "b0, a0 tied", "cannot be told apart from a"},
+		"quiet and close": {twoTargets, func(b *build) {
+			b.peaked("a", 510, 510, 510)
+			b.peaked("b", 500, 500, 500)
+		}, "b0, a0 tied", "cannot be told apart"},
+		"one repeat": {"targets: [{name: a}, {name: b}]", func(b *build) {
+			b.peaked("a", 1000)
+			b.peaked("b", 500)
+		}, "b0, a0 untested", "one repeat cannot tell the gap to a (-50.0%) from noise"},
+		"per GPU": {"repeats: 3\ntargets: [{name: a, gpus: 2}, {name: b, gpus: 8}]", slowAndFast,
+			"a0 best, b0 behind", "1.00 good requests/s per GPU"},
+		"GPUs for some": {"repeats: 3\ntargets: [{name: a, gpus: 2}, {name: b}]", slowAndFast,
+			"b0, a0 behind", "only some set-ups have --gpus"},
+		"cheaper GPUs": {
+			"repeats: 3\ngpus: 1\ntargets: [{name: a, gpu_hour_cost: 1}, {name: b, gpu_hour_cost: 3}]", slowAndFast,
+			"b0, a0 behind", "a has cheaper GPUs, and its goodput for the money is +50.0%"},
+		"other SLOs": {"repeats: 3\ntargets: [{name: a, slo: ttft=200ms}, {name: b}]", slowAndFast, "b0, a0", ""},
+		"other work": {"repeats: 3\ntargets: [{name: a, prefix_tokens: 9}, {name: b}]", slowAndFast, "b0, a0", ""},
+		"shorter replies": {"ignore_eos: false\n" + twoTargets, func(b *build) {
+			b.peaked("a", 1000, 1010, 990)
+			b.tweak = func(r *metrics.Record) {
+				r.Chunks = r.Chunks[5:]
+				r.OutputTokens = 6
+			}
+			b.peaked("b", 400, 404, 396)
+		}, "b0, a0 behind", "its replies were shorter than those of a"},
+		"a rival has not peaked": {twoTargets, func(b *build) {
+			b.loop("a", 2, 100, 1000, 1010, 990)
+			b.peaked("b", 500, 505, 495)
+		}, "b0, a0 behind", "a may do more at a higher load"},
+		"a rival has levelled off": {twoTargets, func(b *build) {
+			b.loop("a", 1, 100, 520, 520, 520)
+			b.loop("a", 2, 100, 1000, 1010, 990)
+			b.loop("b", 2, 100, 500, 505, 495)
+		}, "b0 best, a1 behind", "with at least 4.00"},
+		"the fastest is in doubt": {twoTargets, func(b *build) {
+			b.peaked("a", 1000, 1010, 990)
+			b.tweak = cutsPrompts
+			b.peaked("b", 500, 505, 495)
+		}, "a0, b0 in doubt", "b is not ranked, since the prompts were not the asked length"},
+		"a doubted level gives way to a sure one": {twoTargets, func(b *build) {
+			b.peaked("a", 1000, 1010, 990)
+			b.loop("b", 1, 100, 800, 800, 800)
+			b.tweak = cutsPrompts
+			b.peaked("b", 500, 505, 495)
+		}, "a0, b0 behind", "b may do more"},
+		"incomplete": {twoTargets, func(b *build) {
+			b.peaked("a", 1000, 1010, 990)
+			b.peaked("b", 500)
+		}, "a0, b out", "the run has not finished"},
+		"only one inside": {twoTargets, func(b *build) {
+			b.peaked("a", 1000, 1010, 990)
+			b.loop("b", 2, 400, 500, 500, 500)
+		}, "a0 best, b out", "a is the only set-up with a valid level inside the SLO"},
+		"none inside": {twoTargets, func(b *build) {
+			b.loop("a", 2, 400, 500, 500, 500)
+			b.loop("b", 2, 400, 500, 500, 500)
+		}, "a out, b out", "None of the 2 set-ups"},
+		"all keep up": {"rate: 1\n" + twoTargets, func(b *build) {
+			b.rate("a", 10, 100, 900, 900, 900)
+			b.rate("b", 10, 100, 200, 200, 200)
+		}, "b0, a0 tied", "all 2 kept up"},
+		"one fails at a rate that the other meets": {"rate: 1\n" + twoTargets, func(b *build) {
+			b.rate("a", 1, 100, 200, 200, 200)
+			b.rate("a", 2, 400, 500, 500, 500)
+			b.rate("b", 2, 100, 200, 200, 200)
+		}, "b0 best, a0 behind", "at least"},
+		"the rates are too far apart for the GPUs": {
+			"rate: 1\nrepeats: 3\ntargets: [{name: a, gpus: 3}, {name: b, gpus: 2}]", func(b *build) {
+				for _, target := range []string{"a", "b"} {
+					b.rate(target, 1, 100, 200, 200, 200)
+					b.rate(target, 2, 400, 500, 500, 500)
+				}
+			}, "b0, a0 tied", "use --search"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBuild(t, tt.yaml)
+			tt.measure(b)
+			result := rank.Of(b.Results())
+			if got := describe(result); got != tt.want {
+				t.Errorf("got %q, want %q", got, tt.want)
+			}
+			testkit.Contains(t, result.Groups[0].Message, tt.says)
+			_, err := json.Marshal(result)
+			testkit.Must(t, err)
+		})
+	}
+}
+
+func TestASearchIsRankedByTheStepThatItFound(t *testing.T) {
+	b := newBuild(t, "search: concurrency\n"+twoTargets)
+	b.loop("a", 1, 100, 200, 200, 200)
+	b.peaked("a", 1000, 1010, 990)
+	b.peaked("b", 500, 505, 495)
+	if got := describe(rank.Of(b.Results())); got != "b0 best, a1 behind" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTiesAreNotTransitive(t *testing.T) {
+	b := newBuild(t, "repeats: 3\ntargets: [{name: a}, {name: b}, {name: c}]")
+	b.peaked("a", 500, 500, 500)
+	b.peaked("b", 510, 510, 510)
+	b.peaked("c", 520, 520, 520)
+	result := rank.Of(b.Results())
+	if got := describe(result); got != "a0, b0 tied, c0 behind" || result.Ranking[2].AgainstPrevious.Standing != rank.Tied {
+		t.Errorf("got %q, and c against b is %+v", got, result.Ranking[2].AgainstPrevious)
+	}
+}
+
+func TestAFrontierHasTheSureLevelsThatNoOtherBeats(t *testing.T) {
+	b := newBuild(t, "gpus: 2\ntargets: [{name: a}, {name: b}]")
+	b.loop("a", 1, 50, 500)
+	b.loop("a", 2, 200, 600)
+	b.loop("a", 4, 400, 1000)
+	b.loop("b", 2, 100, 550)
+	b.tweak = cutsPrompts
+	b.loop("b", 8, 10, 100)
+	frontiers := rank.Of(b.Results()).Frontiers
+	for i, want := range []string{"a0 50 1011, b0 100 1838, a2 400 2022", "a1 25 1685, b0 22 1838, a2 17 2022"} {
+		var points []string
+		for _, p := range frontiers[i].Points {
+			points = append(points, fmt.Sprintf("%s%d %.0f %.0f", p.Target, p.Index, p.X, p.Y))
+		}
+		if got := strings.Join(points, ", "); got != want || frontiers[i].Y != "total_tokens_per_s_per_gpu" {
+			t.Errorf("%s against %s: got %q, want %q", frontiers[i].Y, frontiers[i].X, got, want)
+		}
+	}
+}
