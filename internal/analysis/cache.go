@@ -103,6 +103,12 @@ func cacheUseOf(g *Group, r *metrics.Record) cacheUse {
 	return use
 }
 
+func (u cacheUse) isMiss(template int) bool { return u.cached <= template }
+
+func (u cacheUse) isHit() bool {
+	return u.cacheable > 0 && float64(u.cached) >= hitShare*float64(u.cacheable)
+}
+
 // A cacheAnalyzer counts what the records show of the cache. It judges in proof.go.
 type cacheAnalyzer struct {
 	all      allPhases
@@ -201,7 +207,7 @@ func (m *measuredUses) addReported(use cacheUse, template int) {
 	m.reported++
 	m.leastFraction = min(m.leastFraction, fraction)
 	m.mostFraction = max(m.mostFraction, fraction)
-	if use.cached <= template {
+	if use.isMiss(template) {
 		m.misses++
 	} else if use.cached > m.biggestHit.cached {
 		m.biggestHit = use
@@ -214,7 +220,7 @@ func (m *measuredUses) addReported(use cacheUse, template int) {
 		return
 	}
 	m.reusing++
-	if float64(use.cached) >= hitShare*float64(use.cacheable) {
+	if use.isHit() {
 		m.hits++
 	} else if m.worstMiss.prompt == 0 || use.cached < m.worstMiss.cached {
 		m.worstMiss = use

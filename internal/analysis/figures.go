@@ -77,6 +77,7 @@ var Figures = []*Figure{
 	InputRate, TotalRate,
 	OutputRatePerGPU, InputRatePerGPU, TotalRatePerGPU, GoodputPerGPU,
 	TokenCost, OutputTokenCost,
+	QueuePart, KVLoadPart, PrefillPart, OtherPart, HitTTFT, MissTTFT,
 }
 
 // The figures that answers speak of.

@@ -3,6 +3,7 @@ package analysis
 import (
 	"time"
 
+	"loadgen/internal/analysis/cause"
 	"loadgen/internal/analysis/hardware"
 	"loadgen/internal/load"
 	"loadgen/internal/rundir"
@@ -27,6 +28,7 @@ func analyzers() []analyzer {
 		new(counterAnalyzer),
 		new(utilizationAnalyzer),
 		new(costAnalyzer),
+		&startAnalyzer{log: new(cause.Log)},
 	}
 }
 
@@ -70,6 +72,8 @@ type conditions struct {
 	// health has an entry for each shard, and evidence is nil if none was gathered.
 	health   []rundir.ClientHealth
 	evidence *rundir.Evidence
+	// isPart is set for a group that has only some of its cell's records.
+	isPart bool
 	// complete is false if the measurement was cut short.
 	complete bool
 }
@@ -128,6 +132,7 @@ type Stats struct {
 	Failures  []Failure `json:"failures,omitempty"`
 	Pace
 	Cost
+	Start
 	Cache       Cache                 `json:"cache"`
 	Client      Client                `json:"client"`
 	Utilization *hardware.Utilization `json:"utilization_estimate,omitempty"`
@@ -150,6 +155,7 @@ func pool(groups []*Group) *Stats {
 			a.contribute(g, s)
 		}
 	}
+	s.finish()
 	return s
 }
 

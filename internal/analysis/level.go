@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"loadgen/internal/analysis/cause"
 	"loadgen/internal/analysis/search"
 	"loadgen/internal/load"
 	"loadgen/internal/plan/point"
@@ -37,6 +38,7 @@ type Level struct {
 	Warnings []Note `json:"warnings"`
 
 	Stats
+	Bottleneck cause.Bottleneck `json:"bottleneck"`
 	// Outcome and Confirm are set for a step of a search.
 	Outcome search.Outcome `json:"search_outcome,omitempty"`
 	Confirm bool           `json:"search_confirm,omitempty"`
@@ -49,6 +51,8 @@ type Level struct {
 	Of    *Target    `json:"-"`
 	// occurrence counts the target's earlier levels with the same load and lengths.
 	occurrence int
+	// loneGap is the lighter level's gap that Bottleneck was judged by, in seconds, or 0.
+	loneGap float64
 }
 
 // newLevel pools cells, which are in the order of their rounds and repeats.

@@ -121,6 +121,9 @@ func (t *Target) setLevels(levels []*Level) {
 		}
 		sweeps[lengths].Levels = append(sweeps[lengths].Levels, l)
 	}
+	for _, sweep := range t.Sweeps {
+		sweep.diagnose()
+	}
 }
 
 // Match returns the target's level with the same load and lengths as other, or nil. If a sweep

@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"cmp"
+
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
@@ -11,6 +13,8 @@ type stockLog struct {
 	// those of them that were reported as cached all the same.
 	fresh, claimed int
 	failures       []Failure
+	// secondsPerToken is the fastest that one of them was computed, or 0.
+	secondsPerToken float64
 }
 
 // A sessionKey tells apart the sessions of one run.
@@ -25,6 +29,7 @@ func (r *Reader) addStock(record *metrics.Record) {
 	if hasFailed(record) {
 		stock.failures = addFailure(stock.failures, failureOf(record))
 	}
+	stock.addPrefill(record)
 	// An earlier run may have stored a named set.
 	if record.Session == nil || target.settings.SessionSet != "" {
 		return
@@ -37,6 +42,16 @@ func (r *Reader) addStock(record *metrics.Record) {
 		}
 	}
 	r.stocked[session] = true
+}
+
+// addPrefill learns from a request that the server says it computed.
+func (s *stockLog) addPrefill(r *metrics.Record) {
+	first, _ := r.TTFT()
+	if r.Status != metrics.OK || r.CachedTokens == nil || *r.CachedTokens >= promptTokens(r)/2 {
+		return
+	}
+	perToken := first.Seconds() / float64(promptTokens(r)-*r.CachedTokens)
+	s.secondsPerToken = min(cmp.Or(s.secondsPerToken, perToken), perToken)
 }
 
 // claimsNewHits allows for a few, since a killed run may have sent sessions that it did not record.

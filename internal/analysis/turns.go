@@ -23,7 +23,7 @@ func (c *Cell) turn(n int) *Group {
 		c.turns = map[int]*Group{}
 	}
 	if c.turns[n] == nil {
-		known := conditions{settings: c.whole.settings, found: c.whole.found, level: c.whole.level}
+		known := conditions{settings: c.whole.settings, found: c.whole.found, level: c.whole.level, isPart: true}
 		c.turns[n] = newGroup(known)
 	}
 	return c.turns[n]

@@ -18,7 +18,7 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		Title:    cmp.Or(f.Name, "loadgen run"),
 		Subtitle: subtitle(f.Run),
 		Banner:   banner(f),
-		Answers:  slices.Concat(rankingAnswers(f), comparisonAnswers(f), runAnswers(f), gateAnswers(f)),
+		Answers:  slices.Concat(rankingAnswers(f), comparisonAnswers(f), runAnswers(f), causeAnswers(f.Run), gateAnswers(f)),
 		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
@@ -28,13 +28,13 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		p.Add(loadCharts(sidesOf(f)))
 	}
 	p.Add(levelSections(f.Run)...)
-	p.Add(costSection(f.Run))
+	p.Add(breakdownSection(f.Run), costSection(f.Run))
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
 	if withCharts {
 		p.Add(detailCharts(sidesOf(f))...)
 	}
-	p.Add(failureSection(f.Run), serverSection(f.Run), clientSection(f.Run))
+	p.Add(causeSection(f.Run), failureSection(f.Run), serverSection(f.Run), clientSection(f.Run))
 	shortenForMatrix(p, f.Run)
 	return p
 }

@@ -150,11 +150,7 @@ func clientRow(l *analysis.Level) []string {
 
 // serverSection sets our totals beside the server's own, over all phases.
 func serverSection(run *analysis.Run) page.Section {
-	header := []string{
-		"requests", "prompt tokens", "output tokens",
-		"mean TTFT", "mean queue", "mean prefill",
-		"peak waiting", "peak KV use",
-	}
+	header := []string{"requests", "prompt tokens", "output tokens", "mean TTFT", "peak waiting", "peak KV use"}
 	section := perLevel(run, "Our counts / the server's", header, serverRow,
 		"These include warm-up and cooldown, as the server's counters do. Ours count successes only.")
 	section.Detail = true
@@ -186,8 +182,6 @@ func serverRow(l *analysis.Level) []string {
 		cell(fmt.Sprint(ours.PromptTokens, " / "), rundir.PromptTokens, whole),
 		cell(fmt.Sprint(ours.OutputTokens, " / "), rundir.OutputTokens, whole),
 		cell(ourTTFT+" / ", rundir.TTFTSeconds, mean),
-		cell("", rundir.QueueSeconds, mean),
-		cell("", rundir.PrefillSeconds, mean),
 		cell("", rundir.Waiting, whole),
 		cell("", rundir.KVUsage, units.Percent),
 	}

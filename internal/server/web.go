@@ -41,6 +41,11 @@ func newWeb(own []scenario.Endpoint, header http.Header, config *tls.Config, sec
 	return w
 }
 
+// WebOver returns a Web whose requests go through the given transport, with no key or headers.
+func WebOver(transport http.RoundTripper) *Web {
+	return &Web{secrets: new(safe.Secrets), http: &http.Client{Transport: transport}}
+}
+
 func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
 
 // stayOnHost follows a redirect such as /metrics to /metrics/. It follows none to

@@ -22,6 +22,7 @@ func (e *engine) tokensInGPU(p *prompt) int {
 // chunk by chunk in memory or on the disk.
 func (e *engine) lookUp(r *request, now time.Time) {
 	r.localHits = e.tokensInGPU(&r.prompt)
+	r.externalHits = 0
 	r.loaded = now
 	firstChunkEnd := (r.localHits/chunkTokens + 1) * chunkTokens
 	for end := firstChunkEnd; end < r.prompt.tokens; end += chunkTokens {

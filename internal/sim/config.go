@@ -3,7 +3,10 @@
 // docs/simulator.md says what it leaves out.
 package sim
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // A Config is a server's physical inputs.
 type Config struct {
@@ -18,12 +21,16 @@ type Config struct {
 	PrefillRate              float64 // tokens a second
 
 	KVBytesPerToken int64
+	// KVMemory holds the KV of the requests that are at work. Zero means that it has no limit.
+	KVMemory int64
 	// The sizes of the GPU's prefix cache and of the tiers below it. Zero turns one off.
 	GPUBytes, MemoryBytes, DiskBytes int64
 	// The bandwidths are in bytes a second. Reads of the disk share theirs; a
 	// copy from memory to the GPU holds up the step that needs it.
 	CopyBandwidth, DiskBandwidth int64
 
+	// RequestTimings puts each request's queue and prefill time in its last event, as vLLM can.
+	RequestTimings bool
 	// TimeScale is how many times faster than real time the server runs.
 	TimeScale float64
 }
@@ -42,6 +49,7 @@ func Default() Config {
 		GPUBytes:        50e9,
 		CopyBandwidth:   25e9,
 		DiskBandwidth:   6e9,
+		RequestTimings:  true,
 		TimeScale:       1,
 	}
 }
@@ -74,6 +82,14 @@ const (
 // scaled converts simulated seconds to time on the real clock.
 func (c Config) scaled(seconds float64) time.Duration {
 	return time.Duration(seconds / c.TimeScale * float64(time.Second))
+}
+
+// kvCapacity returns how many tokens the requests at work may have between them.
+func (c Config) kvCapacity() int {
+	if c.KVMemory == 0 {
+		return math.MaxInt
+	}
+	return int(c.KVMemory / c.KVBytesPerToken)
 }
 
 // kvBytes returns the size of the KV cache of some tokens.

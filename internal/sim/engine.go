@@ -15,17 +15,19 @@ type request struct {
 	more chan struct{}
 
 	arrived time.Time
-	// loaded is when all of the KV that the request reuses was in memory.
-	loaded time.Time
-	// scheduled is when its prefill began, or zero until then.
-	scheduled time.Time
+	// admitted is when it was given a place, and loaded when all of the KV that it reuses was in memory.
+	admitted, loaded time.Time
+	// scheduled is when its prefill began, and answered when it ended. They are zero until then.
+	scheduled, answered time.Time
 
 	// localHits counts the prompt's tokens that were found in the GPU, and
 	// externalHits the tokens after those that were found in the other tiers.
 	localHits, externalHits int
 	// unreadBytes is the KV that has yet to be read from the disk.
 	unreadBytes float64
-	// prefilled counts the prompt's tokens that have their KV, whether cached or computed.
+	// context is the tokens to prefill: the prompt and, after a preemption, what was generated before it.
+	context int
+	// prefilled counts those that have their KV, whether cached or computed.
 	prefilled int
 	generated int
 	aborted   bool
@@ -35,14 +37,22 @@ func (r *request) cachedTokens() int { return r.localHits + r.externalHits }
 
 func (r *request) isDone() bool { return r.generated == r.wanted }
 
+// kvTokens returns the tokens that it needs KV memory for, while it is at work.
+func (r *request) kvTokens() int { return r.prompt.tokens + r.generated }
+
+func (r *request) queueTime() time.Duration   { return r.scheduled.Sub(r.arrived) }
+func (r *request) prefillTime() time.Duration { return r.answered.Sub(r.scheduled) }
+
 // totals are the counters that the engine publishes.
 type totals struct {
 	// started counts the requests that have had their first token, and finished those that have had their last.
 	started, finished             int
 	promptTokens, generatedTokens int
 	localHits, externalHits       int
-	// These are sums over the started requests.
-	ttft, queueTime, prefillTime time.Duration
+	preemptions                   int
+	// As in vLLM, these are sums over the started requests, and the next over the finished ones.
+	ttft, loadTime         time.Duration
+	queueTime, prefillTime time.Duration
 }
 
 // An engine batches requests, one step at a time. This file lets requests in
@@ -82,7 +92,7 @@ func signal(c chan struct{}) {
 
 // submit queues a request for a reply of the wanted length.
 func (e *engine) submit(p prompt, wanted int) *request {
-	r := &request{prompt: p, wanted: wanted, more: make(chan struct{}, 1)}
+	r := &request{prompt: p, wanted: wanted, context: p.tokens, more: make(chan struct{}, 1)}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r.arrived = time.Now()
@@ -117,13 +127,43 @@ func (e *engine) progress(r *request) (generated, cached int) {
 func (e *engine) advance(now time.Time) {
 	e.disk.advance(now)
 	e.finishStores(now)
-	for len(e.waiting) > 0 && len(e.running) < e.MaxBatch {
+	free := e.kvCapacity() - e.kvInUse()
+	for len(e.waiting) > 0 && len(e.running) < e.MaxBatch && e.waiting[0].kvTokens() <= free {
 		r := e.waiting[0]
 		e.waiting = e.waiting[1:]
 		e.running = append(e.running, r)
+		free -= r.kvTokens()
+		if !r.scheduled.IsZero() {
+			continue // It was preempted, and computes everything again.
+		}
+		r.admitted = now
 		e.lookUp(r, now)
 		if r.unreadBytes > 0 {
 			e.disk.reading = append(e.disk.reading, r)
 		}
+	}
+}
+
+func (e *engine) kvInUse() (tokens int) {
+	for _, r := range e.running {
+		tokens += r.kvTokens()
+	}
+	return tokens
+}
+
+// preempt takes the KV from the newest requests until the others fit, and puts them at the
+// head of the queue. The caller holds the lock.
+func (e *engine) preempt() {
+	for excess := e.kvInUse() - e.kvCapacity(); excess > 0; {
+		last := len(e.running) - 1
+		r := e.running[last]
+		e.running = e.running[:last]
+		e.waiting = slices.Insert(e.waiting, 0, r)
+		e.disk.reading = slices.DeleteFunc(e.disk.reading, func(other *request) bool { return other == r })
+		excess -= r.kvTokens()
+		r.context = r.kvTokens()
+		r.prefilled = 0
+		r.unreadBytes = 0
+		e.totals.preemptions++
 	}
 }

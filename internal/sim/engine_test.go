@@ -157,3 +157,30 @@ func TestAnAbortedRequestFreesItsPlace(t *testing.T) {
 		}
 	})
 }
+
+func TestKVMemoryQueuesAndPreempts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := roundConfig()
+		c.KVBytesPerToken = 1
+		c.KVMemory = 210
+		e := started(t, c)
+		ends := make([]time.Duration, 3)
+		var wg sync.WaitGroup
+		for i := range ends {
+			wg.Go(func() {
+				times, _ := generate(e, session(i, 100), 10)
+				ends[i] = times[9]
+			})
+			time.Sleep(time.Microsecond)
+		}
+		time.Sleep(50 * time.Millisecond)
+		if s := e.snapshot(); s.running != 2 || s.waiting != 1 || s.kvUsage < 0.95 {
+			t.Errorf("%d run and %d wait in %g of the memory, want 2 and 1 in nearly all", s.running, s.waiting, s.kvUsage)
+		}
+		wg.Wait()
+		// Two prompts leave room for ten tokens, so the second reply gives way once, and then the third.
+		if s := e.snapshot(); s.preemptions != 2 || s.generatedTokens != 30 || s.kvUsage != 0 || !slices.IsSorted(ends) {
+			t.Errorf("replies ended at %s with %+v; want them in order, after 2 preemptions", millis(ends), s.totals)
+		}
+	})
+}

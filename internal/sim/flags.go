@@ -66,11 +66,13 @@ func (c *Config) Flags() *pflag.FlagSet {
 	flags.Var(numberValue(&c.PrefillRate), "prefill-rate", "prompt tokens per second")
 	flags.Var(countValue(&c.ChunkTokens), "prefill-chunk", "the most prompt tokens in a step")
 	flags.Var(sizeValue(&c.KVBytesPerToken, 1), "kv-bytes-per-token", "the KV cache of one token")
+	flags.Var(sizeValue(&c.KVMemory, 0), "kv-memory", "the KV of the requests at work; 0 is no limit")
 	flags.Var(sizeValue(&c.GPUBytes, 0), "gpu-cache", "the GPU's prefix cache; 0 turns it off")
 	flags.Var(sizeValue(&c.MemoryBytes, 0), "memory-cache", "the memory tier")
 	flags.Var(sizeValue(&c.DiskBytes, 0), "disk-cache", "the disk tier, whose device is "+Device)
 	flags.Var(sizeValue(&c.CopyBandwidth, 1000), "copy-bandwidth", "from memory to the GPU, per second")
 	flags.Var(sizeValue(&c.DiskBandwidth, 1000), "disk-bandwidth", "the disk's, per second, shared among reads")
+	flags.BoolVar(&c.RequestTimings, "per-request-metrics", c.RequestTimings, "give each request's queue and prefill time")
 	flags.Var(numberValue(&c.TimeScale), "time-scale", "run this many times faster than life")
 	return flags
 }

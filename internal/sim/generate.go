@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"net/http"
 
+	"loadgen/internal/support/units"
+
 	"github.com/sashabaranov/go-openai"
 )
 
@@ -78,10 +80,11 @@ func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route)
 		return
 	}
 	wanted := cmp.Or(b.MaxCompletionTokens, b.MaxTokens, defaultOutputTokens)
-	if wanted < 0 || wanted > e.ContextLimit-p.tokens {
+	limit := min(e.ContextLimit, e.kvCapacity())
+	if wanted < 0 || wanted > limit-p.tokens {
 		refuse(w, http.StatusBadRequest,
 			"the model's context is %d tokens, but %d input and %d output tokens were asked for",
-			e.ContextLimit, p.tokens, wanted)
+			limit, p.tokens, wanted)
 		return
 	}
 	out := replyWriter{w: w, route: route, asked: b, promptTokens: p.tokens, outputTokens: wanted}
@@ -103,6 +106,9 @@ func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route)
 		if b.Stream && sent < wanted {
 			out.flush()
 		}
+	}
+	if e.RequestTimings {
+		out.timings = &timings{Queue: units.ToMillis(r.queueTime()), Prefill: units.ToMillis(r.prefillTime())}
 	}
 	out.end()
 }

@@ -27,6 +27,13 @@ type event struct {
 	Model   string        `json:"model"`
 	Choices []choice      `json:"choices"`
 	Usage   *openai.Usage `json:"usage,omitempty"`
+	Metrics *timings      `json:"metrics,omitempty"`
+}
+
+// timings are a request's times in milliseconds, under vLLM's names.
+type timings struct {
+	Queue   float64 `json:"queue_time_ms"`
+	Prefill float64 `json:"time_to_first_token_ms"`
 }
 
 // A choice has a Delta in a streamed chat, a Message in a whole chat, and Text in a completion.
@@ -50,6 +57,8 @@ type replyWriter struct {
 	asked body
 
 	promptTokens, cachedTokens, outputTokens int
+	// timings is nil until the last event.
+	timings *timings
 
 	// common holds the fields that all of the reply's events share.
 	common event
@@ -136,6 +145,7 @@ func (r *replyWriter) newEvent(choices []choice, usage *openai.Usage) event {
 	e := r.common
 	e.Choices = choices
 	e.Usage = usage
+	e.Metrics = r.timings
 	return e
 }
 

@@ -64,7 +64,7 @@ func (e *engine) beginStep(lastEnd time.Time) (batch []*request, end time.Time) 
 	seconds := e.StepTime.Seconds()
 	prefillBudget := e.ChunkTokens
 	for _, r := range e.running {
-		if r.generated > 0 {
+		if r.prefilled == r.context {
 			seconds += e.StepPerRequest.Seconds()
 			batch = append(batch, r)
 			continue
@@ -77,11 +77,11 @@ func (e *engine) beginStep(lastEnd time.Time) (batch []*request, end time.Time) 
 			e.beginPrefill(r, start)
 			seconds += e.kvBytes(r.externalHits) / float64(e.CopyBandwidth)
 		}
-		tokens := min(r.prompt.tokens-r.prefilled, prefillBudget)
+		tokens := min(r.context-r.prefilled, prefillBudget)
 		r.prefilled += tokens
 		prefillBudget -= tokens
 		seconds += float64(tokens) / e.PrefillRate
-		e.gpu.store(&r.prompt, r.prefilled)
+		e.gpu.store(&r.prompt, min(r.prefilled, r.prompt.tokens))
 		batch = append(batch, r)
 	}
 	return batch, start.Add(e.scaled(seconds))
@@ -99,32 +99,38 @@ func (e *engine) beginPrefill(r *request, at time.Time) {
 // endStep gives a token to each request of the batch whose prefill is complete.
 func (e *engine) endStep(batch []*request, at time.Time) {
 	for _, r := range batch {
-		if r.aborted || r.prefilled < r.prompt.tokens {
+		if r.aborted || r.prefilled < r.context {
 			continue
 		}
 		if r.generated == 0 {
-			e.totals.addFirstToken(r, at)
+			r.answered = at
+			e.totals.addFirstToken(r)
 			e.storeKV(r, at)
 		}
 		r.generated++
 		e.totals.generatedTokens++
 		if r.isDone() {
-			e.totals.finished++
+			e.totals.addLastToken(r)
 		}
 		signal(r.more)
 	}
 	e.running = slices.DeleteFunc(e.running, (*request).isDone)
+	e.preempt()
 }
 
-// addFirstToken counts a request whose first token came at the given time.
-func (t *totals) addFirstToken(r *request, at time.Time) {
+func (t *totals) addFirstToken(r *request) {
 	t.started++
 	t.promptTokens += r.prompt.tokens
 	t.localHits += r.localHits
 	t.externalHits += r.externalHits
-	t.ttft += at.Sub(r.arrived)
-	t.queueTime += r.scheduled.Sub(r.arrived)
-	t.prefillTime += at.Sub(r.scheduled)
+	t.ttft += r.answered.Sub(r.arrived)
+	t.loadTime += r.loaded.Sub(r.admitted)
+}
+
+func (t *totals) addLastToken(r *request) {
+	t.finished++
+	t.queueTime += r.queueTime()
+	t.prefillTime += r.prefillTime()
 }
 
 func later(a, b time.Time) time.Time {

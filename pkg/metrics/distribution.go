@@ -24,6 +24,11 @@ type Distribution struct {
 	MerelyMax []string `json:"merely_max,omitempty"`
 }
 
+// Describe returns the distribution of some latencies, or nil if there are none.
+func Describe(latencies []time.Duration) *Distribution {
+	return exact(slices.Clone(latencies)).distribution()
+}
+
 // rank returns ⌈p·n/100⌉, from 1 to n. It works in whole millionths because in
 // floating point 0.07 × 100 is just above 7.
 func rank(p float64, n int) int {

@@ -118,6 +118,14 @@ type Record struct {
 	// unlimited cache would hold it. It is nil if that is not known.
 	ReusableTokens *int `json:"reusable_tokens,omitempty"`
 
+	// ServerQueue and ServerPrefill are the parts of TTFT by the server's own account of
+	// this request. Each is nil if it gave none.
+	ServerQueue   *time.Duration `json:"server_queue_ns,omitempty"`
+	ServerPrefill *time.Duration `json:"server_prefill_ns,omitempty"`
+	// DraftedTokens were proposed by speculative decoding, and AcceptedTokens of them were kept.
+	DraftedTokens  int `json:"drafted_tokens,omitempty"`
+	AcceptedTokens int `json:"accepted_tokens,omitempty"`
+
 	// Reply is the generated text, kept only on request.
 	Reply string `json:"reply,omitempty"`
 }

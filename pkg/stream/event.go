@@ -25,7 +25,10 @@ type event struct {
 	calls  gjson.Result
 	finish string
 	usage  gjson.Result
-	failed bool
+	// timing is the server's account of the request, and timingField the member that held it.
+	timing      gjson.Result
+	timingField string
+	failed      bool
 }
 
 func (e *event) output() bool { return e.answer || e.thought != "" }
@@ -45,6 +48,11 @@ func parseEvent(data string) (e event) {
 		case "usage":
 			if value.IsObject() {
 				e.usage = value
+			}
+		case "metrics", "timings", "nvext":
+			if value.IsObject() {
+				e.timing = value
+				e.timingField = key.Str
 			}
 		case "error":
 			e.failed = e.failed || apierror.Present(value)

@@ -95,6 +95,7 @@ func (r *reply) addJSON(data []byte, when stamp) {
 		r.active = when.at
 	}
 	total := r.Usage.add(e.usage)
+	r.Timing.add(e.timingField, e.timing)
 	if e.output() {
 		r.answered = r.answered || e.answer
 		r.addChunkTokens(total)

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -113,5 +114,25 @@ func BenchmarkToken(b *testing.B) {
 				fold(&r, &p, input, stamp{})
 			}
 		})
+	}
+}
+
+func TestServersOwnTimings(t *testing.T) {
+	ms := func(n time.Duration) *time.Duration { return new(n * time.Millisecond) }
+	for member, want := range map[string]Timing{
+		`"metrics":{"queue_time_ms":7,"time_to_first_token_ms":30,"mean_itl_ms":2}`: {Queue: ms(7), Prefill: ms(30)},
+		`"nvext":{"timing":{"prefill_wait_time_ms":0,"prefill_time_ms":9}}`:         {Queue: ms(0), Prefill: ms(9)},
+		`"timings":{"prompt_ms":12,"draft_n":8,"draft_n_accepted":5}`: {
+			Prefill: ms(12), DraftedTokens: 8, AcceptedTokens: 5,
+		},
+		`"metrics":{"queue_time_ms":null,"time_to_first_token_ms":-1}`:  {},
+		`"metrics":{"queue_time_ms":"7","time_to_first_token_ms":1e99}`: {},
+		`"metrics":null`: {},
+	} {
+		r := newReply(&Request{})
+		fold(&r, new(sseParser), []byte(token("a")+`data: {"choices":[],`+member+"}\n\n"+done), stamp{})
+		if !reflect.DeepEqual(r.Timing, want) {
+			t.Errorf("%s gave %+v, want %+v", member, r.Timing, want)
+		}
 	}
 }

@@ -80,6 +80,8 @@ type Result struct {
 
 	// Usage is the last usage that the server sent.
 	Usage Usage
+	// Timing is the last account that it gave of where the request's time went.
+	Timing Timing
 	// Text is the reply without reasoning, if [Request.KeepText] asked for it.
 	Text string
 	// Message is the whole reply as an assistant's chat message, if [Request.KeepText]

@@ -51,6 +51,7 @@ func levelRow(l *analysis.Level, run *analysis.Run) (r row) {
 	r.text("doubtful_figures", strings.Join(doubtfulFigures(l), " "))
 	r.number("speed", l.Speed)
 	r.params(run, l)
+	r.text("bottleneck", string(l.Bottleneck.Code))
 	return r
 }
 

@@ -126,6 +126,7 @@ func (g *gauges) addLevel(l *analysis.Level, run labels) {
 	for _, code := range codesOf(l.Invalid, l.Warnings) {
 		g.add("level_warning", 1, level.with("code", code))
 	}
+	g.add("level_bottleneck", 1, level.with("code", string(l.Bottleneck.Code)))
 	for _, name := range doubtfulFigures(l) {
 		g.add("figure_doubtful", 1, level.with("figure", name))
 	}

@@ -1,0 +1,126 @@
+package analysis_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/cause"
+	"loadgen/internal/rundir"
+	"loadgen/internal/testkit"
+	"loadgen/pkg/metrics"
+)
+
+// oneAtATime returns four warm-up requests with the given TTFT, and then eight measured ones of 100 ms.
+func oneAtATime(warmup time.Duration) []metrics.Record {
+	return testkit.Repeat(12, func(i int) metrics.Record {
+		r := testkit.Success(time.Duration(i)*time.Second, 100*time.Millisecond, 10*time.Millisecond, 20)
+		if i < 4 {
+			r = testkit.Success(r.Sent, warmup, 10*time.Millisecond, 20)
+			r.Phase = metrics.Warmup
+		}
+		return r
+	})
+}
+
+func counted(requests, queue, prefill float64) rundir.Sample {
+	return rundir.Sample{
+		rundir.QueueCount: requests, rundir.QueueSeconds: queue,
+		rundir.PrefillCount: requests, rundir.PrefillSeconds: prefill,
+	}
+}
+
+func levelOf(t *testing.T, records []metrics.Record, evidence *rundir.Evidence) *analysis.Level {
+	b := testkit.NewRunBuilder(t, "concurrency: 1\ninput_tokens: 1000\noutput_tokens: 20")
+	b.Cell(metrics.Cell{}, records, rundir.Event{Kind: rundir.EvidenceGathered, Evidence: evidence})
+	return b.Results().Levels[0]
+}
+
+func partsOf(l *analysis.Level) (text string) {
+	for _, part := range []*analysis.Figure{
+		analysis.QueuePart, analysis.KVLoadPart, analysis.PrefillPart, analysis.OtherPart,
+	} {
+		if ms, known := part.Of(&l.Stats); known {
+			text += fmt.Sprintf("%.0f ", ms)
+		} else {
+			text += "? "
+		}
+	}
+	return text + string(l.BreakdownSource)
+}
+
+func TestThePartsOfTTFT(t *testing.T) {
+	const slow, usual = 700 * time.Millisecond, 100 * time.Millisecond
+	timed := func(queue, prefill *time.Duration) []metrics.Record {
+		records := oneAtATime(slow)
+		for i := range records {
+			records[i].ServerQueue = queue
+			records[i].ServerPrefill = prefill
+		}
+		return records
+	}
+	ms := func(n time.Duration) *time.Duration { return new(n * time.Millisecond) }
+	loaded := func(seconds float64) rundir.Sample {
+		s := counted(12, 0.72, 0.36)
+		s[rundir.ExternalTokens] = 9000
+		s[rundir.KVLoadSeconds] = seconds
+		return s
+	}
+	afterWarmup := []rundir.TimedSample{{}, {Sample: counted(2, 1.2, 0.1)}, {Sample: counted(5, 2.46, 0.23)}}
+	for _, tt := range []struct {
+		name    string
+		records []metrics.Record
+		totals  rundir.Sample
+		series  []rundir.TimedSample
+		want    string
+	}{
+		{"timings come before counters", timed(ms(20), ms(70)), counted(12, 1, 1), nil, "20 0 70 10 requests"},
+		{"a server that times no queue", timed(nil, ms(70)), nil, nil, "? 0 70 30 requests"},
+		{"times longer than ours", timed(ms(80), ms(70)), nil, nil, "? ? ? ? "},
+		{"counters", oneAtATime(usual), counted(12, 0.72, 0.36), nil, "60 0 30 10 counters"},
+		{"a slow warm-up is cut off", oneAtATime(slow), counted(12, 2.88, 0.44), afterWarmup, "60 0 30 10 counters"},
+		{"or else nothing is known", oneAtATime(slow), counted(12, 2.88, 0.44), nil, "? ? ? ? "},
+		{"other traffic", oneAtATime(usual), counted(20, 0.72, 0.36), nil, "? ? ? ? "},
+		{"a timed load leaves the queue", oneAtATime(usual), loaded(0.6), nil, "10 50 30 10 counters"},
+		{"a load that is not timed", oneAtATime(usual), loaded(0), nil, "60 ? 30 10 counters"},
+		{"a silent server", oneAtATime(usual), nil, nil, "? ? ? ? "},
+	} {
+		l := levelOf(t, tt.records, &rundir.Evidence{Server: tt.totals, Series: tt.series})
+		if got := partsOf(l); got != tt.want {
+			t.Errorf("%s: the parts are %q, want %q", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestTTFTByHitAndMiss(t *testing.T) {
+	records := testkit.Repeat(9, func(i int) metrics.Record {
+		cached := []int{0, 400, 992}[i%3]
+		r := testkit.Success(time.Duration(i)*2*time.Second, time.Duration(1000-cached)*time.Millisecond, 0, 1)
+		r.CachedTokens = &cached
+		r.ReusableTokens = new(1000)
+		return r
+	})
+	l := levelOf(t, records, nil)
+	if l.HitTTFT.N != 3 || l.HitTTFT.Max != 8 || l.MissTTFT.N != 3 || l.MissTTFT.Min != 1000 {
+		t.Errorf("hits %+v and misses %+v; want 3 of 8 ms and 3 of 1 s, without the partial hits", l.HitTTFT, l.MissTTFT)
+	}
+}
+
+func TestAWaitThatNoEvidenceExplainsIsUnknown(t *testing.T) {
+	// Eight requests are sent at once, and answered one after another.
+	records := testkit.Repeat(8, func(i int) metrics.Record {
+		return testkit.Success(0, time.Duration(20+i*220)*time.Millisecond, 10*time.Millisecond, 20)
+	})
+	for name, totals := range map[string]rundir.Sample{
+		"turn on its metrics": nil,
+		"look at the gateway": counted(8, 0.01, 0.15),
+		"too few samples":     counted(8, 6.1, 0.15),
+	} {
+		found := levelOf(t, records, &rundir.Evidence{Server: totals}).Bottleneck
+		if found.Code != cause.Unknown {
+			t.Errorf("%s: got %+v, want unknown", name, found)
+		}
+		testkit.Contains(t, found.Message, name)
+	}
+}

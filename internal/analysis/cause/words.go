@@ -1,0 +1,154 @@
+package cause
+
+import (
+	"fmt"
+	"strings"
+
+	"loadgen/internal/rundir"
+	"loadgen/internal/support/units"
+)
+
+// knobs are what a kind of server calls the settings that lift each limit.
+type knobs struct{ batch, chunk, memory string }
+
+var knobsOf = map[string]knobs{
+	"vllm":           {"--max-num-seqs", "--max-num-batched-tokens", "--gpu-memory-utilization"},
+	"sglang":         {"--max-running-requests", "--chunked-prefill-size", "--mem-fraction-static"},
+	"llamacpp":       {"--parallel", "--batch-size", "--ctx-size"},
+	rundir.Simulator: {"--max-batch", "--prefill-chunk", "--kv-memory"},
+}
+
+func (d diagnosis) knobs() knobs {
+	if k, known := knobsOf[d.Software]; known {
+		return k
+	}
+	return knobs{"the server's batch limit", "the tokens in a step", "the memory for KV"}
+}
+
+func seconds(s float64) string { return units.Millis(1000 * s) }
+
+// describe gives the cause, its evidence, and what to try.
+func (d diagnosis) describe(code Code) string {
+	switch code {
+	case None:
+		return d.describeNone()
+	case Prefill:
+		return d.describePrefill()
+	case Decode:
+		return d.describeDecode()
+	case Slots:
+		return fmt.Sprintf("The batch limit holds requests back: %s while the server ran %d at once%s; raise %s.",
+			d.queued(), max(d.peakRunning, d.peakStreams), d.roomLeft(), d.knobs().batch)
+	case KVCapacity:
+		return d.describeKV()
+	case Storage:
+		return d.describeStorage()
+	case Client:
+		return fmt.Sprintf("The client holds requests back: they left %s late on average, and then took %s; "+
+			"raise --max-concurrency if it is set, or spread the load with --shard.",
+			seconds(d.lag), seconds(d.TTFT+d.decode))
+	default:
+		return d.describeUnknown()
+	}
+}
+
+func (d diagnosis) queued() string {
+	if d.Queue == nil || d.IsRough {
+		return fmt.Sprintf("requests took %s to start and %s were queued", seconds(d.TTFT), units.Round(d.waiting))
+	}
+	return fmt.Sprintf("requests queued for %s of a %s TTFT", seconds(*d.Queue), seconds(d.TTFT))
+}
+
+func (d diagnosis) roomLeft() string {
+	if !d.showsKV || d.samplesWaiting == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", with %s of its KV memory in use", units.Percent(d.kvUsage))
+}
+
+func (d diagnosis) describeNone() string {
+	return fmt.Sprintf("No limit was reached: a reply took %s, hardly longer than it would alone; try more load.",
+		seconds(d.TTFT+d.decode))
+}
+
+func (d diagnosis) describePrefill() string {
+	work := fmt.Sprintf("a prompt has %.0f tokens to compute", d.computed)
+	const advice = "cache more of each prompt, or add GPUs for prefill"
+	switch {
+	case d.MissedPace && !d.MissedStart:
+		return fmt.Sprintf("Prefill stalls the streams: %s, which takes about %s of the server's time; lower %s, or %s.",
+			work, units.Percent(d.ofBusy), d.knobs().chunk, advice)
+	case d.ofBusy >= 0.5:
+		return fmt.Sprintf("Prefill is the limit: %s, which takes about %s of the server's time%s; %s.",
+			work, units.Percent(d.ofBusy), d.andQueued(), advice)
+	}
+	return fmt.Sprintf("Prefill delays the first token: %s, in about %s alone%s; raise %s, %s.",
+		work, seconds(d.ownPrefill), d.andQueued(), d.knobs().chunk, advice)
+}
+
+func (d diagnosis) andQueued() string {
+	if d.IsRough || orZero(d.Queue) < d.TTFT/4 {
+		return ""
+	}
+	return ", and " + d.queued() + " behind other prompts"
+}
+
+func (d diagnosis) describeDecode() string {
+	const advice = "try quantized weights, speculative decoding or more GPUs"
+	if d.Gap < 1.2*d.loneGap() {
+		return fmt.Sprintf("Decoding is the limit: a reply has %.0f steps of %s each; %s.", d.gaps, seconds(d.Gap), advice)
+	}
+	return fmt.Sprintf("Decoding is the limit: a step takes %s with %.0f replies at once, against about %s "+
+		"with few; lower %s to speed each reply up, or %s.",
+		seconds(d.Gap), d.Streams, seconds(d.loneGap()), d.knobs().batch, advice)
+}
+
+func (d diagnosis) describeKV() string {
+	var evidence []string
+	if d.showsKV && d.samplesWaiting > 0 {
+		evidence = append(evidence, fmt.Sprintf("%s while at most %d filled %s of it",
+			d.queued(), d.peakRunning, units.Percent(d.kvUsage)))
+	}
+	if d.preemptions > 0 {
+		evidence = append(evidence, "the server preempted "+units.Plural(d.preemptions, "request"))
+	}
+	return fmt.Sprintf("KV memory is full: %s; raise %s, use a smaller KV type, or add GPUs.",
+		strings.Join(evidence, ", and "), d.knobs().memory)
+}
+
+func (d diagnosis) describeStorage() string {
+	evidence := fmt.Sprintf("%s of the prompt tokens came from outside the GPU", units.Percent(d.external))
+	if orZero(d.KVLoad) > 0 && !d.IsRough {
+		evidence += fmt.Sprintf(", and loading them took %s of a %s TTFT", seconds(*d.KVLoad), seconds(d.TTFT))
+	} else if !d.mayBeLoading {
+		evidence += fmt.Sprintf(", and computing the rest explains only %s of a %s TTFT",
+			seconds(d.ownPrefill), seconds(d.TTFT))
+	}
+	if d.deviceRate > 0 {
+		evidence += fmt.Sprintf(", with the device reading %s/s for %s of the wait",
+			units.Size(d.deviceRate), units.Percent(d.deviceBusy))
+	}
+	return "Loading KV is the limit: " + evidence + "; try faster storage, a larger memory tier or a smaller KV type."
+}
+
+func (d diagnosis) describeUnknown() string {
+	const unknown = "The cause is not known: "
+	start := d.lostBeforeFirstToken()
+	switch {
+	case start.total() < d.TTFT/4 && !d.MissedStart && d.lostAfterFirstToken().total() < d.decode/4:
+		return fmt.Sprintf(unknown+"requests hardly waited, but nothing shows whether %.0f replies at once slow "+
+			"each other down; add a level with less load.", d.Streams)
+	case d.Source == "" && d.samplesWaiting == 0:
+		return fmt.Sprintf(unknown+"TTFT was %s against %s at best, with at most %s at once, and the server gave no "+
+			"usable timings; turn on its metrics, and name their page with --metrics-url if it is elsewhere.",
+			seconds(d.TTFT), seconds(d.fastestStart), units.Plural(d.peakStreams, "stream"))
+	case d.Queue != nil && d.Prefill != nil && d.Other() > d.TTFT/2:
+		return fmt.Sprintf(unknown+"%s of a %s TTFT passed outside the server's queue and prefill; "+
+			"look at the gateway, the tokenizer and the network.", seconds(d.Other()), seconds(d.TTFT))
+	case d.samplesWaiting < 2 && orZero(d.Queue) > d.TTFT/2:
+		return unknown + d.queued() + ", but too few samples show what for; " +
+			"lengthen the level, or shorten --scrape-interval."
+	}
+	return fmt.Sprintf(unknown+"TTFT was %s against %s at best and a step took %s, but no one limit explains most "+
+		"of that; vary one server setting at a time with --matrix.", seconds(d.TTFT), seconds(d.fastestStart), seconds(d.Gap))
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/cause"
+	"loadgen/internal/report/page"
+	"loadgen/internal/support/units"
+	"loadgen/pkg/metrics"
+)
+
+// mostCauses keeps the top of a page short. The table has every level's code.
+const mostCauses = 3
+
+// causeAnswers say for each sweep why it is no faster. Sweeps that share a cause share a sentence.
+func causeAnswers(run *analysis.Run) (answers []string) {
+	var codes []cause.Code
+	levels := map[cause.Code][]*analysis.Level{}
+	for _, sweep := range sweepsOf(run) {
+		if l := limitingLevel(sweep); l != nil {
+			if levels[l.Bottleneck.Code] == nil {
+				codes = append(codes, l.Bottleneck.Code)
+			}
+			levels[l.Bottleneck.Code] = append(levels[l.Bottleneck.Code], l)
+		}
+	}
+	for _, code := range firstOf(codes, mostCauses) {
+		first := levels[code][0]
+		where := first.String()
+		if others := len(levels[code]) - 1; others > 0 {
+			where += fmt.Sprintf(" (and in %s)", units.Plural(others, "other sweep"))
+		}
+		answers = append(answers, "At "+where+": "+lowerFirstWord(first.Bottleneck.Message))
+	}
+	return answers
+}
+
+// limitingLevel returns the lightest level that missed the SLO, or else the heaviest. It returns
+// nil if there is nothing to say of it.
+func limitingLevel(sweep *analysis.Sweep) *analysis.Level {
+	levels := slices.DeleteFunc(slices.Clone(sweep.Levels), func(l *analysis.Level) bool { return !l.Valid })
+	if len(levels) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(levels, func(a, b *analysis.Level) int { return cmp.Compare(a.Load.Value(), b.Load.Value()) })
+	chosen := levels[len(levels)-1]
+	if i := slices.IndexFunc(levels, func(l *analysis.Level) bool { return !l.MeetsSLO() }); i >= 0 {
+		chosen = levels[i]
+	}
+	if code := chosen.Bottleneck.Code; chosen.MeetsSLO() && (code == cause.None || code == cause.Unknown) {
+		return nil
+	}
+	return chosen
+}
+
+// lowerFirstWord leaves an abbreviation as it is.
+func lowerFirstWord(sentence string) string {
+	word, rest, _ := strings.Cut(sentence, " ")
+	if word == strings.ToUpper(word) {
+		return sentence
+	}
+	return strings.ToLower(word) + " " + rest
+}
+
+func breakdownSection(run *analysis.Run) page.Section {
+	header := []string{"mean TTFT", "queue", "KV load", "prefill", "other", "hits p50", "misses p50", "cause"}
+	return perLevel(run, "Where TTFT went", header, breakdownRow)
+}
+
+func breakdownRow(l *analysis.Level) []string {
+	isSplit := l.HitTTFT != nil && l.MissTTFT != nil
+	if l.Breakdown == nil && !isSplit {
+		return nil
+	}
+	cells := []string{units.Millis(l.TTFT.Mean)}
+	for _, part := range []*analysis.Figure{
+		analysis.QueuePart, analysis.KVLoadPart, analysis.PrefillPart, analysis.OtherPart,
+	} {
+		cell, _ := cellOf(part, l)
+		cells = append(cells, cell)
+	}
+	for _, some := range []*metrics.Distribution{l.HitTTFT, l.MissTTFT} {
+		cell := page.None
+		if isSplit {
+			cell = fmt.Sprintf("%s (%d)", median(some), some.N)
+		}
+		cells = append(cells, cell)
+	}
+	return append(cells, string(l.Bottleneck.Code))
+}
+
+func causeSection(run *analysis.Run) page.Section {
+	table := page.Table{Header: []string{"level", "cause", "evidence, and what to try"}, Left: []int{0, 1, 2}}
+	for _, l := range run.Levels {
+		table.Add("", l.String(), string(l.Bottleneck.Code), l.Bottleneck.Message)
+	}
+	return page.Section{Title: "What limits each level", Table: table, Detail: true}
+}
