@@ -55,13 +55,16 @@ func frontierSection(g *rank.Group, withCharts bool) page.Section {
 		return cmp.Compare(ofB, ofA)
 	})
 	table := page.Table{
-		Header: []string{"level", throughputLabel(throughput), "TTFT p50", "tokens/s/user", "cost/1M", "SLO", "against"},
-		Left:   []int{0, 6},
+		Header: []string{
+			"level", throughputLabel(throughput), "TTFT p50", "tokens/s/user", "cost/1M", "SLO", "against",
+		},
+		Left: []int{0, 6},
 	}
 	for _, l := range thin.Evenly(levels, mostFrontierRows) {
 		table.Add("", frontierRow(l, throughput, against[l])...)
 	}
-	note := "No other level has both more throughput and more speed. Invalid, overloaded and doubted levels are left out."
+	note := "No other level has both more throughput and more speed. " +
+		"Invalid, overloaded and doubted levels are left out."
 	if len(levels) > mostFrontierRows {
 		note += fmt.Sprintf(" These are %d of %d; summary.json has all.", mostFrontierRows, len(levels))
 	}

@@ -34,8 +34,8 @@ func (g *Group) inside() string {
 func (g *Group) judgeFirst(run *analysis.Run, by *analysis.Figure) string {
 	first := g.Entries[0]
 	if run.HasEnded() && g.allKeptUp() {
-		return fmt.Sprintf("No set-up is better than another: all %d kept up%s with the highest load that they "+
-			"were offered; raise it, or use --search.", g.Size(), g.inside())
+		return fmt.Sprintf("The %d set-ups cannot be told apart, since each kept up%s with the highest load "+
+			"that it was offered; raise the load, or use --search.", g.Size(), g.inside())
 	}
 	lead := g.describeFirst(by)
 	obstacle := cmp.Or(
@@ -202,7 +202,8 @@ func (g *Group) cheaperRival() string {
 func (g *Group) openQuestion() string {
 	var questions []string
 	if untested := g.withStanding(Untested); len(untested) > 0 {
-		questions = append(questions, fmt.Sprintf("one repeat cannot tell the gap to %s (%s) from noise (use --repeats 3)",
+		questions = append(questions, fmt.Sprintf(
+			"one repeat cannot tell the gap to %s (%s) from noise (use --repeats 3)",
 			untested[0], units.Change(untested[0].AgainstFirst.Estimate)))
 	}
 	if rising := g.rivals(func(e *Entry) bool { return e.AtLeast }); len(rising) > 0 {

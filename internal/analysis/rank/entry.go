@@ -136,7 +136,15 @@ func (e *Entry) against(above *Entry) *Gap {
 }
 
 // keepsUp reports whether the entry's goodput is just what an open loop offered it.
-func (e *Entry) keepsUp() bool { return e.Level.Load.Shape().Scheduled && !e.Level.Saturated() }
+func (e *Entry) keepsUp() bool {
+	l := e.Level
+	shape := l.Load.Shape()
+	if shape.Recorded && l.OfferedRate != nil {
+		// A trace's rate changes, so no backlog is judged. A server that falls behind finishes it late.
+		return *l.RequestsPerSecond >= 0.9**l.OfferedRate
+	}
+	return shape.Scheduled && !l.Saturated()
+}
 
 // mayCarryAsMuchAs reports whether an entry that kept up has failed at no load as low as the other's.
 // Its goodput then says what it was offered, and nothing of how the two compare.

@@ -163,7 +163,14 @@ func TestOnlyAClearWinnerIsTheBest(t *testing.T) {
 		"all keep up": {"rate: 1\n" + twoTargets, func(b *build) {
 			b.rate("a", 10, 100, 900, 900, 900)
 			b.rate("b", 10, 100, 200, 200, 200)
-		}, "b0, a0 tied", "all 2 kept up"},
+		}, "b0, a0 tied", "each kept up"},
+		"one falls behind a trace": {"trace: t.jsonl\ntargets: [{name: a}, {name: b}]", func(b *build) {
+			for target, took := range map[string]int{"a": 8000, "b": 200} {
+				b.level(target, load.Level{Mode: "trace", Speed: 1}, 100, []int{took}, func(i, _ int) time.Duration {
+					return time.Duration(100*i) * ms
+				})
+			}
+		}, "b0, a0 untested", "b leads"},
 		"one fails at a rate that the other meets": {"rate: 1\n" + twoTargets, func(b *build) {
 			b.rate("a", 1, 100, 200, 200, 200)
 			b.rate("a", 2, 400, 500, 500, 500)
@@ -207,8 +214,9 @@ func TestTiesAreNotTransitive(t *testing.T) {
 	b.peaked("b", 510, 510, 510)
 	b.peaked("c", 520, 520, 520)
 	result := rank.Of(b.Results())
-	if got := describe(result); got != "a0, b0 tied, c0 behind" || result.Ranking[2].AgainstPrevious.Standing != rank.Tied {
-		t.Errorf("got %q, and c against b is %+v", got, result.Ranking[2].AgainstPrevious)
+	gap := result.Ranking[2].AgainstPrevious
+	if got := describe(result); got != "a0, b0 tied, c0 behind" || gap.Standing != rank.Tied {
+		t.Errorf("got %q, and c against b is %+v", got, gap)
 	}
 }
 
