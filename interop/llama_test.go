@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/rundir"
 	"loadgen/internal/testkit"
 )
 
@@ -17,6 +19,22 @@ func TestLlama(t *testing.T) {
 			checkSweep(t, l.run(t, sweep+" --api "+api).Exits(0), 2000)
 		})
 	}
+	t.Run("configuration", func(t *testing.T) {
+		const flags = "--concurrency 1 --requests 2 --input-tokens 100 --output-tokens 4"
+		before := l.run(t, flags).Exits(0)
+		found := before.Summary().Targets[0].Servers[0]
+		if found.MaxRunning != 4 || found.Config["llamacpp.default_generation_settings.n_ctx"] != "8192" {
+			t.Errorf("got %+v, want 4 slots of 8192 tokens", found)
+		}
+		// Only the flag may differ after a restart.
+		other := newLab(t, "llama")
+		other.start(t, "llama", "--top-k", "7")
+		after := other.run(t, flags).Exits(0).Summary().Targets[0]
+		changes := compare.DiffServers([]rundir.Server{found}, after.Servers).Changes
+		if got, want := changes.String(), "llamacpp.default_generation_settings.params.top_k (40 → 7)"; got != want {
+			t.Errorf("the changes are %s, want %s", got, want)
+		}
+	})
 	t.Run("refusals", func(t *testing.T) {
 		l.run(t, "--input-tokens 40000").Exits(2).Says("context of 8192")
 		l.run(t, "--model other").Exits(2).Says(`no model "other"`, "tiny")

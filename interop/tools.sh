@@ -8,6 +8,8 @@ export DO_NOT_TRACK=1 VLLM_NO_USAGE_STATS=1 HF_HUB_DISABLE_TELEMETRY=1 LMCACHE_T
 export UV_NATIVE_TLS=1
 # vLLM on a CPU: 2 GiB of KV cache, and loopback only.
 export VLLM_CPU_KVCACHE_SPACE=2 VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo
+# vLLM's /server_info lists its packages with uv, and fails without it.
+export PATH=$PATH:$LOADGEN_TOOLS/python/bin
 
 # once NAME VERSION CMD... runs CMD unless it has already succeeded for that version.
 once() {

@@ -3,6 +3,7 @@ package interop
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"os/exec"
 	"testing"
 
@@ -29,6 +30,19 @@ func TestVLLM(t *testing.T) {
 				t.Errorf("level %d: TTFTs sum to %g s at the server, and to %g s here",
 					level.Index, theirs, sent.TTFTSeconds)
 			}
+		}
+	})
+	t.Run("configuration", func(t *testing.T) {
+		result := l.run(t, "--concurrency 1 --requests 2 --input-tokens 64 --output-tokens 4").Exits(0)
+		found := result.Summary().Targets[0].Servers[0]
+		if found.Config["vllm.model_config.max_model_len"] != "4096" || found.Config["cache_config.block_size"] == "" {
+			t.Errorf("the configuration is %v, want a context of 4096 and a block size", found.Config)
+		}
+		// 30 layers have 3 KV heads of 64 values, for keys and for values, at 4 bytes.
+		const bytesPerToken = 30 * 3 * 64 * 2 * 4
+		isRight := math.Abs(found.KVBytesPerToken/bytesPerToken-1) < 0.01
+		if !isRight || min(found.KVTokens, found.MaxRunning, found.MaxBatchTokens) == 0 {
+			t.Errorf("the limits are %+v, want all of them, with %d bytes a token", found.Limits, bytesPerToken)
 		}
 	})
 	t.Run("steady rate", func(t *testing.T) { checkSteadyRate(t, l) })

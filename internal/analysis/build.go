@@ -21,6 +21,7 @@ const (
 const (
 	StaleServer    Code = "stale_server"
 	CleanupFailed  Code = "cleanup_failed"
+	ServerChanged  Code = "server_changed"
 	OtherModel     Code = "other_model"
 	IgnoredSetting Code = "ignored_setting"
 	IgnoredInput   Code = "ignored_input"

@@ -21,7 +21,7 @@ var laws = map[Law][]Code{
 		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,
 	},
 	"blame_is_fair":   {ClientBottleneck, ClientBusy, SharedStamps},
-	"things_as_named": {StaleServer, OtherModel, AmbiguousInput},
+	"things_as_named": {StaleServer, ServerChanged, OtherModel, AmbiguousInput},
 	"nothing_ignored": {IgnoredSetting, IgnoredInput, SkippedLevels},
 }
 

@@ -59,11 +59,12 @@ func trendPage(t *trend.Trend, withCharts bool) *page.Page {
 	}
 	for _, h := range t.Histories {
 		p.Answers = append(p.Answers, h.Name+": "+h.Message+".")
+		p.Answers = append(p.Answers, newestConfig(h)...)
 		p.Answers = append(p.Answers, shifts(h)...)
 		if withCharts {
 			p.Add(historyCharts(h))
 		}
-		p.Add(nightSection(h), newestSection(h))
+		p.Add(nightSection(h), newestSection(h), configHistory(h))
 	}
 	return p
 }
@@ -84,9 +85,9 @@ func shifts(h *trend.History) (answers []string) {
 		if s.Shift.Worse {
 			direction = "worse"
 		}
-		answers = append(answers, fmt.Sprintf("%s: a lasting change for the %s began with %s (%s): %s at %s, %s.",
+		answers = append(answers, fmt.Sprintf("%s: a lasting change for the %s began with %s (%s): %s at %s, %s.%s",
 			h.Name, direction, night.Run, strings.Join(about, ", "), s.Figure.Label, s.Level,
-			units.Change(s.Shift.Change)))
+			units.Change(s.Shift.Change), changedThatNight(night)))
 	}
 	return firstOf(answers, mostShifts)
 }

@@ -36,7 +36,9 @@ func comparisonSections(f *compare.Findings) (sections []page.Section) {
 		}
 		notes = append(notes, c.Notes...)
 		notes = append(notes, differences(c)...)
+		notes = append(notes, configNotes(c)...)
 		sections = append(sections, page.Section{Title: c.Candidate + " against " + c.Base, Table: table, Notes: notes})
+		sections = append(sections, configSection(c))
 	}
 	return sections
 }

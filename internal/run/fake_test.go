@@ -39,6 +39,8 @@ type fake struct {
 	stranger string
 	// status is how requests end. The zero value is a success.
 	status stream.Status
+	// configs are what the server says of itself, each time that it is asked.
+	configs []map[string]string
 
 	mu       sync.Mutex
 	diary    []string
@@ -170,6 +172,13 @@ func (s *fakeServer) Senders() []workload.Sender                              { 
 func (s *fakeServer) Close()                                                  {}
 func (s *fakeServer) Ready(ctx context.Context, i int) (rundir.Server, error) {
 	return s.Describe(ctx, i)
+}
+
+func (s *fakeServer) ReadConfig(_ context.Context, servers []rundir.Server) {
+	if len(s.configs) > 0 {
+		servers[0].Config = s.configs[0]
+		s.configs = s.configs[1:]
+	}
 }
 
 func (s *fakeServer) Describe(context.Context, int) (rundir.Server, error) {

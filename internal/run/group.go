@@ -215,6 +215,7 @@ func (u *uptime) reach(ctx context.Context, t *target, known acquaintance) error
 	if err != nil {
 		return err
 	}
+	u.readConfig(ctx, t)
 	u.ignored.reached(t)
 	return u.prepare(t)
 }

@@ -39,6 +39,7 @@ type servers interface {
 	Answers(ctx context.Context, index int) bool
 	Describe(ctx context.Context, index int) (rundir.Server, error)
 	Ready(ctx context.Context, index int) (rundir.Server, error)
+	ReadConfig(ctx context.Context, servers []rundir.Server)
 	FindCollectors(ctx context.Context) (collectors, error)
 	Reset(ctx context.Context) error
 	Connect(ctx context.Context, index, connections int) error

@@ -1,5 +1,10 @@
 package rundir
 
+import (
+	"slices"
+	"strings"
+)
+
 // A Target is what was found out about a target before its load.
 type Target struct {
 	Servers []Server `json:"servers"`
@@ -63,12 +68,34 @@ type Server struct {
 
 // Limits are what a server says that it can hold, over all engines behind its URL. A zero field is unknown.
 type Limits struct {
-	// KVTokens is the capacity of its KV cache, and KVBytesPerToken what a token takes there.
+	// KVTokens is the capacity of its KV cache, and KVBytesPerToken what a token takes there. The latter
+	// is only one GPU's share if the server does not say how many it has.
 	KVTokens        int     `json:"kv_tokens,omitempty"`
 	KVBytesPerToken float64 `json:"kv_bytes_per_token,omitempty"`
 	// MaxRunning is the most requests that it runs at once, and MaxBatchTokens the most tokens in their steps.
 	MaxRunning     int `json:"max_running,omitempty"`
 	MaxBatchTokens int `json:"max_batch_tokens,omitempty"`
+}
+
+// MergeConfigs returns the settings of several processes as one, or nil if they have none.
+// Where they disagree, a key has each of their values, in an order that is not theirs.
+func MergeConfigs(configs ...map[string]string) map[string]string {
+	const or = " | "
+	values := map[string][]string{}
+	for _, config := range configs {
+		for key, value := range config {
+			values[key] = append(values[key], strings.Split(value, or)...)
+		}
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	merged := map[string]string{}
+	for key, all := range values {
+		slices.Sort(all)
+		merged[key] = strings.Join(slices.Compact(all), or)
+	}
+	return merged
 }
 
 // MaxModels is how many of a server's model names are kept.

@@ -32,8 +32,10 @@ type Comparison struct {
 	Base        string                `json:"base"`
 	Candidate   string                `json:"candidate"`
 	Differences []scenario.Difference `json:"differences"`
-	Notes       []string              `json:"notes"`
-	Levels      []*Pair               `json:"levels"`
+	// ServerConfig is nil unless both sides have saved their servers' configuration.
+	ServerConfig *ConfigDiff `json:"server_config"`
+	Notes        []string    `json:"notes"`
+	Levels       []*Pair     `json:"levels"`
 
 	BaseSide      Side `json:"-"`
 	CandidateSide Side `json:"-"`
@@ -85,6 +87,7 @@ func (c *Comparison) addPoint(t *analysis.Target) {
 	if len(equal) == 0 || t.Failure != "" || equal[0].Failure != "" {
 		return
 	}
+	c.addConfig(DiffConfigs(equal[0].Servers, t.Servers))
 	known := c.Differences
 	for _, d := range PointDifferences(equal[0], t) {
 		if !slices.ContainsFunc(known, func(other scenario.Difference) bool { return other.Key == d.Key }) {
@@ -141,8 +144,8 @@ func Differences(base, candidate *analysis.Target) []scenario.Difference {
 	if len(base.Servers) == 0 || len(candidate.Servers) == 0 {
 		return all
 	}
-	if software(base) != software(candidate) {
-		all = append(all, scenario.Difference{Key: "server", Base: software(base), Candidate: software(candidate)})
+	if a, b := software(base.Servers), software(candidate.Servers); a != b {
+		all = append(all, scenario.Difference{Key: "server", Base: a, Candidate: b})
 	}
 	if a, b := cutOff(base), cutOff(candidate); a != b && base.Settings.Overlong == candidate.Settings.Overlong {
 		all = slices.DeleteFunc(all, func(d scenario.Difference) bool { return d.Key == "context_limit" })
@@ -160,6 +163,6 @@ func cutOff(t *analysis.Target) string {
 	return strconv.Itoa(found.ContextLimit())
 }
 
-func software(t *analysis.Target) string {
-	return strings.TrimSpace(t.Servers[0].Software + " " + t.Servers[0].Version)
+func software(servers []rundir.Server) string {
+	return strings.TrimSpace(servers[0].Software + " " + servers[0].Version)
 }

@@ -57,6 +57,7 @@ func newHistory(name string, nights []Night) *History {
 			h.LeftOut = append(h.LeftOut, LeftOut{Run: n.Run, Reason: reason})
 		}
 	}
+	noteServerChanges(h.Nights)
 	if len(h.Nights) > 0 {
 		h.Nights[len(h.Nights)-1].admitFlattered()
 		h.Series = judge(align(h.Nights))

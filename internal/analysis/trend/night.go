@@ -18,6 +18,8 @@ type Night struct {
 	Run     string            `json:"run"`
 	Started time.Time         `json:"started"`
 	Labels  map[string]string `json:"labels,omitempty"`
+	// ServerChanges has an entry for each target whose servers can be held against an earlier night's.
+	ServerChanges []ServerChange `json:"server_config,omitempty"`
 
 	// scenario is "" for a damaged night whose name is lost.
 	scenario string
