@@ -131,6 +131,9 @@ func (r *Reader) runWarnings(run *Run) []Note {
 	noteFailedPoints(run, &n)
 	noteDamage(&n, &r.events)
 	noteDamage(&n, &r.requests)
+	if repeats := r.repeated.repeats; repeats > 0 {
+		n.warn(DamagedLog, "%s: skipped %s that it has twice", rundir.RequestsFile, units.Plural(repeats, "record"))
+	}
 	for _, t := range run.Targets {
 		r.targets[t.Settings.ID()].stock.noteFailures(t.String(), &n)
 		if len(t.Skipped) > 0 {

@@ -120,6 +120,7 @@ func (c *Cell) judge() {
 	c.Complete = c.isComplete()
 	c.whole.complete = c.Complete
 	c.notes = c.whole.judge()
+	c.noteSurplus()
 	c.Summary = c.whole.Summary
 	c.Timeline.trim()
 }

@@ -31,6 +31,7 @@ type Reader struct {
 	scenario *scenario.Scenario
 	events   rundir.Tail[rundir.Event]
 	requests rundir.Tail[metrics.Record]
+	repeated repeatFinder
 
 	// targets has them by their IDs.
 	targets map[string]*targetLog
@@ -110,7 +111,7 @@ func Open(dir string, opts Options) (*Reader, error) {
 // Update takes in the lines that are new. It must not be called while a cell is
 // running, since a cell's window has to be known before its records are counted.
 func (r *Reader) Update() error {
-	if err := r.events.Read(r.addEvent); err != nil {
+	if err := r.events.Read(r.AddEvent); err != nil {
 		return err
 	}
 	return r.requests.Read(r.addRecord)
@@ -124,7 +125,8 @@ func (r *Reader) targetOf(name metrics.Cell) *targetLog {
 	return nil
 }
 
-func (r *Reader) addEvent(e *rundir.Event) {
+// AddEvent takes in one event. Update does so for those in the log.
+func (r *Reader) AddEvent(e *rundir.Event) {
 	r.latest = max(r.latest, e.At)
 	switch {
 	case e.Kind == rundir.Finish:
@@ -199,6 +201,9 @@ func (r *Reader) startCell(target *targetLog, e *rundir.Event) {
 }
 
 func (r *Reader) addRecord(record *metrics.Record) {
+	if r.repeated.isRepeat(record) {
+		return
+	}
 	r.latest = max(r.latest, record.Sent+record.End)
 	if record.Phase == metrics.Populate {
 		r.addStock(record)

@@ -68,8 +68,9 @@ func (r *Run) Records(each func(*Level, *Cell, *metrics.Record)) error {
 		}
 	}
 	log := rundir.Tail[metrics.Record]{Path: filepath.Join(r.Dir, rundir.RequestsFile)}
+	var repeated repeatFinder
 	return log.Read(func(record *metrics.Record) {
-		if p, counted := places[record.Cell]; counted && record.Phase != metrics.Populate {
+		if p, counted := places[record.Cell]; counted && record.Phase != metrics.Populate && !repeated.isRepeat(record) {
 			each(p.level, p.cell, record)
 		}
 	})

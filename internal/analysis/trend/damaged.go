@@ -122,7 +122,7 @@ func oldestModification(folder string) time.Time {
 		}
 	}
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.ModTime().Before(oldest) {
+		if info, err := os.Lstat(path); err == nil && info.ModTime().Before(oldest) {
 			oldest = info.ModTime()
 		}
 	}

@@ -85,6 +85,11 @@ func allDamages() map[string]damage {
 		"all but the last event": rewriting(rundir.EventsFile, func(s string) string {
 			return s[:strings.LastIndex(s, `{"event"`)]
 		}),
+		"a dangling link": func(t *testing.T, folder string) {
+			testkit.Must(t, os.RemoveAll(folder))
+			testkit.Must(t, os.Symlink("gone", folder))
+		},
+		"doubled records": rewriting(rundir.RequestsFile, func(s string) string { return s + s }),
 		"only the job's log": func(t *testing.T, folder string) {
 			emptying(t, folder)
 			testkit.Must(t, os.WriteFile(filepath.Join(folder, "job.log"), nil, 0o666))
@@ -138,6 +143,30 @@ func TestOtherFoldersAreNoNights(t *testing.T) {
 	}
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "10", rundir.SummaryFile), []byte(`{"scenarios":[]}`), 0o666))
 	wantCode(t, "other folders", dir, trend.Options{Out: filepath.Join(dir, "9")}, exit.Done)
+}
+
+func TestFoldersBesideTheNewestNightAreNoNights(t *testing.T) {
+	const summaryOfDay17 = `{"started":"2026-01-18T02:00:00Z"}`
+	for _, c := range []struct {
+		runs, folder, file, text string
+		want                     exit.Code
+	}{
+		{"2026-12-%d", "2026-12-17-logs", "server.log", "", exit.Done},
+		{"2026-12-%d", "2026-12-18-logs", "server.log", "", exit.Done},
+		{"2026-12-%d-chat", "2026-12-17-logs", "", "", exit.Done},
+		{"2026-12-%d", "2026-12-17-vs-16", rundir.SummaryFile, `{"comparisons":[]}`, exit.Done},
+		{"2026-12-%d", "latest-results", rundir.SummaryFile, summaryOfDay17, exit.Done},
+		{"2026-12-%d-3f2a1c", "2026-12-18-ab09ee", "job.log", "", exit.Invalid},
+	} {
+		dir := t.TempDir()
+		saveDays(t, dir, c.runs, "n", 16, 17)
+		testkit.Must(t, os.Symlink("gone", filepath.Join(dir, "latest")))
+		testkit.Must(t, os.Mkdir(filepath.Join(dir, c.folder), 0o777))
+		if c.file != "" {
+			testkit.Must(t, os.WriteFile(filepath.Join(dir, c.folder, c.file), []byte(c.text), 0o666))
+		}
+		wantCode(t, c.folder+" beside "+c.runs, dir, trend.Options{}, c.want)
+	}
 }
 
 func TestWhichScenarioADamagedNightCountsFor(t *testing.T) {

@@ -19,7 +19,7 @@ var runFiles = []string{rundir.ManifestFile, rundir.RequestsFile, rundir.EventsF
 var otherFolders = []string{"sessions", "lost+found"}
 
 // subfolders returns the folders in dir, but for out. A link such as "latest"
-// is left out if its folder is there under its own name.
+// is left out if its folder is there under its own name. One that leads nowhere stands for an empty folder.
 func subfolders(dir, out string) (folders []string, err error) {
 	entries, err := os.ReadDir(dir)
 	linksLast := func(a, b os.DirEntry) int { return int(a.Type()&os.ModeSymlink) - int(b.Type()&os.ModeSymlink) }
@@ -31,6 +31,9 @@ func subfolders(dir, out string) (folders []string, err error) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		info, err := os.Stat(path)
+		if err != nil && entry.Type()&os.ModeSymlink != 0 {
+			folders = append(folders, path)
+		}
 		if err != nil || !info.IsDir() {
 			continue
 		}
@@ -74,21 +77,34 @@ func summaryHas(folder, field string) bool {
 
 // isLostNight reports whether a folder with none of the runFiles was meant for a run.
 func isLostNight(folder string, runs []Night) bool {
+	name := filepath.Base(folder)
+	anyRun := func(test func(n Night) bool) bool { return slices.ContainsFunc(runs, test) }
 	// The report of compare has a run's fields too.
-	if summaryHas(folder, "started") && !summaryHas(folder, "comparisons") {
+	if started := firstDateIn(headOf(filepath.Join(folder, rundir.SummaryFile))); !started.IsZero() {
+		if anyRun(func(n Night) bool { return n.Started.Equal(started) }) {
+			return false
+		}
+		if !summaryHas(folder, "comparisons") {
+			return true
+		}
+	}
+	if stemOf(name) != "" && anyRun(func(n Night) bool { return wordingOf(n.Run) == wordingOf(name) }) {
 		return true
 	}
-	stem := stemOf(filepath.Base(folder))
-	if stem == "" && !isEmptyFolder(folder) {
-		return false
-	}
-	return slices.ContainsFunc(runs, func(n Night) bool { return stemOf(n.Run) == stem })
+	// A folder such as 2026-12-25-logs goes with the run of that date, even while it is empty.
+	count := leadingCount.FindString(name)
+	isCompanion := count != "" && anyRun(func(n Night) bool { return leadingCount.FindString(n.Run) == count })
+	return isEmptyFolder(folder) && !isCompanion && anyRun(func(n Night) bool { return stemOf(n.Run) == stemOf(name) })
 }
 
 var (
 	// countedName matches a name that has a date or a count, as 2026-12-25T02 and night-9 do and 3f2a1c does not.
 	countedName = regexp.MustCompile(`^(\D*)\d+(?:$|[^\pL\d]|T\d)`)
 	number      = regexp.MustCompile(`\d+`)
+	// leadingCount matches a name up to the end of its date or count.
+	leadingCount = regexp.MustCompile(`^\D*\d+(?:[-_.:T]\d+)*`)
+	// changingWord matches a word with a digit in it, such as a part of a date or a commit's hash.
+	changingWord = regexp.MustCompile(`[\pL\d]*\d[\pL\d]*`)
 	// dayOrMonthFirst matches a name such as 25-12-2026, which does not sort by date.
 	dayOrMonthFirst = regexp.MustCompile(`^\D*\d{1,2}[-_.]\d`)
 )
@@ -104,6 +120,9 @@ func stemOf(name string) string {
 
 // shapeOf returns a name with "0" for each number.
 func shapeOf(name string) string { return number.ReplaceAllString(name, "0") }
+
+// wordingOf returns what the names of one job's runs have in common.
+func wordingOf(name string) string { return stemOf(name) + changingWord.ReplaceAllString(name, "0") }
 
 // compareNames orders names with their numbers by value, so that night-9 comes before night-10.
 func compareNames(a, b string) int {

@@ -98,8 +98,8 @@ func (t *Trend) readNights(folders []string) (runs, damaged []Night) {
 		switch {
 		case !mayBeNight(folder):
 		case isLostNight(folder, withFiles):
-			damaged = append(damaged, damagedNight(folder, "its folder holds no run, so the job may have died"))
-		case isEmptyFolder(folder) && len(withFiles) > 0:
+			damaged = append(damaged, damagedNight(folder, whyNoRun(folder)))
+		case isEmptyFolder(folder) && exists(folder) && len(withFiles) > 0:
 			left := LeftOut{Run: filepath.Base(folder), Reason: "it is empty, and not named like the runs"}
 			t.Unreadable = append(t.Unreadable, left)
 		}
@@ -111,6 +111,13 @@ func (t *Trend) readNights(folders []string) (runs, damaged []Night) {
 		}
 	}
 	return runs, damaged
+}
+
+func whyNoRun(folder string) string {
+	if !exists(folder) {
+		return "it is a link that leads nowhere"
+	}
+	return "its folder holds no run, so the job may have died"
 }
 
 // loadNight reads a folder that holds some of a run's files.
