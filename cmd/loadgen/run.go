@@ -80,6 +80,10 @@ func (a app) measure(ctx context.Context, in *scenario.Input) error {
 func (a app) conclude(f *compare.Findings) error {
 	err := report.Write(a.stdout, f, report.Table)
 	a.warn(report.Doubts(f))
-	a.console.Printf("saved in %s; open %s", f.Dir, filepath.Join(f.Dir, rundir.ReportFile))
+	if rundir.HasManifest(f.Dir) {
+		a.console.Printf("saved in %s; open %s", f.Dir, filepath.Join(f.Dir, rundir.ReportFile))
+	} else {
+		a.console.Printf("saved in %s, from where --after-run has taken it", f.Dir)
+	}
 	return err
 }

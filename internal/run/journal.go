@@ -43,6 +43,8 @@ type journal struct {
 	manifestChanges int
 	// isManifestStale is set if run.json has to be saved at the end.
 	isManifestStale bool
+	// isHandedOver is set once the files may have been moved. The reader is then told of each event.
+	isHandedOver bool
 }
 
 func (s *Setup) openJournal(opts rundir.Options) (j *journal, err error) {
@@ -129,6 +131,9 @@ func (j *journal) readBack() error {
 	// A failure to write has already aborted the run.
 	_ = j.writer.Requests.Flush()
 	_ = j.writer.Events.Flush()
+	if j.isHandedOver {
+		return nil
+	}
 	lost := j.writer.Check()
 	if j.writer.IsStranded() {
 		j.reader = nil
@@ -147,6 +152,9 @@ func (j *journal) note(event rundir.Event) {
 	event.At = time.Since(j.origin)
 	event.Shard = j.manifest.Shard
 	j.writer.Events.Append(&event)
+	if j.isHandedOver && j.reader != nil {
+		j.reader.AddEvent(&event)
+	}
 }
 
 // noteNow appends an event, and returns once it would outlive this process.

@@ -5,6 +5,7 @@ import (
 
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
+	"loadgen/internal/rundir"
 )
 
 // Writing the summary and the report costs as much as the run is long. So that the
@@ -63,6 +64,9 @@ func (p *publisher) publish() (*compare.Findings, error) {
 		return nil, nil
 	}
 	findings := compare.Judge(p.journal.reader.Run(), p.judging)
+	if p.journal.isHandedOver && !rundir.HasManifest(p.journal.dir) {
+		return findings, nil
+	}
 	err := report.Publish(findings, p.journal.dir)
 	p.lastCells = p.cells
 	p.lastTime = time.Now()

@@ -23,6 +23,22 @@ func (j *journal) followRescue() (err error) {
 	return err
 }
 
+// handOver leaves the folder of a run that has measured everything to after_run, which may pack or move it.
+func (j *journal) handOver() error {
+	if err := j.readBack(); err != nil {
+		return err
+	}
+	if j.isManifestStale {
+		if err := j.writer.SaveManifest(j.manifest); err != nil {
+			return err
+		}
+		j.isManifestStale = false
+	}
+	j.writer.HandOver()
+	j.isHandedOver = true
+	return nil
+}
+
 // rescueAdvice says where a lost run is now, or returns nil if it was not moved.
 func (j *journal) rescueAdvice() error {
 	rescued := j.writer.Rescued()

@@ -61,20 +61,33 @@ func TestAnOverwrittenLogIsMeasuredAgain(t *testing.T) {
 	})
 }
 
-func TestAFolderThatTheLastHookRemovesIsRescued(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, f *fake) {
-		f.on = func(entry string) error {
-			if entry == "clean" {
-				return os.RemoveAll(f.dir)
+func TestTheLastHookMayTakeTheFiles(t *testing.T) {
+	for name, take := range map[string]func(dir string) error{
+		"packed":   func(dir string) error { return os.Remove(filepath.Join(dir, rundir.EventsFile)) },
+		"moved":    func(dir string) error { return os.Rename(dir, dir+"-kept") },
+		"uploaded": os.RemoveAll,
+	} {
+		inVirtualTime(t, func(t *testing.T, f *fake) {
+			f.on = func(entry string) error {
+				if entry != "clean" {
+					return nil
+				}
+				defer time.Sleep(time.Minute)
+				return take(f.dir)
 			}
-			return nil
-		}
-		result, err := f.run(t.Context(), "concurrency: 1\nrequests: 3\nafter_run: clean")
-		wantError(t, err, "rescued to")
-		run, err := analysis.Load(result.Dir, analysis.Options{})
-		testkit.Must(t, err)
-		if got := run.Levels[0].Requests.OK; got != 3 {
-			t.Errorf("the rescued run has %d requests, want 3", got)
-		}
-	})
+			result, err := f.run(t.Context(), "concurrency: 1\nrequests: 3\nafter_run: clean")
+			testkit.Must(t, err)
+			if got := result.Findings; !got.Complete || got.Levels[0].Requests.OK != 3 || result.Dir != f.dir {
+				t.Errorf("%s: got %+v in %s, want a whole run that was not rescued", name, got.Run, result.Dir)
+			}
+			if name != "moved" {
+				return
+			}
+			kept, err := analysis.Load(f.dir+"-kept", analysis.Options{})
+			testkit.Must(t, err)
+			if !kept.Complete {
+				t.Errorf("the moved run has %v, want it complete", kept.Warnings)
+			}
+		})
+	}
 }

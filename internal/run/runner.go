@@ -31,6 +31,11 @@ func (r *runner) run(ctx context.Context) error {
 	}
 	if r.journal.isResumed() {
 		next, isLeft := r.nextGroup()
+		if !isLeft && r.scenario.AfterRun != "" {
+			if err := r.journal.handOver(); err != nil {
+				return err
+			}
+		}
 		r.scopes.finishOwed(ctx, next)
 		if !isLeft {
 			r.journal.console.Printf("nothing is left to resume")
@@ -44,6 +49,9 @@ func (r *runner) run(ctx context.Context) error {
 		if r.scenario.AfterRun != "" {
 			// The hook may want to read the results.
 			if err := r.publisher.catchUp(); err != nil {
+				return err
+			}
+			if err := r.journal.handOver(); err != nil {
 				return err
 			}
 		}

@@ -107,8 +107,18 @@ func (w *Writer) Check() error {
 	return w.lost
 }
 
+// HandOver ends the checks, so that the files may be packed or moved. Lines still go to the open logs.
+func (w *Writer) HandOver() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.isHandedOver = true
+}
+
+// HasManifest reports whether a folder still holds its run.json.
+func HasManifest(dir string) bool { return !isGone(filepath.Join(dir, ManifestFile)) }
+
 func (w *Writer) check() {
-	if w.isStranded {
+	if w.isStranded || w.isHandedOver {
 		return
 	}
 	if w.hooksLog == nil {

@@ -41,6 +41,8 @@ type Writer struct {
 	// lost says what was taken away first. isStranded is set if no other folder would take the run.
 	lost       error
 	isStranded bool
+	// isHandedOver is set once the files are the user's to move.
+	isHandedOver bool
 }
 
 // Options says what a Writer does when the disk is full, or its files are taken away.
