@@ -28,13 +28,8 @@ func (d *filePrompts) tellOfFile() {
 	if len(file.LeftOut) > 0 {
 		warn(analysis.IgnoredInput, "left out of the requests: %s", file.LeftOut)
 	}
-	if file.MaybeComments > 0 {
-		warn(analysis.AmbiguousInput, "# starts no comment here, so prompts are taken from %s that it leads; "+
-			"remove any that are comments", units.Plural(file.MaybeComments, "line"))
-	}
-	if file.LacksHeader {
-		warn(analysis.AmbiguousInput, "no header names a prompt column, so every row is sent whole, the first too; "+
-			"make the first line the word prompt")
+	for _, doubt := range file.Doubts {
+		warn(analysis.AmbiguousInput, "%s", doubt)
 	}
 	if len(file.Passed) > 0 {
 		d.opener.Printf("%s: skipped %s", file.Path, describeSkips(file.Passed))
@@ -67,8 +62,18 @@ func (d *filePrompts) warnOfSettings() {
 	if t.Verbatim && d.summary.Generated == d.file.Len() {
 		warn(analysis.IgnoredSetting, "--verbatim has no effect, because the file has lengths and no text")
 	}
-	if overridden := d.file.Overridden(t); len(overridden) > 0 {
+	overridden, ownIgnoreEOS := d.file.Overridden(t)
+	if len(overridden) > 0 {
 		warn(analysis.IgnoredInput, "your settings replace the entries' own %s", overridden)
+	}
+	switch {
+	case ownIgnoreEOS == 0:
+	case t.IgnoreEOS:
+		warn(analysis.IgnoredInput, "ignore_eos is false in %s, but is sent as true, the default of --ignore-eos; "+
+			"add --ignore-eos=false to let replies end early", countEntries(ownIgnoreEOS))
+	default:
+		warn(analysis.IgnoredInput, "ignore_eos is true in %s, but is not sent, because of --ignore-eos=false",
+			countEntries(ownIgnoreEOS))
 	}
 }
 

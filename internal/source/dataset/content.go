@@ -12,13 +12,16 @@ import (
 func (r *reader) readContent(m *message, content gjson.Result) (results []message) {
 	// A tool's result may be a list or an object of its own data.
 	isData := m.role == tool && !isPart(content.Get("0"))
-	if !content.IsArray() || isData {
+	if parts := content.Get("[parts,content].0"); content.IsObject() && !isData && parts.Exists() {
+		content = parts
+	}
+	if isData || !content.IsArray() && !isPart(content) {
 		m.text = content.String()
 		return nil
 	}
 	var texts []string
 	for _, part := range content.Array() {
-		text := part.Get("[text,value,thinking].0").Str
+		text := part.Get("[text,value,thinking,content].0").Str
 		switch kind := part.Get("type").Str; {
 		case isText(part):
 			texts = append(texts, part.Str)
@@ -26,11 +29,11 @@ func (r *reader) readContent(m *message, content gjson.Result) (results []messag
 		case kind == "text" && part.Get("text").Exists():
 			texts = append(texts, text)
 			m.parts = append(m.parts, raw(part))
-		case kind == "text", kind == "input_text", kind == "output_text":
+		case kind == "text", kind == "input_text", kind == "output_text", kind == "" && text != "":
 			texts = append(texts, text)
 			m.parts = append(m.parts, textPart(text))
 		case kind == "thinking", kind == "reasoning":
-			m.setField(reasoningField, text)
+			m.setReasoning(reasoningField, text)
 		case kind == "tool_use":
 			m.calls = append(m.calls, toolCalls(part)...)
 		case kind == "tool_call" && toolCalls(part.Get("value")) != nil:
@@ -61,7 +64,7 @@ func (r *reader) readResult(item gjson.Result) message {
 
 // addMedia adds a part that is not text, or names it as left out.
 func (r *reader) addMedia(m *message, part gjson.Result) {
-	name := "parts of type " + part.Get("type").Str
+	name := "parts of type " + part.Get("[type,@keys.0].0").Str
 	converted := chatMedia(part)
 	switch {
 	case converted == nil:

@@ -41,9 +41,8 @@ type Dataset struct {
 	Models Names
 	// Skipped counts the entries that give no request. Passed counts the lines that are no entry.
 	Skipped, Passed traffic.Skips
-	// MaybeComments and LacksHeader are as in [traffic.RecordFile].
-	MaybeComments int
-	LacksHeader   bool
+	// Doubts say in which ways the file may have been misread, and what to do about each.
+	Doubts []string
 	// Cut is set if the file goes on past MaxBytes.
 	Cut bool
 
@@ -107,6 +106,12 @@ type reader struct {
 	bytes int
 	// records counts those that have been read, and numbers those whose prompt is only a number.
 	records, numbers int
+	// questionBytes and answerBytes measure the texts that were taken to alternate.
+	questionBytes, answerBytes int
+	// listsLedByID counts the entries that are a bare list whose first item looks like an id.
+	listsLedByID int
+	// wordless names the fields beside messages that have no content.
+	wordless Names
 	// open holds the conversations that later rows may add to.
 	open map[conversationID]*recording
 }
@@ -127,14 +132,13 @@ func Open(o Options) (*Dataset, error) {
 		Models:  Names{},
 		Skipped: traffic.Skips{},
 	}
-	r := &reader{Dataset: d, layout: file.Layout, open: map[conversationID]*recording{}}
+	r := &reader{Dataset: d, layout: file.Layout, wordless: Names{}, open: map[conversationID]*recording{}}
 	if err := r.readAll(file); err != nil {
 		return nil, err
 	}
 	d.Digest = file.Digest()
 	d.Passed = file.Skipped
-	d.MaybeComments = file.MaybeComments
-	d.LacksHeader = file.LacksHeader
+	d.Doubts = slices.Concat(file.Doubts(), r.doubts())
 	if d.Len() == 0 && len(d.Skipped) > 0 {
 		reasons := strings.Join(slices.Sorted(maps.Keys(d.Skipped)), " or ")
 		return nil, exit.Errorf(exit.BadInput, "%s: the file holds no prompt; every entry has %s", o.Path, reasons)
@@ -155,11 +159,11 @@ func (r *reader) readAll(file *traffic.RecordFile) error {
 		if err != nil {
 			return err
 		}
-		r.Cut = found && r.bytes > MaxBytes
+		r.Cut = r.Cut || found && r.bytes > MaxBytes
 		if !found || r.Cut {
 			break
 		}
-		if err := r.add(record); err != nil {
+		if err := r.add(entryFields(record.Value), record); err != nil {
 			return exit.Errorf(exit.BadInput, "%s:%d: %w", r.Path, record.Line, err)
 		}
 	}
@@ -170,17 +174,21 @@ func (r *reader) readAll(file *traffic.RecordFile) error {
 	return nil
 }
 
-// add reads a record, which is an entry, a part of one, or a wrapper around many.
-func (r *reader) add(record traffic.Record) error {
-	f := entryFields(record.Value)
-	if items := f.wrappedItems(); items != nil {
-		for _, item := range items {
-			if err := r.add(traffic.Record{Value: item, Line: record.Line}); err != nil {
+// add reads a record with the given fields, which is an entry, a part of one, or a bundle of many.
+func (r *reader) add(f fields, record traffic.Record) error {
+	if b := r.bundleOf(f); b != nil {
+		for i, item := range b.items {
+			r.Cut = r.bytes > MaxBytes
+			if r.Cut {
+				break
+			}
+			if err := r.add(b.entry(i), traffic.Record{Value: item, Line: record.Line}); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+	r.countBareList(record.Value, f)
 	rec, err := r.read(f, record.List)
 	if reason, skip := errors.AsType[skipError](err); skip {
 		r.Skipped[string(reason)]++

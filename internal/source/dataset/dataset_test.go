@@ -35,7 +35,7 @@ func TestSkippedEntriesAreCountedButBlankLinesAreNot(t *testing.T) {
 }
 
 func TestWhereTheOutputLengthComesFrom(t *testing.T) {
-	d := open(t, `{"prompt":"a","output_len":3} {"prompt":"b","completion":"long enough"} {"prompt":"c"}`, Options{})
+	d := open(t, `{"prompt":"a","output_len":3} {"instruction":"b","output":"long enough"} {"prompt":"c"}`, Options{})
 	for given, want := range [][]int{0: {3, 2, 128}, 1: {3, 9, 9}, 2: {9, 9, 9}} {
 		target := verbatim()
 		target.Output = slices.Repeat([]lengths.Distribution{lengths.Fixed(9)}, given)
@@ -51,7 +51,7 @@ func TestWhereTheOutputLengthComesFrom(t *testing.T) {
 }
 
 func TestAGuessIsNoShorterThanTheServerAllows(t *testing.T) {
-	source := open(t, `{"prompt":"a","completion":"B"}`, Options{}).
+	source := open(t, `{"instruction":"a","output":"B"}`, Options{}).
 		Source(workload.Prompts{}, verbatim(), Allowed{LeastOutput: 16})
 	if got := source(0)("").Request.MaxTokens; got != 16 {
 		t.Errorf("got %d output tokens, want 16", got)

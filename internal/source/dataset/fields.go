@@ -79,16 +79,6 @@ func (all fields) rest() fields {
 	return slices.DeleteFunc(slices.Clone(all), func(f *field) bool { return f.taken || !isFilled(f.value) })
 }
 
-// wrappedItems returns the entries in an object such as {"data": [...]}, or nil if it is an entry itself.
-func (all fields) wrappedItems() []gjson.Result {
-	list := all.find(gjson.Result.IsArray, wrapperKeys...)
-	givesPrompt := func(f *field) bool { return f != list && slices.Contains(promptKeys, f.key) }
-	if list == nil || slices.ContainsFunc(all, givesPrompt) {
-		return nil
-	}
-	return list.value.Array()
-}
-
 // use returns a field's value, and notes that it is sent.
 func (r *reader) use(f *field) gjson.Result {
 	f.taken = true
@@ -120,11 +110,27 @@ func isMessageList(value gjson.Result) bool {
 	return value.IsArray() && first.has("role", "from", "type")
 }
 
-// decoded returns the list or object that a string holds as JSON, or else the value itself.
+// holdsMessages reports whether a value is a list of messages, or a string with nothing else in it.
+func holdsMessages(value gjson.Result) bool {
+	if !isText(value) {
+		return isMessageList(value)
+	}
+	list := decoded(value)
+	isOther := func(item gjson.Result) bool { return fieldsOf(item).find(isSpeaker, "role", "from") == nil }
+	return isMessageList(list) && !slices.ContainsFunc(list.Array(), isOther)
+}
+
+// decoded returns the list or object that a string holds, as JSON or as Python prints it, or else the value itself.
 func decoded(value gjson.Result) gjson.Result {
 	text := strings.TrimSpace(value.Str)
-	if (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) && gjson.Valid(text) {
+	if !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") {
+		return value
+	}
+	if gjson.Valid(text) {
 		return gjson.Parse(text)
+	}
+	if converted := pythonToJSON(text); gjson.Valid(converted) {
+		return gjson.Parse(converted)
 	}
 	return value
 }

@@ -29,9 +29,6 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 	return func(index int) workload.Job {
 		e := d.entries[index%len(d.entries)]
 		own := prompts
-		if e.body != nil {
-			own.Template.Extra = target.Extra(e.body)
-		}
 		if allowed.Models[e.model] {
 			own.Template.Model = e.model
 		}
@@ -48,12 +45,15 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 				turns[i].Messages = withText(t.messages, generate(prompts, index, i, t.generated))
 			}
 		}
+		if e.body != nil {
+			own.Template.Extra = target.Extra(e.bodyFor(target, turns))
+		}
 		first := workload.Step{}
 		switch opening := e.turns[0]; {
 		case opening.generated > 0 && len(opening.messages) == 1 && e.body["tools"] == nil:
 			first.PromptTokens = opening.generated
 		case target.Verbatim:
-			return own.Script(first, turns...)
+			return truncated(own.Script(first, turns...), e.promptLimit(target))
 		default:
 			words := prompts.Corpus.Text(prompts.Name, index, tagTokens)
 			turns[0].Messages = tagged(turns[0].Messages, strings.TrimSpace(strings.Join(words, ""))+"\n")
@@ -63,7 +63,7 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 		if e.body["tools"] == nil || d.Turns > 1 {
 			first.ReusableTokens = new(0)
 		}
-		return own.Script(first, turns...)
+		return truncated(own.Script(first, turns...), e.promptLimit(target))
 	}
 }
 

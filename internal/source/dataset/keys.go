@@ -18,7 +18,7 @@ var (
 	shareGPTKeys = strings.Fields("conversations conversation")
 	messagesKeys = strings.Fields("messages chatmessages")
 	// alsoMessagesKeys count as messagesKeys if they hold a list of messages.
-	alsoMessagesKeys = strings.Fields("prompt input")
+	alsoMessagesKeys = strings.Fields("prompt input inputs question query text")
 	// chosenKeys hold the prompt and the preferred answer together, if nothing else holds the prompt.
 	chosenKeys = strings.Fields("chosenmessages chosen")
 	turnsKeys  = strings.Fields("turns conversationturns")
@@ -29,6 +29,8 @@ var (
 	pieceKeys = strings.Fields("instruction context input question query problem")
 	// looseTextKeys hold a prompt only if nothing else does. Alpaca's text, for one, has the answer in it.
 	looseTextKeys = strings.Fields("text texts prompts inputs content usermessage message conversation")
+	// plainKeys hold a prompt that stands alone, whatever is beside it.
+	plainKeys = strings.Fields("prompt text messages conversations conversation")
 	// aiperfKeys hold the turns that AIPerf joins by their session_id.
 	aiperfKeys = strings.Fields("text texts textinput inputlength")
 
@@ -37,6 +39,13 @@ var (
 	toolsKeys  = strings.Fields("tools functions tooldefinitions")
 	// answerKeys hold a model's recorded reply.
 	answerKeys = strings.Fields("output completion response chosen refoutput")
+	// reasoningKeys hold what a model thought before it replied.
+	reasoningKeys = strings.Fields("reasoningcontent reasoning thinking thought")
+	// contentKeys hold what a message says.
+	contentKeys = strings.Fields("content value text parts message msg utterance")
+	// attachmentKeys hold things beside a message's text that a server would have been given.
+	attachmentKeys = slices.Concat(imageKeys, toolsKeys, systemKeys, strings.Fields(`imageurls audio audios video
+		videos file files attachments documents toolcalls functioncall`))
 	// conversationKeys name the conversation that a row is part of.
 	conversationKeys = strings.Fields("conversationid sessionid")
 
@@ -60,6 +69,9 @@ var (
 		note notes comment stream streamoptions store turn anthropicversion weight lossweight loss mask ktotag
 		answer answers reference references solution target groundtruth expected expectedoutput rejected
 		chosenmessages rejectedmessages totaltokens numtotaltokens pdratio`))
+	// fileLabelKeys describe a whole file, beside its list of entries.
+	fileLabelKeys = strings.Fields(`version description info schema features count total size object hasmore
+		numrows numrowstotal numrowsperpage partial canary keywords metrics`)
 )
 
 var (

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -36,13 +37,17 @@ type message struct {
 	// more holds the other fields that are sent, such as a name.
 	more object
 
+	// reasoningBytes measures the reasoning that went before a reply.
+	reasoningBytes int
+
 	// generated is the length of a prompt that has to be made up, or 0.
 	generated int
 	// output is the length of the reply that the message asks for, or 0.
 	output int
-	// isPlaceholder marks a reply of which at most the length is known, as tokens.
+	// isPlaceholder marks a reply of which at most the length is known.
 	isPlaceholder bool
-	tokens        int
+	// tokens is a reply's length as something beside it gives it, or 0.
+	tokens int
 	// order is the number that a row gives its place in the conversation, or 0.
 	order int
 	// joins counts the messages that have been added to this one.
@@ -78,6 +83,11 @@ func (m *message) setField(name string, value any) {
 	m.more[name] = value
 }
 
+func (m *message) setReasoning(name, text string) {
+	m.setField(name, text)
+	m.reasoningBytes += len(text)
+}
+
 // join adds another message's content and calls.
 func (m *message) join(next message) {
 	if len(m.parts) > 0 && len(next.parts) == 0 && next.text != "" {
@@ -90,6 +100,7 @@ func (m *message) join(next message) {
 		m.text += paragraphBreak
 	}
 	m.text += next.text
+	m.reasoningBytes += next.reasoningBytes
 	m.joins++
 	m.calls = append(m.calls, next.calls...)
 }
@@ -118,8 +129,7 @@ func (m *message) flatText() string {
 
 // replyTokens guesses the length of a recorded reply. It is 0 if there is nothing to go by.
 func (m *message) replyTokens() int {
-	reasoning, _ := m.more[reasoningField].(string)
-	return m.tokens + roughTokens(len(m.flatText())+len(reasoning))
+	return cmp.Or(m.tokens, roughTokens(len(m.flatText())+m.reasoningBytes))
 }
 
 func roughTokens(bytes int) int {

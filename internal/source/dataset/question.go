@@ -40,7 +40,7 @@ func (r *reader) readQuestion(rec *recording, f fields) error {
 		r.numbers++
 	}
 	if history := f.find(isList, "history"); history != nil {
-		rec.messages = r.readShareGPT(decoded(r.use(history)))
+		rec.messages = r.readShareGPT(rec, decoded(r.use(history)))
 		rec.isHistory = rec.partOf == conversationID{}
 	}
 	rec.messages = append(rec.messages, message{role: role, text: text})
@@ -152,10 +152,17 @@ func (r *reader) readSystem(rec *recording, f fields) {
 	}
 }
 
-// readImages adds images that are given by URL to the entry's one question. Files are not read.
+// readImages adds the entry's images to its one question.
 func (r *reader) readImages(rec *recording, f fields) {
+	if rec.format == promptsFormat {
+		r.attachImages(&rec.messages[len(rec.messages)-1], f)
+	}
+}
+
+// attachImages adds the images that are given by URL. Files are not read.
+func (r *reader) attachImages(m *message, f fields) {
 	images := f.find(isFilled, imageKeys...)
-	if images == nil || rec.format != promptsFormat || r.Flat {
+	if images == nil || r.Flat {
 		return
 	}
 	urls := images.value.Array()
@@ -164,40 +171,6 @@ func (r *reader) readImages(rec *recording, f fields) {
 	}
 	r.use(images)
 	for _, url := range urls {
-		rec.messages[len(rec.messages)-1].addPart(imagePart(url.Str))
+		m.addPart(imagePart(url.Str))
 	}
-}
-
-// readAnswer ends a question with its reply, of which only the length is kept.
-func (r *reader) readAnswer(rec *recording, f fields) {
-	if rec.format == rowsFormat || len(rec.messages) == 0 {
-		return
-	}
-	if last := rec.messages[len(rec.messages)-1]; last.role == assistant || last.isSystem() {
-		return
-	}
-	reply := message{role: assistant, isPlaceholder: true}
-	if answer := f.find(isFilled, answerKeys...); answer != nil {
-		reply.tokens = answerTokens(answer.value)
-	}
-	rec.messages = append(rec.messages, reply)
-}
-
-// answerTokens guesses the length of a text, a message, the last of a list of them, or a logged response.
-func answerTokens(answer gjson.Result) int {
-	if items := answer.Array(); answer.IsArray() {
-		answer = items[len(items)-1]
-	}
-	if body := answer.Get("body"); body.IsObject() {
-		answer = body
-	}
-	if answer.IsObject() {
-		for _, path := range []string{"usage.completion_tokens", "usage.output_tokens"} {
-			if tokens, err := traffic.ParseTokens(answer.Get(path).Raw); err == nil {
-				return tokens
-			}
-		}
-		answer = answer.Get("[value,content,choices.0.message.content,choices.0.text].0")
-	}
-	return roughTokens(len(answer.Str))
 }

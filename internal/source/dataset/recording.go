@@ -20,15 +20,16 @@ import (
 type format string
 
 const (
-	promptsFormat  format = "prompts"
-	messagesFormat format = "chat messages"
-	bodiesFormat   format = "request bodies"
-	batchFormat    format = "batch requests"
-	shareGPTFormat format = "ShareGPT"
-	alpacaFormat   format = "Alpaca"
-	turnsFormat    format = "lists of turns"
-	rowsFormat     format = "a row for each message"
-	lengthsFormat  format = "lengths"
+	promptsFormat   format = "prompts"
+	messagesFormat  format = "chat messages"
+	bodiesFormat    format = "request bodies"
+	batchFormat     format = "batch requests"
+	shareGPTFormat  format = "ShareGPT"
+	ultraChatFormat format = "UltraChat"
+	alpacaFormat    format = "Alpaca"
+	turnsFormat     format = "lists of turns"
+	rowsFormat      format = "a row for each message"
+	lengthsFormat   format = "lengths"
 )
 
 // A recording is an entry of any format, as the messages and the fields of a chat request.
@@ -56,7 +57,7 @@ type conversationID struct {
 
 // read accounts for every field of an entry. List is as in [traffic.Record].
 func (r *reader) read(f fields, list int) (*recording, error) {
-	route, err := routeOf(f)
+	route, err := r.routeOf(f)
 	if err != nil {
 		return nil, err
 	}
@@ -84,13 +85,17 @@ func (r *reader) read(f fields, list int) (*recording, error) {
 		rec.format = bodiesFormat
 	}
 	for _, other := range f.rest() {
-		if other.isLabel() {
-			r.Labels.add(cmp.Or(other.name, "an unnamed column"))
-		} else {
-			r.LeftOut.add(other.name)
-		}
+		r.nameUnsent(other)
 	}
 	return rec, nil
+}
+
+func (r *reader) nameUnsent(f *field) {
+	if f.isLabel() {
+		r.Labels.add(cmp.Or(f.name, "an unnamed column"))
+	} else {
+		r.LeftOut.add(f.name)
+	}
 }
 
 // readPrompt fills in the messages, from the first kind of field that the entry has.
@@ -100,10 +105,10 @@ func (r *reader) readPrompt(rec *recording, f fields, list int) error {
 	isTalk := func(value gjson.Result) bool { return isList(value) && (!hasText || isFilled(decoded(value))) }
 	if talk := f.find(isTalk, shareGPTKeys...); talk != nil {
 		rec.format = shareGPTFormat
-		rec.messages = r.readShareGPT(decoded(r.use(talk)))
+		rec.messages = r.readShareGPT(rec, decoded(r.use(talk)))
 		return nil
 	}
-	if talk := cmp.Or(f.find(isTalk, messagesKeys...), f.find(isMessageList, alsoMessagesKeys...)); talk != nil {
+	if talk := cmp.Or(f.find(isTalk, messagesKeys...), f.find(holdsMessages, alsoMessagesKeys...)); talk != nil {
 		return r.readHistory(rec, decoded(r.use(talk)))
 	}
 	if turns := f.find(isTalk, turnsKeys...); turns != nil {
@@ -112,14 +117,23 @@ func (r *reader) readPrompt(rec *recording, f fields, list int) error {
 	if r.isMessageRow(f, list) {
 		return r.readMessageRow(rec, f, list)
 	}
-	if id := f.find(isFilled, conversationKeys...); id != nil && (r.Turns > 1 || f.has(aiperfKeys...)) {
+	if payloads := f.sessionRequests(); payloads != nil {
+		return r.readTurns(rec, r.use(payloads).Array())
+	}
+	if talk := f.alternatingTexts(); talk != nil {
+		r.readAlternating(rec, r.use(talk).Array())
+		return nil
+	}
+	// With one turn, a row that has a whole prompt is a request of its own.
+	isLaterPart := f.has(aiperfKeys...) && !f.has(plainKeys...)
+	if id := f.find(isFilled, conversationKeys...); id != nil && (r.Turns > 1 || isLaterPart) {
 		rec.partOf.name = r.use(id).String()
 	}
 	if f.find(isTextOrTexts, textKeys...) != nil {
 		return r.readQuestion(rec, f)
 	}
-	if talk := f.find(isMessageList, chosenKeys...); talk != nil {
-		return r.readHistory(rec, r.use(talk))
+	if talk := f.find(holdsMessages, chosenKeys...); talk != nil {
+		return r.readHistory(rec, decoded(r.use(talk)))
 	}
 	if turns := numberedTurns(f); turns != nil {
 		return r.readTurns(rec, turns)
@@ -171,6 +185,7 @@ func (r *reader) readTurns(rec *recording, turns []gjson.Result) error {
 		if err != nil {
 			return err
 		}
+		rec.dropRepeatedHistory(next)
 		r.extend(rec, next)
 	}
 	rec.format = turnsFormat
@@ -227,6 +242,19 @@ func (r *reader) extend(whole, next *recording) {
 			r.LeftOut.add("a later turn's own " + name)
 		}
 		whole.set(name, value)
+	}
+}
+
+// dropRepeatedHistory leaves a turn with only its new messages, if it starts with the whole conversation so far.
+func (rec *recording) dropRepeatedHistory(next *recording) {
+	if !next.isHistory {
+		return
+	}
+	known := len(rec.messages) - 1
+	isSame := func(a, b message) bool { return a.role == b.role && (a.text == b.text || a.isPlaceholder) }
+	if known > 0 && len(next.messages) > known+1 && slices.EqualFunc(rec.messages[:known], next.messages[:known], isSame) {
+		rec.messages = rec.messages[:known]
+		next.messages = next.messages[known:]
 	}
 }
 

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,28 +32,36 @@ var (
 		`images/\w+|audio/\w+|videos)/?$`)
 )
 
-// routeOf refuses a request that asks for no generated text.
-func routeOf(f fields) (recordedRoute, error) {
+// routeOf refuses a request that asks for no generated text, unless it has a prompt that can be sent all the same.
+func (r *reader) routeOf(f fields) (recordedRoute, error) {
 	var path string
 	if url := f.find(isText, "url", "endpoint", "path"); url != nil {
 		path = url.value.Str
 	}
-	request, _ := withBody(slices.Clone(f), openAIRoute)
+	request, wrapped := withBody(slices.Clone(f), openAIRoute)
 	isEmbedder := func(model gjson.Result) bool { return strings.HasPrefix(model.Str, "text-embedding") }
 	isEmbedding := request.has("input") &&
 		(request.has("encodingformat", "dimensions") || request.find(isEmbedder, "model") != nil)
-	switch {
+	switch hasPrompt := request.find(isPlainPrompt, plainKeys...) != nil; {
+	case hasPrompt && wrapped && noTextPath.MatchString(path):
+		r.LeftOut.add("the route " + noTextPath.FindString(path))
+	case hasPrompt:
+		// Beside a prompt, a URL only says where the text was found.
 	case noTextPath.MatchString(path):
 		return 0, fmt.Errorf("this is a request to %s, which streams no tokens; "+
 			"only chat, completions and responses requests can be measured", safe.Clip(path, maxNameBytes))
 	case isEmbedding:
 		return 0, errors.New("this is a request for embeddings, which streams no tokens; " +
 			"only chat, completions and responses requests can be measured")
-	case foreignPath.MatchString(path), f.has("params"), !request.has("messages", "prompt"):
+	}
+	if foreignPath.MatchString(path) || f.has("params") || !request.has("messages", "prompt") {
 		return foreignRoute, nil
 	}
 	return openAIRoute, nil
 }
+
+// isPlainPrompt leaves out the object that the Responses route has under "text".
+func isPlainPrompt(value gjson.Result) bool { return !value.IsObject() }
 
 // withBody returns the fields of the request that an entry wraps, and then the entry's others.
 func withBody(f fields, route recordedRoute) (all fields, wrapped bool) {
@@ -183,6 +192,8 @@ func (r *reader) send(rec *recording, f *field, name string, value json.RawMessa
 		r.LeftOut.add(f.name + " (needs --api chat)")
 	case !r.Flat && (name == "suffix" || name == "logprobs" && isCount):
 		r.LeftOut.add(f.name + " (needs --api completions)")
+	case rec.body[name] != nil && !bytes.Equal(rec.body[name], value):
+		r.LeftOut.add("a second " + f.name)
 	default:
 		r.use(f)
 		rec.set(name, value)

@@ -32,7 +32,7 @@ func isSpeaker(value gjson.Result) bool { return roleOf(value) != "" }
 // trainingKeys are fields of a message that only a trainer reads.
 var trainingKeys = strings.Fields("weight lossweight loss mask train")
 
-// reasoningField is the name under which a recorded reply's reasoning is sent.
+// reasoningField is the name under which a part that holds reasoning is sent.
 const reasoningField = "reasoning_content"
 
 // readHistory reads the messages of a request, and keeps as much of their form as the chat route allows.
@@ -93,7 +93,7 @@ func (r *reader) readMessage(f fields) []message {
 	speaker := f.take("role", "from")
 	m := message{role: cmp.Or(roleOf(speaker), strings.ToLower(strings.TrimSpace(speaker.String())))}
 	m.callID = f.take("toolcallid").Str
-	content := f.take("content", "value", "text")
+	content := f.take(contentKeys...)
 	if key := traffic.Normalize(speaker.Str); key == caller || key == "toolcall" {
 		m.calls = toolCalls(content)
 	}
@@ -106,8 +106,9 @@ func (r *reader) readMessage(f fields) []message {
 		calls.taken = true
 		m.calls = append(m.calls, toolCalls(calls.value)...)
 	}
-	if reasoning := f.take("reasoningcontent"); reasoning.Exists() {
-		m.setField(reasoningField, reasoning.String())
+	if reasoning := f.find(isText, reasoningKeys...); reasoning != nil && isFilled(reasoning.value) {
+		reasoning.taken = true
+		m.setReasoning(reasoning.name, reasoning.value.Str)
 	}
 	for _, item := range decoded(f.take("toolresults")).Array() {
 		results = append(results, r.readResult(item))
@@ -115,13 +116,25 @@ func (r *reader) readMessage(f fields) []message {
 	if len(results) > 0 && m.isEmpty() {
 		return results
 	}
+	if m.isEmpty() && m.role == user {
+		r.noteWordless(f)
+	}
 	return append(results, m)
 }
 
+// noteWordless names the fields of an empty message that may hold its text.
+func (r *reader) noteWordless(f fields) {
+	for _, other := range f.rest() {
+		if !other.isLabel() && (isText(other.value) || other.value.Type == gjson.JSON) {
+			r.wordless.add(other.name)
+		}
+	}
+}
+
 // readShareGPT reads a conversation that was recorded for people or for training, and makes its roles alternate.
-func (r *reader) readShareGPT(list gjson.Result) (messages []message) {
+func (r *reader) readShareGPT(rec *recording, list gjson.Result) (messages []message) {
 	for _, item := range list.Array() {
-		for _, m := range r.readExchange(item) {
+		for _, m := range r.readExchange(rec, item) {
 			hasQuestion := len(messages) > 1 || len(messages) == 1 && !messages[0].isSystem()
 			switch {
 			case m.isEmpty() && m.role != tool:
@@ -140,7 +153,7 @@ func (r *reader) readShareGPT(list gjson.Result) (messages []message) {
 }
 
 // readExchange reads a message, or a question and its answer as a pair.
-func (r *reader) readExchange(item gjson.Result) []message {
+func (r *reader) readExchange(rec *recording, item gjson.Result) []message {
 	if item.IsArray() {
 		return []message{{role: user, text: item.Get("0").Str}, {role: assistant, text: item.Get("1").Str}}
 	}
@@ -157,8 +170,16 @@ func (r *reader) readExchange(item gjson.Result) []message {
 	} else {
 		messages = r.readMessage(f)
 	}
+	r.readTools(rec, f)
+	if asking := slices.IndexFunc(messages, func(m message) bool { return m.role == user }); asking >= 0 {
+		r.attachImages(&messages[asking], f)
+	}
 	for _, other := range f.rest() {
-		r.Labels.add(other.name)
+		if slices.Contains(attachmentKeys, other.key) {
+			r.LeftOut.add(other.name)
+		} else {
+			r.Labels.add(other.name)
+		}
 	}
 	return messages
 }
@@ -169,7 +190,7 @@ func (r *reader) isMessageRow(f fields, list int) bool {
 	if r.open[conversationID{list: list}] != nil {
 		isRole = isFilled
 	}
-	hasContent := f.has("content", "value", "toolcalls", "toolresults")
+	hasContent := f.has("content", "value", "parts", "toolcalls", "toolresults")
 	return hasContent && f.find(isRole, "role", "from") != nil && !f.has(wholeTextKeys...)
 }
 

@@ -75,7 +75,7 @@ func (d *Dataset) Fitting(context int, target *scenario.Target) (*Dataset, Overl
 	given := lengths.Longest(target.Output)
 	fitting := *d
 	fitting.entries = slices.DeleteFunc(slices.Clone(d.entries), func(e entry) bool {
-		tokens := e.leastContext(given, target.SweepsOutput())
+		tokens := e.leastContext(given, target)
 		if tokens <= context {
 			return false
 		}
@@ -94,26 +94,11 @@ const mostBytesPerToken = 10
 
 // leastContext needs no tokenizer, since a word is at least a token. It counts no earlier
 // reply, because a server may end one at once.
-func (e *entry) leastContext(given int, isSweep bool) (most int) {
+func (e *entry) leastContext(given int, target *scenario.Target) (most int) {
 	prompt := len(e.body["tools"]) / mostBytesPerToken
 	for _, t := range e.turns {
 		prompt += t.generated + max(t.words, t.textBytes/mostBytesPerToken)
-		most = max(most, prompt+t.outputTokens(given, isSweep))
+		most = max(most, min(prompt, e.promptLimit(target))+t.outputTokens(given, target.SweepsOutput()))
 	}
 	return most
-}
-
-// Overridden returns the entries' fields that the target's own settings replace.
-func (d *Dataset) Overridden(target *scenario.Target) Names {
-	names := Names{}
-	for _, e := range d.entries {
-		for name := range e.body {
-			_, inExtraBody := target.ExtraBody[name]
-			if inExtraBody || name == "temperature" && target.Temperature != nil ||
-				name == "ignore_eos" && target.IgnoreEOS && string(e.body[name]) != "true" {
-				names.add(name)
-			}
-		}
-	}
-	return names
 }

@@ -34,14 +34,11 @@ type RecordFile struct {
 	Layout Layout
 	// Skipped counts the lines that hold no record, such as blank ones.
 	Skipped Skips
-	// MaybeComments counts the records that start with #.
-	MaybeComments int
-	// LacksHeader is set if the file is named like a table, but its first line was taken for a prompt.
-	LacksHeader bool
 
-	path string
-	file *textfile.File
-	next func() (Record, error)
+	signs signs
+	path  string
+	file  *textfile.File
+	next  func() (Record, error)
 }
 
 // OpenRecords tells a file's layout from how it starts. IsPrompt reports whether a
@@ -64,7 +61,7 @@ func (f *RecordFile) chooseLayout(isPrompt func(name string) bool) error {
 		f.Layout = JSON
 		objects := newObjectReader(f.file)
 		objects.anyItem = true
-		f.next = func() (Record, error) { return nextItem(objects) }
+		f.next = func() (Record, error) { return f.nextItem(objects) }
 		return nil
 	}
 	if err := refuseFailedDownload(opening(f.file)); err != nil {
@@ -73,13 +70,18 @@ func (f *RecordFile) chooseLayout(isPrompt func(name string) bool) error {
 	head, _ := f.file.Peek(f.file.Size())
 	namedLikeTable := isNamedLikeTable(f.path)
 	header, err := findNamesLine(string(head), namedLikeTable, isPrompt)
-	if err != nil {
+	// A file that is named as text is taken at its word, unless a header names the prompt.
+	if extensionOf(f.path) == ".txt" && (err != nil || header != nil && !header.hasPrompt(isPrompt)) {
+		f.signs.lacksHeader = true
+		header = nil
+	} else if err != nil {
 		return err
 	}
 	lines := &lineRecords{RecordFile: f, lines: f.file.Lines(), header: header, quoted: namedLikeTable}
 	if header == nil {
 		f.Layout = PlainText
-		f.LacksHeader = namedLikeTable
+		f.signs.lacksHeader = f.signs.lacksHeader || namedLikeTable
+		lines.escaped = !namedLikeTable && holdsJSONStrings(string(head), extensionOf(f.path))
 		f.next = lines.nextPrompt
 	} else {
 		f.Layout = Table
@@ -99,8 +101,9 @@ func refuseFailedDownload(opening string) error {
 	return nil
 }
 
-func nextItem(objects *objectReader) (Record, error) {
+func (f *RecordFile) nextItem(objects *objectReader) (Record, error) {
 	value, line, err := objects.next()
+	f.signs.checkEncoding(value.Raw, line)
 	record := Record{Value: value, Line: line}
 	if objects.inArray {
 		record.List = objects.arrays

@@ -33,8 +33,15 @@ var (
 )
 
 func isNamedLikeTable(path string) bool {
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-	return extension == ".csv" || extension == ".tsv"
+	return extensionOf(path) == ".csv" || extensionOf(path) == ".tsv"
+}
+
+func extensionOf(path string) string {
+	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+}
+
+func (n namesLine) hasPrompt(isPrompt func(string) bool) bool {
+	return slices.ContainsFunc(n.names, func(name string) bool { return isPrompt(normalize(name)) })
 }
 
 // A sample is the start of a file from one of its lines on, cut into cells at one separator.
@@ -59,7 +66,7 @@ func findNamesLine(head string, namedLikeTable bool, isPrompt func(string) bool)
 	for _, s := range samples {
 		mayBeHeader := len(s.names) > 1 && (s.isFirst || namedLikeTable)
 		switch {
-		case !mayBeHeader || !s.isRegular():
+		case !mayBeHeader || !s.isRegular(), !namedLikeTable && s.isUnspacedProse():
 		case s.hasOnlyNames() && (namedLikeTable || !s.spaced):
 			return &s.namesLine, nil
 		case s.isFirst && !s.spaced && len(s.rows) > 0 && (namedLikeTable || s.hasColumnOfNumbers()):
@@ -112,7 +119,7 @@ func sampleRows(text string, separator rune) (rows [][]string) {
 }
 
 func (s sample) namesPrompt(namedLikeTable bool, isPrompt func(string) bool) bool {
-	if !slices.ContainsFunc(s.names, func(name string) bool { return isPrompt(normalize(name)) }) {
+	if !s.hasPrompt(isPrompt) {
 		return false
 	}
 	switch {
@@ -142,6 +149,17 @@ func (s sample) hasOnlyNames() bool {
 		}
 	}
 	return named >= min(len(s.names), 2) || named == 1 && len(s.rows) > 0 && s.isRegular() && !s.endsBlank()
+}
+
+// unspacedScript matches a letter of a script whose sentences have no spaces, not even after a comma.
+var unspacedScript = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]`)
+
+// isUnspacedProse reports whether the separators are likely the punctuation of such a script.
+func (s sample) isUnspacedProse() bool {
+	isPunctuation := s.separator == ',' || s.separator == ';'
+	isLedByNumber := func(row []string) bool { return numberCell.MatchString(row[0]) }
+	return isPunctuation && slices.ContainsFunc(s.names, unspacedScript.MatchString) &&
+		!slices.ContainsFunc(s.rows, isLedByNumber)
 }
 
 // endsBlank tells a title, which a spreadsheet pads with separators, from a header after an unnamed index.

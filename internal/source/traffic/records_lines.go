@@ -23,11 +23,14 @@ type lineRecords struct {
 	header *namesLine
 	// quoted is set if plain text has its prompts quoted as a table's cells are.
 	quoted bool
+	// escaped is set if it has them as JSON strings.
+	escaped bool
 }
 
 func (l *lineRecords) readLine() (string, error) {
 	l.line++
 	if l.lines.Scan() {
+		l.signs.checkEncoding(l.lines.Text(), l.line)
 		return strings.Trim(l.lines.Text(), string(byteOrderMark)+string(dosEndOfFile)), nil
 	}
 	if err := l.lines.Err(); err != nil {
@@ -49,7 +52,9 @@ func (l *lineRecords) nextPrompt() (Record, error) {
 		return Record{}, errorAt(line, "this is a JSON entry, but the file starts as plain text; "+
 			"remove the lines above the JSON, or start them with #")
 	case strings.HasPrefix(text, "#"):
-		l.MaybeComments++
+		l.signs.comments++
+	case l.escaped && isJSONString(text):
+		return Record{Value: gjson.Parse(text), Line: line}, nil
 	case l.quoted:
 		cells, err := l.readCells(text, noSeparator)
 		if err != nil {
@@ -57,7 +62,24 @@ func (l *lineRecords) nextPrompt() (Record, error) {
 		}
 		text = cells[0]
 	}
+	l.signs.checkPlainLine(text)
 	return Record{Value: gjson.Result{Type: gjson.String, Str: strings.Trim(text, " \t")}, Line: line}, nil
+}
+
+func isJSONString(line string) bool {
+	return strings.HasPrefix(strings.TrimSpace(line), `"`) && gjson.Valid(line)
+}
+
+// holdsJSONStrings reports whether every line at a file's start is one. Lines that are merely
+// in quotes stay as they are, unless the file's name says JSON.
+func holdsJSONStrings(head, extension string) bool {
+	for line := range strings.Lines(head) {
+		// The last line may be cut short.
+		if strings.TrimSpace(line) != "" && !isJSONString(line) && strings.HasSuffix(line, "\n") {
+			return false
+		}
+	}
+	return strings.Contains(extension, "json") || strings.Contains(head, `\`)
 }
 
 // isJSONEntry reports whether a line is one that a JSON dataset would hold.
@@ -107,7 +129,11 @@ func (l *lineRecords) nextRow() (Record, error) {
 			"quote cells that hold the separator or a line break", len(cells), len(names))
 	case strings.HasPrefix(text, "#") && (len(cells) == 1 || strings.HasPrefix(cells[1], " ")):
 		// A comment may have as many commas as a row, but then spaces follow them.
-		l.MaybeComments++
+		l.signs.comments++
+	}
+	if len(names) == 1 && strings.HasSuffix(names[0], ":") {
+		// What was taken for a header may be a key of YAML.
+		l.signs.checkPlainLine(text)
 	}
 	return Record{Value: rowObject(names, cells), Line: line}, nil
 }

@@ -33,6 +33,8 @@ type File struct {
 	// text is what the Reader buffers. It passes through the digester, if there is one.
 	text     io.Reader
 	digester *digester
+	// IsGarbled is set if it was read as Windows-1252, and yet does not look like a Western language.
+	IsGarbled bool
 }
 
 // BuiltInPrefix starts the name of a sample file inside the binary.
@@ -51,12 +53,12 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := decode(file)
+	text, isGarbled, err := decode(file)
 	if err != nil {
 		_ = file.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &File{Reader: bufio.NewReaderSize(text, sniffBytes), file: file, text: text}, nil
+	return &File{Reader: bufio.NewReaderSize(text, sniffBytes), file: file, text: text, IsGarbled: isGarbled}, nil
 }
 
 // Close closes the file.
@@ -97,21 +99,21 @@ func Explain(err error) error {
 	return err
 }
 
-func decode(source io.Reader) (io.Reader, error) {
+func decode(source io.Reader) (text io.Reader, isGarbled bool, err error) {
 	buffered := bufio.NewReaderSize(source, sniffBytes)
 	head, err := buffered.Peek(sniffBytes)
 	if bytes.HasPrefix(head, []byte("\x1f\x8b")) {
 		unzipped, zipErr := gzip.NewReader(buffered)
 		if zipErr != nil {
-			return nil, Explain(zipErr)
+			return nil, false, Explain(zipErr)
 		}
 		buffered = bufio.NewReaderSize(unzipped, sniffBytes)
 		head, err = buffered.Peek(sniffBytes)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, Explain(err)
+		return nil, false, Explain(err)
 	}
-	var text io.Reader = buffered
+	text = buffered
 	switch {
 	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
 		_, _ = buffered.Discard(3)
@@ -120,17 +122,18 @@ func decode(source io.Reader) (io.Reader, error) {
 	case bytes.HasPrefix(head, []byte("\xfe\xff")), utf16(head, 0):
 		text = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(text)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		return nil, errors.New("this is a zip archive or a spreadsheet; unpack it, or save it as CSV")
+		return nil, false, errors.New("this is a zip archive or a spreadsheet; unpack it, or save it as CSV")
 	case isColumnar(head):
-		return nil, errors.New("this is a Parquet or Arrow file; convert it to JSON lines, for example with " +
+		return nil, false, errors.New("this is a Parquet or Arrow file; convert it to JSON lines, for example with " +
 			`pandas.read_parquet(FILE).to_json("out.jsonl", orient="records", lines=True), ` +
 			"or the to_json method of a Hugging Face dataset")
 	case bytes.IndexByte(head, 0) >= 0:
-		return nil, errors.New("this is not a text file; only text and gzipped text can be read")
+		return nil, false, errors.New("this is not a text file; only text and gzipped text can be read")
 	case windows1252(head):
+		isGarbled = hasForeignWords(head)
 		text = charmap.Windows1252.NewDecoder().Reader(text)
 	}
-	return transform.NewReader(text, &lineFeeds{}), nil
+	return transform.NewReader(text, &lineFeeds{}), isGarbled, nil
 }
 
 // isColumnar reports whether head starts as a Parquet file, an Arrow file or an Arrow stream does.
@@ -160,6 +163,24 @@ func windows1252(head []byte) bool {
 		head = head[size:]
 	}
 	return broken
+}
+
+// hasForeignWords reports whether many of the bytes above ASCII stand three or more in a row. That is
+// how the code pages of other scripts look, while a Western language has an accent here and there.
+func hasForeignWords(head []byte) bool {
+	high, inRuns, run := 0, 0, 0
+	for _, c := range head {
+		if c < utf8.RuneSelf {
+			run = 0
+			continue
+		}
+		high++
+		run++
+		if run >= 3 {
+			inRuns++
+		}
+	}
+	return inRuns > high/5
 }
 
 // lineFeeds turns CRLF and CR into LF.
