@@ -109,7 +109,6 @@ func (t *target) checkReachable(ctx context.Context) error {
 }
 
 func (t *target) gone(index int, err error) error {
-	return lostError{
-		fmt.Errorf("cannot reach %s any more: %w; restart it, then continue with --resume", t.Settings.URLs[index], err),
-	}
+	return lostError{fmt.Errorf("cannot reach %s any more: %w; restart it, then continue with --resume",
+		t.Settings.URLs[index], err)}
 }

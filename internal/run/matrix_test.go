@@ -114,7 +114,8 @@ func TestPointsShareNoPromptAndPopulateJustBeforeTheyRead(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fake) {
 		_, err := f.run(t.Context(), oneRequest+"prefix_tokens: 18\nmatrix: {gpus: [1, 2]}")
 		testkit.Must(t, err)
-		if start := f.prompts[0][:50]; !strings.HasPrefix(f.prompts[1], start) || strings.HasPrefix(f.prompts[3], start) {
+		start := f.prompts[0][:50]
+		if !strings.HasPrefix(f.prompts[1], start) || strings.HasPrefix(f.prompts[3], start) {
 			t.Errorf("each point should have a prefix of its own, but the prompts are %q", f.prompts)
 		}
 	})
@@ -138,7 +139,8 @@ func TestAPointThatFailsToStartIsReportedAndResumed(t *testing.T) {
 			found := result.Findings
 			wantStrings(t, "failures", failuresOf(found), "var.n=2: the server did not start: up 2 failed")
 			codes := testkit.Codes(found.Warnings)
-			if exit.CodeOf(err) != exit.CannotRun || found.Complete || !slices.Equal(codes, []analysis.Code{"point_failed"}) {
+			isWarned := slices.Equal(codes, []analysis.Code{analysis.PointFailed})
+			if exit.CodeOf(err) != exit.CannotRun || found.Complete || !isWarned {
 				t.Errorf("got exit %d, complete %t and the warnings %v", exit.CodeOf(err), found.Complete, codes)
 			}
 			if found.Count(compare.Passed) != 3 || found.Count(compare.Undecided) != 1 {

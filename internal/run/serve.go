@@ -69,8 +69,8 @@ func (t *target) awaitSilence(ctx context.Context, indices []int) error {
 	for _, i := range indices {
 		for t.servers.Answers(ctx, i) {
 			if time.Now().After(deadline) {
-				return staleError{fmt.Errorf("%s answers before --serve has started anything, so another server would be "+
-					"measured; stop that one, or use another port", t.Settings.URLs[i])}
+				return staleError{fmt.Errorf("%s answers before --serve has started anything, "+
+					"so another server would be measured; stop that one, or use another port", t.Settings.URLs[i])}
 			}
 			sched.Sleep(ctx, 100*time.Millisecond)
 		}

@@ -132,7 +132,8 @@ func (a axis) check(found *Mistakes) {
 		isSavedSecret := a.from.fromRun && strings.Contains(text, safe.Hidden)
 		switch earlier, isRepeated := seen[same]; {
 		case strings.TrimSpace(text) == "" && a.key.name != varKey:
-			found.AddUnparsed("%s: %s: value %d is empty, which only a variable's may be", a.from.origin, a.written, i+1)
+			found.AddUnparsed("%s: %s: value %d is empty, which only a variable's may be",
+				a.from.origin, a.written, i+1)
 		case isRepeated && !isSavedSecret:
 			found.AddUnparsed("%s: %s: values %d and %d are the same; drop one, and use --repeats to measure again",
 				a.from.origin, a.written, earlier+1, i+1)
