@@ -29,7 +29,7 @@ func TestAMatrixIsShownAndExportedByPoint(t *testing.T) {
 	equal(t, "the last level", []string{fmt.Sprint(last.Target, last.Index, last.Params, *last.TotalPromptTokens)},
 		"default5 map[input-tokens:1k temperature:1] 2048")
 	for format, want := range map[string]string{
-		"csv":          ",params.temperature,params.input-tokens default,",
+		"csv":          ",params.temperature,params.input-tokens",
 		"requests-csv": ",1,1k",
 		"openmetrics":  `param_temperature="1",param_input_tokens="1k"`,
 		"junit":        `classname="temperature=1 input-tokens=1k, concurrency 1"`,

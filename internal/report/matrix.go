@@ -18,7 +18,9 @@ import (
 const mostMatrixRows = 40
 
 // briefFigures are the columns that leave a terminal room for the point's own.
-var briefFigures = []string{"ttft.p50", "ttft.p99", "tpot.p50", "output_tokens_per_s", "goodput_per_s"}
+var briefFigures = []string{
+	"ttft.p50", "ttft.p99", "tpot.p50", analysis.Throughput.Name, analysis.Goodput.Name, analysis.Attainment.Name,
+}
 
 // A matrixRow is a level, or a point that failed before it had any.
 type matrixRow struct {
