@@ -32,6 +32,8 @@ type Cache struct {
 	reported int
 	// reuseUnknown and serverUnknown are set once any group has lacked them.
 	reuseUnknown, serverUnknown bool
+	// lost lists the metrics whose totals any group could not know.
+	lost []rundir.Metric
 }
 
 // Totals counts the successes of every phase.
@@ -246,7 +248,7 @@ func (a *cacheAnalyzer) contribute(g *Group, s *Stats) {
 	c := &s.Cache
 	c.Sent.add(a.all.sent)
 	c.addMeasured(&a.measured)
-	c.addServer(g.server())
+	c.addServer(g.evidence)
 	if g.evidence == nil || g.evidence.Device == nil {
 		return
 	}
@@ -278,8 +280,8 @@ func (c *Cache) addMeasured(m *measuredUses) {
 
 // addServer drops the counters once a group lacks them, since a sum over some
 // repeats would pass for one over all.
-func (c *Cache) addServer(sample rundir.Sample) {
-	if len(sample) == 0 || c.serverUnknown {
+func (c *Cache) addServer(e *rundir.Evidence) {
+	if e == nil || len(e.Server) == 0 || c.serverUnknown {
 		c.serverUnknown = true
 		c.Server = nil
 		return
@@ -287,7 +289,9 @@ func (c *Cache) addServer(sample rundir.Sample) {
 	if c.Server == nil {
 		c.Server = rundir.Sample{}
 	}
-	c.Server.Pool(sample)
+	c.Server.Pool(e.Server)
+	c.lost = append(c.lost, e.Lost...)
+	c.Server.Drop(c.lost)
 }
 
 func (c *Cache) addDevice(read *rundir.Device) {

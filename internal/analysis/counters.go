@@ -1,6 +1,9 @@
 package analysis
 
 import (
+	"slices"
+	"strings"
+
 	"loadgen/internal/rundir"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
@@ -11,7 +14,25 @@ const (
 	EvidenceMissing Code = "evidence_missing"
 	ForeignTraffic  Code = "foreign_traffic"
 	Preempted       Code = "preemptions"
+	MaybeSameServer Code = "maybe_same_server"
+	UnknownMetrics  Code = "unknown_metrics"
 )
+
+// lost reports whether a page has any of some metrics, and could not give its total.
+func (c *conditions) lost(some ...rundir.Metric) bool {
+	return c.evidence != nil && slices.ContainsFunc(some, func(m rundir.Metric) bool {
+		return slices.Contains(c.evidence.Lost, m)
+	})
+}
+
+// lostHits reports whether the counts of cache hits that are left may be only some of them.
+func (c *conditions) lostHits() bool {
+	if c.lost(rundir.LocalTokens, rundir.ExternalTokens, rundir.CachedTokens) {
+		return true
+	}
+	// LMCache's own counts matter only where the engine has none.
+	return c.server().ExternalAccount() != rundir.ExternalTokens && c.lost(rundir.LMCacheHit, rundir.InProcessHit)
+}
 
 // A counterAnalyzer reads what the server's counters say of anything but the
 // cache. They cover every phase, so it counts every phase too.
@@ -36,6 +57,11 @@ func (a *counterAnalyzer) judge(g *Group, n *notes) {
 	}
 	for _, problem := range g.evidence.Problems {
 		n.warn(EvidenceMissing, "some evidence is missing: %s", problem).about(problem)
+	}
+	if pages := g.evidence.MaybeSame; len(pages) > 0 {
+		n.warn(MaybeSameServer, "the metrics of %s count alike, and were all added up; if they show one server, "+
+			"its counters are too high, so name only one of them", strings.Join(pages, " and ")).
+			about(strings.Join(pages, " "))
 	}
 	a.judgeTraffic(g, n)
 	if preempted := g.server()[rundir.Preemptions]; preempted > 0 {

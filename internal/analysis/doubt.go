@@ -29,6 +29,8 @@ const (
 	onTokenCounts
 	onPromptCounts
 	onCachedCounts
+	// onEnergy is the readings of the GPU exporters.
+	onEnergy
 	// onOutcomes is which requests succeeded.
 	onOutcomes
 	// onSLO adds whatever the SLO's own limits rest on.

@@ -78,6 +78,8 @@ var Figures = []*Figure{
 	OutputRatePerGPU, InputRatePerGPU, TotalRatePerGPU, GoodputPerGPU,
 	TokenCost, OutputTokenCost,
 	QueuePart, KVLoadPart, PrefillPart, OtherPart, HitTTFT, MissTTFT,
+	EnergyPerToken, EnergyPerOutputToken, MeanPower, TotalEnergy,
+	DraftAcceptance, AcceptedLength,
 }
 
 // The figures that answers speak of.

@@ -29,6 +29,9 @@ func analyzers() []analyzer {
 		new(utilizationAnalyzer),
 		new(costAnalyzer),
 		&startAnalyzer{log: new(cause.Log)},
+		new(energyAnalyzer),
+		new(speculationAnalyzer),
+		new(workerAnalyzer),
 	}
 }
 
@@ -136,6 +139,12 @@ type Stats struct {
 	Cache       Cache                 `json:"cache"`
 	Client      Client                `json:"client"`
 	Utilization *hardware.Utilization `json:"utilization_estimate,omitempty"`
+
+	Energy      *Energy      `json:"energy"`
+	Speculation *Speculation `json:"speculation"`
+	// Workers is nil unless the target has several.
+	Workers  []*Worker `json:"workers"`
+	drafting drafting
 
 	tallies []*metrics.Tally
 	work    pooledWork

@@ -11,7 +11,9 @@ var laws = map[Law][]Code{
 		OfferedRate, UnevenMix, HungRequests, LowConcurrency, Queued, StartSkew, ShardLate, ClockSkew,
 		PromptLength, ShortOutput, LongOutput, ForeignTraffic,
 	},
-	"flow_balances":          {GrowingBacklog, UnbalancedFlow, RampDrain, ShortWarmup, ShortWindow, UnequalURLs},
+	"flow_balances": {
+		GrowingBacklog, UnbalancedFlow, RampDrain, ShortWarmup, ShortWindow, UnequalURLs, CoarseEnergy, PartialEnergy,
+	},
 	"time_belongs_to_tokens": {HiddenTokens, MiscountedTokens, EstimatedTokens, BufferedStream},
 	"cache_claim_is_possible": {
 		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,
@@ -21,8 +23,8 @@ var laws = map[Law][]Code{
 		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,
 	},
 	"blame_is_fair":   {ClientBottleneck, ClientBusy, SharedStamps},
-	"things_as_named": {StaleServer, ServerChanged, OtherModel, AmbiguousInput},
-	"nothing_ignored": {IgnoredSetting, IgnoredInput, SkippedLevels},
+	"things_as_named": {StaleServer, ServerChanged, OtherModel, AmbiguousInput, MaybeSameServer, GPUCount},
+	"nothing_ignored": {IgnoredSetting, IgnoredInput, SkippedLevels, UnknownMetrics},
 }
 
 // lawOf returns "" for a code that only informs.

@@ -42,15 +42,14 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 	if g.Requests.OK == 0 {
 		return
 	}
-	local, countsLocal := g.server()[rundir.LocalTokens]
-	external, countsExternal := g.server().External()
+	cached, countsCached := g.server().Cached()
 	p := proof{
 		cacheAnalyzer: a,
 		group:         g,
 		notes:         n,
 		expect:        g.settings.Expect,
-		serverCached:  local + external,
-		serverCounts:  countsLocal || countsExternal,
+		serverCached:  cached,
+		serverCounts:  countsCached && !g.lostHits(),
 		templates:     float64(a.all.requests * templateTokens(g)),
 	}
 	if !p.judgeClaims() {
@@ -181,7 +180,7 @@ func (p proof) proveExternal() {
 	// Half of one prompt leaves room for block edges, but not for a request served by the GPU.
 	anyFromGPU := local-p.templates > float64(p.all.leastCacheable)/2
 	switch {
-	case !counted:
+	case !counted || p.group.lostHits():
 		p.notes.invalidate(CacheUnconfirmed, "nothing confirms --expect-cache %s: no metric counts hits from "+
 			"outside the GPU; point --metrics-url at vLLM's, SGLang's or LMCache's page", p.expect)
 	case external < hitShare*float64(p.all.cacheable) || anyFromGPU:

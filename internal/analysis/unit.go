@@ -22,6 +22,8 @@ const (
 	LoadValue
 	// Money is in the currency of --gpu-hour-cost.
 	Money
+	Joules
+	Watts
 )
 
 // String names the unit on a chart's axis.
@@ -41,6 +43,10 @@ func (u Unit) String() string {
 		return "concurrency or requests/s"
 	case Money:
 		return "cost"
+	case Joules:
+		return "J"
+	case Watts:
+		return "W"
 	default:
 		return ""
 	}
@@ -69,6 +75,9 @@ func (u Unit) FormatBriefly(v float64) string {
 		return units.Size(v) + "/s"
 	case Money:
 		return units.Money(v)
+	case Joules, Watts:
+		// A joule per token may be as small as a price.
+		return units.Money(v) + " " + u.String()
 	default:
 		return units.Round(v)
 	}
@@ -87,6 +96,8 @@ func (u Unit) Parse(text string) (float64, error) {
 		return float64(n), err
 	case Money:
 		return units.Price(text)
+	case Joules, Watts:
+		return units.Number(strings.TrimSpace(strings.TrimSuffix(text, u.String())))
 	default:
 		return units.Number(strings.TrimSuffix(text, "/s"))
 	}

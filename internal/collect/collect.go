@@ -4,6 +4,7 @@ package collect
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,14 +16,24 @@ import (
 
 // finders lists a function for each kind of collector. Each checks what the
 // target names, and returns nil if there is nothing for it to watch.
-var finders = []func(context.Context, *scenario.Target, *server.Web) (collector, error){findPages, findDevices}
+var finders = []func(context.Context, surroundings) (collector, error){findPages, findDevices, findGPUs}
+
+// surroundings are what a finder may look at.
+type surroundings struct {
+	settings *scenario.Target
+	web      *server.Web
+	// sources are the Prometheus pages that have answered.
+	sources []*source
+}
 
 // A collector gathers one kind of evidence.
 type collector interface {
-	// watch samples until the returned function is called, which adds what it saw.
-	// Times count from began.
-	watch(ctx context.Context, began time.Time) (stop func(into *rundir.Evidence))
+	// watch samples until the returned function is called. Times count from began.
+	watch(ctx context.Context, began time.Time) finish
 }
+
+// A finish stops a collector and adds what it saw. Sent is the work that loadgen sent meanwhile.
+type finish func(into *rundir.Evidence, sent rundir.Sample)
 
 // A storeWatcher is a collector that can see a cache's stores.
 type storeWatcher interface {
@@ -33,15 +44,20 @@ type storeWatcher interface {
 // Collectors are the sources of evidence that have answered for one target.
 type Collectors struct {
 	settings *scenario.Target
+	sources  []*source
 	all      []collector
 }
 
 // Find checks the pages and devices that the target names, and looks for its
 // servers' own pages, which need not exist.
 func Find(ctx context.Context, t *scenario.Target, web *server.Web) (*Collectors, error) {
-	found := &Collectors{settings: t}
+	sources, err := findSources(ctx, t, web)
+	if err != nil {
+		return nil, err
+	}
+	found := &Collectors{settings: t, sources: sources}
 	for _, find := range finders {
-		c, err := find(ctx, t, web)
+		c, err := find(ctx, surroundings{settings: t, web: web, sources: sources})
 		if err != nil {
 			return nil, err
 		}
@@ -55,18 +71,30 @@ func Find(ctx context.Context, t *scenario.Target, web *server.Web) (*Collectors
 // IsEmpty reports whether there is nothing to sample.
 func (c *Collectors) IsEmpty() bool { return len(c.all) == 0 }
 
-// Watch samples until the returned function is called.
-func (c *Collectors) Watch(ctx context.Context) (stop func() *rundir.Evidence) {
+// Unknown describes each page that has shown nothing that we read. Some counters
+// appear only with the first request, so it is worth asking only after a cell.
+func (c *Collectors) Unknown() (messages []string) {
+	for _, s := range c.sources {
+		if !s.isKnown {
+			messages = append(messages, describeExpected(s.address))
+		}
+	}
+	return messages
+}
+
+// Watch samples until the returned function is called. That takes about how many requests and
+// tokens were sent, by which two servers that count alike are told from two pages of one server.
+func (c *Collectors) Watch(ctx context.Context) (stop func(sent rundir.Sample) *rundir.Evidence) {
 	began := time.Now()
-	var stops []func(*rundir.Evidence)
+	var stops []finish
 	for _, one := range c.all {
 		stops = append(stops, one.watch(ctx, began))
 	}
-	return func() *rundir.Evidence {
+	return func(sent rundir.Sample) *rundir.Evidence {
 		evidence := new(rundir.Evidence)
 		// The pages come last, since they wait for the server's counters to catch up.
 		for _, stop := range slices.Backward(stops) {
-			stop(evidence)
+			stop(evidence, sent)
 		}
 		return evidence
 	}
@@ -86,4 +114,13 @@ func (c *Collectors) Settle(ctx context.Context) (byMetrics bool, err error) {
 	}
 	sched.Sleep(ctx, c.settings.Settle)
 	return false, context.Cause(ctx)
+}
+
+// describeExpected says what a page would have to show for loadgen to read it.
+func describeExpected(address string) string {
+	return fmt.Sprintf("--metrics-url %s has no series that loadgen reads. It expects a Prometheus page of "+
+		"vLLM (vllm:), SGLang (sglang:), TensorRT-LLM (trtllm_, at /prometheus/metrics), Dynamo (dynamo_), "+
+		"llama.cpp (llamacpp:) or LMCache (lmcache), or a GPU exporter's power or energy (%s, %s). "+
+		"A node_exporter's page belongs in --node-exporter",
+		server.SafeAddress(address), powerMeters[0].name, energyMeters[1].name)
 }

@@ -3,6 +3,7 @@ package collect
 import (
 	"context"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,24 +32,24 @@ type devices struct {
 	proc string
 }
 
-func findDevices(ctx context.Context, t *scenario.Target, web *server.Web) (collector, error) {
-	if len(t.Devices) == 0 {
+func findDevices(ctx context.Context, from surroundings) (collector, error) {
+	if len(from.settings.Devices) == 0 {
 		return nil, nil
 	}
-	d := &devices{settings: t, web: web, proc: "/proc"}
+	d := &devices{settings: from.settings, web: from.web, proc: "/proc"}
 	_, err := d.readBytes(ctx)
 	return d, err
 }
 
 func (d *devices) isLocal() bool { return d.settings.NodeExporter == "" }
 
-func (d *devices) watch(ctx context.Context, began time.Time) func(*rundir.Evidence) {
+func (d *devices) watch(ctx context.Context, began time.Time) finish {
 	interval := d.settings.ScrapeInterval
 	if d.isLocal() {
 		interval = min(interval, localDeviceInterval)
 	}
 	readings, stop := startSampler(ctx, began, interval, d.readBytes)
-	return func(e *rundir.Evidence) {
+	return func(e *rundir.Evidence, _ rundir.Sample) {
 		if stop() && readings.take(ctx) {
 			e.Device = counter{readings.times, readings.values}.summarize(d.settings.Devices)
 		}
@@ -93,8 +94,10 @@ func (d *devices) allCounters(ctx context.Context) (counters map[string]float64,
 		return nil, "", fmt.Errorf("--node-exporter: %w", err)
 	}
 	counters = map[string]float64{}
-	for _, sample := range scraped[diskSeries].GetMetric() {
-		counters[labelOf(sample, "device")] = sample.GetUntyped().GetValue()
+	for _, s := range scraped.find(diskSeries) {
+		if !math.IsNaN(s.value) {
+			counters[s.label("device")] = s.value
+		}
 	}
 	return counters, server.SafeAddress(d.settings.NodeExporter), nil
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -68,11 +69,9 @@ func TestEachServersNames(t *testing.T) {
 				"vllm:prompt_tokens_by_source_total{source=\"local_compute\"} 99\n" +
 				"vllm:prefix_cache_hits_total 99\n" +
 				"broken{ line\n" +
-				"vllm:kv_cache_usage_perc{engine=\"0\"} 0.5\n" +
-				"vllm:kv_cache_usage_perc{engine=\"1\"} 0.25\n" +
 				"vllm:num_requests_running NaN\n" +
 				"vllm:num_requests_running{a=\"b\"} 2",
-			rundir.Sample{rundir.LocalTokens: 11, rundir.KVUsage: 0.5, rundir.Running: 2},
+			rundir.Sample{rundir.LocalTokens: 11, rundir.Running: 2},
 		},
 		"older vLLM": {
 			page: "vllm:prefix_cache_hits_total 3\nvllm:external_prefix_cache_hits_total 4\n",
@@ -93,9 +92,7 @@ func TestEachServersNames(t *testing.T) {
 			rundir.Sample{rundir.LMCacheHit: 512, rundir.LMCacheStorage: 256, rundir.InProcessHit: 9, storesBegun: 3},
 		},
 	} {
-		p, err := parsePage(c.page)
-		must(t, err)
-		got := p.sample()
+		got := round{parts: parsePage(c.page).parts(0)}.roughSum()
 		maps.DeleteFunc(got, func(m rundir.Metric, _ float64) bool {
 			_, wanted := c.want[m]
 			return !wanted
@@ -131,12 +128,13 @@ func TestWatchSumsPagesAndNoticesARestart(t *testing.T) {
 	must(t, err)
 	stop := s.Watch(t.Context())
 	count.Add(3)
-	if e := stop(); e.Server[rundir.Requests] != 6 || e.Device.ReadBytes != 3000 || len(e.Problems) > 0 {
+	sent := rundir.Sample{rundir.Requests: 6}
+	if e := stop(sent); e.Server[rundir.Requests] != 6 || e.Device.ReadBytes != 3000 || len(e.Problems) > 0 {
 		t.Errorf("evidence = %+v with %+v; want 3 requests on each of two pages, and 3,000 bytes", e, e.Device)
 	}
 	stop = s.Watch(t.Context())
 	count.Store(1)
-	if e := stop(); e.Server != nil || len(e.Problems) != 1 || !strings.Contains(e.Problems[0], "restarted") {
+	if e := stop(sent); e.Server != nil || len(e.Problems) != 2 || !strings.Contains(e.Problems[0], "restarted") {
 		t.Errorf("after a restart, evidence = %+v", e)
 	}
 }
@@ -197,5 +195,68 @@ func TestSettleWaitsForTheStores(t *testing.T) {
 	must(t, err)
 	if !byMetrics || scrapes.Load() <= 8 {
 		t.Errorf("it went on after %d samples, with stores unfinished or only just done", scrapes.Load())
+	}
+}
+
+func TestPagesThatShowNothingKnown(t *testing.T) {
+	var hasServed atomic.Bool
+	pages := map[string]string{
+		"/node":    `node_disk_read_bytes_total{device="sda"} 1`,
+		"/lmcache": "lmcache_mp_l1_memory_usage_bytes 0",
+		"/idle":    "# TYPE trtllm_request_success_total counter",
+		"/gpu":     `amd_gpu_power_usage{gpu_id="0"} 100`,
+		"/json":    `[{"numActiveRequests": 0}]`,
+		"/cool":    `DCGM_FI_DEV_GPU_TEMP{gpu="0"} 30`,
+	}
+	for yaml, isUnknown := range map[string]bool{
+		"metrics_url: $URL/node\ndevice: sda\nnode_exporter: $URL/node": false,
+		"metrics_url: [$URL/lmcache, $URL/idle, $URL/gpu, $URL/late]":   false,
+		"metrics_url: $URL/node":            true,
+		"metrics_url: $URL/json":            true,
+		"metrics_url: $URL/cool?token=hush": true,
+	} {
+		hasServed.Store(false)
+		s, err := collectorsOf(t, yaml, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = fmt.Fprintln(w, pages[r.URL.Path])
+			if r.URL.Path == "/late" && hasServed.Load() {
+				_, _ = fmt.Fprintln(w, "sglang:num_requests_total 1")
+			}
+		})
+		must(t, err)
+		stop := s.Watch(t.Context())
+		hasServed.Store(true)
+		stop(nil)
+		said := strings.Join(s.Unknown(), "\n")
+		if strings.Contains(said, "has no series") != isUnknown || strings.Contains(said, "hush") {
+			t.Errorf("%q: said %q", yaml, said)
+		}
+	}
+}
+
+func TestAFailingPageLosesOnlyItsOwnMetrics(t *testing.T) {
+	var count atomic.Int64
+	const yaml = "metrics_url: [$URL/gpu, $URL/lmcache]"
+	s, err := collectorsOf(t, yaml, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/metrics":
+			_, _ = fmt.Fprintln(w, "vllm:request_success_total", count.Load())
+		case count.Load() > 0:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case r.URL.Path == "/gpu":
+			_, _ = fmt.Fprintln(w, `DCGM_FI_DEV_POWER_USAGE{gpu="0"} 100`)
+		default:
+			_, _ = fmt.Fprintln(w, "lmcache_mp_lookup_hit_tokens_total 5")
+		}
+	})
+	must(t, err)
+	// The pages fail during the first cell, and before the second.
+	for range 2 {
+		stop := s.Watch(t.Context())
+		count.Add(3)
+		e := stop(nil)
+		if !maps.Equal(e.Server, rundir.Sample{rundir.Requests: 3}) || len(e.Problems) != 2 ||
+			!slices.Equal(e.Lost, []rundir.Metric{rundir.LMCacheHit}) || len(e.Energy.Series) > 0 {
+			t.Errorf("evidence = %+v with %+v", e, e.Energy)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,7 +14,6 @@ import (
 	"loadgen/internal/scenario"
 	"loadgen/internal/server"
 	"loadgen/internal/support/sched"
-	"loadgen/internal/support/thin"
 )
 
 const (
@@ -22,32 +22,112 @@ const (
 	publishEvery = 11 * time.Second
 )
 
-// pages collects the sum of some Prometheus pages.
-type pages struct {
-	settings  *scenario.Target
-	web       *server.Web
-	addresses []string
-	// lostStores were begun before this run, and may never end.
-	lostStores float64
+// A source is one Prometheus page.
+type source struct {
+	address string
+	// name is fit for showing, and no other source has it.
+	name string
+	// isOwn is set for the page of a URL that loadgen sends to.
+	isOwn bool
+
+	// hasGPUs and hasServer say what it showed when it was found. A page that showed neither may come to.
+	hasGPUs, hasServer bool
+	// isKnown is set once it has shown anything that we read.
+	isKnown bool
+	// lastSeen is what its latest scrape showed.
+	lastSeen map[part]*partReading
 }
 
-func findPages(ctx context.Context, t *scenario.Target, web *server.Web) (collector, error) {
-	p := &pages{settings: t, web: web}
+// findSources checks the pages that the target names, and looks for its servers' own, which need not exist.
+func findSources(ctx context.Context, t *scenario.Target, web *server.Web) (sources []*source, err error) {
 	if !slices.Contains(t.MetricsURLs, scenario.MetricsOff) {
 		for _, endpoint := range t.URLs {
-			p.addOwnPage(ctx, endpoint)
+			for _, path := range []string{"/metrics", "/prometheus/metrics"} {
+				if found, err := scrape(ctx, web, endpoint.At(path)); err == nil && found.showsServer() {
+					sources = withSource(sources, &source{
+						address: endpoint.At(path), isOwn: true, hasServer: true, isKnown: true,
+					})
+					break
+				}
+			}
 		}
 	}
 	for _, address := range t.MetricsURLs {
 		if address == scenario.MetricsOff {
 			continue
 		}
-		if err := p.await(ctx, address); err != nil {
+		found, err := await(ctx, t, web, address)
+		if err != nil {
 			return nil, fmt.Errorf("--metrics-url: %w", err)
 		}
-		p.add(address)
+		s := &source{address: address, hasGPUs: found.showsGPUs(), hasServer: found.showsServer()}
+		s.isKnown = s.hasGPUs || s.hasServer || t.NodeExporter != "" && len(found.find(diskSeries)) > 0
+		sources = withSource(sources, s)
 	}
-	if len(p.addresses) == 0 {
+	return sources, nil
+}
+
+// showsServer reports whether the page is a server's or a cache's.
+func (p page) showsServer() bool { return p.awaited || len(p.parts(0)) > 0 }
+
+// await gives a process that was started beside the server some time to come up too.
+func await(ctx context.Context, t *scenario.Target, web *server.Web, address string) (page, error) {
+	deadline := time.Now()
+	if len(t.Serve) > 0 {
+		deadline = deadline.Add(min(t.Wait, 30*time.Second))
+	}
+	for {
+		found, err := scrape(ctx, web, address)
+		if err == nil || !time.Now().Before(deadline) || !sched.Sleep(ctx, 250*time.Millisecond) {
+			return found, err
+		}
+	}
+}
+
+// withSource adds a page, unless it is there already under much the same address.
+func withSource(sources []*source, s *source) []*source {
+	canonical := strings.NewReplacer("//localhost:", "//127.0.0.1:").Replace
+	_, s.name, _ = strings.Cut(strings.TrimSuffix(server.SafeAddress(s.address), "/metrics"), "://")
+	for _, known := range sources {
+		if canonical(known.address) == canonical(s.address) {
+			known.hasGPUs = s.hasGPUs
+			return sources
+		}
+	}
+	if slices.ContainsFunc(sources, func(known *source) bool { return known.name == s.name }) {
+		s.name += fmt.Sprintf(" #%d", len(sources)+1)
+	}
+	return append(sources, s)
+}
+
+func scrape(ctx context.Context, web *server.Web, address string) (page, error) {
+	reply, err := web.Get(ctx, scrapeTimeout, address)
+	if err != nil {
+		return page{}, fmt.Errorf("cannot read %s: %w", server.SafeAddress(address), err)
+	}
+	if !reply.OK() {
+		return page{}, fmt.Errorf("cannot read %s: %s", server.SafeAddress(address), reply.Summary)
+	}
+	return parsePage(reply.Body), nil
+}
+
+// pages collects what servers and caches count.
+type pages struct {
+	settings *scenario.Target
+	web      *server.Web
+	sources  []*source
+	// lostStores were begun before this run, and may never end.
+	lostStores float64
+}
+
+func findPages(ctx context.Context, from surroundings) (collector, error) {
+	p := &pages{settings: from.settings, web: from.web}
+	for _, s := range from.sources {
+		if s.hasServer || !s.isKnown {
+			p.sources = append(p.sources, s)
+		}
+	}
+	if len(p.sources) == 0 {
 		return nil, nil
 	}
 	if before, err := p.sample(ctx); err == nil {
@@ -56,80 +136,74 @@ func findPages(ctx context.Context, t *scenario.Target, web *server.Web) (collec
 	return p, nil
 }
 
-// addOwnPage adds a server's own page, if it has one with any series that we know.
-func (p *pages) addOwnPage(ctx context.Context, endpoint scenario.Endpoint) {
-	for _, path := range []string{"/metrics", "/prometheus/metrics"} {
-		if found, err := scrape(ctx, p.web, endpoint.At(path)); err == nil && len(found) > 0 {
-			p.add(endpoint.At(path))
-			return
-		}
-	}
+// A round is one scrape of every page.
+type round struct {
+	parts map[part]*partReading
+	// failures has each page's error, or nil.
+	failures []error
 }
 
-// await gives a process that was started beside the server some time to come up too.
-func (p *pages) await(ctx context.Context, address string) error {
-	deadline := time.Now()
-	if len(p.settings.Serve) > 0 {
-		deadline = deadline.Add(min(p.settings.Wait, 30*time.Second))
-	}
-	for {
-		_, err := scrape(ctx, p.web, address)
-		if err == nil || !time.Now().Before(deadline) || !sched.Sleep(ctx, 250*time.Millisecond) {
-			return err
-		}
-	}
-}
-
-// add keeps one server from being counted twice under two spellings.
-func (p *pages) add(address string) {
-	canonical := strings.NewReplacer("//localhost:", "//127.0.0.1:").Replace
-	if !slices.ContainsFunc(p.addresses, func(known string) bool { return canonical(known) == canonical(address) }) {
-		p.addresses = append(p.addresses, address)
-	}
-}
-
-func scrape(ctx context.Context, web *server.Web, address string) (page, error) {
-	reply, err := web.Get(ctx, scrapeTimeout, address)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", server.SafeAddress(address), err)
-	}
-	if !reply.OK() {
-		return nil, fmt.Errorf("cannot read %s: %s", server.SafeAddress(address), reply.Summary)
-	}
-	parsed, err := parsePage(reply.Body)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a Prometheus page: %w", server.SafeAddress(address), err)
-	}
-	return parsed, nil
-}
-
-// sample sums all pages. It fails if one is missing, since the sum would then be wrong.
-func (p *pages) sample(ctx context.Context) (rundir.Sample, error) {
-	total := rundir.Sample{}
-	for _, address := range p.addresses {
-		scraped, err := scrape(ctx, p.web, address)
+func (p *pages) scrapeAll(ctx context.Context) round {
+	r := round{parts: map[part]*partReading{}, failures: make([]error, len(p.sources))}
+	for i, s := range p.sources {
+		scraped, err := scrape(ctx, p.web, s.address)
+		r.failures[i] = err
 		if err != nil {
-			return nil, err
+			continue
 		}
-		for metric, value := range scraped.sample() {
-			addTo(total, metric, value)
-		}
+		s.lastSeen = scraped.parts(i)
+		s.isKnown = s.isKnown || scraped.awaited || len(s.lastSeen) > 0 || scraped.showsGPUs()
+		maps.Copy(r.parts, s.lastSeen)
 	}
-	return total, nil
+	return r
 }
 
-func (p *pages) watch(ctx context.Context, began time.Time) func(*rundir.Evidence) {
-	samples, stop := startSampler(ctx, began, p.settings.ScrapeInterval, p.sample)
-	return func(e *rundir.Evidence) {
-		if stop() && p.catchUp(ctx, samples) {
-			addSamples(e, samples)
+// roughSum adds up all that a round showed, copies too. It serves to see whether anything moves.
+func (r round) roughSum() rundir.Sample {
+	values := map[rundir.Metric][]float64{}
+	for _, reading := range r.parts {
+		for metric, value := range reading.sample {
+			if !math.IsNaN(value) {
+				values[metric] = append(values[metric], value)
+			}
 		}
-		e.Problems = append(e.Problems, samples.problems(ctx)...)
+	}
+	total := rundir.Sample{}
+	for metric, all := range values {
+		// In one order, equal readings give equal sums.
+		slices.Sort(all)
+		for _, value := range all {
+			total[metric] += value
+		}
+	}
+	return total
+}
+
+// sample returns the rough sum of all pages. It fails if one is missing.
+func (p *pages) sample(ctx context.Context) (rundir.Sample, error) {
+	r := p.scrapeAll(ctx)
+	return r.roughSum(), cmp.Or(r.failures...)
+}
+
+func (p *pages) watch(ctx context.Context, began time.Time) finish {
+	h := newHistory(p.sources)
+	sums, stop := startSampler(ctx, began, p.settings.ScrapeInterval, func(ctx context.Context) (rundir.Sample, error) {
+		r := p.scrapeAll(ctx)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		h.add(r)
+		return r.roughSum(), nil
+	})
+	return func(e *rundir.Evidence, sent rundir.Sample) {
+		if stop() && p.catchUp(ctx, sums) {
+			h.addTo(e, sums.times, sent)
+		}
 	}
 }
 
 // catchUp samples until the counters stand still, since a server counts a request
-// a moment after ending its stream. It reports whether the last sample succeeded.
+// a moment after ending its stream. It reports false if the cell was cut short.
 func (p *pages) catchUp(ctx context.Context, s *sampler[rundir.Sample]) bool {
 	const (
 		pause = 20 * time.Millisecond
@@ -149,67 +223,4 @@ func (p *pages) catchUp(ctx context.Context, s *sampler[rundir.Sample]) bool {
 		sched.Sleep(ctx, pause)
 	}
 	return s.err == nil
-}
-
-// timedCounters are the counters that are saved over time. Every gauge is too.
-var timedCounters = []rundir.Metric{
-	rundir.Requests, rundir.PromptTokens, rundir.OutputTokens, rundir.Preemptions,
-	rundir.LocalTokens, rundir.ExternalTokens, rundir.LMCacheHit,
-	rundir.TTFTSeconds, rundir.TTFTCount, rundir.QueueSeconds, rundir.QueueCount,
-	rundir.PrefillSeconds, rundir.PrefillCount, rundir.RenderSeconds, rundir.KVLoadSeconds,
-}
-
-func addSamples(e *rundir.Evidence, s *sampler[rundir.Sample]) {
-	var changes []rundir.TimedSample
-	peaks := rundir.Sample{}
-	for i, sample := range s.values {
-		change := since(s.values[0], sample)
-		for metric, value := range change {
-			if metric.IsGauge() {
-				peaks[metric] = max(peaks[metric], value)
-			} else if i > 0 && sample[metric] < s.values[i-1][metric] {
-				e.Problems = append(e.Problems, fmt.Sprintf(
-					"the server's %s counter went back, so it restarted or several servers share its address", metric))
-				return
-			}
-		}
-		changes = append(changes, rundir.TimedSample{At: s.times[i], Sample: change})
-	}
-	e.Server = maps.Clone(changes[len(changes)-1].Sample)
-	maps.Copy(e.Server, peaks)
-	e.Series = forSaving(changes)
-}
-
-// forSaving makes a series small. It drops zeros, digits that say nothing, and the
-// samples at the end that only waited for the counters to stand still.
-func forSaving(series []rundir.TimedSample) []rundir.TimedSample {
-	for len(series) > 2 && maps.Equal(series[len(series)-1].Sample, series[len(series)-2].Sample) {
-		series = series[:len(series)-1]
-	}
-	saved := thin.Evenly(series, maxPoints)
-	for i, point := range saved {
-		saved[i].Sample = rundir.Sample{}
-		for metric, value := range point.Sample {
-			if value != 0 && (metric.IsGauge() || slices.Contains(timedCounters, metric)) {
-				saved[i].Sample[metric] = math.Round(value*1e6) / 1e6
-			}
-		}
-	}
-	return saved
-}
-
-// since returns each counter's change from the first sample, and each gauge as it stands.
-func since(first, now rundir.Sample) rundir.Sample {
-	change := rundir.Sample{}
-	for metric, value := range now {
-		switch {
-		case slices.Contains(storeMetrics, metric):
-		case metric.IsGauge():
-			change[metric] = value
-		default:
-			// A counter may appear only once it has counted, and was 0 until then.
-			change[metric] = value - first[metric]
-		}
-	}
-	return change
 }

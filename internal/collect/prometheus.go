@@ -2,93 +2,126 @@ package collect
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
-
-	"loadgen/internal/rundir"
 )
 
-// wanted holds the name of every series that is read.
+// wanted holds the plain name of every series that is read.
 var wanted = func() map[string]bool {
-	names := map[string]bool{diskSeries: true}
-	for _, choices := range whereToFind {
-		for _, series := range slices.Concat(choices...) {
-			name, _, _ := strings.Cut(series, "?")
-			names[name] = true
+	all := slices.Concat([]string{diskSeries}, gpuSeries())
+	for _, table := range []table{whereToFind, atFrontend} {
+		for _, choices := range table {
+			all = append(all, slices.Concat(choices...)...)
 		}
+	}
+	names := map[string]bool{}
+	for _, selector := range all {
+		name, _, _ := strings.Cut(selector, "?")
+		names[plainName(name)] = true
 	}
 	return names
 }()
 
-// A page is the wanted series of one Prometheus page.
-type page map[string]*dto.MetricFamily
+// plainName undoes what relays and settings do to a name. Some turn vllm: into
+// vllm_, and AMD's exporter may put amd_ before its own.
+func plainName(name string) string {
+	return strings.TrimPrefix(strings.ReplaceAll(name, ":", "_"), "amd_")
+}
 
-// parsePage drops the other lines first. They are most of a page, and parsing
-// them would take milliseconds from the load's readers.
-func parsePage(text string) (page, error) {
-	var kept strings.Builder
-	for line := range strings.Lines(text) {
-		if end := strings.IndexAny(line, "{ "); end > 0 && wanted[line[:end]] {
-			kept.WriteString(strings.TrimRight(line, "\r\n") + "\n")
-		}
-	}
+// A series is one line of a page.
+type series struct {
+	labels map[string]string
+	// value is NaN if the line has no finite number, or cannot be read.
+	value float64
+}
+
+// A page is what we read of one Prometheus page.
+type page struct {
+	// series holds the wanted ones by their plain names.
+	series map[string][]series
+	// awaited is set if it has no sample yet of something that a request would make it count.
+	awaited bool
+}
+
+// labelsAndValue matches what follows a name, up to the timestamp and the exemplar. OpenMetrics
+// writes those in ways that the parser of the older format refuses.
+var labelsAndValue = regexp.MustCompile(`^(?:\s*\{(?:"(?:[^"\\]|\\.)*"|[^"}])*\})?\s*\S+`)
+
+// parsePage skips the lines that are not wanted. They are most of a page, and parsing them would
+// take milliseconds from the load's readers. A bad line spoils only its own series.
+func parsePage(text string) page {
+	p := page{series: map[string][]series{}}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	return parser.TextToMetricFamilies(strings.NewReader(kept.String()))
-}
-
-// values returns the finite samples of one series.
-func (p page) values(series string) (values []float64) {
-	name, filter, _ := strings.Cut(series, "?")
-	label, want, _ := strings.Cut(filter, "=")
-	prefix, anyRest := strings.CutSuffix(want, "*")
-	for _, sample := range p[name].GetMetric() {
-		got := labelOf(sample, label)
-		matches := got == want || anyRest && strings.HasPrefix(got, prefix)
-		value := sample.GetUntyped().GetValue()
-		if matches && !math.IsNaN(value) && !math.IsInf(value, 0) {
-			values = append(values, value)
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		line, isDeclaration := strings.CutPrefix(strings.TrimSpace(line), "# TYPE ")
+		end := strings.IndexAny(line, "{ \t")
+		if end <= 0 {
+			continue
+		}
+		name := plainName(line[:end])
+		switch {
+		case isDeclaration:
+			p.awaited = p.awaited || isCounted(name)
+		case wanted[name]:
+			p.series[name] = append(p.series[name], parseSeries(&parser, line[end:]))
+		case strings.HasPrefix(name, "lmcache_"):
+			// LMCache declares a counter only when it first counts.
+			p.awaited = true
 		}
 	}
-	return values
+	return p
 }
 
-// labelOf returns the value of a sample's label, or "".
-func labelOf(sample *dto.Metric, name string) string {
-	for _, pair := range sample.GetLabel() {
-		if pair.GetName() == name {
-			return pair.GetValue()
-		}
+// isCounted reports whether a family that a page declares has a server's series that we read.
+func isCounted(family string) bool {
+	return family != diskSeries && (wanted[family] || wanted[family+"_total"] || wanted[family+"_sum"])
+}
+
+// parseSeries reads what follows the name on a line.
+func parseSeries(parser *expfmt.TextParser, rest string) series {
+	const name = "series"
+	s := series{value: math.NaN()}
+	families, err := parser.TextToMetricFamilies(strings.NewReader(name + labelsAndValue.FindString(rest) + "\n"))
+	samples := families[name].GetMetric()
+	if err != nil || len(samples) != 1 {
+		return s
 	}
-	return ""
-}
-
-// sample takes each metric from the best place in which the page has it.
-func (p page) sample() rundir.Sample {
-	s := rundir.Sample{}
-	for metric, choices := range whereToFind {
-		for _, choice := range choices {
-			for _, series := range choice {
-				for _, value := range p.values(series) {
-					addTo(s, metric, value)
-				}
-			}
-			if hasAny(s, metric) {
-				break
-			}
-		}
+	s.labels = map[string]string{}
+	for _, pair := range samples[0].GetLabel() {
+		s.labels[pair.GetName()] = pair.GetValue()
+	}
+	if value := samples[0].GetUntyped().GetValue(); !math.IsInf(value, 0) {
+		s.value = value
 	}
 	return s
 }
 
-// addTo sums over engines and instances. For the share of KV in use, it keeps the fullest.
-func addTo(s rundir.Sample, metric rundir.Metric, value float64) {
-	if metric == rundir.KVUsage {
-		s[metric] = max(s[metric], value)
-	} else {
-		s[metric] += value
+// find returns the series that some selectors name. A line whose labels could not be read may be any of its name.
+func (p page) find(selectors ...string) (found []series) {
+	for _, selector := range selectors {
+		name, filter, _ := strings.Cut(selector, "?")
+		label, want, _ := strings.Cut(filter, "=")
+		prefix, anyRest := strings.CutSuffix(want, "*")
+		for _, s := range p.series[plainName(name)] {
+			got := s.labels[label]
+			if s.labels == nil || got == want || anyRest && strings.HasPrefix(got, prefix) {
+				found = append(found, s)
+			}
+		}
 	}
+	return found
+}
+
+// label returns the value of the first of some labels that the series has, or "".
+func (s series) label(names ...string) string {
+	for _, name := range names {
+		if value := s.labels[name]; value != "" {
+			return value
+		}
+	}
+	return ""
 }

@@ -17,8 +17,6 @@ const (
 	storesInFlight rundir.Metric = "stores_in_flight"
 )
 
-var storeMetrics = []rundir.Metric{storesBegun, storesEnded, storesInFlight}
-
 const (
 	settlePoll = 100 * time.Millisecond
 	// stuckAfter is how long unfinished stores may show no progress, and settleLimit how long they may take.

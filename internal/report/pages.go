@@ -29,6 +29,7 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 	}
 	p.Add(levelSections(f.Run)...)
 	p.Add(breakdownSection(f.Run), costSection(f.Run))
+	p.Add(energySection(f.Run), speculationSection(f.Run), workerSection(f.Run))
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
 	if withCharts {

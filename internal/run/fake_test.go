@@ -193,10 +193,12 @@ func (s *fakeServer) Settle(context.Context) (bool, error) { return false, s.not
 
 func (s *fakeServer) IsEmpty() bool { return true }
 
+func (s *fakeServer) Unknown() []string { return nil }
+
 // Watch notes each cell, as "load TARGET".
-func (s *fakeServer) Watch(context.Context) func() *rundir.Evidence {
+func (s *fakeServer) Watch(context.Context) func(rundir.Sample) *rundir.Evidence {
 	_ = s.note("load %s", s.name)
-	return func() *rundir.Evidence { return new(rundir.Evidence) }
+	return func(rundir.Sample) *rundir.Evidence { return new(rundir.Evidence) }
 }
 
 func (s *fakeServer) Send(ctx context.Context, req stream.Request) stream.Result {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type meter struct {
 
 	// connected is the one target that may have idle connections, or nil.
 	connected *target
+	// unknownPages holds the warnings of metrics pages that have been given.
+	unknownPages []string
 }
 
 // A measurement is a cell that is being measured, with what its steps leave for each other.
@@ -40,6 +43,8 @@ type measurement struct {
 	progress *console.Progress
 	records  atomic.Int64
 	failures failures
+	// promptTokens and outputTokens are those of the records.
+	promptTokens, outputTokens atomic.Int64
 }
 
 // meeting names a moment of the cell at which shards wait for each other.
@@ -152,6 +157,8 @@ func (m *meter) record(c *measurement, r *metrics.Record) {
 	r.Cell = c.Name
 	m.journal.save(r)
 	c.records.Add(1)
+	c.outputTokens.Add(int64(r.OutputTokens))
+	c.promptTokens.Add(int64(*cmp.Or(r.PromptTokens, &r.AskedPromptTokens)))
 	c.progress.Add(r)
 	// A timed loop whose server has gone would fill the disk with refused connections.
 	if refused := c.failures.add(r); refused == refusalsTolerated+c.Level.Concurrency {

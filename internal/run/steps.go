@@ -4,8 +4,10 @@ import (
 	"context"
 	"runtime"
 	runtimemetrics "runtime/metrics"
+	"slices"
 	"time"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 )
 
@@ -33,17 +35,33 @@ func (m *meter) withEvidence(ctx context.Context, c *measurement, inner func() e
 	began := time.Since(m.journal.origin)
 	stop := c.target.collectors.Watch(ctx)
 	err := inner()
-	evidence := stop()
+	// The shards have equal parts of the work.
+	shards := float64(max(m.shards.Count, 1))
+	evidence := stop(rundir.Sample{
+		rundir.Requests:     shards * float64(c.records.Load()),
+		rundir.PromptTokens: shards * float64(c.promptTokens.Load()),
+		rundir.OutputTokens: shards * float64(c.outputTokens.Load()),
+	})
 	evidence.Began = began
-	for i, problem := range evidence.Problems {
-		evidence.Problems[i] = m.journal.hide(problem)
-	}
+	evidence.Rewrite(m.journal.hide)
 	m.journal.note(rundir.Event{Kind: rundir.EvidenceGathered, Cell: &c.Name, Evidence: evidence})
 	if err != nil {
 		return err
 	}
+	if ctx.Err() == nil {
+		m.warnOfUnknownPages(c.target)
+	}
 	// A cell whose evidence was cut short must be measured again.
 	return context.Cause(ctx)
+}
+
+func (m *meter) warnOfUnknownPages(t *target) {
+	for _, message := range t.collectors.Unknown() {
+		if !slices.Contains(m.unknownPages, message) {
+			m.unknownPages = append(m.unknownPages, message)
+			m.journal.warn(analysis.UnknownMetrics, "%s", message)
+		}
+	}
 }
 
 // withShards keeps all shards' load inside the leader's hooks and evidence.

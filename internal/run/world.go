@@ -50,7 +50,8 @@ type servers interface {
 // collectors gather one target's evidence. See collect.Collectors.
 type collectors interface {
 	IsEmpty() bool
-	Watch(ctx context.Context) (stop func() *rundir.Evidence)
+	Watch(ctx context.Context) (stop func(sent rundir.Sample) *rundir.Evidence)
+	Unknown() []string
 	Settle(ctx context.Context) (byMetrics bool, err error)
 }
 

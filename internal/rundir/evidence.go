@@ -16,9 +16,50 @@ type Evidence struct {
 	// Series holds the main counters' changes up to some moments, and each gauge as it then stood.
 	// Zeros are left out, so Server says which metrics are known.
 	Series []TimedSample `json:"series,omitempty"`
-	Device *Device       `json:"device,omitempty"`
+	// Lost lists the metrics that some page has, and whose totals could not be known.
+	Lost []Metric `json:"lost,omitempty"`
+	// Workers is set only if there are several.
+	Workers []Worker `json:"workers,omitempty"`
+	// MaybeSame names pages that were all counted, though they may show one server.
+	MaybeSame  []string    `json:"maybe_same,omitempty"`
+	Acceptance *Acceptance `json:"acceptance,omitempty"`
+
+	Device *Device `json:"device,omitempty"`
+	Energy *Energy `json:"energy,omitempty"`
 	// Problems says what could not be read.
 	Problems []string `json:"problems,omitempty"`
+}
+
+// Rewrite passes all text that came from users and servers through a function, such as one that hides secrets.
+func (e *Evidence) Rewrite(rewrite func(string) string) {
+	for _, texts := range [][]string{e.Problems, e.MaybeSame} {
+		for i, text := range texts {
+			texts[i] = rewrite(text)
+		}
+	}
+	for i, worker := range e.Workers {
+		e.Workers[i].Name = rewrite(worker.Name)
+	}
+}
+
+// A Worker is one scheduler with a queue of its own: a server, or one engine or data-parallel rank of one.
+type Worker struct {
+	// Name is its page's address, and the labels that set it apart there.
+	Name string `json:"name"`
+	// Sample holds the changes of its main counters and the peaks of its main gauges, but for those in Lost.
+	Sample Sample   `json:"sample"`
+	Lost   []Metric `json:"lost,omitempty"`
+	// ScrapesWithQueue is how many of its Scrapes found requests waiting.
+	Scrapes          int `json:"scrapes"`
+	ScrapesWithQueue int `json:"scrapes_with_queue"`
+}
+
+// Acceptance sums the readings of a server that has gauges of speculative acceptance, and no counters.
+type Acceptance struct {
+	Readings int `json:"readings"`
+	// RateSum is 0 if the server gives only the length.
+	RateSum   float64 `json:"rate_sum"`
+	LengthSum float64 `json:"length_sum"`
 }
 
 // A Metric is a quantity that servers publish under names of their own.
@@ -34,6 +75,13 @@ const (
 	TTFTSeconds    Metric = "ttft_seconds"
 	TTFTCount      Metric = "ttft_count"
 	Preemptions    Metric = "preemptions"
+	// CachedTokens is the hits of all tiers, from a server that may not say which tier had them.
+	CachedTokens Metric = "cached_tokens"
+
+	// Drafts counts the steps of speculative decoding, over all requests.
+	Drafts         Metric = "drafts"
+	DraftTokens    Metric = "draft_tokens"
+	AcceptedTokens Metric = "accepted_tokens"
 
 	// vLLM and TensorRT-LLM count a request's queue, prefill and decode when it finishes. SGLang
 	// counts the first two as they end, and llama.cpp has no counts beside its seconds.
@@ -106,6 +154,14 @@ func (s Sample) ExternalAccount() Metric {
 	return ""
 }
 
+// Cached returns the tokens that came from any cache.
+func (s Sample) Cached() (tokens float64, known bool) {
+	local, countsLocal := s[LocalTokens]
+	external, countsExternal := s.External()
+	all, countsAll := s[CachedTokens]
+	return max(local+external, all), countsLocal || countsExternal || countsAll
+}
+
 // Pool adds another cell's evidence: counters sum, and gauges keep their peak.
 func (s Sample) Pool(other Sample) {
 	for m, v := range other {
@@ -114,6 +170,13 @@ func (s Sample) Pool(other Sample) {
 		} else {
 			s[m] += v
 		}
+	}
+}
+
+// Drop makes some metrics unknown.
+func (s Sample) Drop(metrics []Metric) {
+	for _, m := range metrics {
+		delete(s, m)
 	}
 }
 

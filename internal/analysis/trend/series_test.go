@@ -25,8 +25,9 @@ func (w world) history(random *rand.Rand) (singles []*Series) {
 	}
 	for level := range 5 {
 		for _, m := range analysis.FiguresIn(analysis.Trends) {
-			// With fixed lengths and no price, the others are echoes or absent.
-			if m.Echoes != nil || m.Unit == analysis.Money {
+			// With fixed lengths and no price, exporter or drafts, the others are echoes or absent.
+			isOfDrafts := m == analysis.DraftAcceptance || m == analysis.AcceptedLength
+			if m.Echoes != nil || m.Unit == analysis.Money || m.Unit == analysis.Joules || isOfDrafts {
 				continue
 			}
 			s := newSeries(fmt.Sprint(level), m, usualFloor)
