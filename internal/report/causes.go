@@ -68,7 +68,16 @@ func lowerFirstWord(sentence string) string {
 
 func breakdownSection(run *analysis.Run) page.Section {
 	header := []string{"mean TTFT", "queue", "KV load", "prefill", "other", "hits p50", "misses p50", "cause"}
-	return perLevel(run, "Where TTFT went", header, breakdownRow)
+	var notes []string
+	if slices.ContainsFunc(run.Levels, hasLongOtherOnVLLM) {
+		notes = append(notes, "On vLLM, other includes the wait for the step in progress, which its queue time leaves out.")
+	}
+	return perLevel(run, "Where TTFT went", header, breakdownRow, notes...)
+}
+
+func hasLongOtherOnVLLM(l *analysis.Level) bool {
+	isVLLM := len(l.Of.Servers) > 0 && l.Of.Servers[0].Software == "vllm"
+	return isVLLM && l.Breakdown != nil && *l.Breakdown.Other > l.TTFT.Mean/10
 }
 
 func breakdownRow(l *analysis.Level) []string {

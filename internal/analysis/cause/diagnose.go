@@ -145,8 +145,9 @@ func (d diagnosis) lostBeforeFirstToken() account {
 	lost := account{Storage: orZero(d.KVLoad)}
 	// left is the part of TTFT that a request alone would not need, and that is not yet in the account.
 	left := max(d.TTFT-max(d.ownPrefill, d.fastestStart), 0)
-	if d.isLoadBound() {
-		left = d.TTFT - d.ownPrefill
+	if d.isLoadBound() || d.external >= 0.5 && !d.mayBeLoading {
+		// Even the fastest request may have waited for its KV.
+		left = d.TTFT - d.ownPrefill - d.loneGap()
 	}
 	left = max(left-lost[Storage], 0)
 	charge := func(code Code, seconds float64) {
@@ -154,7 +155,7 @@ func (d diagnosis) lostBeforeFirstToken() account {
 		lost[code] += seconds
 		left -= seconds
 	}
-	queue := orZero(d.Queue)
+	queue := orZero(d.Queue) + d.waitForStep()
 	if d.Queue == nil && (d.waiting >= 0.5 || d.anyInPrefill >= 0.7 || d.isLoadBound()) {
 		queue = d.Other()
 	}
@@ -171,6 +172,15 @@ func (d diagnosis) lostBeforeFirstToken() account {
 	charge(d.causeOfSharedPrefill(), shared-batch)
 	charge(Unknown, left)
 	return lost
+}
+
+// waitForStep is the time that a request may have waited for the step in progress, before vLLM
+// starts its clock for the queue. No step is longer than a prefill.
+func (d diagnosis) waitForStep() float64 {
+	if d.Queue == nil {
+		return 0
+	}
+	return min(d.Other(), 1.5*max(d.Gap, orZero(d.Prefill)))
 }
 
 // unsplitLoad is the part of TTFT that is put down to loading, though the server did not time it.
@@ -209,11 +219,20 @@ func (d diagnosis) isLoadBound() bool {
 
 func (d diagnosis) isPreempting() bool { return d.preempted >= 0.02 }
 
+// mostly is the share of the waiting for which a limit has to have been reached.
+const mostly = 0.6
+
+func (d diagnosis) isAtKnownLimit() bool {
+	return d.maxRunning > 0 && max(d.peakRunning, d.peakStreams) >= d.maxRunning
+}
+
+// isAtBothLimits reports whether neither more slots nor more KV memory would help by itself.
+func (d diagnosis) isAtBothLimits() bool {
+	return d.isAtKnownLimit() && d.atPeak >= mostly && d.kvFull >= mostly
+}
+
 // causeOfQueue says what the requests that waited were waiting for.
 func (d diagnosis) causeOfQueue() Code {
-	const mostly = 0.6
-	isAtKnownLimit := d.maxRunning > 0 && max(d.peakRunning, d.peakStreams) >= d.maxRunning
-	isKVFull := d.kvFull >= mostly
 	// A batch that prompts keep short can also stay at one size, but then some prompt is always in prefill.
 	isNotByPrompts := d.anyInPrefill < 0.8 || orZero(d.Prefill) <= 2.5*d.Gap
 	isAtSomeLimit := d.maxRunning == 0 && d.atPeak >= 0.8 && isNotByPrompts && d.ofWaiting < 0.6
@@ -226,11 +245,11 @@ func (d diagnosis) causeOfQueue() Code {
 		return Unknown
 	case d.ofBusy >= mostOfTheTime:
 		return Prefill
-	case isKVFull && isAtKnownLimit && d.atPeak >= mostly:
+	case d.isAtBothLimits():
 		return Unknown
-	case isKVFull:
+	case d.kvFull >= mostly:
 		return KVCapacity
-	case isAtKnownLimit && (d.atPeak >= mostly || d.samplesWaiting == 0 && d.ofWaiting < 0.5), isAtSomeLimit:
+	case d.isAtKnownLimit() && (d.atPeak >= mostly || d.samplesWaiting == 0 && d.ofWaiting < 0.5), isAtSomeLimit:
 		return Slots
 	case d.ofWaiting >= 0.6 && !d.mayBeLoading:
 		return Prefill

@@ -87,10 +87,11 @@ func (d diagnosis) describePrefill() string {
 }
 
 func (d diagnosis) andQueued() string {
-	if d.IsRough || orZero(d.Queue) < d.TTFT/4 {
+	behind := d.TTFT - max(d.ownPrefill, d.fastestStart) - orZero(d.KVLoad)
+	if behind < d.TTFT/4 {
 		return ""
 	}
-	return ", and " + d.queued() + " behind other prompts"
+	return fmt.Sprintf(", and about %s of a %s TTFT is spent behind other prompts", seconds(behind), seconds(d.TTFT))
 }
 
 func (d diagnosis) describeDecode() string {
@@ -142,9 +143,15 @@ func (d diagnosis) describeUnknown() string {
 		return fmt.Sprintf(unknown+"TTFT was %s against %s at best, with at most %s at once, and the server gave no "+
 			"usable timings; turn on its metrics, and name their page with --metrics-url if it is elsewhere.",
 			seconds(d.TTFT), seconds(d.fastestStart), units.Plural(d.peakStreams, "stream"))
-	case d.Queue != nil && d.Prefill != nil && d.Other() > d.TTFT/2:
+	case d.Queue != nil && d.Prefill != nil && d.Other()-d.waitForStep() > d.TTFT/3:
 		return fmt.Sprintf(unknown+"%s of a %s TTFT passed outside the server's queue and prefill; "+
 			"look at the gateway, the tokenizer and the network.", seconds(d.Other()), seconds(d.TTFT))
+	case d.isAtBothLimits():
+		return fmt.Sprintf("There is no one cause: %s while both the batch of %d and the KV memory were full; "+
+			"raise %s and %s together.", d.queued(), d.maxRunning, d.knobs().batch, d.knobs().memory)
+	case d.external >= 0.1 && d.KVLoad == nil && d.deviceRate == 0:
+		return fmt.Sprintf(unknown+"%s of the prompt tokens were loaded, and the server does not time that; "+
+			"name the cache's --device, or lengthen the level.", units.Percent(d.external))
 	case d.samplesWaiting < 2 && orZero(d.Queue) > d.TTFT/2:
 		return unknown + d.queued() + ", but too few samples show what for; " +
 			"lengthen the level, or shorten --scrape-interval."
