@@ -120,6 +120,7 @@ type cacheAnalyzer struct {
 
 // allPhases covers every phase, as a server's counters do.
 type allPhases struct {
+	longestPrompt int
 	// requests includes the failures. The other fields cover the successes.
 	requests          int
 	sent              Totals
@@ -171,6 +172,7 @@ func (p *allPhases) add(r *metrics.Record, use cacheUse) {
 		p.unreported++
 	}
 	p.cached += use.cached
+	p.longestPrompt = max(p.longestPrompt, use.prompt)
 	if use.cacheable == 0 {
 		return
 	}

@@ -31,6 +31,8 @@ const (
 	onCachedCounts
 	// onEnergy is the readings of the GPU exporters.
 	onEnergy
+	// onModelSizes is the parameters and bytes that config.json was taken to give.
+	onModelSizes
 	// onOutcomes is which requests succeeded.
 	onOutcomes
 	// onSLO adds whatever the SLO's own limits rest on.

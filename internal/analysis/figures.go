@@ -66,12 +66,12 @@ var Figures = []*Figure{
 	},
 	{
 		Name: "mfu_estimate", Label: "MFU", Unit: Share, HigherIsBetter: true,
-		In: Exports, basis: onWindow | onCachedCounts,
+		In: Exports, basis: onWindow | onCachedCounts | onModelSizes,
 		value: func(s *Stats) *float64 { return s.utilization().MFU },
 	},
 	{
 		Name: "mbu_estimate", Label: "MBU", Unit: Share, HigherIsBetter: true,
-		In: Exports, basis: onWindow | onTokenCounts,
+		In: Exports, basis: onWindow | onTokenCounts | onModelSizes,
 		value: func(s *Stats) *float64 { return s.utilization().MBU },
 	},
 	InputRate, TotalRate,

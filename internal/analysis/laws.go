@@ -17,7 +17,7 @@ var laws = map[Law][]Code{
 	"time_belongs_to_tokens": {HiddenTokens, MiscountedTokens, EstimatedTokens, BufferedStream},
 	"cache_claim_is_possible": {
 		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,
-		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet,
+		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet, RoughKVSize,
 	},
 	"every_request_shows": {
 		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,

@@ -209,8 +209,12 @@ func (p proof) judgeDevice() {
 	if g.traits.Simultaneous {
 		waited = g.TTFT.Max / 1000
 	}
+	isShort := known && device.ReadBytes < hitShare*expected
+	if isExcused := known && p.judgeKVSize(name, device.ReadBytes, expected); isExcused {
+		isShort = false
+	}
 	switch {
-	case known && device.ReadBytes < hitShare*expected:
+	case isShort:
 		add := p.notes.warn
 		if declared {
 			add = p.notes.invalidate

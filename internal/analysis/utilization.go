@@ -44,7 +44,7 @@ func (a *utilizationAnalyzer) add(g *Group, r *metrics.Record) {
 	last, _ := r.E2E()
 	_, prefillShare := partInside(g, r.Sent, r.Sent+first)
 	decode, decodeShare := partInside(g, r.Sent+first, r.Sent+last)
-	work := hardware.RequestWork(promptTokens(r), valueOr(r.CachedTokens, 0), r.OutputTokens)
+	work := hardware.RequestWorkIn(g.found.System.Window, promptTokens(r), valueOr(r.CachedTokens, 0), r.OutputTokens)
 	a.work.Add(work, prefillShare, decodeShare)
 	mayBeCached := valueOr(r.ReusableTokens, 1) > 0
 	if r.Status == metrics.OK && r.CachedTokens == nil && mayBeCached {
@@ -93,8 +93,11 @@ func (a *utilizationAnalyzer) contribute(g *Group, s *Stats) {
 func (*utilizationAnalyzer) judgeLevel(l *Level, n *notes) {
 	u := l.Utilization
 	caveat := l.Of.Found.System.Caveat
-	switch {
+	switch doubt := l.Of.Found.System.Doubt; {
 	case u == nil:
+	case doubt != "":
+		n.warn(RoughEstimate, "MFU and MBU may be far off, since %s", doubt).about(doubt).
+			touching(flaw{basis: onModelSizes, brief: "the model's sizes are not understood"})
 	case l.work.unknownHits:
 		n.warn(RoughEstimate,
 			"MFU counts every prompt as prefilled, since the server does not report cached tokens; "+reportCached)

@@ -123,7 +123,13 @@ func utilizationRow(l *analysis.Level) []string {
 		return nil
 	}
 	memory := analysis.BytesPerSecond.Format(u.BytesPerSecond)
-	return []string{share(u.MFU), share(u.MBU), units.Round(u.TFLOPS), memory, units.Round(u.DecodeBatch)}
+	cells := []string{share(u.MFU), share(u.MBU), units.Round(u.TFLOPS), memory}
+	for i, cell := range cells {
+		if l.Of.Found.System.Doubt != "" && cell != page.None {
+			cells[i] += string(doubtMark)
+		}
+	}
+	return append(cells, units.Round(u.DecodeBatch))
 }
 
 func clientSection(run *analysis.Run) page.Section {

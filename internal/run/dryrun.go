@@ -108,6 +108,9 @@ func (d *dryRun) describeTarget(ctx context.Context, t *target) error {
 	if system := t.found.System; system.Params > 0 {
 		d.add(1, "model: %sB parameters, %sB active, %.0f KV bytes per token",
 			units.Round(system.Params/1e9), units.Round(system.ActiveParams()/1e9), system.KVBytesPerToken)
+		if system.Doubt != "" {
+			d.add(1, "these sizes are in doubt: %s", system.Doubt)
+		}
 	}
 	return nil
 }

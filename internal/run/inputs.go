@@ -14,17 +14,17 @@ import (
 	"loadgen/pkg/workload"
 )
 
-// modelConfigs holds the text of each --model-config by its path. Each is read once, since it may be a pipe.
-type modelConfigs map[string][]byte
+// modelConfigs holds the files of each --model-config by its path. Each is read once, since it may be a pipe.
+type modelConfigs map[string]hardware.Files
 
 // system returns the model and the GPUs that a target's settings describe.
 func (m modelConfigs) system(h scenario.Hardware) (rundir.System, error) {
 	if _, isRead := m[h.ModelConfig]; !isRead && h.ModelConfig != "" {
-		text, err := textfile.Read(h.ModelConfig, hardware.MaxConfigBytes)
+		files, err := hardware.ReadFiles(h.ModelConfig)
 		if err != nil {
 			return rundir.System{}, exit.With(exit.BadInput, fmt.Errorf("--model-config: %w", err))
 		}
-		m[h.ModelConfig] = text
+		m[h.ModelConfig] = files
 	}
 	return hardware.Resolve(h, m[h.ModelConfig])
 }
@@ -34,7 +34,7 @@ func (s *Setup) noteResolved(t *target, configs modelConfigs) error {
 	now := t.class().Source.Resolved()
 	now.SetParams(t.Settings.Point)
 	if path := t.Settings.ModelConfig; path != "" {
-		now.SetDigest("model_config", textfile.DigestOf(configs[path]))
+		now.SetDigest("model_config", textfile.DigestOf(configs[path].Config))
 	}
 	// A default that a shape fills in is the same load as that value typed out.
 	if duration := t.Points[0].Measure.Duration; duration > 0 {

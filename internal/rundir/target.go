@@ -134,25 +134,38 @@ type Model struct {
 	ActiveExpertShare float64 `json:"active_expert_share,omitempty"`
 	HeadParams        float64 `json:"head_params,omitempty"`
 	LookupParams      float64 `json:"lookup_params,omitempty"`
-	// AttentionSize is layers × heads × head size.
-	AttentionSize   float64 `json:"attention_size,omitempty"`
-	KVBytesPerToken float64 `json:"kv_bytes_per_token,omitempty"`
-	BytesPerParam   float64 `json:"bytes_per_param,omitempty"`
-	FP8             bool    `json:"fp8,omitempty"`
-	// Caveat says what the sizes are known to get wrong.
+	// AttentionSize is layers × heads × head size. It and KVBytesPerToken cover every layer with attention.
+	AttentionSize   float64         `json:"attention_size,omitempty"`
+	KVBytesPerToken float64         `json:"kv_bytes_per_token,omitempty"`
+	Window          AttentionWindow `json:"window,omitzero"`
+	// StateBytes is what a request keeps in the Mamba or linear layers, whatever its length.
+	StateBytes float64 `json:"state_bytes,omitempty"`
+	// BytesPerParam is a mean, which covers the routed experts too unless they have their own.
+	BytesPerParam       float64 `json:"bytes_per_param,omitempty"`
+	BytesPerExpertParam float64 `json:"bytes_per_expert_param,omitempty"`
+	// At most one of these is set, if most of the multiplying is not done in 16 bits.
+	FP8  bool `json:"fp8,omitempty"`
+	FP4  bool `json:"fp4,omitempty"`
+	Int8 bool `json:"int8,omitempty"`
+	// Caveat says what the sizes are known to leave out.
 	Caveat string `json:"caveat,omitempty"`
+	// Doubt says why MFU and MBU may be wrong by any amount, and KVDoubt why KVBytesPerToken may. Each has its remedy.
+	Doubt   string `json:"doubt,omitempty"`
+	KVDoubt string `json:"kv_doubt,omitempty"`
+}
+
+// An AttentionWindow is the layers that see only part of the context.
+type AttentionWindow struct {
+	// Tokens is the size of a sliding window or, if IsChunked, of a chunk.
+	Tokens    float64 `json:"tokens"`
+	IsChunked bool    `json:"chunked,omitempty"`
+	// These are their part of the Model's sizes.
+	AttentionSize   float64 `json:"attention_size"`
+	KVBytesPerToken float64 `json:"kv_bytes_per_token"`
 }
 
 // ActiveParams returns the parameters that one token uses.
 func (m Model) ActiveParams() float64 { return m.Params - m.ExpertParams*(1-m.ActiveExpertShare) }
-
-// AddCaveat notes one more thing that the sizes get wrong.
-func (m *Model) AddCaveat(text string) {
-	if m.Caveat != "" {
-		m.Caveat += "; "
-	}
-	m.Caveat += text
-}
 
 // A System is a model on its GPUs.
 type System struct {

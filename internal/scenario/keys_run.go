@@ -43,9 +43,9 @@ func hardwareKeys(h *Hardware) []key {
 		},
 		{
 			name:   "precision",
-			arg:    "bf16|fp16|fp8",
+			arg:    "bf16|fp16|fp8|fp4|int4",
 			help:   "the weights' format (default the config's, or bf16)",
-			bind:   to(&h.Precision, oneOf(BF16, FP16, FP8)),
+			bind:   to(&h.Precision, oneOf(BF16, FP16, FP8, FP4, Int4)),
 			traits: setup,
 		},
 		{

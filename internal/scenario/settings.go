@@ -253,4 +253,6 @@ const (
 	BF16 Precision = "bf16"
 	FP16 Precision = "fp16"
 	FP8  Precision = "fp8"
+	FP4  Precision = "fp4"
+	Int4 Precision = "int4"
 )

@@ -94,7 +94,8 @@ var (
 	// compound matches text with parts of its own, such as a command line, a key file or a printed object.
 	compound = regexp.MustCompile(`(?i)[={}@?]|://|(^|\s)-|\w:\S|['"]\s*:| at 0x|bearer\s|basic\s`)
 	// keyPrefix matches how well-known kinds of key begin.
-	keyPrefix = regexp.MustCompile(`(^|[^A-Za-z0-9])(sk-|nvapi-|glpat-|xox[a-z]-|gh[pousr]_|A[KS]IA|eyJ|hf_[A-Za-z]{20})`)
+	keyPrefix = regexp.MustCompile(
+		`(^|[^A-Za-z0-9])(sk-|nvapi-|glpat-|xox[a-z]-|gh[pousr]_|A[KS]IA|eyJ|hf_[A-Za-z]{20})`)
 	// snapshot matches the commit in the path of a model from a hub.
 	snapshot = regexp.MustCompile(`/snapshots/[0-9a-f]{40}`)
 )

@@ -128,7 +128,7 @@ dynamo_frontend_model_workers{model="m"} 2`},
 		{"vllm", pages{}, "", rundir.Limits{}},
 		{"vllm", pages{vllmInfo: `{"vllm_config":"model='m', hf_token='abc'"}`}, "", rundir.Limits{}},
 		{"sglang", pages{"/server_info": "<html>", "/get_server_info": `{"error":"no"}`}, "", rundir.Limits{}},
-		{"llamacpp", pages{"/props": `{"total_slots":4,"a":"` + strings.Repeat("a", 5<<20) + `"}`}, "", rundir.Limits{}},
+		{"llamacpp", pages{"/props": `{"total_slots":4}` + strings.Repeat(" ", 5<<20)}, "", rundir.Limits{}},
 	} {
 		got := c.pages.read(t, c.software, "")
 		if lines(got.Config) != c.config || got.Limits != c.limits {
@@ -171,7 +171,7 @@ func TestCachesAndWorkersBehindMetricsURLs(t *testing.T) {
 		t.Errorf("got %s, want the cache's chunk size and both workers' limits", lines(got.Config))
 	}
 	if got.KVTokens != 4000 || got.MaxRunning != 24 || len(asked()) != 1 {
-		t.Errorf("got %+v, and the exporter was asked for %v; want the workers' sums, and one page", got.Limits, asked())
+		t.Errorf("got %+v, and the exporter gave %v; want the workers' sums, and one page", got.Limits, asked())
 	}
 }
 
@@ -223,7 +223,8 @@ func TestHarmlessSettingsAreKept(t *testing.T) {
 		`"sizes":[4,16],"ops":["b","a"]`:                "ops=a,b sglang.sizes=4,16",
 		`"model":"<b>\u001b[2J"`:                        "model=<b>\uFFFD[2J",
 	} {
-		if got := lines(pages{"/server_info": "{" + members + "}"}.read(t, "sglang", "").Config); got != "sglang."+want {
+		got := lines(pages{"/server_info": "{" + members + "}"}.read(t, "sglang", "").Config)
+		if got != "sglang."+want {
 			t.Errorf("%s was saved as %s, want sglang.%s", members, got, want)
 		}
 	}
@@ -238,7 +239,8 @@ func TestAHugeConfigurationIsCutShort(t *testing.T) {
 	body := `{"deep":` + deep + `,"model":"` + strings.Repeat("m/", 5000) + `",` + members.String() + `"end":1}`
 	got := pages{"/server_info": body}.read(t, "sglang", "").Config
 	if len(got) != 2000 || len(got["sglang.model"]) > 200 {
-		t.Errorf("got %d settings and a model of %d bytes, want 2000 and at most 200", len(got), len(got["sglang.model"]))
+		t.Errorf("got %d settings and a model of %d bytes, want 2000 and under 200",
+			len(got), len(got["sglang.model"]))
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/lengths"
 	"loadgen/internal/support/safe"
-	"loadgen/internal/support/textfile"
 	"loadgen/pkg/metrics"
 )
 
@@ -53,8 +52,8 @@ func NewRunBuilderIn(t testing.TB, dir, yaml string) *RunBuilder {
 		Targets:  map[string]*rundir.Target{},
 	}
 	for _, target := range s.Targets {
-		config, _ := textfile.Read(target.ModelConfig, hardware.MaxConfigBytes) // most scenarios name none
-		system, err := hardware.Resolve(target.Hardware, config)
+		files, _ := hardware.ReadFiles(target.ModelConfig) // most scenarios name none
+		system, err := hardware.Resolve(target.Hardware, files)
 		Must(t, err)
 		m.Targets[target.Name] = &rundir.Target{Servers: []rundir.Server{{Model: "m"}}, System: system}
 	}

@@ -1,7 +1,6 @@
 package hardware
 
 import (
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
-	"loadgen/internal/support/textfile"
 )
 
 // The members of each model's config.json that set its size.
@@ -35,8 +33,8 @@ func writeConfig(t *testing.T, members string) string {
 
 // resolve reads the config as a run does.
 func resolve(h scenario.Hardware) (rundir.System, error) {
-	config, _ := textfile.Read(h.ModelConfig, MaxConfigBytes) // most cases name none
-	return Resolve(h, config)
+	files, _ := ReadFiles(h.ModelConfig) // most cases name none
+	return Resolve(h, files)
 }
 
 func mustResolve(t *testing.T, h scenario.Hardware) rundir.System {
@@ -49,7 +47,6 @@ func mustResolve(t *testing.T, h scenario.Hardware) rundir.System {
 }
 
 func TestPublishedModelSizes(t *testing.T) {
-	billions := func(v float64) float64 { return math.Round(v/1e8) / 10 }
 	for _, c := range []struct {
 		name, members string
 		want          [4]float64 // billions in all and active, KV bytes per token, attention size
@@ -80,42 +77,8 @@ func TestPublishedModelSizes(t *testing.T) {
 	} {
 		s := mustResolve(t, scenario.Hardware{ModelConfig: writeConfig(t, c.members)})
 		got := [4]float64{billions(s.Params), billions(s.ActiveParams()), s.KVBytesPerToken, s.AttentionSize}
-		if got != c.want || s.Caveat != "" {
-			t.Errorf("%s: got %v with caveat %q, want %v and none", c.name, got, s.Caveat, c.want)
-		}
-	}
-}
-
-func TestNumberFormatsAndCaveats(t *testing.T) {
-	const (
-		fp8     = `,"quantization_config":{"quant_method":"fp8"}`
-		mxfp4   = `,"quantization_config":{"quant_method":"mxfp4"}`
-		unknown = "the weights' size under mxfp4 is not known; set --precision"
-		sliding = "sliding-window and linear layers are counted as full attention, which overstates long contexts"
-	)
-	type sizes struct {
-		perParam, kv float64
-		caveat       string
-	}
-	for _, c := range []struct {
-		members   string
-		precision scenario.Precision
-		want      sizes
-	}{
-		{llama2 + fp8, "", sizes{1, 524288, ""}},
-		{llama2 + fp8, scenario.BF16, sizes{2, 524288, ""}},
-		{`"text_config":{` + llama2 + `}` + fp8, "", sizes{1, 524288, ""}},
-		{llama2 + `,"quantization_config":{"quant_method":"awq","bits":4}`, "", sizes{0.5, 524288, ""}},
-		{llama2 + `,"torch_dtype":"float32"`, "", sizes{4, 1048576, ""}},
-		{llama2 + `,"torch_dtype":"float32"`, scenario.FP16, sizes{2, 524288, ""}},
-		{llama2 + mxfp4, scenario.FP8, sizes{1, 524288, ""}},
-		{llama2 + mxfp4 + `,"layer_types":["sliding_attention"]`, "", sizes{2, 524288, unknown + "; " + sliding}},
-		{llama2 + `,"sliding_window":4096`, "", sizes{2, 524288, sliding}},
-		{llama2 + `,"sliding_window":4096,"use_sliding_window":false`, "", sizes{2, 524288, ""}},
-	} {
-		s := mustResolve(t, scenario.Hardware{ModelConfig: writeConfig(t, c.members), Precision: c.precision})
-		if got := (sizes{s.BytesPerParam, s.KVBytesPerToken, s.Caveat}); got != c.want {
-			t.Errorf("%s at precision %q: got %+v, want %+v", c.members, c.precision, got, c.want)
+		if got != c.want || s.Caveat+s.Doubt != "" {
+			t.Errorf("%s: got %v with caveat %q, want %v and none", c.name, got, s.Caveat+s.Doubt, c.want)
 		}
 	}
 }

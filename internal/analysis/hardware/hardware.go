@@ -13,30 +13,13 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
+	"loadgen/internal/support/safe"
 )
 
-// A preset is a GPU's dense peaks in TFLOPS, and its memory bandwidth in GB/s.
-// Data sheets often lead with twice these figures, which assume sparsity.
-type preset struct{ bits16, fp8, bandwidth float64 }
-
-var presets = map[string]preset{
-	"a100-40gb": {312, 0, 1555},
-	"a100":      {312, 0, 2039},
-	"l4":        {121, 242, 300},
-	"l40s":      {362, 733, 864},
-	"h100-pcie": {756, 1513, 2000},
-	"h100":      {989, 1979, 3350},
-	"h20":       {148, 296, 4000},
-	"h200":      {989, 1979, 4800},
-	"b200":      {2250, 4500, 8000},
-	"mi300x":    {1307, 2615, 5300},
-	"mi325x":    {1307, 2615, 6000},
-}
-
-// Resolve parses the model's config, then applies the GPU's preset and the plain numbers.
-// Config is the text of the file that h names, if it names one.
-func Resolve(h scenario.Hardware, config []byte) (rundir.System, error) {
-	model, err := resolveModel(h, config)
+// Resolve parses the model's files, then applies the GPU's preset and the plain numbers.
+// Files are those that h names, if it names any.
+func Resolve(h scenario.Hardware, files Files) (rundir.System, error) {
+	model, err := resolveModel(h, files)
 	if err != nil {
 		return rundir.System{}, exit.With(exit.BadInput, err)
 	}
@@ -44,33 +27,66 @@ func Resolve(h scenario.Hardware, config []byte) (rundir.System, error) {
 	return system, exit.With(exit.BadInput, err)
 }
 
-func resolveModel(h scenario.Hardware, config []byte) (m rundir.Model, err error) {
+func resolveModel(h scenario.Hardware, files Files) (_ rundir.Model, err error) {
+	var r reading
 	if h.ModelConfig != "" {
-		m, err = parseConfig(h.ModelConfig, config, h.Precision)
+		r, err = parseConfig(h.ModelConfig, files, h.Precision)
 		if err != nil {
-			return m, fmt.Errorf("--model-config: %w", err)
+			return r.Model, fmt.Errorf("--model-config: %w", err)
 		}
 	}
+	m := r.Model
 	if h.Params > 0 || h.ActiveParams > 0 {
 		if err := overrideParams(&m, h); err != nil {
 			return m, err
 		}
 	}
-	m.AttentionSize = cmp.Or(float64(h.AttentionSize), m.AttentionSize)
-	m.KVBytesPerToken = cmp.Or(float64(h.KVBytesPerToken), m.KVBytesPerToken)
+	// A size that is given holds for the whole context.
+	if h.AttentionSize > 0 {
+		m.AttentionSize = float64(h.AttentionSize)
+		m.Window.AttentionSize = 0
+	}
+	if h.KVBytesPerToken > 0 {
+		m.KVBytesPerToken = float64(h.KVBytesPerToken)
+		m.Window.KVBytesPerToken = 0
+	}
 	if m.Params > 0 && (m.AttentionSize == 0 || m.KVBytesPerToken == 0) {
 		m.Caveat = "attention is left out, though it dominates long contexts; " +
 			"give --attention-size and --kv-bytes-per-token"
 	}
-	switch {
-	case h.Precision == scenario.FP8:
-		m.BytesPerParam = 1
-		m.FP8 = true
-	case h.Precision != "" || m.Params > 0 && m.BytesPerParam == 0:
-		m.BytesPerParam = 2
-		m.FP8 = false
+	// With a config, a 4-bit format spares the head. In 8 bits, that is too little to tell.
+	if h.Precision == scenario.FP8 || h.ModelConfig == "" && (h.Precision != "" || m.Params > 0) {
+		f := quantizationAt(h.Precision).usual
+		m.BytesPerParam = cmp.Or(f.bits/8, 2)
+		m.FP8 = f.math == inFP8
+		m.FP4 = f.math == inFP4
 	}
+	r.mark(&m, h)
 	return m, nil
+}
+
+// mark notes in the model what was not understood, unless plain numbers have taken its place.
+func (r reading) mark(m *rundir.Model, h scenario.Hardware) {
+	hasEveryNumber := h.Params > 0 && h.AttentionSize > 0 && h.KVBytesPerToken > 0
+	switch {
+	case len(r.ofArchitecture) > 0 && !hasEveryNumber:
+		m.Doubt = notUnderstood(slices.Concat(r.ofArchitecture, r.ofWeights)) +
+			"; give --params, --active-params, --attention-size and --kv-bytes-per-token"
+	case len(r.ofWeights) > 0:
+		m.Doubt = notUnderstood(r.ofWeights) + "; set --precision"
+	}
+	if len(r.ofArchitecture) > 0 && h.KVBytesPerToken == 0 {
+		m.KVDoubt = notUnderstood(r.ofArchitecture) + "; give --kv-bytes-per-token"
+	}
+}
+
+func notUnderstood(things []string) string {
+	const named = 4
+	text := "config.json has what loadgen does not understand: " + strings.Join(things[:min(len(things), named)], ", ")
+	if more := len(things) - named; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return safe.Line(text)
 }
 
 func overrideParams(m *rundir.Model, h scenario.Hardware) error {
@@ -83,6 +99,11 @@ func overrideParams(m *rundir.Model, h scenario.Hardware) error {
 	if active > total {
 		return errors.New("--active-params needs --params that are at least as many")
 	}
+	if m.BytesPerExpertParam > 0 {
+		dense := m.Params - m.LookupParams - m.ExpertParams
+		m.BytesPerParam = (dense*m.BytesPerParam + m.ExpertParams*m.BytesPerExpertParam) / (dense + m.ExpertParams)
+		m.BytesPerExpertParam = 0
+	}
 	// With no more to go on, a sparse model is taken to be all experts.
 	m.Params = total
 	m.ExpertParams = total
@@ -93,20 +114,18 @@ func overrideParams(m *rundir.Model, h scenario.Hardware) error {
 }
 
 func onGPUs(m rundir.Model, h scenario.Hardware) (rundir.System, error) {
-	name := strings.Join(strings.Fields(strings.ToLower(h.GPU)), "-")
-	gpu, known := presets[strings.TrimSuffix(name, "-sxm")]
+	gpu, known := presetOf(h.GPU)
 	if h.GPU != "" && !known {
 		return rundir.System{}, fmt.Errorf("--gpu: %q is not one of %s; or give --peak-tflops and --peak-bandwidth",
 			h.GPU, strings.Join(slices.Sorted(maps.Keys(presets)), ", "))
 	}
-	tflops := gpu.bits16
-	if m.FP8 {
-		tflops = cmp.Or(gpu.fp8, gpu.bits16)
+	if m.Int8 && known && h.PeakTFLOPS == 0 && m.Doubt == "" {
+		m.Doubt = "the model multiplies 8-bit integers, for which the preset has no peak; give --peak-tflops"
 	}
 	s := rundir.System{
 		Model:         m,
 		GPUs:          h.GPUs,
-		PeakFLOPS:     cmp.Or(h.PeakTFLOPS, tflops) * 1e12,
+		PeakFLOPS:     cmp.Or(h.PeakTFLOPS, gpu.peakFor(m)) * 1e12,
 		PeakBandwidth: cmp.Or(float64(h.PeakBandwidth), gpu.bandwidth*1e9),
 	}
 	if s.PeakFLOPS+s.PeakBandwidth > 0 && s.Params == 0 {

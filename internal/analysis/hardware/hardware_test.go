@@ -18,6 +18,9 @@ func TestPeaks(t *testing.T) {
 		{scenario.Hardware{GPU: "H100 SXM"}, [2]float64{989e12, 3350e9}},
 		{scenario.Hardware{GPU: "h100", Precision: scenario.FP8}, [2]float64{1979e12, 3350e9}},
 		{scenario.Hardware{GPU: "a100", Precision: scenario.FP8}, [2]float64{312e12, 2039e9}},
+		{scenario.Hardware{GPU: "GB300", Precision: scenario.FP4}, [2]float64{15000e12, 8000e9}},
+		{scenario.Hardware{GPU: "H200 NVL", Precision: scenario.FP4}, [2]float64{835e12, 4800e9}},
+		{scenario.Hardware{GPU: "b200", Precision: scenario.Int4}, [2]float64{2250e12, 8000e9}},
 		{scenario.Hardware{GPU: "h100", PeakTFLOPS: 500}, [2]float64{500e12, 3350e9}},
 		{scenario.Hardware{PeakBandwidth: 1e12}, [2]float64{0, 1e12}},
 	} {

@@ -95,3 +95,22 @@ func TestNoEstimateWithoutModelTimeOrWork(t *testing.T) {
 		}
 	}
 }
+
+func TestWindowsAndStates(t *testing.T) {
+	// Of tokens 3 to 5 and then 6 and 7, full attention sees 12 and 13 pairs.
+	for _, c := range []struct {
+		isChunked       bool
+		prefill, decode float64
+	}{{false, 3 + 4 + 4, 4 + 4}, {true, 3 + 4 + 1, 2 + 3}} {
+		window := rundir.AttentionWindow{Tokens: 4, IsChunked: c.isChunked, AttentionSize: 3, KVBytesPerToken: 30}
+		model := rundir.Model{Params: 1, AttentionSize: 4, KVBytesPerToken: 40, Window: window, StateBytes: 7}
+		var work Work
+		work.Add(RequestWorkIn(window, 5, 2, 3), 1, 1)
+		u := Estimate(rundir.System{Model: model, PeakFLOPS: 1, PeakBandwidth: 1}, work, 1, 1)
+		flops := 2*5 + 4*(12+13) + 4*3*(c.prefill+c.decode)
+		bytes := 10*13 + 30*c.decode + 2*7
+		if *u.MFU != flops || *u.MBU != bytes {
+			t.Errorf("%+v: got %v FLOPs and %v bytes, want %v and %v", window, *u.MFU, *u.MBU, flops, bytes)
+		}
+	}
+}
