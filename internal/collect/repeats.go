@@ -86,8 +86,8 @@ func (h *history) dropCopies(tracks []*track, sent rundir.Sample) (undecided []s
 			}
 		}
 	}
-	for _, v := range c.views {
-		if others := c.sumOfOthers(v); !v.isCopy && others != nil && c.judge(v, others) == same {
+	for _, v := range c.largestViews() {
+		if others := c.sumOfOthers(v); others != nil && c.judge(v, others) == same {
 			v.leaveTo(others)
 		}
 	}
@@ -125,6 +125,23 @@ func (v *view) leaveTo(original *view) {
 			t.leaveTo(other)
 		}
 	}
+}
+
+// largestViews returns for each counter the view that has the most of it. No other can be a sum of the rest.
+func (c comparison) largestViews() []*view {
+	largest := map[rundir.Metric]*view{}
+	for _, v := range c.views {
+		if v.isCopy || v.isFrontend {
+			continue
+		}
+		for metric, value := range v.last {
+			if known := largest[metric]; known == nil || value > known.last[metric] {
+				largest[metric] = v
+			}
+		}
+	}
+	chosen := slices.Collect(maps.Values(largest))
+	return slices.DeleteFunc(slices.Clone(c.views), func(v *view) bool { return !slices.Contains(chosen, v) })
 }
 
 // sumOfOthers returns the servers that a view could be the sum of, or nil if there are fewer than two.

@@ -167,7 +167,7 @@ func cacheKeys(c *Cache) []key {
 		{
 			name:    "metrics_url",
 			arg:     "URL",
-			help:    "Prometheus pages to sample besides the server's own, or off for none; repeatable",
+			help:    "more Prometheus pages: a worker's, LMCache's or a GPU exporter's; off for none; repeatable",
 			bind:    each(&c.MetricsURLs, splitURLs, parseMetricsURL),
 			traits:  repeated | incidental,
 			conceal: concealURLs,
