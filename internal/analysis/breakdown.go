@@ -105,8 +105,11 @@ func serverOf(g *Group) cause.Server {
 	server := cause.Server{
 		Evidence:    g.evidence,
 		Engines:     max(len(g.found.Servers), 1),
-		GPUs:        g.settings.Hardware.GPUs,
+		GPUs:        g.settings.GPUs,
 		ColdPrefill: g.stock.secondsPerToken,
+	}
+	if g.evidence != nil {
+		server.Engines = max(server.Engines, len(g.evidence.Workers))
 	}
 	for _, s := range g.found.Servers {
 		if s.MaxRunning == 0 {

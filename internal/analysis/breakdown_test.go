@@ -124,3 +124,32 @@ func TestAWaitThatNoEvidenceExplainsIsUnknown(t *testing.T) {
 		testkit.Contains(t, found.Message, name)
 	}
 }
+
+func TestAQueueAtOneWorkerPointsAtTheRouting(t *testing.T) {
+	records := testkit.Repeat(8, func(i int) metrics.Record {
+		return testkit.Success(0, time.Duration(20+i*220)*time.Millisecond, 10*time.Millisecond, 20)
+	})
+	totals := counted(8, 6.1, 0.15)
+	totals[rundir.Running] = 1
+	full := rundir.TimedSample{Sample: rundir.Sample{rundir.Running: 1, rundir.Waiting: 4}}
+	found := levelOf(t, records, &rundir.Evidence{
+		Server:  totals,
+		Series:  []rundir.TimedSample{{}, full, full},
+		Workers: []rundir.Worker{{Name: "idle", Scrapes: 3}, {Name: "full", Scrapes: 3, ScrapesWithQueue: 2}},
+	}).Bottleneck
+	if found.Code != cause.Slots {
+		t.Errorf("got %+v, want slots", found)
+	}
+	testkit.Contains(t, found.Message, "since full had a queue")
+}
+
+func TestDraftsInRepliesGiveTheAcceptance(t *testing.T) {
+	records := oneAtATime(time.Second)
+	for i := range records {
+		records[i].DraftedTokens = 16
+		records[i].AcceptedTokens = 12
+	}
+	if got := levelOf(t, records, nil).Speculation; got == nil || *got.Acceptance != 0.75 || got.AcceptedLength != nil {
+		t.Errorf("got %+v, want an acceptance of 0.75 and no length", got)
+	}
+}

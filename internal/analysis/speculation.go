@@ -52,16 +52,28 @@ func (d drafting) figures() *Speculation {
 	return &s
 }
 
-// A speculationAnalyzer reads the server's counts of drafts.
-type speculationAnalyzer struct{ noNotes }
+// A speculationAnalyzer reads the server's counts of drafts, from its page or else from its replies.
+type speculationAnalyzer struct {
+	noNotes
+	inReplies drafting
+}
 
-func (*speculationAnalyzer) add(*Group, *metrics.Record) {}
+func (a *speculationAnalyzer) add(_ *Group, r *metrics.Record) {
+	a.inReplies.drafted += float64(r.DraftedTokens)
+	a.inReplies.accepted += float64(r.AcceptedTokens)
+}
 
-func (*speculationAnalyzer) contribute(g *Group, s *Stats) {
+func (a *speculationAnalyzer) contribute(g *Group, s *Stats) {
+	d := &s.drafting
+	if a.inReplies.drafted > 0 && g.server()[rundir.DraftTokens] == 0 {
+		d.drafted += a.inReplies.drafted
+		d.accepted += a.inReplies.accepted
+		s.Speculation = d.figures()
+		return
+	}
 	if g.evidence == nil || g.lost(rundir.Drafts, rundir.DraftTokens, rundir.AcceptedTokens) {
 		return
 	}
-	d := &s.drafting
 	d.steps += g.server()[rundir.Drafts]
 	d.drafted += g.server()[rundir.DraftTokens]
 	d.accepted += g.server()[rundir.AcceptedTokens]

@@ -84,7 +84,11 @@ type diagnosis struct {
 func Diagnose(s Signs, c Context) Bottleneck {
 	d := diagnosis{s, c}
 	code := d.code()
-	return Bottleneck{Code: code, Message: d.describe(code)}
+	message := d.describe(code)
+	if d.crowdedWorker != "" && code != None {
+		message += " Look at the routing first, since " + d.crowdedWorker + " had a queue while another worker had none."
+	}
+	return Bottleneck{Code: code, Message: message}
 }
 
 func (d diagnosis) code() Code {
@@ -235,7 +239,9 @@ func (d diagnosis) isAtBothLimits() bool {
 func (d diagnosis) causeOfQueue() Code {
 	// A batch that prompts keep short can also stay at one size, but then some prompt is always in prefill.
 	isNotByPrompts := d.anyInPrefill < 0.8 || orZero(d.Prefill) <= 2.5*d.Gap
-	isAtSomeLimit := d.maxRunning == 0 && d.atPeak >= 0.8 && isNotByPrompts && d.ofWaiting < 0.6
+	// A front end counts every request as running, even those that wait.
+	isAtOneSize := d.atPeak >= 0.8 && d.peakRunning < d.peakInFlight
+	isAtSomeLimit := d.maxRunning == 0 && isAtOneSize && isNotByPrompts && d.ofWaiting < 0.6
 	switch {
 	case d.isPreempting():
 		return KVCapacity

@@ -1,6 +1,10 @@
 package cause
 
-import "loadgen/internal/rundir"
+import (
+	"slices"
+
+	"loadgen/internal/rundir"
+)
 
 // gauges sum up the samples in which requests were waiting. Each sample weighs as much as
 // it has such requests, so a share is one of all the time that was spent waiting.
@@ -19,6 +23,8 @@ type gauges struct {
 	// while there was no room for one more request.
 	showsKV         bool
 	kvUsage, kvFull float64
+	// crowdedWorker names a worker that had a queue for most of the time, while another had next to none.
+	crowdedWorker string
 }
 
 // readGauges is also given the most streams that the client saw at once, which samples may miss.
@@ -32,6 +38,7 @@ func readGauges(server Server, peakStreams int) (g gauges) {
 	_, g.showsKV = totals[rundir.KVUsage]
 	g.showsLoading = showsDeferred || showsFetching
 	g.peakRunning = max(int(totals[rundir.Running]), peakStreams)
+	g.crowdedWorker = crowdedWorker(server.Evidence.Workers)
 	var all float64
 	for _, point := range server.Evidence.Series {
 		now := point.Sample
@@ -61,6 +68,15 @@ func readGauges(server Server, peakStreams int) (g gauges) {
 		*sum = share(*sum, all)
 	}
 	return g
+}
+
+func crowdedWorker(workers []rundir.Worker) string {
+	queued := func(w rundir.Worker) float64 { return share(float64(w.ScrapesWithQueue), float64(w.Scrapes)) }
+	crowded := slices.IndexFunc(workers, func(w rundir.Worker) bool { return queued(w) >= 0.5 })
+	if crowded < 0 || !slices.ContainsFunc(workers, func(w rundir.Worker) bool { return queued(w) <= 0.1 }) {
+		return ""
+	}
+	return workers[crowded].Name
 }
 
 // nearly allows for the places that have just been left, and not yet taken again.

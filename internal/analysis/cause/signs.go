@@ -23,8 +23,8 @@ type Signs struct {
 	// drainGap is the gap at the very end, if few replies were left by then, or 0.
 	drainGap float64
 	// Streams is the mean number of replies that were being generated, while any was.
-	Streams     float64
-	peakStreams int
+	Streams                   float64
+	peakStreams, peakInFlight int
 
 	prefillSigns
 	gauges
@@ -129,6 +129,7 @@ func (l *Log) observePrefill(s *Signs, server Server, waits occupancy) {
 	// Requests that were stopped came without their counts, so they pass for average ones.
 	all := perToken * mean(finished, computed) * float64(len(l.where(hasOutput)))
 	busy := occupancyOf(l.requests, func(r request) (from, to time.Duration) { return r.sent, r.last })
+	s.peakInFlight = busy.peak
 	s.ofBusy = min(share(all, busy.covered), 1)
 	s.ofWaiting = min(share(all, waits.covered), 1)
 
