@@ -62,6 +62,11 @@ func TestAFlagActsOrIsNamed(t *testing.T) {
 		"--seed 3 --rate 1":                     "",
 		"--seed 3 --output-tokens uniform(1,9)": "",
 
+		"--concurrency 2 --concurrency 1":                       "an earlier --concurrency",
+		"--before-level a --before-level b":                     "an earlier --before-level",
+		"--dataset other.jsonl " + dataset:                      "an earlier --dataset",
+		"--timeout 60s --timeout 1m --slo ttft=1s --slo e2e=2s": "",
+
 		"--attainment 90%": "--attainment",
 		"--slo ttft=1s,tpot=1s,tbt.p95=1s --output-tokens 1": "--slo tpot, --slo tbt.p95",
 		"--slo tpot=1s --output-tokens 1,2 --attainment 90%": "",

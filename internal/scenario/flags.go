@@ -44,14 +44,17 @@ type flagValue struct {
 
 func (v flagValue) Set(text string) error {
 	earlier := v.values[v.key.name].texts
+	dropped := v.values[v.key.name].dropped
 	texts := []string{text}
 	switch {
 	case v.key.is(repeated):
 		texts = slices.Concat(earlier, texts)
 	case v.key.is(cumulative) && len(earlier) > 0:
 		texts = []string{earlier[0] + "," + text}
+	default:
+		dropped = append(dropped, earlier...)
 	}
-	v.values[v.key.name] = value{texts: texts, origin: v.key.name.Flag()}
+	v.values[v.key.name] = value{texts: texts, dropped: dropped, origin: v.key.name.Flag()}
 	return nil
 }
 

@@ -59,6 +59,10 @@ func (s *Scenario) Ignored(effects func(t *Target, name Key) []Effect) (messages
 			messages = append(messages,
 				k.name.Flag()+" has no effect above the targets: each of them has a setting that replaces it")
 		}
+		if s.top.dropsAValue(k) {
+			messages = append(messages, "an earlier "+k.name.Flag()+
+				" has no effect: it takes one value, so the last counts; put all that you want in that one")
+		}
 		var gifts []gift
 		fates := map[gift]*fate{}
 		for _, t := range s.Targets {
@@ -94,6 +98,13 @@ func (s *Scenario) describeIgnored(g gift, f *fate) string {
 		return "target " + f.targets[0] + ": " + message
 	}
 	return message
+}
+
+// dropsAValue reports whether a flag was given more than once, with values that differ.
+func (l layer) dropsAValue(k key) bool {
+	v := l[k.name]
+	differs := func(text string) bool { return k.canonical([]string{text}) != k.canonical(v.texts) }
+	return slices.ContainsFunc(v.dropped, differs)
 }
 
 // isChosen reports whether this invocation gives a key a value that is not its default in any spelling.

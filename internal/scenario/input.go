@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"loadgen/internal/support/textfile"
@@ -113,6 +114,10 @@ func anchorPaths(l layer, dir string) {
 			v.dir = dir
 		case mustLookUp(name).is(path) && l.has(name):
 			v.texts = []string{anchored(v.texts[0], dir)}
+			v.dropped = slices.Clone(v.dropped)
+			for i, file := range v.dropped {
+				v.dropped[i] = anchored(file, dir)
+			}
 		}
 		l[name] = v
 	}

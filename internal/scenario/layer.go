@@ -11,6 +11,8 @@ import (
 type value struct {
 	texts  []string
 	origin string // "--input-tokens" or "file.yaml:12: input_tokens"
+	// dropped holds the earlier values of a flag that takes one, and was given more.
+	dropped []string
 	// fromRun is set if it was read from a run directory.
 	fromRun bool
 	// dir is the folder of the scenario, beside which a matrix's files are looked for.
