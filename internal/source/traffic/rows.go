@@ -52,6 +52,7 @@ func (p *rowParser) startTable(header *tableHeader) {
 
 // parse reads the cells of one line.
 func (p *rowParser) parse(cells rowCells, line int) (row, error) {
+	p.times.unitIsNamed = p.layout.time.unit != 0
 	ticks, err := p.times.parse(strings.TrimSpace(cells.at))
 	if err != nil {
 		return row{}, errorAt(line, "the time %q %w", safe.Clip(cells.at, maxQuotedCell), err)

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -20,8 +21,8 @@ type timeParser struct {
 	pointMayGroup bool
 	// mayBeDays is set for a file in which a number could be a date, as spreadsheets count them.
 	mayBeDays bool
-	// unitIsGiven is set if the user has said what the numbers count.
-	unitIsGiven bool
+	// unitIsGiven is set if the user has said what the numbers count, and unitIsNamed if the column's name has.
+	unitIsGiven, unitIsNamed bool
 
 	// kind and previous describe the row before. kind is empty at the first row.
 	kind     timeKind
@@ -61,7 +62,7 @@ const maxOffset = math.MaxInt64 / 2
 // parse reads the next row's time, and returns it as a row's ticks.
 func (p *timeParser) parse(text string) (ticks float64, err error) {
 	var kind timeKind
-	if strings.Contains(text, ":") {
+	if strings.Contains(text, ":") || p.isCompactDate(text) {
 		kind = dateTime
 		ticks, err = p.parseDate(text)
 	} else {
@@ -72,10 +73,31 @@ func (p *timeParser) parse(text string) (ticks float64, err error) {
 		return 0, err
 	}
 	if p.kind != "" && kind != p.kind {
-		return 0, fmt.Errorf("is %s, but earlier rows have %s", kind, p.kind)
+		return 0, fmt.Errorf("is %s, but earlier rows have %s; write all alike, or give --trace-unit if all are numbers",
+			kind, p.kind)
 	}
 	p.kind = kind
 	return ticks, nil
+}
+
+// compactDate matches a date without separators, such as 20260101115958, which may go on to milliseconds.
+var compactDate = regexp.MustCompile(
+	`^(20[1-4]\d)(0[1-9]|1[0-2])([0-3]\d)[T _-]?([0-2]\d)([0-5]\d)(?:([0-5]\d)(?:\.(\d+)|(\d{3}))?)?Z?$`)
+
+// isCompactDate lets the first row decide, since a count could pass through such numbers.
+func (p *timeParser) isCompactDate(text string) bool {
+	mayBeDate := p.kind == dateTime || p.kind == "" && !p.unitIsGiven && !p.unitIsNamed
+	return mayBeDate && compactDate.MatchString(text)
+}
+
+// withSeparators rewrites a compact date in the usual layout, and leaves other text alone.
+func withSeparators(text string) string {
+	part := compactDate.FindStringSubmatch(text)
+	if part == nil {
+		return text
+	}
+	return fmt.Sprintf("%s-%s-%s %s:%s:%s.%s", part[1], part[2], part[3], part[4], part[5],
+		cmp.Or(part[6], "00"), cmp.Or(part[7], part[8], "0"))
 }
 
 // dateLayouts have no fractions of a second, because Go's parser accepts one in any layout.
@@ -119,6 +141,9 @@ func onlyLocalLayout(text string) (only string) {
 
 // parseDate returns how many nanoseconds after the first date a date is.
 func (p *timeParser) parseDate(text string) (float64, error) {
+	if !strings.Contains(text, ":") {
+		text = withSeparators(text)
+	}
 	// ISO 8601 has a T where the layouts have a space.
 	const dayLength = len(time.DateOnly)
 	if len(text) > dayLength && text[dayLength] == 'T' {

@@ -15,6 +15,8 @@ type Timing struct {
 	Basis UnitBasis
 	// Rival is another unit that the file may well have, or 0.
 	Rival scenario.TimeUnit
+	// IsRounded is set if the times seem to have lost their last digits.
+	IsRounded bool
 }
 
 // A UnitBasis is what decided the unit of a trace's times. Its value is for users, and follows the unit's name.
@@ -38,6 +40,10 @@ const (
 	absurdlyShortGap      = 0.001
 	shortestBelievableGap = 0.01
 	longestBelievableGap  = 10
+	// A busy trace in milliseconds is a quiet one in seconds. With gaps under longestBusyGap,
+	// the second is as likely. With gaps over shortestRecordedGap, the first can be.
+	longestBusyGap      = 0.02
+	shortestRecordedGap = 0.0001
 	// Fractions are common in seconds and rare in other units, so they make longer gaps believable.
 	longestFractionalGap = 60
 	absurdlyLongGap      = 100
@@ -183,20 +189,23 @@ func timingByPace(usual scenario.TimeUnit, pace tracePace, hasFractions bool) Ti
 	kept := Timing{Unit: usual, Basis: FromCustom}
 	isTooFast := pace.isFasterThan(shortestBelievableGap, usual)
 	suitsSeconds := hasFractions && !pace.isSlowerThan(longestFractionalGap, scenario.Seconds)
+	// A few rows say little of a rate, and a very busy trace has many.
+	isBusy := pace.rows >= 10 && usual.InSeconds(max(pace.mean, pace.step)) < longestBusyGap
+	mayBeVeryBusy := pace.rows >= 100 && !pace.isFasterThan(shortestRecordedGap, usual)
 	likeliest := pace.likeliestUnit()
 	switch {
 	case usual == scenario.Seconds && (isTooFast || suitsSeconds):
 		// No unit is longer, so none makes a fast trace more believable.
-	case isTooFast && pace.step > longestBelievableGap:
+	case isTooFast && pace.step > longestBelievableGap && !isBusy:
 		// These are bursts, which in seconds would be too far apart.
-	case suitsSeconds && pace.isAbsurdIn(usual):
+	case suitsSeconds && pace.isAbsurdIn(usual) && !mayBeVeryBusy:
 		return Timing{Unit: scenario.Seconds, Basis: FromFractions}
 	case suitsSeconds && isTooFast:
 		return Timing{Unit: scenario.Seconds, Basis: FromFractions, Rival: usual}
 	case pace.isAbsurdIn(usual) && (isTooFast || pace.rows > 2):
 		// A single gap, however long, could be a pause.
 		return Timing{Unit: likeliest, Basis: FromRate, Rival: usual}
-	case suitsSeconds || isTooFast:
+	case suitsSeconds || isTooFast || isBusy && usual != scenario.Seconds:
 		kept.Rival = scenario.Seconds
 	case pace.isAbsurdIn(usual), usual == scenario.Seconds:
 		// Units below a millisecond are too rare to suspect for less than an absurd rate.

@@ -24,6 +24,41 @@ func timedTable(timeName, times string) string {
 	return timeName + ",input_tokens,output_tokens\n" + timedRows("%s,9,1", times)
 }
 
+func evenTimes(rows int, gap float64) (times string) {
+	for i := range rows {
+		times += fmt.Sprint(float64(i)*gap, " ")
+	}
+	return times
+}
+
+func TestRoundedTimesAreNoticed(t *testing.T) {
+	for times, want := range map[string]bool{
+		"1.76E+12 1.76E+12 1.76E+12":                true,
+		"1760000000000 1760000000000 1760010000000": true,
+		"2.02601E+13 2.02601E+13":                   true,
+		"1760000000 1760000000 1760000001":          false,
+		"1760000000 1760000060 1760000120":          false,
+		"0 0 60000 60000":                           false,
+	} {
+		if got := openTrace(t, timedTable("timestamp", times)).Timing.IsRounded; got != want {
+			t.Errorf("%s: got %v, want %v", times, got, want)
+		}
+	}
+}
+
+func TestAZeroAmongUnixTimesIsRefused(t *testing.T) {
+	for times, line := range map[string]string{
+		"1760000000 1760000001 0":        ":3:",
+		"0 1760000000000 1760000000500":  ":1:",
+		"1760000000.5 -1 0 1760000001.5": ":2:",
+	} {
+		_, err := OpenTrace(write(t, timedJSON(times)), 0)
+		if err == nil || !strings.Contains(err.Error(), line+" the time is 0 or less") {
+			t.Errorf("%s: got %v, want it refused at %s", times, err, line)
+		}
+	}
+}
+
 func TestTheUnitOfTimes(t *testing.T) {
 	const bailian = `{"parent_chat_id":-1,"timestamp":%s,"input_length":9,"output_length":1}`
 	for _, c := range []struct {
@@ -64,6 +99,13 @@ func TestTheUnitOfTimes(t *testing.T) {
 		{"fractions either way", timedJSON("0 20.5 40"), FromCustom, "40ms ms s"},
 		{"whole numbers either way", timedJSON("0 2 4 6"), FromCustom, "6ms ms s"},
 		{"a table either way", timedTable("timestamp", "0 50 100"), FromCustom, "1m40s s ms"},
+		{"seconds far apart", timedJSON(evenTimes(40, 15)), FromCustom, "585ms ms s"},
+		{"a very busy trace", timedJSON(evenTimes(101, 0.5)), FromFractions, "50s s ms"},
+		{"twenty a second", timedJSON(evenTimes(21, 50)), FromCustom, "1s ms"},
+		{"a compact date", timedTable("timestamp", "20260101115958 20260101120001"), FromDates, "3s ns"},
+		{"with milliseconds", timedJSON("20260101115959900 20260101120000100"), FromDates, "200ms ns"},
+		{"with a T", timedTable("timestamp", "20260101T235959Z 20260102T000001.5Z"), FromDates, "2.5s ns"},
+		{"a named unit", timedTable("time_us", "20260101115958 20260101120001"), FromName, "4.043ms us"},
 		{"one long gap", timedJSON("0 3600000"), FromCustom, "1h0m0s ms us"},
 		{"whole seconds", timedJSON("0 0 0 1 1 2"), FromRate, "2s s ms"},
 		{"a table in milliseconds", timedTable("timestamp", "0 500 1000"), FromRate, "1s ms s"},

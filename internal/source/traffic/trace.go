@@ -62,9 +62,10 @@ func OpenTrace(path string, unit scenario.TimeUnit) (*Trace, error) {
 
 // A traceScan is what one reading of every row has found.
 type traceScan struct {
-	rows  *rowFile
-	times timeSurvey
-	sizes blockSizes
+	rows   *rowFile
+	times  timeSurvey
+	damage damageSurvey
+	sizes  blockSizes
 	// misfit is the first row that fits no block size. That may be for a count which is not settled yet.
 	misfit error
 }
@@ -86,6 +87,9 @@ func (t *Trace) scan() (*traceScan, error) {
 			return nil, inFile(t.Path, err)
 		}
 		found.times.add(r.ticks)
+		if times := &rows.parser.times; times.kind == numberTime {
+			found.damage.add(times.previous, r.line)
+		}
 		if found.misfit == nil {
 			found.misfit = found.sizes.narrow(r)
 		}
@@ -108,12 +112,16 @@ func (t *Trace) conclude(found *traceScan) error {
 		return errors.New("the trace has no request with both input and output tokens")
 	}
 	parser := found.rows.parser
+	if err := found.damage.missingTime(cmp.Or(t.givenUnit, parser.layout.time.unit)); err != nil {
+		return err
+	}
 	t.Format = string(parser.layout.format())
 	t.Requests = found.rows.kept
 	t.BlockSize = found.sizes.choose()
 	t.Skipped = found.rows.skipped
 	t.Unused = parser.layout.unusedFields()
 	t.Timing = inferTiming(t.givenUnit, parser, &found.times)
+	t.Timing.IsRounded = found.damage.isRounded(t.Timing.Unit)
 	t.earliest = found.times.earliest
 	t.disorder = found.times.disorder
 	if found.times.span()*float64(t.Timing.Unit) > maxOffset {
