@@ -75,6 +75,11 @@ func (r *Reader) buildTarget(id string) *Target {
 		levels = append(levels, log.levels[index].build(t, r.scenario.Rounds))
 	}
 	t.setLevels(levels)
+	if r.manifest.Resolved == nil {
+		for _, sweep := range t.Sweeps {
+			sweep.judgeLevelsAlike()
+		}
+	}
 	if t.Settings.Search != "" {
 		t.Search = t.concludeSearch()
 	}

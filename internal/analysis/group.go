@@ -24,6 +24,7 @@ func analyzers() []analyzer {
 		new(paceAnalyzer),
 		new(flowAnalyzer),
 		new(mixAnalyzer),
+		new(workAnalyzer),
 		new(urlAnalyzer),
 		new(counterAnalyzer),
 		new(utilizationAnalyzer),
@@ -147,6 +148,7 @@ type Stats struct {
 	drafting drafting
 
 	tallies []*metrics.Tally
+	sent    Work
 	work    pooledWork
 }
 

@@ -9,7 +9,7 @@ type Law string
 var laws = map[Law][]Code{
 	"sent_as_asked": {
 		OfferedRate, UnevenMix, HungRequests, LowConcurrency, Queued, StartSkew, ShardLate, ClockSkew,
-		PromptLength, ShortOutput, LongOutput, ForeignTraffic,
+		PromptLength, ShortOutput, LongOutput, ForeignTraffic, UnlikeFile, UnlikeRepeats,
 	},
 	"flow_balances": {
 		GrowingBacklog, UnbalancedFlow, RampDrain, ShortWarmup, ShortWindow, UnequalURLs, CoarseEnergy, PartialEnergy,

@@ -6,8 +6,10 @@
 package analysis
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"loadgen/internal/load"
@@ -70,7 +72,8 @@ func (r *Run) Records(each func(*Level, *Cell, *metrics.Record)) error {
 	log := rundir.Tail[metrics.Record]{Path: filepath.Join(r.Dir, rundir.RequestsFile)}
 	var repeated repeatFinder
 	return log.Read(func(record *metrics.Record) {
-		if p, counted := places[record.Cell]; counted && record.Phase != metrics.Populate && !repeated.isRepeat(record) {
+		p, counted := places[record.Cell]
+		if counted && record.Phase != metrics.Populate && !repeated.isRepeat(record) {
 			each(p.level, p.cell, record)
 		}
 	})
@@ -136,12 +139,12 @@ func (t *Target) Match(other *Level) *Level {
 	return nil
 }
 
-// Model returns the name of the target's model, if it was reached.
+// Model returns the name of the target's model, or of each if a dataset names several.
 func (t *Target) Model() string {
 	if len(t.Servers) == 0 {
 		return t.Settings.Model
 	}
-	return t.Servers[0].Model
+	return cmp.Or(strings.Join(t.Servers[0].SentModels, ", "), t.Servers[0].Model)
 }
 
 // markBest marks the valid level with the most goodput in each sweep, or the step that a search found.

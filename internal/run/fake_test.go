@@ -37,6 +37,9 @@ type fake struct {
 	answers bool
 	// stranger describes an older process that has the port, if there is one.
 	stranger string
+	// models are those that the server lists, and context is its limit, or 0.
+	models  []string
+	context int
 	// status is how requests end. The zero value is a success.
 	status stream.Status
 	// configs are what the server says of itself, each time that it is asked.
@@ -169,6 +172,7 @@ func (s *fakeServer) FindCollectors(context.Context) (collectors, error)      { 
 func (s *fakeServer) Reset(context.Context) error                             { return nil }
 func (s *fakeServer) Connect(context.Context, int, int) error                 { return nil }
 func (s *fakeServer) Senders() []workload.Sender                              { return []workload.Sender{s} }
+func (s *fakeServer) Prefer([]string)                                         {}
 func (s *fakeServer) Close()                                                  {}
 func (s *fakeServer) Ready(ctx context.Context, i int) (rundir.Server, error) {
 	return s.Describe(ctx, i)
@@ -182,7 +186,7 @@ func (s *fakeServer) ReadConfig(_ context.Context, servers []rundir.Server) {
 }
 
 func (s *fakeServer) Describe(context.Context, int) (rundir.Server, error) {
-	return rundir.Server{URL: "fake", Model: "m"}, nil
+	return rundir.Server{URL: "fake", Model: "m", Models: s.models, ContextLimit: s.context}, nil
 }
 
 func (s *fakeServer) LearnVocabulary(context.Context, string) (rundir.Vocabulary, rundir.Calibration, error) {

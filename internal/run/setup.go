@@ -74,6 +74,9 @@ func newSetup(in *scenario.Input, con *console.Console, w world) (s *Setup, err 
 	if err := joinOnce(problems); err != nil {
 		return nil, err
 	}
+	for _, t := range s.targets {
+		t.servers.Prefer(t.class().Source.Models())
+	}
 	s.ignored = s.newIgnoredCheck()
 	s.ignored.warn()
 	return s, nil

@@ -76,8 +76,29 @@ func (t *target) learn(ctx context.Context, answers []rundir.Server, earlier *ru
 		t.found.Vocabulary = earlier.Vocabulary
 		t.found.Calibration = earlier.Calibration
 		t.found.Sessions = earlier.Sessions
+		t.found.Entries = earlier.Entries
+		if err := t.keepContext(earlier.ContextLimit()); err != nil {
+			return err
+		}
 	}
 	return t.class().Source.Learn(ctx, t.servers, &t.found)
+}
+
+// keepContext sees that prompts are skipped or clipped as they were when the run began. A limit of 0 is not known.
+func (t *target) keepContext(began int) error {
+	now := t.found.ContextLimit()
+	hasShrunk := now > 0 && (now < began || began == 0)
+	switch prompts := t.class().Source; {
+	case now == began:
+	case hasShrunk && prompts.Cuts(now):
+		return exit.Errorf(exit.BadInput, "the context is now %d, smaller than when this run began, so --overlong %s "+
+			"would send other prompts; put the context back, or start a new run", now, t.Settings.Overlong)
+	case !hasShrunk && prompts.Cuts(began):
+		for i := range t.found.Servers {
+			t.found.Servers[i].ContextLimit = began
+		}
+	}
+	return nil
 }
 
 func (t *target) describeServer() string {

@@ -36,6 +36,7 @@ var realWorld = world{
 // servers are the instances of one target. See server.Servers.
 type servers interface {
 	source.Server
+	Prefer(models []string)
 	Answers(ctx context.Context, index int) bool
 	Describe(ctx context.Context, index int) (rundir.Server, error)
 	Ready(ctx context.Context, index int) (rundir.Server, error)

@@ -12,6 +12,7 @@ type Target struct {
 	Vocabulary  Vocabulary  `json:"vocabulary"`
 	Calibration Calibration `json:"calibration,omitempty"`
 	Sessions    *SessionSet `json:"sessions,omitempty"`
+	Entries     *Entries    `json:"entries,omitempty"`
 	System      System      `json:"system"`
 }
 
@@ -49,6 +50,8 @@ type Server struct {
 	Model string `json:"model"`
 	// Models are the names that it lists, or the first MaxModels of them. It is empty if it lists one at most.
 	Models []string `json:"models,omitempty"`
+	// SentModels are those that a dataset's entries are sent to, unless all go to Model.
+	SentModels []string `json:"sent_models,omitempty"`
 	// ContextLimit is 0 if it is not known.
 	ContextLimit int    `json:"context_limit,omitempty"`
 	Software     string `json:"software,omitempty"`

@@ -62,6 +62,10 @@ func (p *prober) describe(ctx context.Context) (description, error) {
 	d.list = list
 	d.Models = p.savedNames(list)
 	model, found := list.choose(wanted)
+	if named := list.allOf(p.preferred); wanted == "" && named != nil {
+		model = named[0]
+		found = true
+	}
 	switch {
 	case found:
 		parent := list.parentOf(model)
@@ -155,6 +159,18 @@ func (list modelList) choose(wanted string) (listedModel, bool) {
 		}
 	}
 	return listedModel{}, false
+}
+
+// allOf returns the entries with the given names, or nil if one is missing.
+func (list modelList) allOf(names []string) (found modelList) {
+	for _, name := range names {
+		i := slices.IndexFunc(list, func(m listedModel) bool { return m.name == name })
+		if i < 0 {
+			return nil
+		}
+		found = append(found, list[i])
+	}
+	return found
 }
 
 // onlyBase returns the first model if all others are adapters, or further names for the same weights.

@@ -118,3 +118,18 @@ func TestTheListedNamesAreSavedWithinBounds(t *testing.T) {
 		t.Errorf("saved %q for a server with one model", found.Models)
 	}
 }
+
+func TestTheModelsThatRequestsNameArePreferred(t *testing.T) {
+	for _, c := range []struct{ list, given, named, want string }{
+		{withAdapters, "", "sql", "sql"},
+		{withAdapters, "", "sql unlisted", "base"},
+		{withAdapters, "legal", "sql", "legal"},
+		{`{"id":"a"},{"id":"b"}`, "", "b a", "b"},
+	} {
+		servers := (&mock{models: listing(c.list)}).open(t, "--model="+c.given)
+		servers.Prefer(strings.Fields(c.named))
+		if got, err := servers.Describe(t.Context(), 0); err != nil || got.Model != c.want {
+			t.Errorf("%+v: got %q and %v", c, got.Model, err)
+		}
+	}
+}

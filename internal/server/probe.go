@@ -26,6 +26,11 @@ type prober struct {
 	// options are those of stream.
 	options stream.Options
 
+	// preferred holds the models that requests name themselves.
+	preferred []string
+	// tokenizeForm makes a request that the server's /tokenize is known to take, or is nil.
+	tokenizeForm func(text string) tokenizeRequest
+
 	// found is set once the server is ready.
 	found description
 	// failures counts the first probes that have failed.

@@ -56,6 +56,14 @@ func New(t *scenario.Target, con *console.Console) (*Servers, error) {
 	return s, nil
 }
 
+// Prefer names the models that all requests will ask for. Without --model,
+// a server that lists them is probed for the first.
+func (s *Servers) Prefer(models []string) {
+	for _, p := range s.probers {
+		p.preferred = models
+	}
+}
+
 // Senders returns what sends load to each server.
 func (s *Servers) Senders() (senders []workload.Sender) {
 	for _, p := range s.probers {
@@ -101,11 +109,14 @@ func (s *Servers) LearnVocabulary(ctx context.Context, model string) (rundir.Voc
 
 // CountTokens returns a text's length by the first server's /tokenize, or false if it has none.
 func (s *Servers) CountTokens(ctx context.Context, model, text string) (int, bool) {
-	count := s.probers[0].tokenizer(ctx, model)
-	if count == nil {
+	p := s.probers[0]
+	if p.tokenizeForm == nil {
+		p.tokenizeForm = p.findTokenizeForm(ctx, model)
+	}
+	if p.tokenizeForm == nil {
 		return 0, false
 	}
-	tokens, err := count(text)
+	tokens, err := p.tokenize(ctx, p.tokenizeForm(text))
 	return tokens, err == nil
 }
 

@@ -21,13 +21,21 @@ type tokenizeRequest struct {
 // tokenizer returns a function that counts a text's tokens with the server's
 // /tokenize, or nil if it has none.
 func (p *prober) tokenizer(ctx context.Context, model string) counter {
+	form := p.findTokenizeForm(ctx, model)
+	if form == nil {
+		return nil
+	}
+	return func(text string) (int, error) { return p.tokenize(ctx, form(text)) }
+}
+
+func (p *prober) findTokenizeForm(ctx context.Context, model string) func(text string) tokenizeRequest {
 	for _, form := range []func(string) tokenizeRequest{
 		func(text string) tokenizeRequest { return tokenizeRequest{Model: model, Prompt: text} },
 		func(text string) tokenizeRequest { return tokenizeRequest{Model: model, Content: text} },
 		func(text string) tokenizeRequest { return tokenizeRequest{Inputs: text} },
 	} {
 		if _, err := p.tokenize(ctx, form(uniqueText(shortProbeWords))); err == nil {
-			return func(text string) (int, error) { return p.tokenize(ctx, form(text)) }
+			return form
 		}
 	}
 	return nil

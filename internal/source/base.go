@@ -31,6 +31,8 @@ type base struct {
 
 func (b *base) Inputs() []string      { return lengths.Names(b.inputs) }
 func (b *base) Traffic() load.Traffic { return load.Traffic{} }
+func (b *base) Models() []string      { return nil }
+func (b *base) Cuts(int) bool         { return false }
 func (b *base) Stock() Stock          { return Stock{} }
 
 func (b *base) Describe(contextLimit int) ([]string, error) {

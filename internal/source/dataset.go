@@ -63,8 +63,35 @@ func (d *filePrompts) withRealTurns() *base {
 
 func (d *filePrompts) Traffic() load.Traffic { return load.Traffic{Turns: d.summary.MostTurns} }
 
+func (d *filePrompts) Models() []string {
+	if names, isAll := d.file.NamedModels(); isAll {
+		return names
+	}
+	return nil
+}
+
+func (d *filePrompts) Cuts(contextLimit int) bool {
+	return d.settings.Overlong == scenario.Skip && d.file.MayExceed(contextLimit, d.settings)
+}
+
 func (d *filePrompts) Learn(ctx context.Context, server Server, found *rundir.Target) error {
-	return d.withRealTurns().Learn(ctx, server, found)
+	if err := d.withRealTurns().Learn(ctx, server, found); err != nil {
+		return err
+	}
+	found.Servers[0].SentModels = d.sentModels(found.Servers)
+	if found.Entries != nil {
+		return nil
+	}
+	entries := new(rundir.Entries)
+	sent := d.file
+	if limit := found.ContextLimit(); limit > 0 && d.settings.Overlong == scenario.Skip {
+		count := func(text string) (int, bool) { return server.CountTokens(ctx, found.Servers[0].Model, text) }
+		entries.Overlong = d.file.MeasureOverlong(limit, found.Vocabulary.Overhead+dataset.TagTokens, d.settings, count)
+		sent, _ = d.file.Fitting(limit, d.settings, entries.Overlong)
+	}
+	entries.Prompt, entries.Output = sent.Profile(d.settings, found.LeastOutput())
+	found.Entries = entries
+	return context.Cause(ctx)
 }
 
 // Prepare settles in the first round what is sent, so that every round sends the same.
@@ -73,7 +100,7 @@ func (d *filePrompts) Prepare(found *rundir.Target) error {
 		return err
 	}
 	limit := found.ContextLimit()
-	fitting, over := d.file.Fitting(limit, d.settings)
+	fitting, over := d.file.Fitting(limit, d.settings, found.Entries.Overlong)
 	if d.refuses(over) {
 		return exit.Errorf(exit.BadInput, "%s: %s", d.file.Path, d.describeOverlong(over, limit))
 	}
@@ -102,16 +129,37 @@ func (d *filePrompts) refuses(over dataset.Overlong) bool {
 	return over.Count == d.file.Len() || d.settings.Overlong == scenario.Refuse && d.summary.Generated > 0
 }
 
-// chooseModels keeps the entries' models that every server lists, unless the user has named one.
+// mayAskFor reports whether every server lists an entry's model, and the user has named none.
+func (d *filePrompts) mayAskFor(name string, servers []rundir.Server) bool {
+	lacksIt := func(s rundir.Server) bool { return !slices.Contains(s.Models, name) }
+	return d.settings.Model == "" && !slices.ContainsFunc(servers, lacksIt)
+}
+
+// sentModels returns the models that get requests, or nil if that is only the target's own.
+func (d *filePrompts) sentModels(servers []rundir.Server) []string {
+	own := servers[0].Model
+	named, isAll := d.file.NamedModels()
+	sent := slices.DeleteFunc(slices.Clone(named), func(name string) bool { return !d.mayAskFor(name, servers) })
+	if !isAll || len(sent) < len(named) {
+		sent = append(sent, own)
+	}
+	slices.Sort(sent)
+	sent = slices.Compact(sent)
+	if slices.Equal(sent, []string{own}) {
+		return nil
+	}
+	return sent
+}
+
+// chooseModels keeps the entries' models that may be asked for, and names the others.
 func (d *filePrompts) chooseModels(servers []rundir.Server) {
 	model := servers[0].Model
 	d.allowed.Models = dataset.Names{}
 	replaced := dataset.Names{}
 	for name := range d.file.Models {
-		lacksIt := func(s rundir.Server) bool { return !slices.Contains(s.Models, name) }
 		switch {
 		case name == model:
-		case d.settings.Model != "" || slices.ContainsFunc(servers, lacksIt):
+		case !d.mayAskFor(name, servers):
 			replaced[name] = true
 		default:
 			d.allowed.Models[name] = true

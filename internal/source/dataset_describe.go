@@ -106,7 +106,7 @@ func (d *filePrompts) Describe(contextLimit int) (lines []string, err error) {
 	if skipped := describeSkips(file.Skipped, file.Passed); skipped != "" {
 		add("  skipped: %s", skipped)
 	}
-	if _, over := file.Fitting(contextLimit, d.settings); over.Count > 0 {
+	if _, over := file.Fitting(contextLimit, d.settings, nil); over.Count > 0 {
 		add("  %s", d.describeOverlong(over, contextLimit))
 	}
 	return lines, d.withRealTurns().checkFit(contextLimit)

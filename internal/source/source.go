@@ -46,12 +46,16 @@ type Source interface {
 	Inputs() []string
 	// Traffic returns what the load's shape needs to know of the prompts.
 	Traffic() load.Traffic
+	// Models returns those that requests name themselves, or nil unless all do.
+	Models() []string
 	// Resolved returns the content of the source's files, and the settings that they decided.
 	// It has a file that Learn creates only from then on.
 	Resolved() scenario.Resolved
 	// Describe returns the lines of a dry run, or an error if requests would not fit
 	// the model's context. A limit of 0 is not known.
 	Describe(contextLimit int) ([]string, error)
+	// Cuts reports whether a context could make it skip or clip prompts.
+	Cuts(contextLimit int) bool
 	// Learn adds what the prompts need to what has been found out about the server.
 	// It runs each round, on the first shard alone.
 	Learn(ctx context.Context, server Server, found *rundir.Target) error

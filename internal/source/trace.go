@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"slices"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
@@ -79,6 +80,13 @@ func (t *trace) selection(output string, contextLimit int) traffic.Selection {
 		Overlong: t.settings.Overlong,
 		Output:   tokens,
 	}
+}
+
+func (t *trace) Cuts(contextLimit int) bool {
+	return t.settings.Overlong != scenario.Refuse && slices.ContainsFunc(t.outputs(), func(output string) bool {
+		stats, err := t.file.Describe(t.selection(output, contextLimit))
+		return err != nil || stats.Overlong > 0
+	})
 }
 
 // Prepare reads the trace through once for each output length, to find rows that do not fit.

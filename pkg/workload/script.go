@@ -89,7 +89,7 @@ func (h *history) add(messages []stream.Message, tokens int) {
 		return
 	}
 	for _, m := range messages {
-		h.leastTokens += leastTokensOf(m)
+		h.leastTokens += LeastTokens(m)
 	}
 }
 
@@ -142,8 +142,8 @@ func toolMessage(callID string, content stream.Text) stream.Message {
 	return stream.Message{Role: message.Role, JSON: data}
 }
 
-// leastTokensOf returns a low guess at the tokens in a message's text.
-func leastTokensOf(m stream.Message) (tokens int) {
+// LeastTokens returns a low guess at the tokens in a message's text.
+func LeastTokens(m stream.Message) (tokens int) {
 	text := m.Content
 	if len(m.JSON) > 0 {
 		text = nil

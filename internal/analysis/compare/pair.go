@@ -70,6 +70,7 @@ func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 		p.unitName = "round"
 	}
 	p.Refused = cmp.Or(refusal("candidate", candidate, p.candidateUnits), refusal("base", base, p.baseUnits))
+	p.Refused = cmp.Or(p.Refused, c.refuseOtherWork(base, candidate))
 	for _, figure := range analysis.FiguresIn(analysis.Comparisons) {
 		if change, exists := p.change(figure, figure.Of); exists {
 			p.Changes = append(p.Changes, change)

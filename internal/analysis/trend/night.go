@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/load"
+	"loadgen/internal/plan/point"
 	"loadgen/internal/rundir"
 )
 
@@ -33,6 +34,19 @@ type Night struct {
 	series  []*Series
 	// doubted has the figures that a warning keeps out of series.
 	doubted []*Series
+	// work has what each level was sent.
+	work []levelWork
+}
+
+type levelWork struct {
+	analysis.Work
+	key levelKey
+}
+
+// A levelKey is the same for a level on every night.
+type levelKey struct {
+	target string
+	point  point.Key
 }
 
 // Unnamed stands for the name of runs that have none.
@@ -59,6 +73,9 @@ func nightOf(run *analysis.Run) Night {
 		}
 		points := &n.targets[len(n.targets)-1]
 		*points = append(*points, &analysis.Target{Name: t.Name, Servers: t.Servers, Settings: t.Settings})
+		for _, l := range t.Levels {
+			n.work = append(n.work, levelWork{l.Work(), levelKey{t.Name, l.Point}})
+		}
 		if t.Search != nil {
 			// A search's levels differ from night to night, so only its answer is followed.
 			best := cmp.Or(t.Search.Best, new(0.0))
@@ -159,6 +176,20 @@ func (n Night) unlike(newest Night) string {
 	for i, points := range n.targets {
 		if reason := unlikePoints(points, newest.targets[i]); reason != "" {
 			return reason
+		}
+	}
+	return n.unlikeWork(newest)
+}
+
+// unlikeWork is unlike for what was really sent, which a release that reads a file differently can change.
+func (n Night) unlikeWork(newest Night) string {
+	own := map[levelKey]analysis.Work{}
+	for _, w := range slices.Backward(n.work) {
+		own[w.key] = w.Work
+	}
+	for _, w := range newest.work {
+		if found := own[w.key].Unlike(w.Work); len(found) > 0 {
+			return fmt.Sprintf("it was sent other work than the newest run (%s)", found[0])
 		}
 	}
 	return ""

@@ -75,7 +75,7 @@ func TestNewWordsGoInsideTheFirstMessage(t *testing.T) {
 				text += piece.Str
 			}
 			tag, rest, _ := strings.Cut(text, "\n")
-			isTagged := len(strings.Fields(tag)) == tagTokens && rest == "same"
+			isTagged := len(strings.Fields(tag)) == TagTokens && rest == "same"
 			if len(messages) != 2 || !isTagged || *step.ReusableTokens != 0 {
 				t.Errorf("%s: got %d messages and %q, want 2 and the text after new words", first, len(messages), text)
 			}
@@ -116,7 +116,7 @@ func TestTurnsAreThoseOfEachEntry(t *testing.T) {
 
 func TestEntriesThatCannotFitAreFound(t *testing.T) {
 	d := open(t, "prompt,max_tokens\na b,8\na b c,8\na,10\n", Options{})
-	fitting, over := d.Fitting(10, verbatim())
+	fitting, over := d.Fitting(10, verbatim(), nil)
 	if want := (Overlong{Count: 2, Line: 3, Tokens: 11}); over != want || listing(fitting) != "user:a b →8" {
 		t.Errorf("got %+v and %q, want %+v and the first entry", over, listing(fitting), want)
 	}

@@ -13,8 +13,8 @@ import (
 	"loadgen/pkg/workload"
 )
 
-// tagTokens is the length of the words that make a prompt new.
-const tagTokens = 6
+// TagTokens is the length of the words that make a prompt new.
+const TagTokens = 6
 
 // Allowed is what the server takes of an entry's own wishes.
 type Allowed struct {
@@ -55,7 +55,7 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 		case target.Verbatim:
 			return truncated(own.Script(first, turns...), e.promptLimit(target))
 		default:
-			words := prompts.Corpus.Text(prompts.Name, index, tagTokens)
+			words := prompts.Corpus.Text(prompts.Name, index, TagTokens)
 			turns[0].Messages = tagged(turns[0].Messages, strings.TrimSpace(strings.Join(words, ""))+"\n")
 		}
 		// A template may put the tools before the first message, where nothing makes them new. Conversations

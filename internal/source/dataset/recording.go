@@ -252,7 +252,8 @@ func (rec *recording) dropRepeatedHistory(next *recording) {
 	}
 	known := len(rec.messages) - 1
 	isSame := func(a, b message) bool { return a.role == b.role && (a.text == b.text || a.isPlaceholder) }
-	if known > 0 && len(next.messages) > known+1 && slices.EqualFunc(rec.messages[:known], next.messages[:known], isSame) {
+	if known > 0 && len(next.messages) > known+1 &&
+		slices.EqualFunc(rec.messages[:known], next.messages[:known], isSame) {
 		rec.messages = rec.messages[:known]
 		next.messages = next.messages[known:]
 	}

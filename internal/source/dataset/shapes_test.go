@@ -25,8 +25,9 @@ func TestBundlesAndColumns(t *testing.T) {
 			leftOut: "colour",
 		},
 		{
-			name: "tools beside the list", content: `{'data':[{'prompt':'a'}],'tools':[{'name':'sky','parameters':{}}]}`,
-			want: "user:a →128 {" + skyTool + "}",
+			name:    "tools beside the list",
+			content: `{'data':[{'prompt':'a'}],'tools':[{'name':'sky','parameters':{}}]}`,
+			want:    "user:a →128 {" + skyTool + "}",
 		},
 		{name: "a task", content: `{'task':'Sum these up','data':['a','b']}`, want: twoPrompts, leftOut: "task"},
 		{
@@ -51,7 +52,7 @@ func TestBundlesAndColumns(t *testing.T) {
 		},
 		{name: "pandas, columns", content: `{'id':{'0':7,'1':8},'prompt':{'0':'a','1':'b'}}`, want: twoPrompts},
 		{name: "a list for each column", content: `{'question':['a','b'],'answer':['x','y']}`, want: twoPrompts},
-		{name: "a column of lengths", content: `{'prompts':['a','b'],'max_tokens':[3,4]}`, want: "user:a →3 | user:b →4"},
+		{name: "lengths", content: `{'prompts':['a','b'],'max_tokens':[3,4]}`, want: "user:a →3 | user:b →4"},
 		{name: "a column of conversations", content: `{'messages':[[` + askA + `],[` + askB + `]]}`, want: twoPrompts},
 		{name: "passages", content: `{'input':['a','b'],'question':'c'}`, want: "user:a\n\nb\n\nc →128"},
 	} {
@@ -155,9 +156,29 @@ func TestAnEntryGivesWayToTheSettings(t *testing.T) {
 
 func TestAPromptThatTheServerIsToCutFits(t *testing.T) {
 	d := open(t, `{"prompt":"`+strings.Repeat("a ", 3000)+`","truncate_prompt_tokens":500}`, Options{})
-	_, over := d.Fitting(1000, verbatim())
+	_, over := d.Fitting(1000, verbatim(), nil)
 	least := d.Source(workload.Prompts{}, verbatim(), Allowed{})(0)("").LeastPromptTokens
 	if over.Count != 0 || least != 500 {
 		t.Errorf("got %+v and %d tokens expected, want it to fit with 500", over, least)
+	}
+}
+
+func TestPromptsWithoutSpacesAreMeasured(t *testing.T) {
+	content := strings.Join([]string{
+		strings.Repeat("京", 600), strings.Repeat("京", 1500), strings.Repeat("aGk9", 600), "A short one",
+	}, "\n")
+	d := open(t, content, Options{})
+	for name, c := range map[string]struct {
+		count func(string) (int, bool)
+		want  int
+	}{
+		"a token a character": {func(text string) (int, bool) { return len([]rune(text)), true }, 2},
+		"a token for two":     {func(text string) (int, bool) { return len([]rune(text)) / 2, true }, 1},
+		"no tokenizer":        {func(string) (int, bool) { return 0, false }, 2},
+	} {
+		_, over := d.Fitting(1000, verbatim(), d.MeasureOverlong(1000, 3, verbatim(), c.count))
+		if over.Count != c.want {
+			t.Errorf("%s: got %+v, want %d entries too long", name, over, c.want)
+		}
 	}
 }

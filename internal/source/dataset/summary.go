@@ -3,6 +3,7 @@ package dataset
 import (
 	"slices"
 
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/lengths"
 )
@@ -59,46 +60,35 @@ func (d *Dataset) Summarize() (s Summary) {
 	return s
 }
 
-// Overlong describes the entries that cannot fit a context.
-type Overlong struct {
-	Count int
-	// Line is where the first of them is, and Tokens the least that it needs.
-	Line, Tokens int
-}
-
-// Fitting returns the dataset without the entries that surely exceed the context, which is 0 if not known.
-func (d *Dataset) Fitting(context int, target *scenario.Target) (*Dataset, Overlong) {
-	var over Overlong
-	if context == 0 {
-		return d, over
-	}
+// Profile describes the first turns as their records will, so that a level can be held against the whole file.
+func (d *Dataset) Profile(target *scenario.Target, leastOutput int) (prompt, output rundir.Lengths) {
 	given := lengths.Longest(target.Output)
-	fitting := *d
-	fitting.entries = slices.DeleteFunc(slices.Clone(d.entries), func(e entry) bool {
-		tokens := e.leastContext(given, target)
-		if tokens <= context {
-			return false
-		}
-		if over.Count == 0 {
-			over.Line = e.line
-			over.Tokens = tokens
-		}
-		over.Count++
-		return true
+	isDrawn := slices.ContainsFunc(target.Output, func(l lengths.Distribution) bool {
+		least, most := l.Bounds()
+		return least != most
 	})
-	return &fitting, over
+	for _, e := range d.entries {
+		first := e.turns[0]
+		tokens := first.generated + first.least
+		if !target.Verbatim && first.generated == 0 {
+			tokens += TagTokens
+		}
+		prompt.Add(min(tokens, e.promptLimit(target)))
+		if !isDrawn && !target.SweepsOutput() {
+			output.Add(max(first.outputTokens(given, false), leastOutput))
+		}
+	}
+	return prompt, output
 }
 
-// mostBytesPerToken is more than tokenizers reach on ordinary text.
-const mostBytesPerToken = 10
-
-// leastContext needs no tokenizer, since a word is at least a token. It counts no earlier
-// reply, because a server may end one at once.
-func (e *entry) leastContext(given int, target *scenario.Target) (most int) {
-	prompt := len(e.body["tools"]) / mostBytesPerToken
-	for _, t := range e.turns {
-		prompt += t.generated + max(t.words, t.textBytes/mostBytesPerToken)
-		most = max(most, min(prompt, e.promptLimit(target))+t.outputTokens(given, target.SweepsOutput()))
+// NamedModels returns the models that entries name, in the order of the file, and whether every entry names one.
+func (d *Dataset) NamedModels() (names []string, isAll bool) {
+	seen := map[string]bool{}
+	for _, e := range d.entries {
+		if e.model != "" && !seen[e.model] {
+			names = append(names, e.model)
+		}
+		seen[e.model] = true
 	}
-	return most
+	return names, !seen[""]
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"loadgen/pkg/stream"
+	"loadgen/pkg/workload"
 )
 
 // A turn is what one request adds to a conversation.
@@ -19,8 +20,10 @@ type turn struct {
 	// the reply that it holds. Either may be 0.
 	output, guess int
 
-	// textBytes and words measure the turn's text. Bytes estimates its memory, which includes images.
-	textBytes, words, bytes int
+	// textBytes measures the turn's text, and least is a low guess at its tokens.
+	textBytes, least int
+	// bytes estimates its memory, which includes images.
+	bytes int
 }
 
 // An exchange is the messages that lead to one reply.
@@ -99,7 +102,7 @@ func (r *reader) turnOf(e exchange, isFirst bool) turn {
 		t.output = cmp.Or(m.output, t.output)
 		t.generated += m.generated
 		t.textBytes += len(text)
-		t.words += countWords(text)
+		t.least += workload.LeastTokens(stream.Message{Content: stream.Text{text}})
 		t.bytes += bytesPerMessage + len(text)
 		switch {
 		case r.Flat:
@@ -117,11 +120,4 @@ func (r *reader) turnOf(e exchange, isFirst bool) turn {
 		}
 	}
 	return t
-}
-
-func countWords(text string) (words int) {
-	for range strings.FieldsSeq(text) {
-		words++
-	}
-	return words
 }

@@ -155,7 +155,8 @@ func TestBrokenTraces(t *testing.T) {
 			content: semicolons + "1.020;1;1\n5,5;1;1\n",
 			want:    `:3: the time "5,5" has another decimal mark than earlier rows` + regroup,
 		},
-		{azure + "7,1,1\n", `:4: the time "7" is a number, but earlier rows have a date`},
+		{azure + "7,1,1\n", `:4: the time "7" is a number, but earlier rows have a date; write all alike, ` +
+			`or give --trace-unit if all are numbers`},
 		{
 			content: azure + "0001-01-01 00:00:00,1,1\n",
 			want:    `:4: the time "0001-01-01 00:00:00" is decades away from the first row's`,

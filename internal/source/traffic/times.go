@@ -73,8 +73,8 @@ func (p *timeParser) parse(text string) (ticks float64, err error) {
 		return 0, err
 	}
 	if p.kind != "" && kind != p.kind {
-		return 0, fmt.Errorf("is %s, but earlier rows have %s; write all alike, or give --trace-unit if all are numbers",
-			kind, p.kind)
+		return 0, fmt.Errorf("is %s, but earlier rows have %s; write all alike, "+
+			"or give --trace-unit if all are numbers", kind, p.kind)
 	}
 	p.kind = kind
 	return ticks, nil

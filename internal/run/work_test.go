@@ -1,0 +1,95 @@
+package run
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/testkit"
+)
+
+// wordyFile returns a dataset with a prompt of each of some lengths.
+func wordyFile(t *testing.T, lengths []int) string {
+	var text strings.Builder
+	for _, words := range lengths {
+		fmt.Fprintln(&text, strings.Repeat("cat ", words))
+	}
+	return testkit.Write(t, "prompts.txt", text.String())
+}
+
+func TestALevelUnlikeItsDatasetIsMarked(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	shuffled := make([]int, 200)
+	for i := range shuffled {
+		shuffled[i] = int(math.Exp(5 + random.NormFloat64()))
+	}
+	sorted := slices.Sorted(slices.Values(shuffled))
+	for _, c := range []struct {
+		name     string
+		lengths  []int
+		requests int
+		want     bool
+	}{
+		{"the start of a sorted file", sorted, 20, true},
+		{"most of it", sorted, 150, true},
+		{"all of it", sorted, 200, false},
+		{"the start of a shuffled one", shuffled, 20, false},
+	} {
+		inVirtualTime(t, func(t *testing.T, f *fake) {
+			flags := fmt.Sprint("--concurrency 1 --dataset ", wordyFile(t, c.lengths), " --requests ", c.requests)
+			level := f.measured(f.dir, flags).Levels[0]
+			i := slices.Index(testkit.Codes(level.Warnings), analysis.UnlikeFile)
+			if got := i >= 0 && len(level.Warnings[i].Touches) > 0; got != c.want {
+				t.Errorf("%s: got %v, want marked to be %v", c.name, level.Warnings, c.want)
+			}
+		})
+	}
+}
+
+func TestARunIsNamedForTheModelsThatItSendsTo(t *testing.T) {
+	for entries, want := range map[string]string{
+		`{"prompt":"a","model":"sql"}`:                "sql",
+		`{"prompt":"a","model":"sql"} {"prompt":"b"}`: "m, sql",
+		`{"prompt":"a","model":"unlisted"}`:           "m",
+	} {
+		inVirtualTime(t, func(t *testing.T, f *fake) {
+			f.models = []string{"m", "sql"}
+			run := f.measured(f.dir, "--concurrency 1 --requests 2 --dataset "+testkit.Write(t, "d", entries))
+			if got := run.Targets[0].Model(); got != want {
+				t.Errorf("%s: got %q, want %q", entries, got, want)
+			}
+		})
+	}
+}
+
+func TestAResumedRunCutsPromptsAsItBegan(t *testing.T) {
+	for _, c := range []struct {
+		began, now int
+		isRefused  bool
+	}{{1000, 100, true}, {0, 100, true}, {100, 1000, false}, {100, 0, false}, {1000, 500, false}} {
+		inVirtualTime(t, func(t *testing.T, f *fake) {
+			trace := filepath.Join(t.TempDir(), "trace.csv")
+			put(t, trace, otherTrace)
+			f.context = c.began
+			f.failAt("pause")
+			flags := "--overlong clip --repeats 2 --after-level pause --out " + f.dir + " --trace " + trace
+			_, err := f.start(t.Context(), testkit.Input(t, "", strings.Fields(flags)...))
+			wantError(t, err)
+			f.context = c.now
+			_, err = f.resume()
+			if c.isRefused {
+				wantBadInput(t, err, "the context is now 100")
+				return
+			}
+			testkit.Must(t, err)
+			if first, again := len(strings.Fields(f.prompts[1])), len(strings.Fields(f.prompts[3])); first != again {
+				t.Errorf("%+v: got prompts of %d and then %d words, want them alike", c, first, again)
+			}
+		})
+	}
+}
