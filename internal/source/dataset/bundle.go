@@ -32,7 +32,7 @@ func (r *reader) bundleOf(f fields) *bundle {
 		return nil
 	}
 	b := &bundle{list: list, items: cellsOf(list.value)}
-	if !slices.Contains(wrapperKeys, list.key) && !b.hasOnlyColumnsAsPrompts(f) {
+	if !slices.Contains(wrapperKeys, list.key) && !b.hasOnlyColumns(f) {
 		return nil
 	}
 	list.taken = true
@@ -96,10 +96,12 @@ func (f *field) isColumnOfPrompts() bool {
 	return isMessageList(first) || isText(first) && slices.Contains(textKeys, f.key)
 }
 
-// hasOnlyColumnsAsPrompts is false for an entry such as a question beside a list of passages.
-func (b *bundle) hasOnlyColumnsAsPrompts(f fields) bool {
+// hasOnlyColumns is false for one entry, such as a list of passages beside a single question, id or answer.
+func (b *bundle) hasOnlyColumns(f fields) bool {
 	return !slices.ContainsFunc(f, func(other *field) bool {
-		return slices.Contains(promptKeys, other.key) && len(cellsOf(other.value)) != len(b.items)
+		isOfAnEntry := slices.Contains(promptKeys, other.key) || slices.Contains(answerKeys, other.key) ||
+			other.key == "id" || other.key == "answer"
+		return isOfAnEntry && len(cellsOf(other.value)) != len(b.items)
 	})
 }
 

@@ -54,6 +54,7 @@ func TestBundlesAndColumns(t *testing.T) {
 		{name: "a list for each column", content: `{'question':['a','b'],'answer':['x','y']}`, want: twoPrompts},
 		{name: "lengths", content: `{'prompts':['a','b'],'max_tokens':[3,4]}`, want: "user:a →3 | user:b →4"},
 		{name: "a column of conversations", content: `{'messages':[[` + askA + `],[` + askB + `]]}`, want: twoPrompts},
+		{name: "lines of one entry", content: `{'id':1,'text':['a','b']}`, want: "user:a\n\nb →128"},
 		{name: "passages", content: `{'input':['a','b'],'question':'c'}`, want: "user:a\n\nb\n\nc →128"},
 	} {
 		s.check(t, savings)
