@@ -134,6 +134,7 @@ func (r *Reader) runWarnings(run *Run) []Note {
 	}
 	n.warnings = append(n.warnings, r.warnings...)
 	noteFailedPoints(run, &n)
+	noteControl(run, &n)
 	noteDamage(&n, &r.events)
 	noteDamage(&n, &r.requests)
 	if repeats := r.repeated.repeats; repeats > 0 {

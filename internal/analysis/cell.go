@@ -41,6 +41,8 @@ func newCell(start *rundir.Event, target *targetLog, found *rundir.Target, shard
 	known := conditions{
 		settings: target.settings,
 		stock:    &target.stock,
+		control:  &target.control,
+		round:    start.Round,
 		found:    found,
 		level:    level,
 		traits:   level.Shape().Traits,

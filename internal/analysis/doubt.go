@@ -33,6 +33,8 @@ const (
 	onEnergy
 	// onModelSizes is the parameters and bytes that config.json was taken to give.
 	onModelSizes
+	// onControl is the requests of the control, which are no part of the level's load.
+	onControl
 	// onOutcomes is which requests succeeded.
 	onOutcomes
 	// onSLO adds whatever the SLO's own limits rest on.

@@ -80,6 +80,7 @@ var Figures = []*Figure{
 	QueuePart, KVLoadPart, PrefillPart, OtherPart, HitTTFT, MissTTFT,
 	EnergyPerToken, EnergyPerOutputToken, MeanPower, TotalEnergy,
 	DraftAcceptance, AcceptedLength,
+	ControlTTFT, ControlTPOT,
 }
 
 // The figures that answers speak of.

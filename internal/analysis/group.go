@@ -33,6 +33,7 @@ func analyzers() []analyzer {
 		new(energyAnalyzer),
 		new(speculationAnalyzer),
 		new(workerAnalyzer),
+		controlAnalyzer{},
 	}
 }
 
@@ -69,6 +70,9 @@ type conditions struct {
 	shards   int
 	// stock is what the target's populating requests showed.
 	stock *stockLog
+	// control is the target's passes of the control, and round the one that the group was measured in.
+	control *controlLog
+	round   int
 
 	// began is when the load was to begin, and window is zero unless the load was timed.
 	began  time.Duration
@@ -146,6 +150,8 @@ type Stats struct {
 	// Workers is nil unless the target has several.
 	Workers  []*Worker `json:"workers"`
 	drafting drafting
+	// Control is nil unless the run measured one.
+	Control *Control `json:"control"`
 
 	tallies []*metrics.Tally
 	sent    Work
@@ -167,6 +173,7 @@ func pool(groups []*Group) *Stats {
 		}
 	}
 	s.finish()
+	s.Control.finish()
 	return s
 }
 

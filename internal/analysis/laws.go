@@ -23,7 +23,7 @@ var laws = map[Law][]Code{
 		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,
 	},
 	"blame_is_fair":   {ClientBottleneck, ClientBusy, SharedStamps},
-	"things_as_named": {StaleServer, ServerChanged, OtherModel, AmbiguousInput, MaybeSameServer, GPUCount},
+	"things_as_named": {StaleServer, ServerChanged, OtherModel, AmbiguousInput, MaybeSameServer, GPUCount, ControlDiffers},
 	"nothing_ignored": {IgnoredSetting, IgnoredInput, SkippedLevels, UnknownMetrics},
 }
 

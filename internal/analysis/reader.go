@@ -55,6 +55,7 @@ type targetLog struct {
 	levels   map[int]*levelLog
 	skipped  []load.Level
 	stock    stockLog
+	control  controlLog
 	// failure is the latest PointFailed's error, since the run was last resumed.
 	failure string
 }
@@ -170,6 +171,8 @@ func (r *Reader) addCellEvent(e *rundir.Event) {
 	switch {
 	case e.Kind == rundir.Populated:
 		// It names a target and a round, but belongs to no cell.
+	case e.Kind == rundir.ControlBefore || e.Kind == rundir.ControlAfter:
+		target.control.addPass(e)
 	case e.Kind == rundir.PointFailed:
 		target.failure = e.Error
 	case e.Kind == rundir.Skip && e.Load != nil:
@@ -207,6 +210,10 @@ func (r *Reader) addRecord(record *metrics.Record) {
 	r.latest = max(r.latest, record.Sent+record.End)
 	if record.Phase == metrics.Populate {
 		r.addStock(record)
+		return
+	}
+	if record.Phase == metrics.Control {
+		r.addControl(record)
 		return
 	}
 	if c := r.changeCell(record.Cell); c != nil {

@@ -73,7 +73,8 @@ func (r *Run) Records(each func(*Level, *Cell, *metrics.Record)) error {
 	var repeated repeatFinder
 	return log.Read(func(record *metrics.Record) {
 		p, counted := places[record.Cell]
-		if counted && record.Phase != metrics.Populate && !repeated.isRepeat(record) {
+		isOfLevel := record.Phase != metrics.Populate && record.Phase != metrics.Control
+		if counted && isOfLevel && !repeated.isRepeat(record) {
 			each(p.level, p.cell, record)
 		}
 	})

@@ -110,6 +110,7 @@ var rules = map[scenario.Key]rule{
 	"matrix":        always,
 	"gate":          always,
 	"baseline":      unless(hasNothingToCompare),
+	"control":       always,
 	"before_run":    always,
 	"after_run":     always,
 	"keep_replies":  always,

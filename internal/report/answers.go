@@ -105,10 +105,15 @@ func comparisonAnswers(f *compare.Findings) (answers []string) {
 	for _, c := range firstOf(f.Comparisons, mostAnswers) {
 		parts := withoutBlanks(summarize(c, analysis.TTFTMedian), summarize(c, analysis.Throughput))
 		refused := 0
+		why := ""
 		for _, pair := range c.Levels {
 			if pair.Refused != "" {
 				refused++
 			}
+			why = cmp.Or(why, whyUndecided(slices.DeleteFunc(slices.Clone(pair.Changes), isOutsideHeadline)))
+		}
+		if why != "" {
+			parts = append(parts, "It is undecided because "+why)
 		}
 		if refused > 0 {
 			parts = append(parts, units.Plural(refused, "level")+" could not be compared")
@@ -121,15 +126,19 @@ func comparisonAnswers(f *compare.Findings) (answers []string) {
 	return answers
 }
 
+func isOutsideHeadline(c compare.Change) bool {
+	return c.Figure != analysis.TTFTMedian && c.Figure != analysis.Throughput
+}
+
 // summarize says how one figure went over all levels: "TTFT p50: better at every level (-31% to -26%)".
 func summarize(c *compare.Comparison, figure *analysis.Figure) string {
-	estimates := map[compare.Verdict][]float64{}
+	estimates := map[string][]float64{}
 	levels := 0
 	hasInterval := false
 	for _, pair := range c.Levels {
 		for _, change := range pair.Changes {
 			if change.Figure == figure {
-				estimates[change.Verdict] = append(estimates[change.Verdict], change.Estimate)
+				estimates[change.VerdictText()] = append(estimates[change.VerdictText()], change.Estimate)
 				levels++
 				hasInterval = hasInterval || change.Interval != nil
 			}
@@ -139,11 +148,12 @@ func summarize(c *compare.Comparison, figure *analysis.Figure) string {
 		return ""
 	}
 	var parts []string
-	for _, verdict := range []compare.Verdict{compare.Better, compare.Worse, compare.Unclear} {
+	verdicts := []string{string(compare.Better), string(compare.Worse), string(compare.Undecided), string(compare.Unclear)}
+	for _, verdict := range verdicts {
 		if len(estimates[verdict]) == 0 {
 			continue
 		}
-		words := string(verdict)
+		words := verdict
 		if !hasInterval {
 			words = "too few repeats to tell"
 		}

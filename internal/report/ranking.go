@@ -143,6 +143,9 @@ func standing(e *rank.Entry) string {
 	case gap == nil:
 		return ""
 	}
+	if gap.Undecided != "" {
+		return units.Change(gap.Estimate) + ", undecided"
+	}
 	return units.Change(gap.Estimate) + ", " + string(gap.Standing)
 }
 

@@ -26,7 +26,7 @@ func gateSection(f *compare.Findings) page.Section {
 func comparisonSections(f *compare.Findings) (sections []page.Section) {
 	for _, c := range f.Comparisons {
 		table, hasMaximum := changeTable(c)
-		notes := refusals(c)
+		notes := append(refusals(c), undecidedNotes(c)...)
 		if len(table.Rows) > 0 {
 			note := "Figures are geometric means over repeats or rounds."
 			if hasMaximum {
@@ -70,7 +70,7 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 				figure.Unit.Format(change.Candidate),
 				units.Change(change.Estimate),
 				change.IntervalText(),
-				string(change.Verdict))
+				change.VerdictText())
 			level = "" // only its first row names it
 		}
 	}
@@ -85,6 +85,25 @@ func refusals(c *compare.Comparison) (notes []string) {
 		}
 	}
 	return notes
+}
+
+// undecidedNotes gives the first reason at each level that has one, and each reason once.
+func undecidedNotes(c *compare.Comparison) (notes []string) {
+	told := map[string]bool{}
+	for _, pair := range c.Levels {
+		if why := whyUndecided(pair.Changes); why != "" && !told[why] {
+			told[why] = true
+			notes = append(notes, fmt.Sprintf("Undecided, since %s (%s).", why, pair.Candidate.NameAtPoint(pair.Shape().Words.Name)))
+		}
+	}
+	return firstOf(notes, mostAnswers)
+}
+
+func whyUndecided(changes []compare.Change) (why string) {
+	for _, change := range changes {
+		why = cmp.Or(why, change.Undecided)
+	}
+	return why
 }
 
 func differences(c *compare.Comparison) []string {

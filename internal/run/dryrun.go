@@ -182,7 +182,9 @@ func (d *dryRun) describeGroup(group plan.Group) {
 		d.starts++
 	}
 	for _, atPoint := range group.ByPoint() {
+		d.describeControl(atPoint, "before")
 		d.describePoint(atPoint)
+		d.describeControl(atPoint, "after")
 	}
 	d.addCommand(1, after)
 }

@@ -133,7 +133,7 @@ func (u *uptime) measure(ctx context.Context) error {
 	}
 	defer u.meter.hangUp(ctx)
 	for _, u.measuring = range u.group.Without(u.hasFailed).ByPoint() {
-		if err := u.measurePoint(ctx, u.measuring); err != nil {
+		if err := u.withControl(ctx, u.measuring, func() error { return u.measurePoint(ctx, u.measuring) }); err != nil {
 			return err
 		}
 	}

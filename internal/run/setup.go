@@ -97,6 +97,7 @@ func (s *Setup) resolveNew(in *scenario.Input) (err error) {
 		Version:  version.String(),
 		Salt:     rundir.NewSalt(),
 		Scenario: s.Scenario.Save(secrets),
+		Control:  s.Scenario.WantsControl(),
 		Resolved: map[string]*scenario.Resolved{},
 		Targets:  map[string]*rundir.Target{},
 	}

@@ -21,6 +21,9 @@ const (
 	// Reached holds what was found out about a target, each time that has changed.
 	Reached   Kind = "reached"
 	Populated Kind = "populated"
+	// ControlBefore and ControlAfter end a pass of the control, whose requests were sent since Began.
+	ControlBefore Kind = "control_before"
+	ControlAfter  Kind = "control_after"
 	// PointFailed is a point of a matrix whose server did not start, or was lost, in one round. It has an Error.
 	PointFailed Kind = "point_failed"
 	// Skip is a level left out because a lower one saturated the server.

@@ -27,6 +27,8 @@ type Manifest struct {
 	// BaselineDir is the run that relative gates measure from, if not a target, and BaselineSalt identifies it.
 	BaselineDir  string `json:"baseline_dir,omitempty"`
 	BaselineSalt string `json:"baseline_salt,omitempty"`
+	// Control is set if the run measures a control. It is settled when the run begins, and holds on resuming.
+	Control bool `json:"control,omitempty"`
 	// WorkDir is where the run's commands run, if it has any.
 	WorkDir string `json:"work_dir,omitempty"`
 	// Shards is 0 for a run of one process. Shard is whose folder this is.

@@ -142,6 +142,13 @@ func runKeys(r *RunSettings) []key {
 			traits: setup | comparedElsewhere,
 		},
 		{
+			name: "control",
+			help: "time each target on work that touches no cache, so that drift cannot pass for storage " +
+				"(default on if targets are compared under --expect-cache external or disk)",
+			bind:   to(&r.Control, optional(boolean)),
+			traits: setup | comparedElsewhere,
+		},
+		{
 			name:    "before_run",
 			arg:     "CMD",
 			help:    "shell command before anything else",

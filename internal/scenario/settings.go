@@ -37,6 +37,8 @@ type RunSettings struct {
 	// Gates holds their text, which package gate reads.
 	Gates    []string
 	Baseline string
+	// Control is nil if loadgen is to choose. See Scenario.WantsControl.
+	Control *bool
 
 	BeforeRun, AfterRun string
 

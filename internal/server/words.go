@@ -6,6 +6,9 @@ import "strings"
 // In a random order they lead a probe, which makes it new at a known cost.
 var plainWords = spaced("the of and to in is it on for as at by or be we an")
 
+// EverydayWords returns words that cost about one token each. The caller must not change them.
+func EverydayWords() []string { return everydayWords }
+
 // everydayWords are the candidates for prompts.
 var everydayWords = append(spaced(`
 	about above across act add after again age ago air all almost alone along also always among answer any area

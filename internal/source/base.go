@@ -27,6 +27,8 @@ type base struct {
 	manner workload.Prompts
 	// leastOutput is the fewest tokens that a request can ask for. Prepare sets it.
 	leastOutput int
+	// contextLimit is 0 if it is not known. Prepare sets it.
+	contextLimit int
 }
 
 func (b *base) Inputs() []string      { return lengths.Names(b.inputs) }
@@ -52,6 +54,7 @@ func (b *base) Learn(ctx context.Context, server Server, found *rundir.Target) (
 func (b *base) Prepare(found *rundir.Target) (err error) {
 	b.manner = server.Manner(b.settings, found.Servers[0].Model)
 	b.leastOutput = found.LeastOutput()
+	b.contextLimit = found.ContextLimit()
 	if len(found.Vocabulary.Pieces) > 0 {
 		b.manner.Corpus, err = b.opener.corpus(found.Vocabulary, b.opener.Salt())
 	}

@@ -63,6 +63,8 @@ type Source interface {
 	Prepare(found *rundir.Target) error
 	// Stock returns what has to be in the server's cache before the load.
 	Stock() Stock
+	// Control returns new, short prompts that are the same work for every source.
+	Control(name string) (workload.Source, error)
 	// CheckFiles fails if a file that Jobs reads is no longer what it was.
 	CheckFiles() error
 	// Jobs returns the jobs of one cell.

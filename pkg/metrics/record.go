@@ -20,6 +20,9 @@ const (
 	Cooldown Phase = "cooldown"
 )
 
+// Control is the phase of requests that time a server on fixed work, and belong to no level.
+const Control Phase = "control"
+
 // Status is how a request ended: OK, Cancelled, or the name of one of package
 // stream's failure classes.
 type Status string

@@ -35,7 +35,9 @@ type Comparison struct {
 	// ServerConfig is nil unless both sides have saved their servers' configuration.
 	ServerConfig *ConfigDiff `json:"server_config"`
 	Notes        []string    `json:"notes"`
-	Levels       []*Pair     `json:"levels"`
+	// Warnings are those that only the two runs together show.
+	Warnings []analysis.Note `json:"warnings,omitempty"`
+	Levels   []*Pair         `json:"levels"`
 
 	BaseSide      Side `json:"-"`
 	CandidateSide Side `json:"-"`
@@ -87,6 +89,7 @@ func (c *Comparison) addPoint(t *analysis.Target) {
 	if len(equal) == 0 || t.Failure != "" || equal[0].Failure != "" {
 		return
 	}
+	c.compareControls(equal[0], t)
 	c.addConfig(DiffConfigs(equal[0].Servers, t.Servers))
 	known := c.Differences
 	for _, d := range PointDifferences(equal[0], t) {

@@ -67,6 +67,7 @@ func Judge(run *analysis.Run, opts Options) *Findings {
 			f.Comparisons = append(f.Comparisons, Targets(base, candidate))
 		}
 	}
+	f.adoptWarnings()
 	f.Gates = []Check{}
 	for _, g := range opts.Gates {
 		f.Gates = append(f.Gates, f.checkGate(g, opts.Missing)...)

@@ -164,7 +164,9 @@ func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
 	seen += " (95% interval " + c.IntervalText() + ")"
 	lowHolds := g.Holds(c.Interval.Low)
 	highHolds := g.Holds(c.Interval.High)
-	switch {
+	switch cause := p.otherCause(g, c); {
+	case lowHolds == highHolds && cause != "":
+		return Undecided, seen + ", but " + cause
 	case lowHolds && highHolds:
 		return Passed, seen
 	case !lowHolds && !highHolds:

@@ -27,6 +27,7 @@ type Pair struct {
 	// A unit is an independent measurement, and unitName says of what: "repeat" or "round".
 	baseUnits, candidateUnits []*analysis.Stats
 	unitName                  string
+	baseName, candidateName   string
 }
 
 // A Verdict is what an interval allows us to say.
@@ -48,6 +49,8 @@ type Change struct {
 	// Units counts the base's and the candidate's.
 	Units   [2]int  `json:"units"`
 	Verdict Verdict `json:"verdict"`
+	// Undecided says why a clear change has no verdict: something other than storage could explain it.
+	Undecided string `json:"undecided,omitempty"`
 
 	Figure *analysis.Figure `json:"-"`
 }
@@ -61,6 +64,8 @@ func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 		baseUnits:      base.Units(c.BaseSide.hasRounds()),
 		candidateUnits: candidate.Units(c.CandidateSide.hasRounds()),
 		unitName:       "repeat",
+		baseName:       c.Base,
+		candidateName:  c.Candidate,
 	}
 	p.Params = candidate.Params
 	if p.Params == nil {
@@ -128,8 +133,11 @@ func (p *Pair) change(figure *analysis.Figure, read reading) (Change, bool) {
 	}
 	isClear := c.Interval != nil && (c.Interval.Low > 0 || c.Interval.High < 0)
 	seemsBetter := (c.Estimate > 0) == figure.HigherIsBetter
+	if isClear {
+		c.Undecided = p.contest(seemsBetter).OtherCause(figure, leastLead(c.Interval))
+	}
 	switch {
-	case !isClear || p.doubt(figure, seemsBetter) != "":
+	case !isClear || c.Undecided != "" || p.doubt(figure, seemsBetter) != "":
 	case seemsBetter:
 		c.Verdict = Better
 	default:
@@ -174,6 +182,14 @@ func (c *Change) compareWithoutLogarithms(base, candidate []float64) {
 	if certain && min(len(base), len(candidate)) > 1 {
 		c.Interval = &metrics.Interval{Low: c.Estimate, High: c.Estimate}
 	}
+}
+
+// VerdictText is the verdict for people, who are told if it was withheld.
+func (c Change) VerdictText() string {
+	if c.Undecided != "" {
+		return string(Undecided)
+	}
+	return string(c.Verdict)
 }
 
 // IntervalText prints the interval, or says that there is none.

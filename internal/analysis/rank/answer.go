@@ -3,6 +3,7 @@ package rank
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -38,8 +39,8 @@ func (g *Group) judgeFirst(run *analysis.Run, by *analysis.Figure) string {
 			"that it was offered; raise the load, or use --search.", g.Size(), g.inside())
 	}
 	lead := g.describeFirst(by)
-	obstacle := cmp.Or(
-		g.cutShort(run), g.unevenGPUs(), g.ties(), g.unsureRival(), g.smallerWork(), g.cheaperRival(), g.openQuestion())
+	obstacle := cmp.Or(g.cutShort(run), g.unevenGPUs(), g.otherCause(),
+		g.ties(), g.unsureRival(), g.smallerWork(), g.cheaperRival(), g.openQuestion())
 	if obstacle != "" {
 		return fmt.Sprintf("%s leads%s, with %s, but %s.", first, g.inside(), lead, obstacle)
 	}
@@ -123,6 +124,27 @@ func (g *Group) unevenGPUs() string {
 	isUneven := slices.ContainsFunc(g.Entries, func(e *Entry) bool { return e.Of.Settings.GPUs != gpus })
 	if isUneven && g.By == analysis.Goodput.Name {
 		return "only some set-ups have --gpus, so the ranking cannot allow for their sizes"
+	}
+	return ""
+}
+
+// otherCause also looks at the set-ups that missed the SLO, which a slower machine may have made them do.
+func (g *Group) otherCause() string {
+	const undecided = "the ranking is undecided, since "
+	for _, e := range g.Entries[1:] {
+		if e.AgainstFirst != nil && e.AgainstFirst.Undecided != "" {
+			return undecided + e.AgainstFirst.Undecided
+		}
+	}
+	first := g.Entries[0].Level
+	for _, u := range g.Unranked {
+		contest := analysis.Contest{Winner: first, Loser: u.Of.Match(first), LoserName: u.String()}
+		if contest.Loser == nil || !contest.Loser.Valid {
+			continue
+		}
+		if cause := contest.OtherCause(analysis.Attainment, math.Inf(1)); cause != "" {
+			return undecided + cause
+		}
 	}
 	return ""
 }

@@ -132,6 +132,20 @@ func (e *Entry) against(above *Entry) *Gap {
 	default:
 		gap.Standing = Tied
 	}
+	if gap.Standing == Tied {
+		return gap
+	}
+	lead := above.score / e.score
+	if gap.Standing == Behind {
+		lead = 1 / (1 + gap.Interval.High)
+	}
+	// Latencies can be set side by side only at one load.
+	level := cmp.Or(e.Of.Match(above.Level), e.Level)
+	contest := analysis.Contest{Winner: above.Level, Loser: level, LoserName: e.String()}
+	gap.Undecided = contest.OtherCause(analysis.Goodput, lead)
+	if gap.Undecided != "" {
+		gap.Standing = Doubted
+	}
 	return gap
 }
 

@@ -71,6 +71,8 @@ type Entry struct {
 type Gap struct {
 	metrics.Change
 	Standing Standing `json:"standing"`
+	// Undecided is set for a doubted gap that something other than storage could explain, and says what.
+	Undecided string `json:"undecided,omitempty"`
 }
 
 // A Standing says whether two entries can be told apart. Ties are not transitive.

@@ -148,6 +148,7 @@ func changeRow(f *compare.Findings, c *compare.Comparison, pair *compare.Pair, c
 	r.flag("simulated", baseRun.Simulated || f.Simulated)
 	r.text("warnings", codes(pair.Base.Warnings, l.Warnings, baseRun.Warnings, f.Warnings))
 	r.number("speed", l.Speed)
+	r.text("undecided", change.Undecided)
 	if f.IsMatrix() {
 		r.params(f.Run, l)
 	} else {
