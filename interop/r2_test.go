@@ -37,7 +37,6 @@ func onCPU(t *testing.T, name string, more map[string]string) string {
 		"lmcache_flags":      "--l1-size-gb 1 --supported-transfer-mode engine_driven",
 		"kv_bytes_per_token": "46080", // 30 layers, 3 KV heads of 64, 32-bit values
 		"folder":             folder,
-		"device":             strings.Fields(output(t, "df", "--output=source", folder))[1],
 		"sessions":           "4",
 		"input_tokens":       "2112",
 		"output_tokens":      "8",

@@ -34,16 +34,16 @@ gate:
   - ttft.p50{target=array}<=-15%
   - output_tokens_per_s{target=array}>=+15%
 
-# "findmnt -no SOURCE -T FOLDER" names a folder's device.
+# The folder's own counters prove the reads, be it on a disk, RAID, NFS or Lustre.
+# For other storage, give that target a device: see docs/storage.md.
+device: $LOADGEN_VAR_FOLDER
 targets:
   - name: local
     var:
       folder: /mnt/nvme
-    device: nvme0n1
   - name: array
     var:
       folder: /mnt/array
-    device: nvme1n1
   - name: recompute
     concurrency: 16 # one level is enough, and it is slow
 
@@ -55,6 +55,7 @@ targets:
       --no-enable-prefix-caching --enable-prompt-tokens-details $LOADGEN_VAR_VLLM_FLAGS
     before_target: null
     after_target: null
+    device: null
     metrics_url: null
     reset: null
     populate: never

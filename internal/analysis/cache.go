@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"time"
 
 	"loadgen/internal/rundir"
 	"loadgen/pkg/metrics"
@@ -26,6 +25,8 @@ type Cache struct {
 	// Sent is what loadgen sent in all phases, to set beside Server.
 	Sent   Totals  `json:"sent"`
 	Device *Device `json:"device,omitempty"`
+	// KVSize is set only for a target with sessions or a device. If rounds differ, it is the last one's.
+	KVSize *KVSize `json:"kv_size"`
 
 	promptTokens, reusableTokens int
 	// reported counts the measured successes that came with their cached tokens.
@@ -50,20 +51,6 @@ func (t *Totals) add(other Totals) {
 	t.PromptTokens += other.PromptTokens
 	t.OutputTokens += other.OutputTokens
 	t.TTFTSeconds += other.TTFTSeconds
-}
-
-// Device is what the named block devices read during a level.
-type Device struct {
-	Names     []string `json:"names"`
-	ReadBytes float64  `json:"read_bytes"`
-	// ExpectedBytes is the KV of the tokens that came from outside the GPU.
-	ExpectedBytes *float64 `json:"expected_bytes"`
-	Peak          float64  `json:"peak_bytes_per_s"`
-	// Bandwidth is the mean while they were busy.
-	Bandwidth *float64 `json:"busy_bytes_per_s"`
-
-	busy      time.Duration
-	busyBytes float64
 }
 
 const (
@@ -116,6 +103,8 @@ type cacheAnalyzer struct {
 	all      allPhases
 	measured measuredUses
 	claims   claims
+	// sessions holds one use of each session, if the target has a device.
+	sessions map[int]cacheUse
 }
 
 // allPhases covers every phase, as a server's counters do.
@@ -160,8 +149,21 @@ func (a *cacheAnalyzer) add(g *Group, r *metrics.Record) {
 	}
 	use := cacheUseOf(g, r)
 	a.all.add(r, use)
+	if r.Session != nil && len(g.settings.Devices) > 0 {
+		a.addSession(*r.Session, use)
+	}
 	if r.Phase == metrics.Measure {
 		a.measured.add(r, use, templateTokens(g))
+	}
+}
+
+// addSession keeps the shortest use, since the later turns of a conversation were not populated.
+func (a *cacheAnalyzer) addSession(session int, use cacheUse) {
+	if a.sessions == nil {
+		a.sessions = map[int]cacheUse{}
+	}
+	if known, isKnown := a.sessions[session]; !isKnown || use.prompt < known.prompt {
+		a.sessions[session] = use
 	}
 }
 
@@ -231,33 +233,12 @@ func (m *measuredUses) addReported(use cacheUse, template int) {
 	}
 }
 
-// expectedBytes returns what the device would have read, had it supplied every
-// token that came from outside the GPU.
-func (a *cacheAnalyzer) expectedBytes(g *Group) (bytes float64, known bool) {
-	tokens, counted := g.server().External()
-	switch {
-	case counted:
-	case a.all.unreported == 0:
-		tokens = float64(a.all.cached)
-	default:
-		tokens = float64(a.all.cacheable)
-	}
-	perToken := g.found.System.KVBytesPerToken
-	return tokens * perToken, perToken > 0
-}
-
 func (a *cacheAnalyzer) contribute(g *Group, s *Stats) {
 	c := &s.Cache
 	c.Sent.add(a.all.sent)
 	c.addMeasured(&a.measured)
 	c.addServer(g.evidence)
-	if g.evidence == nil || g.evidence.Device == nil {
-		return
-	}
-	c.addDevice(g.evidence.Device)
-	if bytes, known := a.expectedBytes(g); known {
-		c.Device.ExpectedBytes = new(valueOr(c.Device.ExpectedBytes, 0) + bytes)
-	}
+	a.contributeDevice(g, c)
 }
 
 func (c *Cache) addMeasured(m *measuredUses) {
@@ -294,16 +275,4 @@ func (c *Cache) addServer(e *rundir.Evidence) {
 	c.Server.Pool(e.Server)
 	c.lost = append(c.lost, e.Lost...)
 	c.Server.Drop(c.lost)
-}
-
-func (c *Cache) addDevice(read *rundir.Device) {
-	if c.Device == nil {
-		c.Device = &Device{Names: read.Names}
-	}
-	d := c.Device
-	d.ReadBytes += read.ReadBytes
-	d.Peak = max(d.Peak, read.Peak)
-	d.busy += read.Busy
-	d.busyBytes += read.BusyBytes
-	d.Bandwidth = ratio(d.busyBytes, d.busy.Seconds())
 }

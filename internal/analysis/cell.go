@@ -81,6 +81,7 @@ func (c *Cell) addEvent(e *rundir.Event) {
 		c.whole.health = append(c.whole.health, *e.Health)
 	case e.Kind == rundir.EvidenceGathered:
 		c.whole.evidence = e.Evidence
+		c.whole.stored = c.whole.stock.stored
 	case e.Kind == rundir.End:
 		c.ends++
 		c.promised += e.Records

@@ -35,6 +35,9 @@ const (
 	onModelSizes
 	// onControl is the requests of the control, which are no part of the level's load.
 	onControl
+	// onStorageBytes is that the storage read only KV, and onStorageRate that its counters saw only the storage.
+	onStorageBytes
+	onStorageRate
 	// onOutcomes is which requests succeeded.
 	onOutcomes
 	// onSLO adds whatever the SLO's own limits rest on.

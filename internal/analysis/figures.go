@@ -61,9 +61,10 @@ var Figures = []*Figure{
 	},
 	{
 		Name: "read_bytes_per_s", Label: "read bandwidth", Unit: BytesPerSecond, HigherIsBetter: true,
-		In:    Comparisons | Exports,
+		In: Comparisons | Exports, basis: onStorageRate,
 		value: func(s *Stats) *float64 { return valueOr(s.Cache.Device, Device{}).Bandwidth },
 	},
+	WrittenPerRead,
 	{
 		Name: "mfu_estimate", Label: "MFU", Unit: Share, HigherIsBetter: true,
 		In: Exports, basis: onWindow | onCachedCounts | onModelSizes,

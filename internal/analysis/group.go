@@ -70,6 +70,8 @@ type conditions struct {
 	shards   int
 	// stock is what the target's populating requests showed.
 	stock *stockLog
+	// stored is the stock's as it stood when the group was measured, so that a later round changes no verdict.
+	stored *rundir.Stored
 	// control is the target's passes of the control, and round the one that the group was measured in.
 	control *controlLog
 	round   int

@@ -13,13 +13,13 @@ const leastOfUnknown = 0.01
 
 // judgeKVSize warns if the model leaves it open how much a device has to read. It reports
 // whether that may explain a read that is short of what was expected.
-func (p proof) judgeKVSize(device string, read, expected float64) (isExcused bool) {
+func (p proof) judgeKVSize(device string, read, expected float64, source KVSource) (isExcused bool) {
 	model := p.group.found.System.Model
 	isShort := read < hitShare*expected
 	switch {
-	case expected == 0:
+	case expected == 0 || model.KVBytesPerToken == 0:
 		return false
-	case model.KVDoubt != "" && read >= leastOfUnknown*expected:
+	case source == KVFromConfig && model.KVDoubt != "" && read >= leastOfUnknown*expected:
 		note := p.notes.warn(RoughKVSize, "%s read %s, and the %s expected is a guess, since %s",
 			device, units.Size(read), units.Size(expected), model.KVDoubt).about(device)
 		if isShort {

@@ -18,6 +18,7 @@ var laws = map[Law][]Code{
 	"cache_claim_is_possible": {
 		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,
 		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet, RoughKVSize,
+		IdleCounter, ExcessReads, KVSizeDiffers,
 	},
 	"every_request_shows": {
 		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,

@@ -1,11 +1,8 @@
 package analysis
 
 import (
-	"strings"
-
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
-	"loadgen/internal/support/units"
 )
 
 // The codes about the cache. The first two make a level invalid, and so does the
@@ -120,19 +117,19 @@ func (p proof) noteTotalsOnly() {
 }
 
 func (p proof) proveMiss() {
-	const remedy = "add --reset or a --before-level hook that clears it, or turn caching off"
+	remedy := missRemedy(p.group.settings)
 	m := &p.measured
 	switch {
 	case m.misses < m.reported:
 		p.notes.invalidate(CacheMismatch, "%d of %d requests hit the cache under --expect-cache miss "+
-			"(request %s had %d of %d tokens cached); "+remedy,
-			m.reported-m.misses, p.group.Requests.OK, m.biggestHit.id, m.biggestHit.cached, m.biggestHit.prompt)
+			"(request %s had %d of %d tokens cached); %s",
+			m.reported-m.misses, p.group.Requests.OK, m.biggestHit.id, m.biggestHit.cached, m.biggestHit.prompt, remedy)
 	case m.unreported == 0:
 	case !p.serverCounts:
 		p.noteNoEvidence()
 	case p.serverCached > p.templates:
 		p.notes.invalidate(CacheMismatch,
-			"the server counted %.0f cached tokens under --expect-cache miss; "+remedy, p.serverCached)
+			"the server counted %.0f cached tokens under --expect-cache miss; %s", p.serverCached, remedy)
 	default:
 		p.noteTotalsOnly()
 	}
@@ -187,47 +184,5 @@ func (p proof) proveExternal() {
 		p.notes.invalidate(CacheMismatch, "under --expect-cache %s, %.0f of %d reusable tokens came from an external "+
 			"cache and %.0f from the GPU's; add --reset vllm, or start the server without prefix caching",
 			p.expect, external, p.all.cacheable, local)
-	}
-}
-
-// judgeDevice asks whether the device supplied the hits, and had enough to do.
-func (p proof) judgeDevice() {
-	g := p.group
-	declared := p.expect == scenario.ExpectDisk
-	if g.evidence == nil || g.evidence.Device == nil {
-		if declared {
-			p.notes.invalidate(CacheUnconfirmed, "nothing confirms --expect-cache disk: "+
-				"the device's counters could not be read; check --device and --node-exporter")
-		}
-		return
-	}
-	device := g.evidence.Device
-	name := strings.Join(device.Names, "+")
-	expected, known := p.expectedBytes(g)
-	fromGPU := g.server()[rundir.LocalTokens] - p.templates
-	waited := g.WindowSeconds
-	if g.traits.Simultaneous {
-		waited = g.TTFT.Max / 1000
-	}
-	isShort := known && device.ReadBytes < hitShare*expected
-	if isExcused := known && p.judgeKVSize(name, device.ReadBytes, expected); isExcused {
-		isShort = false
-	}
-	switch {
-	case isShort:
-		add := p.notes.warn
-		if declared {
-			add = p.notes.invalidate
-		}
-		add(ServedFromMemory, "%s read %s of the %s expected: served from memory, not from this device. Clear the "+
-			"memory tier and the page cache before each repeat (--reset lmcache=URL,page-cache), or add sessions",
-			name, units.Size(device.ReadBytes), units.Size(expected)).about(name)
-	case !declared && p.all.cacheable > 0 && fromGPU > float64(p.all.cacheable)/2:
-		p.notes.warn(SmallWorkingSet, "the working set is too small to reach %s: most hits came from the GPU's own "+
-			"cache; raise --sessions or add --reset vllm", name).about(name)
-	case expected > 0 && device.Busy.Seconds() < waited/4:
-		p.notes.warn(SmallWorkingSet, "%s was reading for only %s of the %s that requests waited, so the working "+
-			"set is too small to reach its limit and a faster device would tie; use longer sessions or more at once",
-			name, units.Time(device.Busy), units.Millis(1000*waited)).about(name)
 	}
 }

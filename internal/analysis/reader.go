@@ -171,6 +171,7 @@ func (r *Reader) addCellEvent(e *rundir.Event) {
 	switch {
 	case e.Kind == rundir.Populated:
 		// It names a target and a round, but belongs to no cell.
+		target.stock.addStored(e.Stored)
 	case e.Kind == rundir.ControlBefore || e.Kind == rundir.ControlAfter:
 		target.control.addPass(e)
 	case e.Kind == rundir.PointFailed:

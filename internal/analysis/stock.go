@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 
+	"loadgen/internal/rundir"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
@@ -15,6 +16,8 @@ type stockLog struct {
 	failures       []Failure
 	// secondsPerToken is the fastest that one of them was computed, or 0.
 	secondsPerToken float64
+	// stored is what the storage wrote for them, or nil.
+	stored *rundir.Stored
 }
 
 // A sessionKey tells apart the sessions of one run.

@@ -1,129 +1,144 @@
 package collect
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs/blockdevice"
-
+	"loadgen/internal/collect/storage"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/server"
-	"loadgen/internal/support/exit"
 )
 
-const (
-	// localDeviceInterval is the time between readings of this machine's devices.
-	localDeviceInterval = 50 * time.Millisecond
-	// diskSeries is node_exporter's count of the bytes that each device has read.
-	diskSeries = "node_disk_read_bytes_total"
-)
-
-// devices collects what the target's block devices read.
+// devices collects what the target's storage read and wrote.
 type devices struct {
-	settings *scenario.Target
-	web      *server.Web
-	// proc is where procfs is mounted.
-	proc string
+	meter    *storage.Meter
+	names    []string
+	interval time.Duration
 }
 
 func findDevices(ctx context.Context, from surroundings) (collector, error) {
-	if len(from.settings.Devices) == 0 {
-		return nil, nil
+	named, err := from.settings.ParseDevices()
+	if len(named) == 0 {
+		return nil, err
 	}
-	d := &devices{settings: from.settings, web: from.web, proc: "/proc"}
-	_, err := d.readBytes(ctx)
-	return d, err
-}
-
-func (d *devices) isLocal() bool { return d.settings.NodeExporter == "" }
-
-func (d *devices) watch(ctx context.Context, began time.Time) finish {
-	interval := d.settings.ScrapeInterval
-	if d.isLocal() {
-		interval = min(interval, localDeviceInterval)
-	}
-	readings, stop := startSampler(ctx, began, interval, d.readBytes)
-	return func(e *rundir.Evidence, _ rundir.Sample) {
-		if stop() && readings.take(ctx) {
-			e.Device = counter{readings.times, readings.values}.summarize(d.settings.Devices)
-		}
-		e.Problems = append(e.Problems, readings.problems(ctx)...)
-	}
-}
-
-// readBytes returns how much the devices have read since they came up.
-func (d *devices) readBytes(ctx context.Context) (total float64, err error) {
-	counters, where, err := d.allCounters(ctx)
-	if err != nil {
-		return 0, err
-	}
-	for _, device := range d.settings.Devices {
-		if d.isLocal() && filepath.IsAbs(device) {
-			// A path such as /dev/mapper/data is a link to dm-0.
-			if resolved, err := filepath.EvalSymlinks(device); err == nil {
-				device = resolved
-			}
-		}
-		bytes, known := counters[strings.TrimPrefix(device, "/dev/")]
-		if !known {
-			return 0, exit.Errorf(exit.BadInput,
-				"--device: %s has no device %q; those that have read anything are: %s", where, device, active(counters))
-		}
-		total += bytes
-	}
-	return total, nil
-}
-
-// allCounters returns the bytes read by every device of the machine, and that machine's name.
-func (d *devices) allCounters(ctx context.Context) (counters map[string]float64, where string, err error) {
-	if d.isLocal() {
-		counters, err = diskStats(d.proc)
-		if err != nil {
-			return nil, "", fmt.Errorf("--device needs Linux's /proc/diskstats, or --node-exporter: %w", err)
-		}
-		return counters, "this machine", nil
-	}
-	scraped, err := scrape(ctx, d.web, d.settings.NodeExporter)
-	if err != nil {
-		return nil, "", fmt.Errorf("--node-exporter: %w", err)
-	}
-	counters = map[string]float64{}
-	for _, s := range scraped.find(diskSeries) {
-		if !math.IsNaN(s.value) {
-			counters[s.label("device")] = s.value
-		}
-	}
-	return counters, server.SafeAddress(d.settings.NodeExporter), nil
-}
-
-func diskStats(proc string) (map[string]float64, error) {
-	fs, err := blockdevice.NewFS(proc, proc) // sysfs is not read
+	meter, err := findMeter(ctx, from, named)
 	if err != nil {
 		return nil, err
 	}
-	stats, err := fs.ProcDiskstats()
-	counters := map[string]float64{}
-	for _, device := range stats {
-		const sectorBytes = 512 // whatever the device's own sector size
-		counters[device.DeviceName] = float64(device.ReadSectors) * sectorBytes
+	longest := from.settings.ScrapeInterval
+	d := &devices{meter: meter, interval: min(cmp.Or(meter.Interval, longest), longest)}
+	for _, device := range named {
+		d.names = append(d.names, device.String())
 	}
-	return counters, err
+	_, err = meter.Read(ctx)
+	return d, err
 }
 
-// active lists some of the devices that have read anything.
-func active(counters map[string]float64) string {
-	var names []string
-	for name, bytes := range counters {
-		if bytes > 0 {
-			names = append(names, name)
+func findMeter(ctx context.Context, from surroundings, named []scenario.Device) (*storage.Meter, error) {
+	exporter := from.settings.NodeExporter
+	switch {
+	case named[0].Kind == scenario.MetricDevice:
+		return findSeries(ctx, from, named)
+	case exporter != "":
+		return storage.FindOnExporter(ctx, storagePage(from.web, exporter, server.SafeAddress(exporter)), named)
+	}
+	return storage.ThisMachine.Find(named)
+}
+
+// findSeries looks on every page that is sampled, and on a server's own even if that has nothing else to read.
+func findSeries(ctx context.Context, from surroundings, named []scenario.Device) (*storage.Meter, error) {
+	sources := slices.Clone(from.sources)
+	add := func(address string) {
+		if !slices.ContainsFunc(sources, func(known *source) bool { return isSamePage(known.address, address) }) {
+			sources = withSource(sources, &source{address: address})
 		}
 	}
-	slices.Sort(names)
-	return strings.Join(names[:min(len(names), 30)], ", ")
+	if exporter := from.settings.NodeExporter; exporter != "" {
+		add(exporter)
+	}
+	if !slices.Contains(from.settings.MetricsURLs, scenario.MetricsOff) {
+		for _, endpoint := range from.settings.URLs {
+			if _, err := fetch(ctx, from.web, endpoint.At("/metrics")); err == nil {
+				add(endpoint.At("/metrics"))
+			}
+		}
+	}
+	var pages []storage.Page
+	for _, s := range sources {
+		pages = append(pages, storagePage(from.web, s.address, s.name))
+	}
+	meter, used, err := storage.FindOnPages(ctx, pages, named)
+	for _, s := range sources {
+		s.isKnown = s.isKnown || slices.Contains(used, s.name)
+	}
+	return meter, err
+}
+
+func storagePage(web *server.Web, address, name string) storage.Page {
+	return storage.Page{Name: name, Scrape: func(ctx context.Context, names []string) (storage.Scraped, error) {
+		text, err := fetch(ctx, web, address)
+		return pick(text, names), err
+	}}
+}
+
+// pick parses only the series with some names.
+func pick(text string, names []string) storage.Scraped {
+	only := map[string]bool{}
+	for _, name := range names {
+		only[plainName(name)] = true
+	}
+	parsed := parseOnly(text, only)
+	scraped := storage.Scraped{Series: map[string][]storage.Series{}}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		for _, s := range parsed.find(name) {
+			scraped.Series[name] = append(scraped.Series[name], storage.Series{Labels: s.labels, Value: s.value})
+		}
+		if len(scraped.Series[name]) == 0 && isAwaited(text, name) {
+			scraped.Awaited = append(scraped.Awaited, name)
+		}
+	}
+	return scraped
+}
+
+// isAwaited reports whether a page declares a series, or is LMCache's, which declares one only when it first counts.
+func isAwaited(text, name string) bool {
+	isDeclared := func(family string) bool { return strings.Contains(text, "# TYPE "+family+" ") }
+	return isDeclared(name) || isDeclared(strings.TrimSuffix(name, "_total")) ||
+		strings.HasPrefix(name, "lmcache_") && strings.Contains(text, "lmcache_")
+}
+
+func (d *devices) watch(ctx context.Context, began time.Time) finish {
+	readings, stop := startSampler(ctx, began, d.interval, d.meter.Read)
+	return func(e *rundir.Evidence, _ rundir.Sample) {
+		isWhole := stop() && readings.take(ctx)
+		e.Problems = append(e.Problems, readings.problems(ctx)...)
+		switch {
+		case !isWhole:
+		case readings.values[len(readings.values)-1].Restarts > readings.values[0].Restarts:
+			e.Problems = append(e.Problems, "--device: a counter went back, so it was cleared or is no counter")
+		default:
+			e.Device = d.summarize(readings.times, readings.values)
+		}
+	}
+}
+
+func (d *devices) summarize(times []time.Duration, totals []storage.Totals) *rundir.Device {
+	reads := counter{times: times}
+	for _, total := range totals {
+		reads.bytes = append(reads.bytes, total.Read)
+	}
+	first, last := totals[0], totals[len(totals)-1]
+	device := reads.summarize(slices.Clone(d.names))
+	device.Counters = slices.Clone(d.meter.Counters)
+	device.LeftOut = slices.Clone(d.meter.LeftOut)
+	device.NeverMoved = last.Read == 0 && !(last.Written > 0)
+	if written := last.Written - first.Written; !math.IsNaN(written) {
+		device.WrittenBytes = &written
+	}
+	return device
 }

@@ -134,7 +134,8 @@ func TestWatchSumsPagesAndNoticesARestart(t *testing.T) {
 	}
 	stop = s.Watch(t.Context())
 	count.Store(1)
-	if e := stop(sent); e.Server != nil || len(e.Problems) != 2 || !strings.Contains(e.Problems[0], "restarted") {
+	e := stop(sent)
+	if e.Server != nil || e.Device != nil || len(e.Problems) != 3 || !strings.Contains(e.Problems[1], "restarted") {
 		t.Errorf("after a restart, evidence = %+v", e)
 	}
 }
@@ -153,15 +154,6 @@ func TestNamedSourcesMustAnswer(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", yaml, err, want)
 		}
-	}
-}
-
-func TestThisMachinesDevices(t *testing.T) {
-	s := &devices{proc: t.TempDir(), settings: &scenario.Target{Cache: scenario.Cache{Devices: []string{"nvme0n1"}}}}
-	const diskstats = "259 0 nvme0n1 1 0 2000 0 0 0 77 0 0 0 0\n259 1 nvme0n1p1 1 0 5 0 0 0 0 0 0 0 0\n"
-	must(t, os.WriteFile(filepath.Join(s.proc, "diskstats"), []byte(diskstats), 0o666))
-	if got, err := s.readBytes(t.Context()); got != 2000*512 || err != nil {
-		t.Errorf("read %g bytes, %v", got, err)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"loadgen/internal/collect/storage"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/server"
@@ -61,7 +62,7 @@ func findSources(ctx context.Context, t *scenario.Target, web *server.Web) (sour
 			return nil, fmt.Errorf("--metrics-url: %w", err)
 		}
 		s := &source{address: address, hasGPUs: found.showsGPUs(), hasServer: found.showsServer()}
-		s.isKnown = s.hasGPUs || s.hasServer || t.NodeExporter != "" && len(found.find(diskSeries)) > 0
+		s.isKnown = s.hasGPUs || s.hasServer || t.NodeExporter != "" && len(found.find(storage.DiskSeries)) > 0
 		sources = withSource(sources, s)
 	}
 	return sources, nil
@@ -86,10 +87,9 @@ func await(ctx context.Context, t *scenario.Target, web *server.Web, address str
 
 // withSource adds a page, unless it is there already under much the same address.
 func withSource(sources []*source, s *source) []*source {
-	canonical := strings.NewReplacer("//localhost:", "//127.0.0.1:").Replace
 	_, s.name, _ = strings.Cut(strings.TrimSuffix(server.SafeAddress(s.address), "/metrics"), "://")
 	for _, known := range sources {
-		if canonical(known.address) == canonical(s.address) {
+		if isSamePage(known.address, s.address) {
 			known.hasGPUs = s.hasGPUs
 			return sources
 		}
@@ -100,15 +100,25 @@ func withSource(sources []*source, s *source) []*source {
 	return append(sources, s)
 }
 
+func isSamePage(a, b string) bool {
+	canonical := strings.NewReplacer("//localhost:", "//127.0.0.1:").Replace
+	return canonical(a) == canonical(b)
+}
+
 func scrape(ctx context.Context, web *server.Web, address string) (page, error) {
+	text, err := fetch(ctx, web, address)
+	return parsePage(text), err
+}
+
+func fetch(ctx context.Context, web *server.Web, address string) (string, error) {
 	reply, err := web.Get(ctx, scrapeTimeout, address)
 	if err != nil {
-		return page{}, fmt.Errorf("cannot read %s: %w", server.SafeAddress(address), err)
+		return "", fmt.Errorf("cannot read %s: %w", server.SafeAddress(address), err)
 	}
 	if !reply.OK() {
-		return page{}, fmt.Errorf("cannot read %s: %s", server.SafeAddress(address), reply.Summary)
+		return "", fmt.Errorf("cannot read %s: %s", server.SafeAddress(address), reply.Summary)
 	}
-	return parsePage(reply.Body), nil
+	return reply.Body, nil
 }
 
 // pages collects what servers and caches count.

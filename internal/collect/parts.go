@@ -22,7 +22,7 @@ var (
 	shareLabels = []string{
 		"model", "model_name", "served_model_name", "engine_type", "role", "device", "cache_salt",
 		"finished_reason", "reason", "stage", "priority", "is_streaming", "request_type", "status", "error_type",
-		"source", "cache_source", "cache_tier", "cache_level", "token_position",
+		"source", "cache_source", "cache_tier", "tier", "cache_level", "token_position",
 		"dynamo_namespace", "dynamo_component", "dynamo_endpoint",
 	}
 )

@@ -8,11 +8,13 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"loadgen/internal/collect/storage"
 )
 
 // wanted holds the plain name of every series that is read.
 var wanted = func() map[string]bool {
-	all := slices.Concat([]string{diskSeries}, gpuSeries())
+	all := slices.Concat([]string{storage.DiskSeries}, gpuSeries())
 	for _, table := range []table{whereToFind, atFrontend} {
 		for _, choices := range table {
 			all = append(all, slices.Concat(choices...)...)
@@ -51,9 +53,11 @@ type page struct {
 // writes those in ways that the parser of the older format refuses.
 var labelsAndValue = regexp.MustCompile(`^(?:\s*\{(?:"(?:[^"\\]|\\.)*"|[^"}])*\})?\s*\S+`)
 
-// parsePage skips the lines that are not wanted. They are most of a page, and parsing them would
+func parsePage(text string) page { return parseOnly(text, wanted) }
+
+// parseOnly skips the lines that have other names. They are most of a page, and parsing them would
 // take milliseconds from the load's readers. A bad line spoils only its own series.
-func parsePage(text string) page {
+func parseOnly(text string, plainNames map[string]bool) page {
 	p := page{series: map[string][]series{}}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
@@ -66,7 +70,7 @@ func parsePage(text string) page {
 		switch {
 		case isDeclaration:
 			p.awaited = p.awaited || isCounted(name)
-		case wanted[name]:
+		case plainNames[name]:
 			p.series[name] = append(p.series[name], parseSeries(&parser, line[end:]))
 		case strings.HasPrefix(name, "lmcache_"):
 			// LMCache declares a counter only when it first counts.
@@ -78,7 +82,7 @@ func parsePage(text string) page {
 
 // isCounted reports whether a family that a page declares has a server's series that we read.
 func isCounted(family string) bool {
-	return family != diskSeries && (wanted[family] || wanted[family+"_total"] || wanted[family+"_sum"])
+	return family != storage.DiskSeries && (wanted[family] || wanted[family+"_total"] || wanted[family+"_sum"])
 }
 
 // parseSeries reads what follows the name on a line.

@@ -123,7 +123,7 @@ func TestTensorRTLLM(t *testing.T) {
 	))
 	wantSample(t, e.Server, rundir.Sample{
 		rundir.Requests: 4, rundir.QueueSeconds: 0.5, rundir.KVUsage: 0.25,
-		rundir.CachedTokens: 96, rundir.LocalTokens: 64, rundir.ExternalTokens: 32,
+		rundir.CachedTokens: 96, rundir.LocalTokens: 64, rundir.ExternalTokens: 32, rundir.MemoryTokens: 32,
 		rundir.Drafts: 10, rundir.DraftTokens: 20, rundir.AcceptedTokens: 8,
 	})
 	if cached, _ := e.Server.Cached(); cached != 96 || e.Workers != nil {

@@ -64,6 +64,23 @@ var whereToFind = table{
 			"trtllm_prompt_cache_hit_tokens_total?cache_tier=connector",
 		},
 	},
+	rundir.MemoryTokens: {
+		{"vllm:prompt_tokens_cached_by_source_total?source=host", "vllm:prompt_tokens_cached_by_source_total?source=p2p"},
+		{"sglang:cached_tokens_total?cache_source=host"},
+		{"trtllm_prompt_cache_hit_tokens_total?cache_tier=host"},
+	},
+	rundir.StorageTokens: {
+		{"vllm:prompt_tokens_cached_by_source_total?source=disk"},
+		{"sglang:cached_tokens_total?cache_source=storage*"},
+		{"trtllm_prompt_cache_hit_tokens_total?cache_tier=disk"},
+	},
+	// A tier's label is its place and its kind, as in 0:primary or 1:fs.
+	rundir.MemoryChunks: {{"vllm:kv_offload_tiering_chunk_hits_total?tier=0:*"}},
+	rundir.StorageChunks: {{
+		"vllm:kv_offload_tiering_chunk_hits_total?tier=1:*",
+		"vllm:kv_offload_tiering_chunk_hits_total?tier=2:*",
+		"vllm:kv_offload_tiering_chunk_hits_total?tier=3:*",
+	}},
 	rundir.CachedTokens: {{"trtllm_prompt_cached_tokens_total"}},
 	rundir.TTFTSeconds: {
 		{"vllm:time_to_first_token_seconds_sum"},

@@ -25,7 +25,7 @@ func TestSettingsThatDoNotGoTogether(t *testing.T) {
 		"--search rate --slo e2e=1s --concurrency 4":        "--search rate takes its range from --rate, not --concurrency",
 		"--search rate --slo e2e=1s --rounds 2":             "--search cannot be combined with --rounds; use --repeats",
 		"--search rate --slo e2e=1s --input-tokens 1,2":     "--search takes one input and one output length, not a list",
-		"--expect-cache disk":                               "--expect-cache disk needs --device, and --kv-bytes-per-token or --model-config",
+		"--expect-cache disk":                               "--expect-cache disk needs --device",
 		"--url h/v1/completions --api chat":                 "--url names another route than --api; drop the route from the URL",
 		"--wave --sessions 4":                               "a wave of 8 would read some of the 4 sessions twice; raise --sessions",
 		"--prefix-tokens 1k":                                "--prefix-tokens must be below --input-tokens, which counts the whole prompt",

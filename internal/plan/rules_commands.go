@@ -33,7 +33,8 @@ func eachVariable(s situation) (effects []scenario.Effect) {
 		if !s.Point.VariesVar(name) {
 			commands += "\n" + s.runHooks()
 		}
-		why := because(!maySee(commands, name), "no command uses $"+environmentName(name))
+		isInDevice := slices.Contains(variableName.FindAllString(strings.Join(s.Devices, " "), -1), environmentName(name))
+		why := because(!isInDevice && !maySee(commands, name), "no command uses $"+environmentName(name))
 		effects = append(effects, scenario.Effect{Part: name, WhyNone: why})
 	}
 	return effects

@@ -77,8 +77,9 @@ func turnSection(run *analysis.Run) page.Section {
 
 func storageSection(run *analysis.Run) page.Section {
 	header := []string{"hits", "least", "external", "read", "expected", "busy rate", "peak rate"}
-	return perLevel(run, "Cache evidence", header, storageRow, "least is the lowest cached share of any prompt; "+
-		"external is the share of prompt tokens that the server says came from outside the GPU.")
+	notes := []string{"least is the lowest cached share of any prompt; " +
+		"external is the share of prompt tokens that the server says came from outside the GPU."}
+	return perLevel(run, "Cache evidence", header, storageRow, append(notes, proofNotes(run)...)...)
 }
 
 func storageRow(l *analysis.Level) []string {

@@ -195,6 +195,10 @@ func (s *fakeServer) LearnVocabulary(context.Context, string) (rundir.Vocabulary
 
 func (s *fakeServer) Settle(context.Context) (bool, error) { return false, s.note("settle %s", s.name) }
 
+func (s *fakeServer) WatchWrites(context.Context) func() *rundir.Stored {
+	return func() *rundir.Stored { return nil }
+}
+
 func (s *fakeServer) IsEmpty() bool { return true }
 
 func (s *fakeServer) Unknown() []string { return nil }

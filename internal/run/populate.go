@@ -22,7 +22,9 @@ func (m *meter) populate(ctx context.Context, t *target, round int) error {
 		label = t.Settings.Label() + ", " + label
 	}
 	name := t.Cell(round)
-	figures, err := m.sendStock(ctx, t, stock, name, label)
+	tokens := m.countNewTokens(t, round)
+	stopWatching := t.collectors.WatchWrites(ctx)
+	figures, err := m.sendStock(ctx, t, stock, name, label, tokens)
 	if err != nil {
 		return err
 	}
@@ -34,7 +36,12 @@ func (m *meter) populate(ctx context.Context, t *target, round int) error {
 	if byMetrics {
 		m.journal.console.Printf("%s: LMCache's metrics show the stores done", label)
 	}
-	m.journal.note(rundir.Event{Kind: rundir.Populated, Cell: &name, Records: stock.Requests * len(stock.Inputs)})
+	stored := tokens.fill(stopWatching())
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	requests := stock.Requests * len(stock.Inputs)
+	m.journal.note(rundir.Event{Kind: rundir.Populated, Cell: &name, Records: requests, Stored: stored})
 	if stock.Stored == nil {
 		return nil
 	}
@@ -43,7 +50,7 @@ func (m *meter) populate(ctx context.Context, t *target, round int) error {
 
 // sendStock stops at the first request that fails. It returns a line of figures about the requests.
 func (m *meter) sendStock(
-	ctx context.Context, t *target, stock source.Stock, name metrics.Cell, label string,
+	ctx context.Context, t *target, stock source.Stock, name metrics.Cell, label string, tokens *newTokens,
 ) (figures string, err error) {
 	m.journal.hasLoad = true
 	defer t.hangUp(ctx)
@@ -62,6 +69,7 @@ func (m *meter) sendStock(
 		}
 		m.journal.save(r)
 		progress.Add(r)
+		tokens.add(r)
 		if r.Status != metrics.OK && r.Status != metrics.Cancelled {
 			fail(fmt.Errorf("%s failed (%s: %s); see the server's log, then continue with --resume",
 				label, r.Status, r.Error))

@@ -52,6 +52,7 @@ type servers interface {
 type collectors interface {
 	IsEmpty() bool
 	Watch(ctx context.Context) (stop func(sent rundir.Sample) *rundir.Evidence)
+	WatchWrites(ctx context.Context) (stop func() *rundir.Stored)
 	Unknown() []string
 	Settle(ctx context.Context) (byMetrics bool, err error)
 }

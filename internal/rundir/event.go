@@ -56,6 +56,8 @@ type Event struct {
 
 	Health   *ClientHealth `json:"health,omitempty"`
 	Evidence *Evidence     `json:"evidence,omitempty"`
+	// Stored is set on Populated, if the storage counts its writes.
+	Stored *Stored `json:"stored,omitempty"`
 	// Records is how many lines of requests.jsonl an ended cell has.
 	Records int `json:"records,omitempty"`
 

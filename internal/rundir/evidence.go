@@ -32,7 +32,14 @@ type Evidence struct {
 
 // Rewrite passes all text that came from users and servers through a function, such as one that hides secrets.
 func (e *Evidence) Rewrite(rewrite func(string) string) {
-	for _, texts := range [][]string{e.Problems, e.MaybeSame} {
+	lists := [][]string{e.Problems, e.MaybeSame}
+	if d := e.Device; d != nil {
+		lists = append(lists, d.Names, d.LeftOut)
+		for i, counter := range d.Counters {
+			d.Counters[i].Name = rewrite(counter.Name)
+		}
+	}
+	for _, texts := range lists {
 		for i, text := range texts {
 			texts[i] = rewrite(text)
 		}
@@ -77,6 +84,12 @@ const (
 	Preemptions    Metric = "preemptions"
 	// CachedTokens is the hits of all tiers, from a server that may not say which tier had them.
 	CachedTokens Metric = "cached_tokens"
+	// These split ExternalTokens, where the server knows its tiers. Another server's memory counts as memory.
+	MemoryTokens  Metric = "memory_hit_tokens"
+	StorageTokens Metric = "storage_hit_tokens"
+	// vLLM's own offloading counts its tiers' hits in chunks too.
+	MemoryChunks  Metric = "memory_hit_chunks"
+	StorageChunks Metric = "storage_hit_chunks"
 
 	// Drafts counts the steps of speculative decoding, over all requests.
 	Drafts         Metric = "drafts"
@@ -180,10 +193,18 @@ func (s Sample) Drop(metrics []Metric) {
 	}
 }
 
-// A Device is what the named block devices read, together, during a cell.
+// A Device is what the named storage read and wrote, together, during a cell.
 type Device struct {
-	Names     []string `json:"names"`
-	ReadBytes float64  `json:"read_bytes"`
+	// Names are as the user gave them, and Counters what they led to. LeftOut names other layers of those.
+	Names    []string  `json:"names"`
+	Counters []Counter `json:"counters,omitempty"`
+	LeftOut  []string  `json:"left_out,omitempty"`
+	// NeverMoved is set if they have counted nothing since the target was reached.
+	NeverMoved bool `json:"never_moved,omitempty"`
+
+	ReadBytes float64 `json:"read_bytes"`
+	// WrittenBytes is nil if the counters do not say.
+	WrittenBytes *float64 `json:"written_bytes,omitempty"`
 	// Peak is the most bytes per second over any span of a second, or over the
 	// whole busy window if that is shorter.
 	Peak float64 `json:"peak_bytes_per_s"`

@@ -171,8 +171,10 @@ func (s *Scenario) check(found *Mistakes, others []Check) {
 		}
 		r.Need(t.Turns > 1, "--turns", "turn_tokens", "think_time")
 		r.Need(anyDevice, "--device", "node_exporter")
-		r.Require(t.Expect != ExpectDisk || t.KnowsKVSize() && len(t.Devices) > 0,
-			"--expect-cache disk needs --device, and --kv-bytes-per-token or --model-config")
+		r.Require(t.Expect != ExpectDisk || len(t.Devices) > 0, "--expect-cache disk needs --device")
+		if _, err := t.ParseDevices(); err != nil {
+			r.Require(false, err.Error())
+		}
 		for _, e := range t.URLs {
 			r.Require(e.route == nil || e.route == t.Route,
 				"--url names another route than --api; drop the route from the URL")

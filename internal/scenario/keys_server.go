@@ -181,9 +181,10 @@ func cacheKeys(c *Cache) []key {
 			traits: incidental,
 		},
 		{
-			name:   "device",
-			arg:    "NAME",
-			help:   "a block device whose reads to count, such as nvme0n1; repeatable",
+			name: "device",
+			arg:  "NAME",
+			help: "the storage whose reads to count: a folder, a block device, net:INTERFACE, rdma:DEVICE " +
+				"or metric:SERIES; repeatable",
 			bind:   each(&c.Devices, units.SplitList, text),
 			traits: repeated | setup,
 		},

@@ -5,6 +5,7 @@ import "time"
 // A pendingStore is a prompt whose KV is being written to the disk.
 type pendingStore struct {
 	prompt *prompt
+	bytes  float64
 	done   time.Time
 }
 
@@ -50,8 +51,9 @@ func (e *engine) storeKV(r *request, at time.Time) {
 	}
 	inWholeChunks := r.prompt.tokens / chunkTokens * chunkTokens
 	newTokens := max(inWholeChunks-r.cachedTokens(), 0)
-	writeTime := e.scaled(e.kvBytes(newTokens) / float64(e.DiskBandwidth))
-	e.stores = append(e.stores, pendingStore{prompt: &r.prompt, done: start.Add(writeTime)})
+	bytes := e.kvBytes(newTokens)
+	writeTime := e.scaled(bytes / float64(e.DiskBandwidth))
+	e.stores = append(e.stores, pendingStore{prompt: &r.prompt, bytes: bytes, done: start.Add(writeTime)})
 }
 
 // finishStores adds to the disk tier the prompts that have been written by now.
@@ -59,6 +61,7 @@ func (e *engine) finishStores(now time.Time) {
 	for len(e.stores) > 0 && !e.stores[0].done.After(now) {
 		written := e.stores[0].prompt
 		e.ssd.store(written, written.tokens)
+		e.disk.writtenBytes += e.stores[0].bytes
 		e.stores = e.stores[1:]
 	}
 }

@@ -11,8 +11,8 @@ type disk struct {
 	bandwidth float64
 	reading   []*request
 	// clock is the time up to which the reads have been simulated.
-	clock     time.Time
-	readBytes float64
+	clock                   time.Time
+	readBytes, writtenBytes float64
 }
 
 // nextReadEnd returns when the shortest read will end, or false if none is in progress.

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Device is the name under which the simulated disk's reads are published.
+// Device is the name under which the simulated disk's reads and writes are published.
 const Device = "sim0"
 
 // A snapshot is the engine's counters and gauges at one moment.
@@ -15,10 +15,10 @@ type snapshot struct {
 	// A request is waiting until its prefill begins, even while its KV is being read.
 	waiting, running int
 	// loading counts those that wait for the disk.
-	loading       int
-	kvUsage       float64
-	pendingStores int
-	diskReadBytes float64
+	loading                         int
+	kvUsage                         float64
+	pendingStores                   int
+	diskReadBytes, diskWrittenBytes float64
 }
 
 func (e *engine) snapshot() snapshot {
@@ -26,12 +26,13 @@ func (e *engine) snapshot() snapshot {
 	defer e.mu.Unlock()
 	e.advance(time.Now())
 	s := snapshot{
-		totals:        e.totals,
-		waiting:       len(e.waiting),
-		loading:       len(e.disk.reading),
-		kvUsage:       float64(e.kvInUse()) / float64(e.kvCapacity()),
-		pendingStores: len(e.stores),
-		diskReadBytes: e.disk.readBytes,
+		totals:           e.totals,
+		waiting:          len(e.waiting),
+		loading:          len(e.disk.reading),
+		kvUsage:          float64(e.kvInUse()) / float64(e.kvCapacity()),
+		pendingStores:    len(e.stores),
+		diskReadBytes:    e.disk.readBytes,
+		diskWrittenBytes: e.disk.writtenBytes,
 	}
 	for _, r := range e.running {
 		if r.scheduled.IsZero() {
@@ -73,4 +74,5 @@ func (e *engine) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	value("vllm:kv_offload_load_time_total", s.loadTime.Seconds())
 	count("lmcache_mp_num_inflight_l2_stores", s.pendingStores)
 	value(`node_disk_read_bytes_total{device="`+Device+`"}`, s.diskReadBytes)
+	value(`node_disk_written_bytes_total{device="`+Device+`"}`, s.diskWrittenBytes)
 }
