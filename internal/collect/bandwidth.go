@@ -11,6 +11,8 @@ import (
 type counter struct {
 	times []time.Duration
 	bytes []float64
+	// mayBeThrottled is set for readings that are close enough to show a throttle's pauses.
+	mayBeThrottled bool
 }
 
 // rate returns the bytes per second between two readings.
@@ -40,13 +42,35 @@ func (c counter) busy() (span time.Duration, bytes float64) {
 	for i := 1; i < len(c.bytes); i++ {
 		fastest = max(fastest, c.rate(i-1, i))
 	}
+	lastBusy := 0
 	for i := 1; i < len(c.bytes); i++ {
-		if fastest > 0 && c.rate(i-1, i) >= fastest/20 {
-			span += c.times[i] - c.times[i-1]
-			bytes += c.bytes[i] - c.bytes[i-1]
+		if fastest == 0 || c.rate(i-1, i) < fastest/20 {
+			continue
 		}
+		from := i - 1
+		if lastBusy > 0 && c.isHeldUp(lastBusy, i) {
+			from = lastBusy
+		}
+		span += c.times[i] - c.times[from]
+		bytes += c.bytes[i] - c.bytes[from]
+		lastBusy = i
 	}
 	return span, bytes
+}
+
+// isHeldUp reports whether a read was under way in the pause before a reading. Linux's throttle lets
+// bytes through every 100 ms, and a slow device counts each request of a megabyte or so only at its
+// end. Without those pauses, a disk that is held to 8 MB/s would seem to read at 21.
+func (c counter) isHeldUp(lastBusy, now int) bool {
+	const (
+		withinASlice = 75 * time.Millisecond
+		longest      = 500 * time.Millisecond
+		// fewRequests is less than the KV of any prompt that is worth loading.
+		fewRequests = 8 << 20
+	)
+	pause := c.times[now-1] - c.times[lastBusy]
+	isTrickle := pause <= longest && c.bytes[now]-c.bytes[lastBusy] <= fewRequests
+	return c.mayBeThrottled && (pause <= withinASlice || isTrickle)
 }
 
 // peak returns the highest rate over any time of at least the given span.

@@ -128,7 +128,7 @@ func (d *devices) watch(ctx context.Context, began time.Time) finish {
 }
 
 func (d *devices) summarize(times []time.Duration, totals []storage.Totals) *rundir.Device {
-	reads := counter{times: times}
+	reads := counter{times: times, mayBeThrottled: d.meter.Interval > 0}
 	for _, total := range totals {
 		reads.bytes = append(reads.bytes, total.Read)
 	}

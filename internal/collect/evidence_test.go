@@ -164,7 +164,7 @@ func TestBandwidth(t *testing.T) {
 	for i := range counts {
 		times = append(times, time.Duration(i)*time.Second/2)
 	}
-	d := (counter{times, counts}).summarize(nil)
+	d := (counter{times: times, bytes: counts}).summarize(nil)
 	if d.ReadBytes != 402 || d.Peak != 300 || d.Busy != 2*time.Second || d.BusyBytes != 400 {
 		t.Errorf("got %+v", d)
 	}

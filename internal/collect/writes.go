@@ -13,6 +13,8 @@ import (
 const (
 	// quietSpan is how long the storage is watched for writes, before populating and after it.
 	quietSpan = 200 * time.Millisecond
+	// othersSpans is for how many of those a writer has to go on to count as another.
+	othersSpans = 10
 	// writebackLimit covers the 30 s for which Linux lets a page stay dirty, and the 5 s between its flushes.
 	writebackLimit = 40 * time.Second
 	// flushBytes is about the most that a flush itself writes, for a file system's journal and loadgen's own logs.
@@ -54,9 +56,16 @@ func watchWrites(ctx context.Context, meter *storage.Meter) (stop func() *rundir
 	w := &writeWatch{meter: meter}
 	_, known := w.advance(ctx, 0)
 	var byOthers float64
-	quietFrom := time.Now()
-	if known {
-		byOthers, known = w.advance(ctx, quietSpan)
+	var quietFrom time.Time
+	// What earlier requests left to be stored will end, and must not pass for another writer.
+	for range othersSpans {
+		if known {
+			quietFrom = time.Now()
+			byOthers, known = w.advance(ctx, quietSpan)
+		}
+		if byOthers == 0 {
+			break
+		}
 	}
 	if !known {
 		return func() *rundir.Stored { return nil }
