@@ -59,6 +59,19 @@ func TestOnlyTheDeviceProvesADiskRead(t *testing.T) {
 	measure(t, serve(t, quick(), nil).URL, waves+"--expect-cache external").Exits(4).Says("from the GPU's")
 }
 
+func TestTheKVSizeIsMeasuredWhilePopulating(t *testing.T) {
+	s := serve(t, tiered(1e8), nil)
+	flags := waves + "--rounds 2 --expect-cache disk --var disk=sim0 --device ${LOADGEN_VAR_DISK}"
+	result := measure(t, s.URL, flags+" --node-exporter "+s.URL+" --reset lmcache="+s.URL).Exits(0).
+		Shows("The proof by sim0 is strong", "a token, as written while populating")
+	for _, l := range result.Levels() {
+		size, perRead := l.Cache.KVSize, *l.Cache.Device.WrittenPerRead
+		if size.BytesPerToken != 1000 || perRead < 0.99 || perRead > 1.01 {
+			t.Errorf("level %d: the size is %s, and %g bytes were written for each that was read", l.Index, size, perRead)
+		}
+	}
+}
+
 func TestANamedSetIsReadByALaterRun(t *testing.T) {
 	t.Chdir(t.TempDir())
 	s := serve(t, quick(), nil)

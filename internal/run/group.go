@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/plan"
 	"loadgen/internal/run/shard"
 	"loadgen/internal/rundir"
+	"loadgen/internal/server"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/safe"
 	"loadgen/internal/support/units"
@@ -217,6 +218,10 @@ func (u *uptime) reach(ctx context.Context, t *target, known acquaintance) error
 	}
 	u.readConfig(ctx, t)
 	u.ignored.reached(t)
+	for _, host := range server.BeyondPageCacheReset(ctx, t.Settings) {
+		u.ignored.warnings.add(analysis.IgnoredSetting, "--reset page-cache clears this machine's page cache, and %s "+
+			"is none of its addresses; unless that is a container here, use --before-level with ssh", host)
+	}
 	return u.prepare(t)
 }
 

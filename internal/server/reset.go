@@ -3,9 +3,11 @@ package server
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -47,6 +49,7 @@ var methods = map[scenario.ResetKind]method{
 		cleared: vllmCleared,
 		remedy:  devMode,
 	},
+	// This succeeds even if the connector has no reset, so only the proof shows what it cleared.
 	scenario.ResetVLLMExternal: {
 		verb:    http.MethodPost,
 		paths:   []string{"/reset_prefix_cache?reset_external=true"},
@@ -135,6 +138,31 @@ func (s *Servers) Reset(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// BeyondPageCacheReset returns the hosts that are other machines, if the target resets this one's page cache.
+func BeyondPageCacheReset(ctx context.Context, t *scenario.Target) (hosts []string) {
+	if !slices.ContainsFunc(t.Resets, func(r scenario.Reset) bool { return r.Kind == scenario.ResetPageCache }) {
+		return nil
+	}
+	for _, e := range t.URLs {
+		if u, err := url.Parse(e.At("")); err == nil && isElsewhere(ctx, u.Hostname()) {
+			hosts = append(hosts, u.Hostname())
+		}
+	}
+	return slices.Compact(hosts)
+}
+
+// isElsewhere reports whether a host is known to have none of this machine's addresses.
+func isElsewhere(ctx context.Context, host string) bool {
+	own, ownErr := net.InterfaceAddrs()
+	ips, err := net.DefaultResolver.LookupIP(ctx, "ip", host)
+	return ownErr == nil && err == nil && !slices.ContainsFunc(ips, func(ip net.IP) bool {
+		return ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(address net.Addr) bool {
+			subnet, isIP := address.(*net.IPNet)
+			return isIP && subnet.IP.Equal(ip)
+		})
+	})
 }
 
 func dropPageCache(control string) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"loadgen/internal/scenario"
 	"loadgen/internal/support/console"
 )
 
@@ -83,5 +84,21 @@ func TestDroppingThePageCache(t *testing.T) {
 	err := dropPageCache(control)
 	if got, _ := os.ReadFile(control); err != nil || string(got) != "1" {
 		t.Errorf("wrote %q (%v), want 1", got, err)
+	}
+}
+
+// No host is contacted, and none has a name to look up.
+func TestThePageCacheOfAnotherMachineIsOutOfReach(t *testing.T) {
+	for yaml, want := range map[string]string{
+		"url: [127.0.0.1:1, 198.51.100.7:1]\nreset: page-cache": "198.51.100.7",
+		"url: 198.51.100.7:1\nreset: vllm":                      "",
+	} {
+		s, err := scenario.Parse("test", []byte(yaml), scenario.NewFlags()).Resolve()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(BeyondPageCacheReset(t.Context(), s.Targets[0]), " "); got != want {
+			t.Errorf("%q: got %q, want %q", yaml, got, want)
+		}
 	}
 }
