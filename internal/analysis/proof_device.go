@@ -152,9 +152,14 @@ func inBrackets(text string) string {
 	return " (" + text + ")"
 }
 
+// statedSize is the one that would be used if nothing had been measured.
+func (d deviceProof) statedSize() KVSize {
+	return sizeOfKV(d.group.settings, d.group.found, nil, false)
+}
+
 func (d deviceProof) noteShortRead() {
 	read := d.device.ReadBytes
-	stated := sizeOfKV(d.group.settings, d.group.found, nil, false)
+	stated := d.statedSize()
 	// The counters alone cannot tell extra writes from a size that is stated too low.
 	fitsStated := d.size.Source == KVWritten && stated.Source != "" && read >= hitShare*d.tokens*stated.BytesPerToken
 	var other string
@@ -162,15 +167,19 @@ func (d deviceProof) noteShortRead() {
 		other = fmt.Sprintf(". The read would do for %s; if copies or another writer raised the bytes written, "+
 			"give --kv-bytes-per-token", stated)
 	}
-	d.refute("%s read %s of the %s expected: served from memory, not from this device, if the KV takes %s. "+
-		"%s, and %s, or add sessions%s", d.name, units.Size(read), units.Size(d.expected), d.size,
-		memoryRemedy(d.group.settings), pageCacheRemedy(d.group.settings), other)
+	d.refute("%s read %s of the %s expected: served from memory, not from this device. "+
+		"%s, and %s, or add sessions. The KV size is %s%s", d.name, units.Size(read), units.Size(d.expected),
+		memoryRemedy(d.group.settings), pageCacheRemedy(d.group.settings), d.size, other)
 }
 
 func (d deviceProof) noteExcess() {
 	doubted := onStorageBytes
 	if p := proofOf(d.device.Counters); p != nil && p.Strength == Weak {
 		doubted |= onStorageRate
+	}
+	if d.size.Source == KVWritten && d.statedSize().Source == "" {
+		// Neither its reads nor its writes then tie the device to the KV.
+		doubted |= onLoad
 	}
 	d.notes.warn(ExcessReads, "%s read %s, which is %s times the %s expected, so it proves less. Something else "+
 		"may be reading, the cache may read more than it needs, or the KV takes more than %s",

@@ -145,6 +145,9 @@ func TestChoosesAKVSize(t *testing.T) {
 		"a mirror": {
 			config, 0, 1000, with(2000, func(s *rundir.Stored) { s.MayHaveCopies = true }), 1000, analysis.KVFromConfig, nil,
 		},
+		"a file system's upkeep": {
+			config, 0, 1000, with(500, func(s *rundir.Stored) { s.IsNoise = true }), 1000, analysis.KVFromConfig, nil,
+		},
 		"unflushed": {
 			config, 0, 1000, with(500, func(s *rundir.Stored) { s.Unfinished = true }), 1000, analysis.KVFromConfig, nil,
 		},
@@ -165,6 +168,15 @@ func TestACacheMayStoreMoreThanWholeChunks(t *testing.T) {
 	stored := rundir.Stored{WrittenBytes: 2000 * 1000, Tokens: 2000, ChunkTokens: hitTokens}
 	if l := levelAfter(t, "", 0, 1000, 992, stored); !l.Valid || l.Cache.KVSize.BytesPerToken != 1000 {
 		t.Errorf("the size is %s, and the level is invalid for %v", l.Cache.KVSize, l.Invalid)
+	}
+}
+
+func TestABusyDeviceWhoseWritesAloneGaveTheSizeDecidesNothing(t *testing.T) {
+	for server, isDoubted := range map[float64]bool{0: true, 1000: false} {
+		l := levelAfter(t, "", server, 9000, 768, wrote(1000))
+		if doubt := l.Doubt(analysis.TTFTMedian); !l.Warned(analysis.ExcessReads) || (doubt != "") != isDoubted {
+			t.Errorf("with %g from the server, the doubt is %q and the warnings are %v", server, doubt, l.Warnings)
+		}
 	}
 }
 

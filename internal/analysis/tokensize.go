@@ -114,7 +114,7 @@ func doubtOfWrites(stored *rundir.Stored, perToken *float64) string {
 		return "the cache had every session already, or they are shorter than a chunk"
 	case stored.MaybeFewer:
 		return "the cache may have had some sessions already, and its replies do not say"
-	case *perToken < leastTokenBytes:
+	case stored.IsNoise || *perToken < leastTokenBytes:
 		return "too little was written to be KV"
 	case stored.StrayBytes > sameSize/2*stored.WrittenBytes:
 		return "something else was writing too"

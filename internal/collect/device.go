@@ -128,7 +128,7 @@ func (d *devices) watch(ctx context.Context, began time.Time) finish {
 }
 
 func (d *devices) summarize(times []time.Duration, totals []storage.Totals) *rundir.Device {
-	reads := counter{times: times, mayBeThrottled: d.meter.Interval > 0}
+	reads := counter{times: times, mayBeThrottled: d.meter.IsLocal()}
 	for _, total := range totals {
 		reads.bytes = append(reads.bytes, total.Read)
 	}
@@ -136,7 +136,7 @@ func (d *devices) summarize(times []time.Duration, totals []storage.Totals) *run
 	device := reads.summarize(slices.Clone(d.names))
 	device.Counters = slices.Clone(d.meter.Counters)
 	device.LeftOut = slices.Clone(d.meter.LeftOut)
-	device.NeverMoved = last.Read == 0 && !(last.Written > 0)
+	device.NeverMoved = last.Read == 0 && (!(last.Written > 0) || isNoise(d.meter, last.Written))
 	if written := last.Written - first.Written; !math.IsNaN(written) {
 		device.WrittenBytes = &written
 	}

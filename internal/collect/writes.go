@@ -19,6 +19,8 @@ const (
 	writebackLimit = 40 * time.Second
 	// flushBytes is about the most that a flush itself writes, for a file system's journal and loadgen's own logs.
 	flushBytes = 256 << 10
+	// leastStored is the least that this machine's storage has to write for that to be more than its own upkeep.
+	leastStored = 8 * flushBytes
 )
 
 // WatchWrites begins to count what the storage writes. The function that it returns is for when the stores
@@ -30,6 +32,10 @@ func (c *Collectors) WatchWrites(ctx context.Context) (stop func() *rundir.Store
 		}
 	}
 	return func() *rundir.Stored { return nil }
+}
+
+func isNoise(meter *storage.Meter, written float64) bool {
+	return meter.IsLocal() && written < leastStored
 }
 
 // A writeWatch follows the writes of one populating.
@@ -79,6 +85,7 @@ func watchWrites(ctx context.Context, meter *storage.Meter) (stop func() *rundir
 		return &rundir.Stored{
 			WrittenBytes:  w.now.Written - first.Written,
 			StrayBytes:    byOthers * float64(time.Since(began)) / float64(began.Sub(quietFrom)),
+			IsNoise:       isNoise(meter, w.now.Written-first.Written),
 			Unfinished:    !isDone,
 			MayHaveCopies: meter.MayCountCopies,
 		}

@@ -199,7 +199,7 @@ type Device struct {
 	Names    []string  `json:"names"`
 	Counters []Counter `json:"counters,omitempty"`
 	LeftOut  []string  `json:"left_out,omitempty"`
-	// NeverMoved is set if they have counted nothing since the target was reached.
+	// NeverMoved is set if they have read nothing, and written next to nothing, since the target was reached.
 	NeverMoved bool `json:"never_moved,omitempty"`
 
 	ReadBytes float64 `json:"read_bytes"`

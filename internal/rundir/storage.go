@@ -26,6 +26,8 @@ type Stored struct {
 	WrittenBytes float64 `json:"written_bytes"`
 	// StrayBytes is what others would have written meanwhile, at their rate just before.
 	StrayBytes float64 `json:"stray_bytes,omitempty"`
+	// IsNoise is set if it is no more than a file system writes for its own sake.
+	IsNoise bool `json:"noise,omitempty"`
 	// Unfinished is set if the writing had not ended when loadgen stopped waiting.
 	Unfinished bool `json:"unfinished,omitempty"`
 	// MayHaveCopies is set if one byte of KV may have been counted several times, as on the members of a mirror.

@@ -123,9 +123,12 @@ func (m *Meter) Read(ctx context.Context) (Totals, error) {
 	return total, nil
 }
 
+// IsLocal reports whether the counters are this machine's own.
+func (m *Meter) IsLocal() bool { return m.flush != nil }
+
 // Flush writes out what this machine's page cache holds for the storage. It reports whether it could.
 func (m *Meter) Flush(ctx context.Context) bool {
-	if m.flush == nil {
+	if !m.IsLocal() {
 		return false
 	}
 	// The system call cannot be interrupted, and never returns if an NFS server is gone.
