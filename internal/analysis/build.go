@@ -50,6 +50,7 @@ func (r *Reader) Run() *Run {
 		run.Levels = append(run.Levels, t.Levels...)
 		run.Simulated = run.Simulated || t.Found.TimeScale() > 0
 	}
+	r.priceStoring(run)
 	run.Search = run.Targets[0].Search
 	hasEnded := r.finishedWell() && !slices.ContainsFunc(run.Levels, isUnfinished)
 	run.lacksOnlyPoints = hasEnded && len(run.FailedPoints()) > 0

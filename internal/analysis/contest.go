@@ -150,12 +150,6 @@ func (c Contest) idleDevice(f *Figure) string {
 	return ""
 }
 
-// deviceWait returns the most milliseconds that the level's device can have added to the mean TTFT.
-// At worst, every request in flight waited for it whenever it was reading.
-func (s *Stats) deviceWait() float64 {
-	return units.ToMillis(s.Cache.Device.busy) * float64(max(s.PeakConcurrency, 1)) / float64(s.Requests.OK)
-}
-
 // Recomputes reports whether the level's prompts are known to have missed the cache.
 func (l *Level) Recomputes() bool {
 	isDeclared := l.Of.Settings.Expect == scenario.ExpectMiss

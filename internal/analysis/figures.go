@@ -81,7 +81,7 @@ var Figures = []*Figure{
 	QueuePart, KVLoadPart, PrefillPart, OtherPart, HitTTFT, MissTTFT,
 	EnergyPerToken, EnergyPerOutputToken, MeanPower, TotalEnergy,
 	DraftAcceptance, AcceptedLength,
-	ControlTTFT, ControlTPOT,
+	ControlTTFT, ControlTPOT, TTFTHeadroom, ThroughputHeadroom, StoringCost,
 }
 
 // The figures that answers speak of.

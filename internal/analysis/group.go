@@ -34,6 +34,8 @@ func analyzers() []analyzer {
 		new(speculationAnalyzer),
 		new(workerAnalyzer),
 		controlAnalyzer{},
+		headroomAnalyzer{},
+		new(coldAnalyzer),
 	}
 }
 
@@ -154,6 +156,7 @@ type Stats struct {
 	drafting drafting
 	// Control is nil unless the run measured one.
 	Control *Control `json:"control"`
+	Payoff
 
 	tallies []*metrics.Tally
 	sent    Work
@@ -176,6 +179,7 @@ func pool(groups []*Group) *Stats {
 	}
 	s.finish()
 	s.Control.finish()
+	s.findHeadroom()
 	return s
 }
 

@@ -17,7 +17,8 @@ type stockLog struct {
 	// secondsPerToken is the fastest that one of them was computed, or 0.
 	secondsPerToken float64
 	// stored is what the storage wrote for them, or nil.
-	stored *rundir.Stored
+	stored     *rundir.Stored
+	populating populatingLog
 }
 
 // A sessionKey tells apart the sessions of one run.
@@ -33,6 +34,7 @@ func (r *Reader) addStock(record *metrics.Record) {
 		stock.failures = addFailure(stock.failures, failureOf(record))
 	}
 	stock.addPrefill(record)
+	stock.populating.add(target.settings, record)
 	// An earlier run may have stored a named set.
 	if record.Session == nil || target.settings.SessionSet != "" {
 		return

@@ -18,7 +18,8 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		Title:    cmp.Or(f.Name, "loadgen run"),
 		Subtitle: subtitle(f.Run),
 		Banner:   banner(f),
-		Answers:  slices.Concat(rankingAnswers(f), comparisonAnswers(f), runAnswers(f), causeAnswers(f.Run), gateAnswers(f)),
+		Answers: slices.Concat(rankingAnswers(f), comparisonAnswers(f), runAnswers(f), causeAnswers(f.Run),
+			payoffAnswers(f), gateAnswers(f)),
 		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
@@ -32,6 +33,7 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 	p.Add(energySection(f.Run), speculationSection(f.Run), workerSection(f.Run))
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
+	p.Add(payoffSection(f.Run), breakEvenSection(f), controlSection(f.Run))
 	if withCharts {
 		p.Add(detailCharts(sidesOf(f))...)
 	}
@@ -45,7 +47,7 @@ func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
 		Title:    "Comparison",
 		Subtitle: subtitle(f.Run),
 		Banner:   banner(f),
-		Answers:  slices.Concat(comparisonAnswers(f), gateAnswers(f)),
+		Answers:  slices.Concat(comparisonAnswers(f), breakEvenAnswers(f), gateAnswers(f)),
 		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
@@ -58,7 +60,7 @@ func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
 		p.Add(loadCharts(sidesOf(f)))
 	}
 	p.Add(comparisonSections(f)...)
-	p.Add(gateSection(f))
+	p.Add(gateSection(f), breakEvenSection(f))
 	if withCharts {
 		p.Add(detailCharts(sidesOf(f))...)
 	}

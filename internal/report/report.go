@@ -93,8 +93,9 @@ func WriteComparison(w io.Writer, f *compare.Findings, format Format) error {
 		document := struct {
 			Format      int                   `json:"format"`
 			Comparisons []*compare.Comparison `json:"comparisons"`
+			BreakEvens  []*compare.BreakEven  `json:"break_even"`
 			Gates       []compare.Check       `json:"gates"`
-		}{rundir.Format, f.Comparisons, f.Gates}
+		}{rundir.Format, f.Comparisons, f.BreakEvens, f.Gates}
 		return write(w, format, document, func(withCharts bool) *page.Page { return comparisonPage(f, withCharts) })
 	}
 }

@@ -32,6 +32,8 @@ type machine struct {
 	seed  uint64
 	// storing is how much longer than its prefill a long prompt that misses takes, as a share.
 	storing float64
+	// lookup is added to the TTFT of every hit.
+	lookup time.Duration
 
 	handler    http.Handler
 	mu         sync.Mutex
@@ -69,7 +71,11 @@ func (s stretched) Send(ctx context.Context, req stream.Request) stream.Result {
 		return result
 	}
 	by := s.machine.stretch(result)
-	longer := func(d time.Duration) time.Duration { return time.Duration(float64(d) * by) }
+	var lookup time.Duration
+	if *result.Usage.CachedTokens > 0 {
+		lookup = s.machine.lookup
+	}
+	longer := func(d time.Duration) time.Duration { return time.Duration(float64(d)*by) + lookup }
 	sched.Sleep(ctx, longer(result.End)-result.End)
 	result.End = longer(result.End)
 	for i, at := range result.Chunks {

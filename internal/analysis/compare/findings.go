@@ -19,6 +19,7 @@ type Findings struct {
 	*analysis.Run
 	rank.Result
 	Comparisons []*Comparison `json:"comparisons,omitempty"`
+	BreakEvens  []*BreakEven  `json:"break_even"`
 	Gates       []Check       `json:"gates"`
 
 	// Base is the other run, if the comparisons are with one.
@@ -68,6 +69,7 @@ func Judge(run *analysis.Run, opts Options) *Findings {
 		}
 	}
 	f.adoptWarnings()
+	f.BreakEvens = f.findBreakEvens()
 	f.Gates = []Check{}
 	for _, g := range opts.Gates {
 		f.Gates = append(f.Gates, f.checkGate(g, opts.Missing)...)
