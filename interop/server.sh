@@ -4,6 +4,7 @@
 #   server.sh STATE_DIR llama PORT [LLAMA_FLAG...]
 #   server.sh STATE_DIR ollama PORT
 #   server.sh STATE_DIR vllm PORT [VLLM_FLAG...]
+#   server.sh STATE_DIR lmcache PORT [LMCACHE_FLAG...]
 #   server.sh STATE_DIR stop
 #
 # STATE_DIR gets the logs and the process ids.
@@ -45,6 +46,10 @@ vllm)
     --served-model-name smollm2 --host 127.0.0.1 --port "$port" --dtype float32 --enforce-eager --max-model-len 4096 \
     --enable-prompt-tokens-details "${@:4}"
   ;;
+lmcache)
+  background lmcache "$LOADGEN_TOOLS/vllm/bin/lmcache" server --host 127.0.0.1 --port "$port" --http-host 127.0.0.1 \
+    --no-l1-use-lazy --supported-transfer-mode engine_driven "${@:4}"
+  ;;
 stop)
   for file in "$state"/*.pid; do
     [ -e "$file" ] || continue
@@ -58,5 +63,5 @@ stop)
     rm "$file"
   done
   ;;
-*) sed -n '2,9s/^# \?//p' "$0" >&2 && exit 2 ;;
+*) sed -n '2,10s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

@@ -52,6 +52,7 @@ func (r *Reader) Run() *Run {
 	}
 	r.priceStoring(run)
 	run.Search = run.Targets[0].Search
+	run.Cliffs = cliffsOf(run)
 	hasEnded := r.finishedWell() && !slices.ContainsFunc(run.Levels, isUnfinished)
 	run.lacksOnlyPoints = hasEnded && len(run.FailedPoints()) > 0
 	run.Complete = hasEnded && !run.lacksOnlyPoints

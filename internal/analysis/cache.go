@@ -112,6 +112,7 @@ type allPhases struct {
 	longestPrompt int
 	// requests includes the failures. The other fields cover the successes.
 	requests          int
+	hasWarmup         bool
 	sent              Totals
 	unreported        int
 	cacheable, cached int
@@ -143,6 +144,7 @@ type measuredUses struct {
 
 func (a *cacheAnalyzer) add(g *Group, r *metrics.Record) {
 	a.all.requests++
+	a.all.hasWarmup = a.all.hasWarmup || r.Phase == metrics.Warmup
 	a.claims.add(g, r)
 	if r.Status != metrics.OK {
 		return

@@ -49,11 +49,7 @@ var Figures = []*Figure{
 		Name: "error_rate", Label: "error rate", Unit: Share, basis: onOutcomes,
 		value: func(s *Stats) *float64 { return ratio(s.Requests.Failed, s.Requests.OK+s.Requests.Failed) },
 	},
-	{
-		Name: "cache_hit_ratio", Label: "cache hits", Unit: Share, HigherIsBetter: true,
-		In: Exports, Column: Column{10, "cache"}, basis: onCachedCounts,
-		value: func(s *Stats) *float64 { return s.CacheHitRatio },
-	},
+	CacheHits,
 	{
 		Name: "mean_concurrency", Label: "requests in flight", Unit: Plain,
 		In:    Exports,
@@ -82,6 +78,7 @@ var Figures = []*Figure{
 	EnergyPerToken, EnergyPerOutputToken, MeanPower, TotalEnergy,
 	DraftAcceptance, AcceptedLength,
 	ControlTTFT, ControlTPOT, TTFTHeadroom, ThroughputHeadroom, StoringCost,
+	WorkingSetSessions, WorkingSetTokens, WorkingSetBytes,
 }
 
 // The figures that answers speak of.
@@ -101,6 +98,11 @@ var (
 		In: Comparisons | Trends | Exports, Column: Column{8, "goodput"},
 		basis: onSLO | onOutcomes | onWindow | onRequestSize,
 		value: func(s *Stats) *float64 { return s.GoodputPerSecond },
+	}
+	CacheHits = &Figure{
+		Name: "cache_hit_ratio", Label: "cache hits", Unit: Share, HigherIsBetter: true,
+		In: Exports, Column: Column{10, "cache"}, basis: onCachedCounts,
+		value: func(s *Stats) *float64 { return s.CacheHitRatio },
 	}
 	Attainment = &Figure{
 		Name: "slo_attainment", Alias: "attainment", Label: "attainment", Unit: Share, HigherIsBetter: true,

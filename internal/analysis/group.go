@@ -21,6 +21,7 @@ func analyzers() []analyzer {
 		new(tokenAnalyzer),
 		new(clientAnalyzer),
 		new(cacheAnalyzer),
+		new(workingSetAnalyzer),
 		new(paceAnalyzer),
 		new(flowAnalyzer),
 		new(mixAnalyzer),
@@ -77,6 +78,8 @@ type conditions struct {
 	// control is the target's passes of the control, and round the one that the group was measured in.
 	control *controlLog
 	round   int
+	// warmedBy is an earlier point of the matrix that had sent the same text, or nil.
+	warmedBy *scenario.Target
 
 	// began is when the load was to begin, and window is zero unless the load was timed.
 	began  time.Duration
@@ -146,6 +149,7 @@ type Stats struct {
 	Cost
 	Start
 	Cache       Cache                 `json:"cache"`
+	WorkingSet  *WorkingSet           `json:"working_set"`
 	Client      Client                `json:"client"`
 	Utilization *hardware.Utilization `json:"utilization_estimate,omitempty"`
 

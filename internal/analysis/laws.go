@@ -9,7 +9,7 @@ type Law string
 var laws = map[Law][]Code{
 	"sent_as_asked": {
 		OfferedRate, UnevenMix, HungRequests, LowConcurrency, Queued, StartSkew, ShardLate, ClockSkew,
-		PromptLength, ShortOutput, LongOutput, ForeignTraffic, UnlikeFile, UnlikeRepeats,
+		PromptLength, ShortOutput, LongOutput, ForeignTraffic, UnlikeFile, UnlikeRepeats, UnreadSessions,
 	},
 	"flow_balances": {
 		GrowingBacklog, UnbalancedFlow, RampDrain, ShortWarmup, ShortWindow, UnequalURLs, CoarseEnergy, PartialEnergy,
@@ -18,7 +18,7 @@ var laws = map[Law][]Code{
 	"cache_claim_is_possible": {
 		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,
 		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet, RoughKVSize,
-		IdleCounter, ExcessReads, KVSizeDiffers,
+		IdleCounter, ExcessReads, KVSizeDiffers, WarmedByPoint,
 	},
 	"every_request_shows": {
 		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,

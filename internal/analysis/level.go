@@ -68,7 +68,7 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 		warnings = append(warnings, c.notes.warnings)
 	}
 	asked := cells[0].whole.level
-	planned := rounds * t.Settings.Repeats
+	planned := rounds * asked.Repeats(t.Settings.Repeats, cells[0].confirm)
 	l := &Level{
 		Target:      t.Name,
 		Index:       cells[0].name.Level,

@@ -34,7 +34,11 @@ type Topic struct {
 }
 
 // notes collects what is doubtful about a group, a level or a run.
-type notes struct{ invalid, warnings []Note }
+type notes struct {
+	invalid, warnings []Note
+	// isPastTheCliff is set for a miss under --expect-cache that a search was looking for.
+	isPastTheCliff bool
+}
 
 // warn adds a warning. The pointer is good until the next one is added.
 func (n *notes) warn(code Code, format string, args ...any) *Note {

@@ -52,6 +52,11 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 	if !p.judgeClaims() {
 		return
 	}
+	if g.settings.ExpectsHits() && p.isPastTheCliff() {
+		n.isPastTheCliff = true
+		return
+	}
+	p.noteWarmed()
 	switch p.expect {
 	case scenario.ExpectMiss:
 		p.proveMiss()
@@ -96,6 +101,8 @@ func (p proof) noteSurprises() {
 	case m.reuseUnknown && m.reported > m.misses:
 		p.notes.warn(UnexpectedHits, "%d of %d prompts hit the cache because they repeat, which lowers TTFT; "+
 			"use --input-tokens for new prompts, or declare --expect-cache hit", m.reported-m.misses, m.reported)
+	case p.group.settings.SizesWorkingSet():
+		// Its misses are what the run looks for, and its answer speaks of them.
 	case !m.reuseUnknown && m.hits < m.reusing:
 		p.notes.warn(LowHits, "%d of %d requests missed the cache for tokens that were sent before; "+
 			"it may be off or too small. --expect-cache makes this a condition", m.reusing-m.hits, m.reusing)

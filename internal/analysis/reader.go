@@ -42,6 +42,7 @@ type Reader struct {
 	warnings []Note
 	// stocked holds the run's own sessions that have been populated, for any target.
 	stocked map[sessionKey]bool
+	texts   textLog
 
 	latest   time.Duration
 	lastCell *metrics.Cell
@@ -164,6 +165,9 @@ func (r *Reader) addScope(kind rundir.Kind, scope rundir.Scope) {
 	if kind == rundir.Enter {
 		r.scopes = append(r.scopes, scope)
 	}
+	if kind == rundir.Enter && (scope.Kind == rundir.TargetScope || scope.Kind == rundir.ServersScope) {
+		r.texts.starts++
+	}
 }
 
 func (r *Reader) addCellEvent(e *rundir.Event) {
@@ -171,7 +175,7 @@ func (r *Reader) addCellEvent(e *rundir.Event) {
 	switch {
 	case e.Kind == rundir.Populated:
 		// It names a target and a round, but belongs to no cell.
-		target.stock.addStored(e.Stored)
+		target.stock.addStored(e.Stored, target.settings)
 	case e.Kind == rundir.ControlBefore || e.Kind == rundir.ControlAfter:
 		target.control.addPass(e)
 	case e.Kind == rundir.PointFailed:
@@ -200,6 +204,7 @@ func (r *Reader) startCell(target *targetLog, e *rundir.Event) {
 	if cells[name] == nil || cells[name].Attempt < e.Attempt {
 		found := cmp.Or(r.manifest.Targets[target.settings.ID()], new(rundir.Target))
 		cells[name] = newCell(e, target, found, max(r.manifest.Shards, 1))
+		cells[name].whole.warmedBy = r.texts.begin(target.settings, load.Level(*e.Load))
 	}
 	r.changeCell(*e.Cell)
 }

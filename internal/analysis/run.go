@@ -30,7 +30,9 @@ type Run struct {
 	// Complete is set once the run has measured all that it planned.
 	Complete bool `json:"complete"`
 	// Search is the first target's.
-	Search   *Search   `json:"search"`
+	Search *Search `json:"search"`
+	// Cliffs is set if the matrix varies the working set.
+	Cliffs   []*Cliff  `json:"cliffs,omitempty"`
 	Warnings []Note    `json:"warnings"`
 	Targets  []*Target `json:"targets"`
 	Levels   []*Level  `json:"levels"`

@@ -16,6 +16,8 @@ type Search struct {
 	// Best is the highest load that met the SLO, or nil if the lowest did not.
 	Best       *float64 `json:"best"`
 	BestPerGPU *float64 `json:"best_per_gpu,omitempty"`
+	// WorkingSet is Best's in all of its units, in a search of sessions.
+	WorkingSet *WorkingSet `json:"working_set,omitempty"`
 	// FailsAt is the lowest load that the server failed.
 	FailsAt *float64 `json:"fails_at"`
 	// AtLeast is set if something other than the server stopped the search going higher.
@@ -49,7 +51,7 @@ func (l *Level) outcome() search.Outcome {
 	switch {
 	case !l.IsServersFault():
 		return search.Unknown
-	case l.MeetsSLO() && !l.Saturated():
+	case l.MeetsSLO() && !l.Saturated() && !l.missedDeclaredHits():
 		return search.Passed
 	case l.doubtOfOutcome() != "":
 		return search.Unknown
@@ -59,15 +61,26 @@ func (l *Level) outcome() search.Outcome {
 
 // doubtOfOutcome says why a step's attainment decides nothing, or returns "".
 func (l *Level) doubtOfOutcome() string {
-	if l.Saturated() {
+	if l.Saturated() || l.failedByMisses() {
 		return ""
+	}
+	if l.missedDeclaredHits() {
+		return l.Doubt(CacheHits)
 	}
 	return l.DoubtOfVerdict(Attainment, l.MeetsSLO())
 }
 
 // Goal says what a level has to meet: the SLO, for a share of its requests.
 func (t *Target) Goal() string {
-	return fmt.Sprintf("%s for %s of requests", t.SLO, units.Percent(t.Settings.Attainment))
+	slo := fmt.Sprintf("%s for %s of requests", t.SLO, units.Percent(t.Settings.Attainment))
+	hits := "--expect-cache " + string(t.Settings.Expect)
+	switch {
+	case !t.Settings.SearchesSessions() || !t.Settings.ExpectsHits():
+		return slo
+	case t.SLO == "":
+		return hits
+	}
+	return hits + " and " + slo
 }
 
 // concludeSearch gives each step its outcome, and returns the answer.
@@ -104,10 +117,17 @@ func (t *Target) concludeSearch() *Search {
 		s.setBest(best)
 		s.AtLeast = limit == nil || limit.Outcome != search.Failed
 		s.Message = s.describeBest(limit)
+		if !s.Confirmed {
+			s.Message += " It has not been confirmed by a longer step."
+		}
 	case limit == nil:
 		s.Message = "The search has no finished step."
 	case limit.Outcome == search.Unknown:
 		s.Message = "The search has no answer: " + limit.whyNotPassed() + ", and no lower load passed beyond doubt."
+	case t.Settings.SearchesSessions():
+		s.Message = fmt.Sprintf("Even the lowest working set does not meet %s: %s. "+
+			"Start lower with --sessions, lighten the load, or see that the cache is on and has room.%s",
+			t.Goal(), limit.whyNotPassed(), limit.WorkingSet.describeRefusal())
 	default:
 		s.Message = fmt.Sprintf("Even the lowest load does not meet %s: %s. Loosen --slo, or start lower with %s.",
 			t.Goal(), limit.whyNotPassed(), s.Over.Flag())
@@ -129,7 +149,11 @@ func (t *Target) surestPassUpTo(highest *Level) (best *Level) {
 func (s *Search) setBest(best *Level) {
 	s.Level = best
 	s.Best = new(best.Load.Value())
-	s.BestPerGPU = ratio(*s.Best, best.Of.Settings.GPUs)
+	if best.Of.Settings.SearchesSessions() {
+		s.WorkingSet = best.WorkingSet
+	} else {
+		s.BestPerGPU = ratio(*s.Best, best.Of.Settings.GPUs)
+	}
 	s.Confirmed = best.Confirm
 	s.Attainment = best.Attainment
 	s.Interval = wilson(*best.Attainment, best.Requests.OK+best.Requests.Failed)
@@ -137,6 +161,9 @@ func (s *Search) setBest(best *Level) {
 
 // describeBest is given the step that stopped the search going higher, or nil.
 func (s *Search) describeBest(limit *Level) string {
+	if s.WorkingSet != nil {
+		return s.describeWorkingSet(limit)
+	}
 	answer := s.Level.Load.ValueText()
 	if s.AtLeast {
 		answer = "at least " + answer
@@ -144,21 +171,27 @@ func (s *Search) describeBest(limit *Level) string {
 	if s.BestPerGPU != nil {
 		answer += fmt.Sprintf(" (%s per GPU)", units.Round(*s.BestPerGPU))
 	}
-	above := "nothing higher was tried"
-	if limit != nil {
-		above = limit.whyNotPassed()
+	return fmt.Sprintf("The highest %s that meets %s is %s, with %s; %s.",
+		s.Over, s.Level.Of.Goal(), answer, s.describeAttainment(), describeLimit(limit))
+}
+
+func (s *Search) describeAttainment() string {
+	return fmt.Sprintf("attainment %s (95%% interval %s to %s)",
+		units.Percent(*s.Attainment), units.Percent(s.Interval.Low), units.Percent(s.Interval.High))
+}
+
+func describeLimit(limit *Level) string {
+	if limit == nil {
+		return "nothing higher was tried"
 	}
-	message := fmt.Sprintf("The highest %s that meets %s is %s, with attainment %s (95%% interval %s to %s); %s.",
-		s.Over, s.Level.Of.Goal(), answer,
-		units.Percent(*s.Attainment), units.Percent(s.Interval.Low), units.Percent(s.Interval.High), above)
-	if !s.Confirmed {
-		message += " It has not been confirmed by a longer step."
-	}
-	return message
+	return limit.whyNotPassed()
 }
 
 func (l *Level) whyNotPassed() string {
 	at := "at " + l.Load.ValueText()
+	if l.Load.Sessions > 0 {
+		at = "at " + units.Plural(l.Load.Sessions, "session")
+	}
 	switch {
 	case hasCode(l.Invalid, ClientBottleneck):
 		return at + " the client was the limit"
@@ -169,7 +202,9 @@ func (l *Level) whyNotPassed() string {
 	case tooManyFailed(l.Requests, l.Of.Settings):
 		return at + " too many requests failed"
 	case !l.MeetsSLO():
-		return at + " attainment was " + units.Percent(*l.Attainment)
+		return at + " attainment was " + units.Percent(*l.Attainment) + l.WorkingSet.describeHits()
+	case l.missedDeclaredHits():
+		return at + " requests missed the cache" + l.WorkingSet.describeHits()
 	}
 	return at + " the backlog kept growing"
 }

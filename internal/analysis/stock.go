@@ -14,6 +14,7 @@ type stockLog struct {
 	// those of them that were reported as cached all the same.
 	fresh, claimed int
 	failures       []Failure
+	isPopulated    bool
 	// secondsPerToken is the fastest that one of them was computed, or 0.
 	secondsPerToken float64
 	// stored is what the storage wrote for them, or nil.
@@ -22,7 +23,10 @@ type stockLog struct {
 }
 
 // A sessionKey tells apart the sessions of one run.
-type sessionKey struct{ point, index, tokens int }
+type sessionKey struct {
+	set           string
+	index, tokens int
+}
 
 func (r *Reader) addStock(record *metrics.Record) {
 	target := r.targetOf(record.Cell)
@@ -30,6 +34,7 @@ func (r *Reader) addStock(record *metrics.Record) {
 		return
 	}
 	stock := &target.stock
+	stock.isPopulated = true
 	if hasFailed(record) {
 		stock.failures = addFailure(stock.failures, failureOf(record))
 	}
@@ -39,10 +44,14 @@ func (r *Reader) addStock(record *metrics.Record) {
 	if record.Session == nil || target.settings.SessionSet != "" {
 		return
 	}
-	session := sessionKey{record.Point, *record.Session, record.AskedPromptTokens}
+	found := r.manifest.Targets[target.settings.ID()]
+	session := sessionKey{index: *record.Session, tokens: record.AskedPromptTokens}
+	if found != nil && found.Sessions != nil {
+		session.set = found.Sessions.Name
+	}
 	if !r.stocked[session] && record.CachedTokens != nil {
 		stock.fresh++
-		if isMostlyCached(record, r.manifest.Targets[target.settings.ID()]) {
+		if isMostlyCached(record, found) {
 			stock.claimed++
 		}
 	}

@@ -73,8 +73,8 @@ func (l *populatingLog) add(settings *scenario.Target, r *metrics.Record) {
 		l.sent = map[sessionKey]bool{}
 		l.millis = map[int][]float64{}
 	}
-	session := sessionKey{r.Point, *r.Session, r.AskedPromptTokens}
-	isNew := !l.sent[session] && settings.SessionSet == ""
+	session := sessionKey{index: *r.Session, tokens: r.AskedPromptTokens}
+	isNew := !l.sent[session] && !settings.MayInheritSessions()
 	l.sent[session] = true
 	start, isCold := coldStartOf(r)
 	if isCold && (isNew || r.CachedTokens != nil) && len(l.millis[start.tokens]) < mostColdStarts {

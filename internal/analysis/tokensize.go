@@ -125,7 +125,11 @@ func doubtOfWrites(stored *rundir.Stored, perToken *float64) string {
 }
 
 // addStored keeps the latest populating that can tell a size, since a later round may find everything stored.
-func (s *stockLog) addStored(stored *rundir.Stored) {
+// A growing working set keeps the first, since a tier that has filled up may refuse what it is given.
+func (s *stockLog) addStored(stored *rundir.Stored, settings *scenario.Target) {
+	if settings.SizesWorkingSet() && s.stored != nil && doubtOfWrites(s.stored, writtenPerToken(s.stored, false)) == "" {
+		return
+	}
 	if stored != nil && (s.stored == nil || doubtOfWrites(stored, writtenPerToken(stored, false)) == "") {
 		s.stored = stored
 	}

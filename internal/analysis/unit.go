@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"strconv"
 	"strings"
 
 	"loadgen/internal/support/units"
@@ -24,6 +25,8 @@ const (
 	Money
 	Joules
 	Watts
+	Count
+	Bytes
 )
 
 // String names the unit on a chart's axis.
@@ -40,7 +43,7 @@ func (u Unit) String() string {
 	case BytesPerSecond:
 		return "bytes/s"
 	case LoadValue:
-		return "concurrency or requests/s"
+		return "concurrency, requests/s or sessions"
 	case Money:
 		return "cost"
 	case Joules:
@@ -73,6 +76,10 @@ func (u Unit) FormatBriefly(v float64) string {
 		return units.Percent(v)
 	case BytesPerSecond:
 		return units.Size(v) + "/s"
+	case Bytes:
+		return units.Size(v)
+	case Count:
+		return strconv.FormatFloat(v, 'f', 0, 64)
 	case Money:
 		return units.Money(v)
 	case Joules, Watts:
@@ -91,7 +98,10 @@ func (u Unit) Parse(text string) (float64, error) {
 		return units.ToMillis(d), err
 	case Share:
 		return units.Share(text)
-	case BytesPerSecond:
+	case Count:
+		n, err := units.Count(text)
+		return float64(n), err
+	case BytesPerSecond, Bytes:
 		n, err := units.Bytes(text)
 		return float64(n), err
 	case Money:

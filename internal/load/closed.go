@@ -16,6 +16,9 @@ var closedLoop = &Shape{
 }
 
 func measureClosedLoop(t *scenario.Target, level Level, traffic Traffic) scenario.Limit {
+	if t.SearchesSessions() {
+		return wholePasses(t, traffic, float64(leastInStep(t, level)))
+	}
 	if limit, asked := askedLimit(t, level); asked {
 		return limit
 	}
@@ -27,6 +30,17 @@ func measureClosedLoop(t *scenario.Target, level Level, traffic Traffic) scenari
 	// Each slot gets whole conversations, so that every turn counts alike.
 	perSlot := max((8+turns-1)/turns, 2) * turns
 	return scenario.Limit{Requests: max(20, level.Concurrency*perSlot)}
+}
+
+// leastInStep returns how many requests a step of a search for the working set needs, however small its set is.
+func leastInStep(t *scenario.Target, level Level) int {
+	if limit, asked := askedLimit(t, level); asked {
+		return limit.Requests
+	}
+	if level.Concurrency == 1 {
+		return 1 // one slot has no ramp and no drain to outlast
+	}
+	return 8 * level.Concurrency
 }
 
 // warmClosedLoop gives each slot a whole conversation.

@@ -19,7 +19,14 @@ func (s *Shape) At(value float64, input, output string) Level {
 }
 
 // Shape returns the level's shape. One that only a later version knows has its mode for a name.
+// A step in a search of the working set has the sessions for its dial, and is named by them.
 func (l Level) Shape() *Shape {
+	if l.Sessions > 0 {
+		shape := *l.Pacing().Shape()
+		shape.Dial = sessionsDial
+		shape.Words = sessionsWords
+		return &shape
+	}
 	for _, s := range shapes {
 		if s.Mode == l.Mode {
 			return s
@@ -31,6 +38,9 @@ func (l Level) Shape() *Shape {
 
 // Key returns what the level is paired by.
 func (l Level) Key() point.Key {
+	if l.Sessions > 0 {
+		return l.Pacing().Key().With(string(sessionsDial.Key), FormatValue(l.Value()))
+	}
 	return point.Key{}.
 		With("mode", string(l.Mode)).
 		With(string(l.Shape().Dial.Key), FormatValue(l.Value())).

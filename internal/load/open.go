@@ -24,11 +24,19 @@ var openLoop = &Shape{
 	Pace:        paceOpenLoop,
 }
 
-func measureOpenLoop(t *scenario.Target, level Level, _ Traffic) scenario.Limit {
-	if limit, asked := askedLimit(t, level); asked {
-		return limit
+func measureOpenLoop(t *scenario.Target, level Level, traffic Traffic) scenario.Limit {
+	limit, asked := askedLimit(t, level)
+	if !asked {
+		limit.Duration = 30 * time.Second
 	}
-	return scenario.Limit{Duration: 30 * time.Second}
+	if traffic.ReadWhole && (!asked || t.SearchesSessions()) {
+		return wholePasses(t, traffic, requestsIn(limit, level))
+	}
+	return limit
+}
+
+func requestsIn(limit scenario.Limit, level Level) float64 {
+	return float64(limit.Requests) + level.Rate*limit.Duration.Seconds()
 }
 
 // warmOpenLoop lasts a whole conversation, since the load is short of its later turns until then.
@@ -47,7 +55,6 @@ func warmOpenLoop(t *scenario.Target, _ Level, traffic Traffic) Warmup {
 }
 
 func paceOpenLoop(t *scenario.Target, level Level, driver Driver) {
-	measured := measureOpenLoop(t, level, Traffic{})
-	requests := float64(measured.Requests) + level.Rate*measured.Duration.Seconds()
+	requests := requestsIn(driver.Measured(), level)
 	driver.Schedule(exactArrivals(level.Rate, requests, driver.Arrivals(t.GapShape()), driver.Turns))
 }

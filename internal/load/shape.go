@@ -65,8 +65,12 @@ type Traits struct {
 
 // Traffic is what a shape needs to know of the prompts and of who sends them.
 type Traffic struct {
+	// Sessions is how many stored prompts there are to read.
+	Sessions int
 	// Pass is how many jobs read each stored prompt once, or 0 if they are not read in order.
 	Pass int
+	// ReadWhole is set if a level has to make a whole Pass, since the size of the set is what it measures.
+	ReadWhole bool
 	// Distinct is how many jobs can go before one repeats a stored prompt, or 0 if that is no concern.
 	Distinct int
 	// Turns is the most requests that a job has, or 0 if each has --turns.
@@ -101,6 +105,8 @@ type Driver interface {
 	Schedule(at Times)
 	// Arrivals returns times for a job a second, with gaps from a gamma distribution.
 	Arrivals(gapShape float64) Times
+	// Measured returns how much of the level is measured.
+	Measured() scenario.Limit
 	// Turns returns how many requests a job has.
 	Turns(index int) int
 	// Recorded returns the times that the source's jobs come with.
@@ -142,7 +148,8 @@ func askedLimit(t *scenario.Target, level Level) (scenario.Limit, bool) {
 
 // askedWarmup returns the warm-up that --warmup gives, if it does.
 func askedWarmup(t *scenario.Target) (Warmup, bool) {
-	if t.Warmup == nil {
+	// Its new prompts would evict sessions, and so make the working set that is found too small.
+	if t.Warmup == nil || t.SearchesSessions() {
 		return Warmup{}, false
 	}
 	return Warmup{Limit: *t.Warmup}, true

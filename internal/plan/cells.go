@@ -24,7 +24,12 @@ type Cell struct {
 	Confirm bool
 	// Skip marks a level that is not to be measured, since a lower one saturated the server.
 	Skip bool
+	// Populate is what has to be stored first, beyond what the group began with.
+	Populate Stocking
 }
+
+// Repeats returns how many cells a round has of the cell's level.
+func (c Cell) Repeats() int { return c.Level.Repeats(c.Target.Settings.Repeats, c.Confirm) }
 
 // Progress is what has been measured so far. It is all that a search or a resumed run needs.
 type Progress interface {
@@ -78,7 +83,14 @@ func (g Group) hasWork(done Progress) bool {
 // by side, and then each search in turn. It looks at the progress as it goes, so
 // each cell must be measured before the next is asked for.
 func (g Group) Cells(done Progress) iter.Seq[Cell] {
-	return func(yield func(Cell) bool) {
+	return func(yieldStocked func(Cell) bool) {
+		stocked := g.firstStocks()
+		yield := func(c Cell) bool {
+			if !c.Skip {
+				c.Populate = stocked.before(c)
+			}
+			return yieldStocked(c)
+		}
 		sweeping := slices.DeleteFunc(slices.Clone(g.Targets), func(t *Target) bool { return t.Search != nil })
 		if !(sweep{g.Round, sweeping, done}).cells(yield) {
 			return
@@ -103,7 +115,8 @@ func nextAttempt(t *Target, at Point, name metrics.Cell, done Progress) (Cell, b
 
 // searchCells makes each step of a search a level of its own. It reports whether to go on.
 func searchCells(t *Target, done Progress, yield func(Cell) bool) bool {
-	lengths := t.Points[0].Level
+	first := t.Points[0].Level
+	first.Waves = 0
 	for planned := -1; ; {
 		steps := done.Steps(t.Settings.ID())
 		step, more := search.Next(*t.Search, steps)
@@ -112,12 +125,12 @@ func searchCells(t *Target, done Progress, yield func(Cell) bool) bool {
 			return true
 		}
 		planned = len(steps)
-		at := t.pointAt(t.Shape.At(step.Load, lengths.Input, lengths.Output))
-		if step.Confirm {
+		at := t.pointAt(first.With(load.SearchedDial(t.Settings), step.Load))
+		if step.Confirm && !t.Shape.Simultaneous {
 			at.Measure.Requests *= 2
 			at.Measure.Duration *= 2
 		}
-		for repeat := range t.Settings.Repeats {
+		for repeat := range at.Level.Repeats(t.Settings.Repeats, step.Confirm) {
 			c, needed := nextAttempt(t, at, metrics.Cell{Level: planned, Repeat: repeat}, done)
 			c.Confirm = step.Confirm
 			if needed && !yield(c) {

@@ -60,9 +60,13 @@ func checkSearch(r scenario.Rules, rounds int) {
 		return
 	}
 	swept := load.Of(r.Target).Dial.Key
-	r.Need(r.SLO.String() != "", "an --slo to search against", "search")
-	r.Require(r.Search == swept || !load.IsSwept(swept),
-		fmt.Sprintf("--search %s takes its range from %s, not %s", r.Search, r.Search.Flag(), swept.Flag()))
+	if r.SearchesSessions() {
+		checkSessionSearch(r)
+	} else {
+		r.Need(r.SLO.String() != "", "an --slo to search against", "search")
+		r.Require(r.Search == swept || !load.IsSwept(swept),
+			fmt.Sprintf("--search %s takes its range from %s, not %s", r.Search, r.Search.Flag(), swept.Flag()))
+	}
 	r.Require(len(r.Input) <= 1 && len(r.Output) <= 1, "--search takes one input and one output length, not a list")
 	r.Require(rounds == 1, "--search cannot be combined with --rounds; use --repeats")
 }
@@ -116,7 +120,7 @@ func selectsAny(s *scenario.Scenario, g gate.Gate, t *scenario.Target, inputs []
 		return true // that is a mistake already, and they are too many to list
 	}
 	if t.Search != "" {
-		selector = selector.AtAnyLoad() // the loads that it will try are not known yet
+		selector = selector.AtAnyLoad(t) // the loads that it will try are not known yet
 	}
 	return slices.ContainsFunc(Levels(t, inputs), func(l load.Level) bool {
 		return selector.Selects(t.Name, analysis.KeyOf(l, t.Point))

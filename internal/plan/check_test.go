@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 
 	"loadgen/internal/plan"
@@ -36,6 +37,39 @@ func TestSettingsThatDoNotGoTogether(t *testing.T) {
 	} {
 		_, err := planOf(t, "", args)
 		if exit.CodeOf(err) != exit.BadInput || err.Error() != want {
+			t.Errorf("%s:\n got %v\nwant %s", args, err, want)
+		}
+	}
+}
+
+func TestWhatASearchOfSessionsRefuses(t *testing.T) {
+	const search = "--search sessions --slo ttft=1s "
+	for args, want := range map[string]string{
+		"--sessions 4-64":   "a range of --sessions needs --search sessions",
+		"--sessions 4,8":    "write --matrix sessions=8,16,32",
+		"--sessions -4":     "--sessions",
+		"--search sessions": "needs an --slo to search against, or --expect-cache hit",
+		"--search concurrency --slo e2e=1s --wave":  "--wave and --search cannot be combined",
+		search + "--sessions 64-4":                  "runs backwards",
+		search + "--sessions 0-4":                   "is out of range",
+		search + "--sessions 0":                     "needs at least one session",
+		search + "--concurrency 1-4":                "holds the load at one value; give --concurrency one",
+		search + "--rate 1,2":                       "holds the load at one value; give --rate one",
+		search + "--access zipf":                    "takes --access order",
+		search + "--hit-ratio 0":                    "a --hit-ratio above 0",
+		search + "--duration 1s":                    "which --duration could cut short",
+		search + "--populate never":                 "drop --populate never",
+		search + "--expect-cache miss":              "drop --expect-cache miss",
+		search + "--session-set s":                  "drop --session-set",
+		search + "--prompt hi":                      "drop --prompt",
+		search + "--prefix-tokens 9":                "drop --prefix-tokens",
+		search + "--rounds 2":                       "cannot be combined with --rounds",
+		search + "--input-tokens 1k,2k":             "one input and one output length",
+		search + "--wave --concurrency 4":           "a wave of 4 would read some of the 1 sessions twice",
+		search + "--gate e2e.p50{concurrency=2}<1s": "selects no level",
+	} {
+		_, err := planOf(t, "", args)
+		if exit.CodeOf(err) != exit.BadInput || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s:\n got %v\nwant %s", args, err, want)
 		}
 	}

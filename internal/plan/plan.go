@@ -41,6 +41,8 @@ type Target struct {
 	Search *search.Range
 
 	traffic load.Traffic
+	// text is equal for the targets of a point that send the same.
+	text string
 	// firstLevel is the number of its first level. A target's levels count on from one point of a matrix to the next.
 	firstLevel int
 }
@@ -107,14 +109,15 @@ func newTarget(index int, settings *scenario.Target, prompts source.Source, shar
 		Settings: settings,
 		Shape:    load.Of(settings),
 		Classes:  []*Class{{Source: prompts, Route: settings.Route, SLO: settings.SLO}},
-		traffic:  prompts.Traffic(),
+		traffic:  prompts.Traffic(0),
+		text:     textOf(settings, prompts.Inputs()),
 	}
 	t.traffic.Sharded = sharded
 	for _, level := range Levels(settings, prompts.Inputs()) {
 		t.Points = append(t.Points, t.pointAt(level))
 	}
 	if settings.Search != "" {
-		t.Search = searchRange(t.Shape.Dial, settings)
+		t.Search = t.searchRange()
 	}
 	return t
 }
@@ -141,16 +144,30 @@ func orBlank(names []string) []string {
 }
 
 func (t *Target) pointAt(level load.Level) Point {
+	traffic := t.traffic
+	if level.Sessions > 0 {
+		traffic = t.Classes[0].Source.Traffic(level.Sessions)
+	}
+	if traffic.ReadWhole && t.Shape.Simultaneous && traffic.Pass > level.Concurrency {
+		level.Waves = (traffic.Pass + level.Concurrency - 1) / level.Concurrency
+	}
 	return Point{
 		Key:     level.Key(),
 		Level:   level,
-		Measure: t.Shape.Measure(t.Settings, level, t.traffic),
-		Warmup:  t.Shape.Warmup(t.Settings, level, t.traffic),
+		Measure: t.Shape.Measure(t.Settings, level, traffic),
+		Warmup:  t.Shape.Warmup(t.Settings, level, traffic),
 	}
 }
 
-func searchRange(dial *load.Dial, settings *scenario.Target) *search.Range {
-	values := dial.Values(settings)
+func (t *Target) searchRange() *search.Range {
+	dial := load.SearchedDial(t.Settings)
+	values := t.Shape.Dial.Values(t.Settings)
+	if t.Settings.SearchesSessions() {
+		values = []float64{float64(t.traffic.Sessions)}
+		if most := t.Settings.MostSessions; most > 0 {
+			values = append(values, float64(most))
+		}
+	}
 	r := &search.Range{Lowest: slices.Min(values), Highest: slices.Max(values), Whole: dial.Whole}
 	if len(values) == 1 {
 		r.Highest = max(r.Highest, dial.Highest)

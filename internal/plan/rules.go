@@ -41,7 +41,7 @@ var rules = map[scenario.Key]rule{
 	"search":          always,
 	"requests":        always,
 	"duration":        always,
-	"warmup":          unless(shapeHasNoWarmup),
+	"warmup":          unless(warmupWouldEvict, shapeHasNoWarmup),
 	"repeats":         always,
 
 	"input_tokens":  always,
@@ -179,6 +179,11 @@ func hasNoRateToSkip(s situation) string {
 	return "no --rate comes after a lower one"
 }
 
+func warmupWouldEvict(s situation) string {
+	return because(s.SearchesSessions() && *s.Warmup != scenario.Limit{},
+		"its prompts would evict the sessions of --search sessions, and populating warms the server")
+}
+
 func shapeHasNoWarmup(s situation) string {
 	isDropped := *s.Warmup != scenario.Limit{} && s.planned.Points[0].Warmup == load.Warmup{}
 	return because(isDropped, "nothing is sent before the measured part of "+s.planned.Shape.ChosenBy.Flag())
@@ -213,7 +218,7 @@ func readsNoSession(s situation) string {
 }
 
 func hasOneSession(s situation) string {
-	return because(s.Sessions == 1, "there is only one session to pick")
+	return because(s.Sessions == 1 && !s.SearchesSessions(), "there is only one session to pick")
 }
 
 func shiftsFullCircle(s situation) string {

@@ -28,6 +28,8 @@ type member struct {
 	level int
 }
 
+func (m member) repeats() int { return m.Points[m.level].Level.Repeats(m.Settings.Repeats, false) }
+
 // stops merges the targets' points, so that each target keeps its own order.
 func (s sweep) stops() (all []stop) {
 	for _, t := range s.targets {
@@ -52,13 +54,13 @@ func (s sweep) cells(yield func(Cell) bool) bool {
 		repeats := 0
 		skipped := map[member]bool{}
 		for _, m := range stop.members {
-			repeats = max(repeats, m.Settings.Repeats)
+			repeats = max(repeats, m.repeats())
 			skipped[m] = s.isPastSaturation(m)
 		}
 		for repeat := range repeats {
 			for _, m := range alternate(stop.members, s.round+repeat) {
 				// A level is skipped once, and not at each repeat.
-				if repeat >= m.Settings.Repeats || skipped[m] && repeat > 0 {
+				if repeat >= m.repeats() || skipped[m] && repeat > 0 {
 					continue
 				}
 				name := metrics.Cell{Level: m.level, Round: s.round, Repeat: repeat}

@@ -89,7 +89,7 @@ func curvesAgainstLoad(sides []compare.Side) curves {
 	}
 	for _, side := range sides {
 		t := side.Target
-		if t.Levels[0].Mode != first.Mode {
+		if t.Levels[0].Load.Shape().Words != first.Load.Shape().Words {
 			c.axis.Label = "load (each target in its own unit)"
 		}
 		if byLength || len(t.Sweeps) == 1 {

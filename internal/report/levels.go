@@ -40,6 +40,9 @@ func levelSections(run *analysis.Run) (sections []page.Section) {
 func sweepTitle(sweep *analysis.Sweep) string {
 	t := sweep.Target
 	parts := withoutBlanks(t.Model(), sweep.Lengths)
+	if t.Settings.SearchesSessions() {
+		parts = append(parts, sweep.Levels[0].Load.Pacing().String())
+	}
 	if t.SLO != "" {
 		parts = append(parts, "SLO "+t.SLO)
 	}

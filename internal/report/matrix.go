@@ -111,6 +111,10 @@ func labelsOf(run *analysis.Run) (labels []label, common []string) {
 	add("model", "", at.Varies("model"), func(l *analysis.Level) string { return safe.Clip(l.Of.Model(), 40) })
 	add("lengths", "", showsLengths, func(l *analysis.Level) string { return l.Load.Lengths() })
 	add("SLO", "SLO ", at.Varies("slo"), func(l *analysis.Level) string { return l.Of.SLO })
+	if slices.ContainsFunc(run.Targets, searchesSessions) {
+		showsLoad := at.Varies("concurrency") || at.Varies("rate")
+		add("at", "", showsLoad, func(l *analysis.Level) string { return l.Load.Pacing().String() })
+	}
 	return append(labels, loadLabel(run)), common
 }
 
@@ -125,7 +129,8 @@ func ofLevel(of func(l *analysis.Level) string) func(r matrixRow) string {
 
 func loadLabel(run *analysis.Run) label {
 	first := run.Levels[0]
-	if slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool { return l.Mode != first.Mode }) {
+	isUnlike := func(l *analysis.Level) bool { return l.Load.Shape().Words != first.Load.Shape().Words }
+	if slices.ContainsFunc(run.Levels, isUnlike) {
 		return label{"load", ofLevel(func(l *analysis.Level) string {
 			return l.Load.Shape().Words.Short + " " + l.Load.ValueText()
 		})}

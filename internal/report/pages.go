@@ -18,14 +18,15 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		Title:    cmp.Or(f.Name, "loadgen run"),
 		Subtitle: subtitle(f.Run),
 		Banner:   banner(f),
-		Answers: slices.Concat(rankingAnswers(f), comparisonAnswers(f), runAnswers(f), causeAnswers(f.Run),
-			payoffAnswers(f), gateAnswers(f)),
+		Answers: slices.Concat(cliffAnswers(f.Run), rankingAnswers(f), comparisonAnswers(f), runAnswers(f),
+			causeAnswers(f.Run), payoffAnswers(f), gateAnswers(f)),
 		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
 	p.Add(rankingSection(f))
 	p.Add(frontierSections(f, withCharts)...)
-	if withCharts {
+	p.Add(workingSetSection(f.Run, withCharts))
+	if withCharts && drawsLoad(f.Run) {
 		p.Add(loadCharts(sidesOf(f)))
 	}
 	p.Add(levelSections(f.Run)...)

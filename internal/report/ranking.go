@@ -20,7 +20,12 @@ const (
 )
 
 // hasRanking reports whether the run has anything to choose between. One target's lengths are no choice.
-func hasRanking(f *compare.Findings) bool { return len(f.Targets) > 1 && len(f.Levels) > 0 }
+func hasRanking(f *compare.Findings) bool {
+	ranked := slices.DeleteFunc(slices.Clone(f.Targets), searchesSessions)
+	return len(ranked) > 1 && len(f.Levels) > 0 && !differsOnlyInSize(f)
+}
+
+func searchesSessions(t *analysis.Target) bool { return t.Settings.SearchesSessions() }
 
 // contested returns the groups that have several set-ups.
 func contested(f *compare.Findings) []*rank.Group {
@@ -56,7 +61,7 @@ func sweepsToAnswer(f *compare.Findings) []*analysis.Sweep {
 	if isFew || !hasRanking(f) {
 		return sweeps
 	}
-	return nil
+	return slices.DeleteFunc(sweeps, func(s *analysis.Sweep) bool { return !searchesSessions(s.Target) })
 }
 
 // rankedRows picks the top of each group, or of the whole ranking if no set-up has a rival.

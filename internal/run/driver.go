@@ -11,6 +11,7 @@ import (
 type driver struct {
 	settings *scenario.Target
 	seed     uint64
+	measured scenario.Limit
 	jobs     source.Jobs
 
 	pacer workload.Pacer
@@ -24,6 +25,8 @@ func (d *driver) Schedule(at load.Times) {
 }
 
 func (d *driver) Arrivals(gapShape float64) load.Times { return workload.Arrivals(1, gapShape, d.seed) }
+
+func (d *driver) Measured() scenario.Limit { return d.measured }
 
 func (d *driver) Turns(index int) int {
 	if d.jobs.Turns == nil {

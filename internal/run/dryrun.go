@@ -190,18 +190,28 @@ func (d *dryRun) describeGroup(group plan.Group) {
 }
 
 func (d *dryRun) describePoint(group plan.Group) {
-	for _, t := range group.InOrder() {
-		if stock := d.targets[t.Index].class().Source.Stock(); stock.Requests > 0 {
-			d.add(1, "%s: populate %s, %d at a time, then wait for stores to settle (%v if no metric shows them)",
-				t.Settings.Label(), stock.What, t.Settings.PopulateConcurrency, t.Settings.Settle)
-		}
+	for _, t := range group.PopulatedFirst() {
+		d.describeStock(t, plan.Stocking{Passes: 1})
 	}
 	for c := range group.Cells(d.progress) {
 		if !c.Skip {
 			d.cells++
+			d.describeStock(c.Target, c.Populate)
 			d.describeCell(c)
 		}
 	}
+}
+
+func (d *dryRun) describeStock(t *plan.Target, what plan.Stocking) {
+	stock := d.targets[t.Index].stock(what)
+	if what.Passes == 0 || stock.Requests == 0 {
+		return
+	}
+	if what.Passes > 1 {
+		stock.What += fmt.Sprintf(" in %d passes", what.Passes)
+	}
+	d.add(1, "%s: populate %s, %d at a time, then wait for stores to settle (%v if no metric shows them)",
+		t.Settings.Label(), stock.What, t.Settings.PopulateConcurrency, t.Settings.Settle)
 }
 
 func (d *dryRun) describeCell(c plan.Cell) {

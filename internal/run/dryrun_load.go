@@ -71,6 +71,9 @@ func describeLoad(t *target) (lines []string) {
 		lines = append(lines, fmt.Sprintf("search: %s from %s to %s",
 			settings.Search, load.FormatValue(t.Search.Lowest), load.FormatValue(t.Search.Highest)))
 	}
+	if settings.SearchesSessions() {
+		lines = append(lines, fmt.Sprintf("  each step populates its sessions, then reads all at %s", t.Points[0].Level))
+	}
 	if settings.StopSaturated {
 		lines = append(lines, "higher rates are skipped once the server is saturated")
 	}

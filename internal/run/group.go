@@ -144,9 +144,9 @@ func (u *uptime) measure(ctx context.Context) error {
 
 // measurePoint populates caches just before they are read, so that no other point can evict anything.
 func (u *uptime) measurePoint(ctx context.Context, group plan.Group) error {
-	for _, planned := range group.InOrder() {
+	for _, planned := range group.PopulatedFirst() {
 		t := u.targets[planned.Index]
-		if err := u.meter.populate(ctx, t, group.Round); err != nil {
+		if err := u.meter.populate(ctx, t, plan.Stocking{Passes: 1}, group.Round); err != nil {
 			return t.named(err)
 		}
 	}

@@ -99,7 +99,7 @@ func TestEachPointHasItsOwnSearch(t *testing.T) {
 
 func TestPointsShareNoPromptAndPopulateJustBeforeTheyRead(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fake) {
-		_, err := f.run(t.Context(), oneRequest+"matrix: {sessions: [1, 2]}\ntargets: [{name: a}, {name: b}]")
+		_, err := f.run(t.Context(), oneRequest+"sessions: 1\nmatrix: {gpus: [1, 2]}\ntargets: [{name: a}, {name: b}]")
 		testkit.Must(t, err)
 		f.wantDiary("settle a, settle b, load a, load b, settle a, settle b, load a, load b")
 		// Each prompt goes by the order in which it was first sent.
@@ -107,7 +107,7 @@ func TestPointsShareNoPromptAndPopulateJustBeforeTheyRead(t *testing.T) {
 		for _, prompt := range f.prompts {
 			order = append(order, slices.Index(f.prompts, prompt))
 		}
-		if want := []int{0, 0, 0, 0, 4, 5, 4, 5, 4, 4}; !slices.Equal(order, want) {
+		if want := []int{0, 0, 0, 0, 4, 4, 4, 4}; !slices.Equal(order, want) {
 			t.Errorf("the prompts are %v, want %v", order, want)
 		}
 	})

@@ -82,6 +82,9 @@ func (m *meter) measure(ctx context.Context, t *target, cell plan.Cell) (err err
 		Seed:   m.seed(c.Name),
 		Input:  c.Level.Input,
 		Output: c.Level.Output,
+
+		Sessions: c.Level.Sessions,
+		FirstJob: c.Level.FirstJob(c.Name.Repeat),
 	})
 	if err != nil {
 		return err
@@ -127,7 +130,7 @@ func (m *meter) options(t *target, id string) workload.Options {
 // send is the load itself.
 func (m *meter) send(ctx context.Context, c *measurement) error {
 	settings := c.target.Settings
-	pacing := &driver{settings: settings, seed: m.seed(c.Name), jobs: c.jobs}
+	pacing := &driver{settings: settings, seed: m.seed(c.Name), measured: c.Measure, jobs: c.jobs}
 	c.target.Shape.Pace(settings, c.Level, pacing)
 
 	opts := m.options(c.target, c.id())

@@ -4,20 +4,47 @@ import (
 	"context"
 	"fmt"
 
+	"loadgen/internal/plan"
 	"loadgen/internal/rundir"
 	"loadgen/internal/source"
+	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/stream"
 	"loadgen/pkg/workload"
 )
 
 // populate puts the source's stock in the target's caches, and waits until it has been stored.
-func (m *meter) populate(ctx context.Context, t *target, round int) error {
+func (m *meter) populate(ctx context.Context, t *target, what plan.Stocking, round int) error {
+	for pass := range what.Passes {
+		if err := m.populateOnce(ctx, t, t.stock(what), round, pass > 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stock returns the part of the source's stock that a Stocking asks for.
+func (t *target) stock(what plan.Stocking) source.Stock {
 	stock := t.class().Source.Stock()
+	if what.Sessions > 0 {
+		stock.Requests = what.Sessions
+		stock.What = units.Plural(what.Sessions, "session")
+	}
+	if what.Input != "" && len(stock.Inputs) > 1 {
+		stock.Inputs = []string{what.Input}
+		stock.Stored = nil // the other lengths may never be stored
+	}
+	return stock
+}
+
+func (m *meter) populateOnce(ctx context.Context, t *target, stock source.Stock, round int, isAgain bool) error {
 	if stock.Requests == 0 || !m.shards.Leads() {
 		return nil
 	}
 	label := "populating " + stock.What
+	if isAgain {
+		label += " again"
+	}
 	if !t.isAlone {
 		label = t.Settings.Label() + ", " + label
 	}
@@ -48,6 +75,18 @@ func (m *meter) populate(ctx context.Context, t *target, round int) error {
 	return stock.Stored()
 }
 
+// nextPass returns what sets the ids of a pass's requests apart from those of the round's earlier passes.
+func (t *target) nextPass(round int) string {
+	if t.passes == nil {
+		t.passes = map[int]int{}
+	}
+	t.passes[round]++
+	if t.passes[round] == 1 {
+		return ""
+	}
+	return fmt.Sprint(".", t.passes[round])
+}
+
 // sendStock stops at the first request that fails. It returns a line of figures about the requests.
 func (m *meter) sendStock(
 	ctx context.Context, t *target, stock source.Stock, name metrics.Cell, label string, tokens *newTokens,
@@ -75,9 +114,10 @@ func (m *meter) sendStock(
 				label, r.Status, r.Error))
 		}
 	}
+	pass := t.nextPass(name.Round)
 	for i, input := range stock.Inputs {
 		id := fmt.Sprintf("%d.%d.p%d", t.Index, name.Round, i)
-		opts := m.options(t, id)
+		opts := m.options(t, id+pass)
 		opts.Source = stock.Jobs(id+m.journal.resumeSalt, input)
 		opts.Pacer = workload.Slots(t.Settings.PopulateConcurrency)
 		opts.Measure = workload.Limit{Requests: stock.Requests}

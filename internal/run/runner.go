@@ -123,6 +123,9 @@ func (r *runner) runCell(ctx context.Context, c plan.Cell) error {
 		return nil
 	}
 	t := r.targets[c.Target.Index]
+	if err := r.meter.populate(ctx, t, c.Populate, c.Name.Round); err != nil {
+		return t.named(err)
+	}
 	err := r.scopes.betweenHooks(ctx, levelScope(c), func() error {
 		if err := t.class().Source.CheckFiles(); err != nil {
 			return err
@@ -135,7 +138,7 @@ func (r *runner) runCell(ctx context.Context, c plan.Cell) error {
 	if err := r.journal.readBack(); err != nil {
 		return err
 	}
-	if isDue := r.publisher.cellEnded(c.Name.Repeat == t.Settings.Repeats-1); !isDue {
+	if isDue := r.publisher.cellEnded(c.Name.Repeat == c.Repeats()-1); !isDue {
 		return nil
 	}
 	if _, isLeft := r.nextGroup(); !isLeft && !hasCommands(r.scenario) {

@@ -20,7 +20,7 @@ type newTokens struct {
 }
 
 func (m *meter) countNewTokens(t *target, round int) *newTokens {
-	wasSent := round > 0 || m.journal.isResumed() || t.Settings.SessionSet != ""
+	wasSent := round > 0 || m.journal.isResumed() || t.Settings.MayInheritSessions() || t.passes[round] > 0
 	return &newTokens{chunk: t.Settings.CacheChunk, mayBeStored: wasSent}
 }
 

@@ -20,6 +20,8 @@ type target struct {
 	// found is complete once the target has been reached. Only the leader has collectors.
 	found      rundir.Target
 	collectors collectors
+	// passes counts how often it has been populated in each round.
+	passes map[int]int
 }
 
 // class returns the target's only class of traffic.
@@ -134,8 +136,8 @@ func (t *target) label(c plan.Cell, rounds int) string {
 	if rounds > 1 {
 		label += fmt.Sprintf(", round %d/%d", c.Name.Round+1, rounds)
 	}
-	if t.Settings.Repeats > 1 {
-		label += fmt.Sprintf(", repeat %d/%d", c.Name.Repeat+1, t.Settings.Repeats)
+	if c.Repeats() > 1 {
+		label += fmt.Sprintf(", repeat %d/%d", c.Name.Repeat+1, c.Repeats())
 	}
 	return label
 }

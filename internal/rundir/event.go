@@ -129,6 +129,10 @@ type Load struct {
 	Concurrency int     `json:"concurrency,omitempty"`
 	Rate        float64 `json:"rate,omitempty"`
 	Speed       float64 `json:"speed,omitempty"`
+	// Sessions is the working set of a step in a search of it.
+	Sessions int `json:"sessions,omitempty"`
+	// Waves is set if it takes several to read a whole working set. Each is saved as a repeat.
+	Waves int `json:"waves,omitempty"`
 	// Input and Output are lengths as --input-tokens takes them, or "" where a
 	// prompt or a file decides.
 	Input  string `json:"input_tokens,omitempty"`

@@ -25,10 +25,14 @@ func (t *Target) imply() layer {
 	if !slices.ContainsFunc(allKeys, func(k key) bool { return k.is(givesLengths) && t.Given(k.name) }) {
 		unlessGiven("output_tokens", strconv.Itoa(DefaultOutputTokens))
 	}
-	if t.Search != "" {
-		unlessGiven(t.Search, "1")
-	} else {
+	switch t.Search {
+	case "":
 		unlessGiven("concurrency", "1-8")
+	case SessionsKey:
+		unlessGiven("concurrency", "1")
+		unlessGiven(SessionsKey, "1")
+	default:
+		unlessGiven(t.Search, "1")
 	}
 	if t.StartsServer() {
 		unlessGiven("wait", "15m")

@@ -57,9 +57,9 @@ func loadKeys(l *Load) []key {
 		},
 		{
 			name: "search",
-			arg:  "concurrency|rate",
-			help: "find the highest load that meets the SLO; --concurrency or --rate gives the range",
-			bind: to(&l.Search, oneOf[Key]("concurrency", "rate")),
+			arg:  "concurrency|rate|sessions",
+			help: "find the highest load or working set that meets the SLO; the flag of that name gives the range",
+			bind: to(&l.Search, oneOf[Key]("concurrency", "rate", SessionsKey)),
 		},
 		{
 			name: "requests",

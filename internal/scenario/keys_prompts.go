@@ -117,8 +117,8 @@ func sessionKeys(p *Prompts) []key {
 		{
 			name: "sessions",
 			arg:  "N",
-			help: "long contexts to populate once and then read",
-			bind: to(&p.Sessions, countUpTo(0, MaxSessions)),
+			help: "long contexts to populate once and then read; a range such as 4-64 for --search sessions",
+			bind: bindSessions(p),
 		},
 		{
 			name: "session_bytes",

@@ -132,7 +132,8 @@ type Prompts struct {
 	TurnTokens lengths.Distribution
 	ThinkTime  time.Duration
 
-	Sessions                   int
+	// Sessions is the start of a search of them, and MostSessions is 0 unless that was given a range.
+	Sessions, MostSessions     int
 	SessionBytes               int64
 	SessionSet                 string
 	Populate                   Populate

@@ -31,11 +31,11 @@ type base struct {
 	contextLimit int
 }
 
-func (b *base) Inputs() []string      { return lengths.Names(b.inputs) }
-func (b *base) Traffic() load.Traffic { return load.Traffic{} }
-func (b *base) Models() []string      { return nil }
-func (b *base) Cuts(int) bool         { return false }
-func (b *base) Stock() Stock          { return Stock{} }
+func (b *base) Inputs() []string         { return lengths.Names(b.inputs) }
+func (b *base) Traffic(int) load.Traffic { return load.Traffic{} }
+func (b *base) Models() []string         { return nil }
+func (b *base) Cuts(int) bool            { return false }
+func (b *base) Stock() Stock             { return Stock{} }
 
 func (b *base) Describe(contextLimit int) ([]string, error) {
 	return nil, b.checkFit(contextLimit)

@@ -61,7 +61,7 @@ func (d *filePrompts) withRealTurns() *base {
 	return &b
 }
 
-func (d *filePrompts) Traffic() load.Traffic { return load.Traffic{Turns: d.summary.MostTurns} }
+func (d *filePrompts) Traffic(int) load.Traffic { return load.Traffic{Turns: d.summary.MostTurns} }
 
 func (d *filePrompts) Models() []string {
 	if names, isAll := d.file.NamedModels(); isAll {

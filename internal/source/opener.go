@@ -32,7 +32,9 @@ type Opener struct {
 	corpora  cache[string, *workload.Corpus]
 	pins     cache[string, *textfile.Pin]
 	// newSets holds the size of each named set that a target is going to create.
-	newSets cache[string, *rundir.NamedSet]
+	newSets cache[string, *newSet]
+	// families holds the first point of the matrix that has each combination of the keys other than the size.
+	families cache[string, int]
 }
 
 // A cache holds values that are costly to make. The zero cache is empty.

@@ -53,7 +53,7 @@ func (t *trace) Resolved() scenario.Resolved {
 
 // Resolved gives the count and the lengths, whether they were typed or came from a size or a named set.
 func (s *sessions) Resolved() (r scenario.Resolved) {
-	r.SetValue("sessions", strconv.Itoa(s.count))
+	r.SetValue("sessions", s.describeCount())
 	r.SetValue("session_bytes", "")
 	r.SetValue("input_tokens", strings.Join(s.Inputs(), ","))
 	if s.named != nil {

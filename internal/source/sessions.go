@@ -1,9 +1,11 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"strconv"
 
 	"loadgen/internal/load"
 	"loadgen/internal/rundir"
@@ -33,6 +35,8 @@ var sessionsKind = kind{
 type sessions struct {
 	generated
 	count int
+	// family is the point of the matrix whose sessions these are.
+	family int
 	// named is the set that --session-set names, once it exists.
 	named *rundir.NamedSet
 	// set is what the prompts are made of. Prepare sets it.
@@ -43,7 +47,7 @@ type sessions struct {
 // the settings, the bytes of KV or the named set.
 func openSessions(b base) (Source, error) {
 	t := b.settings
-	s := &sessions{generated: generated{b}, count: t.Sessions}
+	s := &sessions{generated: generated{b}, count: t.Sessions, family: b.opener.familyOf(t)}
 	settle := s.countBytes
 	if t.SessionSet != "" {
 		settle = s.adoptNamedSet
@@ -52,6 +56,17 @@ func openSessions(b base) (Source, error) {
 		return nil, err
 	}
 	return s, s.checkFit(t.ContextLimit)
+}
+
+// familyOf returns the first point that differs from the target's only in the size of its working set.
+// All such points read the start of one series of sessions, as the steps of a search do. With sets
+// of their own, the earlier ones would fill a tier that never evicts, and the later ones would miss.
+func (o *Opener) familyOf(t *scenario.Target) int {
+	if !t.SizesWorkingSet() {
+		return t.Point.Index
+	}
+	first, _ := o.families.get(t.Point.ApartFromSize().Identity(), func() (int, error) { return t.Point.Index, nil })
+	return first
 }
 
 // countBytes sets the count from --session-bytes, if that is given. The lengths must be settled.
@@ -71,10 +86,17 @@ func (s *sessions) countBytes() error {
 	return nil
 }
 
-func (s *sessions) Traffic() load.Traffic {
-	traffic := load.Traffic{Fragile: true}
-	if s.settings.Access == scenario.InOrder {
-		traffic.Pass = s.count
+func (s *sessions) Traffic(sessions int) load.Traffic {
+	t := s.settings
+	traffic := load.Traffic{Fragile: true, Sessions: cmp.Or(sessions, s.count)}
+	if t.Access == scenario.InOrder {
+		traffic.Pass = traffic.Sessions
+		traffic.ReadWhole = t.SizesWorkingSet() && t.HitRatio > 0
+	}
+	if traffic.ReadWhole {
+		// The new prompts come between the sessions.
+		const rounding = 1e-6
+		traffic.Pass = int(min(math.Ceil(float64(traffic.Sessions)/t.HitRatio-rounding), units.MaxCount))
 	}
 	if s.settings.HitRatio == 1 {
 		traffic.Distinct = traffic.Pass
@@ -85,9 +107,9 @@ func (s *sessions) Traffic() load.Traffic {
 func (s *sessions) Describe(contextLimit int) ([]string, error) {
 	lines, err := s.generated.Describe(contextLimit)
 	t := s.settings
-	size := fmt.Sprintf("sessions: %d", s.count)
+	size := "sessions: " + s.describeCount()
 	if perToken := s.system.KVBytesPerToken; perToken > 0 {
-		bytes := perToken * float64(s.count) * float64(lengths.Longest(s.inputs))
+		bytes := perToken * float64(max(s.count, t.MostSessions)) * float64(lengths.Longest(s.inputs))
 		size += fmt.Sprintf(", up to %s of KV", units.Size(bytes))
 	}
 	access := string(t.Access)
@@ -100,6 +122,14 @@ func (s *sessions) Describe(contextLimit int) ([]string, error) {
 		lines = append(lines, "  "+s.describeNamedSet())
 	}
 	return lines, err
+}
+
+// describeCount gives the number of sessions, or the range of a search.
+func (s *sessions) describeCount() string {
+	if most := s.settings.MostSessions; most > 0 {
+		return fmt.Sprintf("%d-%d", s.count, most)
+	}
+	return strconv.Itoa(s.count)
 }
 
 // Learn fixes the text of the sessions. Without a name they belong to the run,
@@ -119,7 +149,7 @@ func (s *sessions) Learn(ctx context.Context, server Server, found *rundir.Targe
 	if s.settings.SessionSet != "" {
 		return s.useNamedSet(found)
 	}
-	if index := s.settings.Point.Index; index > 0 {
+	if index := s.family; index > 0 {
 		found.Sessions.Name = fmt.Sprintf("point %d/", index)
 	}
 	return nil
@@ -146,6 +176,8 @@ func (s *sessions) Stock() Stock {
 		Jobs: func(name, input string) workload.Source {
 			p := s.forStock(name, input)
 			p.Sessions = s.set
+			// A search may store more than it began with.
+			p.Sessions.Count = scenario.MaxSessions
 			return p.Source()
 		},
 		Stored: s.markPopulated,
@@ -157,10 +189,13 @@ func (s *sessions) Jobs(o Order) (Jobs, error) {
 	t := s.settings
 	p := s.prompts(o)
 	p.Sessions = s.set
+	p.Sessions.Count = cmp.Or(o.Sessions, s.count)
 	p.Sessions.Random = t.Access != scenario.InOrder
 	p.Sessions.MissRatio = 1 - t.HitRatio
 	if t.Access == scenario.Zipf {
 		p.Sessions.Zipf = t.Zipf
 	}
-	return Jobs{Measured: p.Source(), Warmup: s.prompts(o.forWarmup()).Source()}, nil
+	jobs := p.Source()
+	measured := func(index int) workload.Job { return jobs(o.FirstJob + index) }
+	return Jobs{Measured: measured, Warmup: s.prompts(o.forWarmup()).Source()}, nil
 }

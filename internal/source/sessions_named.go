@@ -22,7 +22,7 @@ func (s *sessions) adoptNamedSet() (err error) {
 	}
 	set := s.named
 	if set == nil {
-		set, err = s.opener.newSets.get(name, s.planNamedSet)
+		set, err = s.planNamedSet()
 		if err != nil {
 			return err
 		}
@@ -50,16 +50,48 @@ func (s *sessions) adoptNamedSet() (err error) {
 	return nil
 }
 
-// planNamedSet returns the size of the set that this target would create.
+// A newSet is the size of a named set that the run is going to create.
+type newSet struct {
+	rundir.NamedSet
+	// The count or the lengths are fixed once a target has taken them from the set.
+	hasFixedCount, hasFixedInputs bool
+}
+
+// planNamedSet returns the size of the new set, which it makes large enough for this target too.
 func (s *sessions) planNamedSet() (*rundir.NamedSet, error) {
+	t := s.settings
+	set, _ := s.opener.newSets.get(t.SessionSet, func() (*newSet, error) { return new(newSet), nil })
+	for _, input := range s.distinctInputs() {
+		isWanted := t.Given("input_tokens") || len(set.Input) == 0
+		if isWanted && !set.hasFixedInputs && !slices.Contains(set.Input, input) {
+			set.Input = append(set.Input, input)
+		}
+	}
+	if !t.Given("input_tokens") {
+		set.hasFixedInputs = true
+		s.inputs = parseAll(set.Input)
+	}
 	if err := s.countBytes(); err != nil {
 		return nil, err
 	}
-	if s.count == 0 {
-		return nil, exit.Errorf(exit.BadInput,
-			"--session-set: there is no %s; add --sessions to create it", rundir.SetPath(s.settings.SessionSet))
+	if !set.hasFixedCount {
+		set.Count = max(set.Count, s.count)
 	}
-	return &rundir.NamedSet{SessionSet: rundir.SessionSet{Count: s.count}, Input: s.distinctInputs()}, nil
+	if set.Count == 0 {
+		return nil, exit.Errorf(exit.BadInput,
+			"--session-set: there is no %s; add --sessions to create it", rundir.SetPath(t.SessionSet))
+	}
+	set.hasFixedCount = set.hasFixedCount || s.count == 0
+	return &set.NamedSet, nil
+}
+
+// parseAll reads lengths that are known to be valid.
+func parseAll(texts []string) []lengths.Distribution {
+	all := make([]lengths.Distribution, len(texts))
+	for i, text := range texts {
+		all[i], _ = lengths.Parse(text)
+	}
+	return all
 }
 
 // useNamedSet replaces the run's own sessions with the named set, which it creates if there is none.
@@ -74,6 +106,10 @@ func (s *sessions) useNamedSet(found *rundir.Target) (err error) {
 	if s.named == nil {
 		found.Sessions.Salt = rundir.NewSalt()
 		s.named = &rundir.NamedSet{SessionSet: *found.Sessions, Input: s.distinctInputs(), Model: model}
+		if planned := s.opener.newSets[name]; planned != nil {
+			s.named.Count = planned.Count
+			s.named.Input = planned.Input
+		}
 		return rundir.WriteSet(name, s.named)
 	}
 	*found.Sessions = s.named.SessionSet

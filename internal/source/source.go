@@ -45,7 +45,8 @@ type Source interface {
 	// Inputs returns the prompt lengths to sweep, or nil if a file or a prompt decides.
 	Inputs() []string
 	// Traffic returns what the load's shape needs to know of the prompts.
-	Traffic() load.Traffic
+	// Sessions, unless it is 0, replaces the number of sessions.
+	Traffic(sessions int) load.Traffic
 	// Models returns those that requests name themselves, or nil unless all do.
 	Models() []string
 	// Resolved returns the content of the source's files, and the settings that they decided.
@@ -87,6 +88,10 @@ type Order struct {
 	Seed uint64
 	// Input and Output are the level's lengths.
 	Input, Output string
+	// Sessions, unless it is 0, replaces the number of sessions.
+	Sessions int
+	// FirstJob is how many jobs to leave out, since earlier cells have read their sessions.
+	FirstJob int
 }
 
 // Jobs are what one cell sends.

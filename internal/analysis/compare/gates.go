@@ -9,6 +9,7 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/gate"
+	"loadgen/internal/analysis/search"
 	"loadgen/internal/support/units"
 )
 
@@ -111,9 +112,9 @@ func (c *checks) addFailedPoints(run *analysis.Run) {
 // applies leaves out the steps that a search took on its way to an answer, since
 // some are meant to fail. A gate that names a load applies to that step all the same.
 func applies(g gate.Gate, l *analysis.Level) bool {
-	search := l.Of.Search
-	onTheWay := search != nil && search.Level != nil && search.Level != l
-	return g.Selector.Selects(l.Target, l.Point) && (!onTheWay || g.Selector.NamesLoad())
+	found := l.Of.Search
+	onTheWay := found != nil && found.Level != nil && found.Level != l
+	return g.Selector.Selects(l.Target, l.Point) && (!onTheWay || g.Selector.NamesLoad(l.Of.Settings))
 }
 
 // isOnGoodSide reports whether a value or a change is on the better side of a gate's bound. That is
@@ -134,6 +135,12 @@ func checkValue(g gate.Gate, l *analysis.Level) (Outcome, string) {
 		return Undecided, "the level has no " + g.Figure.Name
 	case doubt != "":
 		return Undecided, seen + ", but " + doubt
+	case g.Figure.IsWorkingSet() && l.Outcome == search.Failed:
+		return Failed, seen + ", and the step failed"
+	case g.Figure.IsWorkingSet() && l.Outcome == search.Unknown:
+		return Undecided, seen + ", but the step is in doubt"
+	case g.Figure.IsWorkingSet() && l.Best && l.Of.Search != nil && l.Of.Search.AtLeast && !isOnGoodSide(g, v):
+		return Undecided, seen + ", but the search did not find the limit"
 	case !g.Holds(v) && l.IsServersFault():
 		return Failed, seen
 	case !l.Valid:

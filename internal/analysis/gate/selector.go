@@ -44,13 +44,15 @@ func (s Selector) MaySelect(t *scenario.Target) bool {
 	return s.Target == "" || s.Target == t.Name
 }
 
-// NamesLoad reports whether the selector picks a concurrency or a rate.
-func (s Selector) NamesLoad() bool { return len(s.AtAnyLoad().Settings) < len(s.Settings) }
+// NamesLoad reports whether the selector picks some of the steps of a target's search.
+func (s Selector) NamesLoad(t *scenario.Target) bool {
+	return len(s.AtAnyLoad(t).Settings) < len(s.Settings)
+}
 
-// AtAnyLoad returns the selector without its concurrency or rate.
-func (s Selector) AtAnyLoad() Selector {
+// AtAnyLoad returns the selector without what a target's search varies.
+func (s Selector) AtAnyLoad(t *scenario.Target) Selector {
 	s.Settings = maps.Clone(s.Settings)
-	maps.DeleteFunc(s.Settings, func(name, _ string) bool { return load.IsSwept(scenario.Key(name)) })
+	maps.DeleteFunc(s.Settings, func(name, _ string) bool { return load.IsSweptBy(t, scenario.Key(name)) })
 	return s
 }
 

@@ -75,6 +75,9 @@ func groupsOf(run *analysis.Run) []*Group {
 	byWork := map[string]*Group{}
 	var unmeasured []*analysis.Target
 	for _, t := range run.Targets {
+		if t.Settings.SearchesSessions() {
+			continue // its load is fixed, so its goodput says nothing of what it found
+		}
 		if len(t.Sweeps) == 0 {
 			unmeasured = append(unmeasured, t)
 			continue
@@ -92,7 +95,7 @@ func groupsOf(run *analysis.Run) []*Group {
 			byWork[name].sweeps = append(byWork[name].sweeps, sweep)
 		}
 	}
-	if len(groups) == 0 {
+	if len(groups) == 0 && len(unmeasured) > 0 {
 		groups = append(groups, new(Group))
 	}
 	// What a target's work comes to is known only once it has begun, so the first group stands in.

@@ -206,7 +206,7 @@ func unlikePoints(own, newest []*analysis.Target) string {
 			hasEqual = true
 			for _, d := range compare.PointDifferences(equal, t) {
 				// Levels pair by their load, so a sweep may gain or lose some.
-				if d.Workload && !load.IsSwept(d.Key) {
+				if d.Workload && !load.IsSweptBy(t.Settings, d.Key) {
 					return fmt.Sprintf("its %s is %q, and the newest run's is %q", d.Key, d.Base, d.Candidate)
 				}
 			}

@@ -79,6 +79,12 @@ func OpenMetrics(w io.Writer, f *compare.Findings) error {
 		if t.Search != nil && t.Search.Best != nil {
 			search := run.with("target", t.Name).with("over", string(t.Search.Over)).withParams(t.Settings.Point)
 			g.add("search_best", *t.Search.Best, search)
+			if w := t.Search.WorkingSet; w != nil {
+				g.add("search_best_tokens", float64(w.Tokens), search)
+			}
+			if w := t.Search.WorkingSet; w != nil && w.Bytes != nil {
+				g.add("search_best_bytes", *w.Bytes, search)
+			}
 			g.add("search_at_least", oneIf(t.Search.AtLeast), search)
 			g.add("search_confirmed", oneIf(t.Search.Confirmed), search)
 		}
@@ -116,7 +122,7 @@ func (g *gauges) addLevel(l *analysis.Level, run labels) {
 		with("target", l.Target).
 		with("level", strconv.Itoa(l.Index)).
 		with("mode", string(l.Mode)).
-		with("load", load.FormatValue(l.Load.Value())).
+		with("load", load.FormatValue(l.Load.Pacing().Value())).
 		with("input_tokens", l.Input).
 		with("output_tokens", l.Output).
 		withParams(l.Of.Settings.Point)
