@@ -105,11 +105,14 @@ func serverOf(g *Group) cause.Server {
 	server := cause.Server{
 		Evidence:    g.evidence,
 		Engines:     max(len(g.found.Servers), 1),
-		GPUs:        g.settings.GPUs,
 		ColdPrefill: g.stock.secondsPerToken,
 	}
 	if g.evidence != nil {
 		server.Engines = max(server.Engines, len(g.evidence.Workers))
+	}
+	server.IsSplit = g.settings.GPUs > server.Engines
+	if len(g.found.Servers) > 0 && g.found.Servers[0].GPUsPerEngine > 0 {
+		server.IsSplit = g.found.Servers[0].GPUsPerEngine > 1
 	}
 	for _, s := range g.found.Servers {
 		if s.MaxRunning == 0 {

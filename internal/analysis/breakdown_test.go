@@ -112,10 +112,13 @@ func TestAWaitThatNoEvidenceExplainsIsUnknown(t *testing.T) {
 	records := testkit.Repeat(8, func(i int) metrics.Record {
 		return testkit.Success(0, time.Duration(20+i*220)*time.Millisecond, 10*time.Millisecond, 20)
 	})
+	unsampled := counted(8, 6.1, 0.15)
+	unsampled[rundir.Waiting] = 0
 	for name, totals := range map[string]rundir.Sample{
-		"turn on its metrics": nil,
-		"look at the gateway": counted(8, 0.01, 0.15),
-		"too few samples":     counted(8, 6.1, 0.15),
+		"turn on its metrics":    nil,
+		"look at the gateway":    counted(8, 0.01, 0.15),
+		"no page shows what for": counted(8, 6.1, 0.15),
+		"too few samples":        unsampled,
 	} {
 		found := levelOf(t, records, &rundir.Evidence{Server: totals}).Bottleneck
 		if found.Code != cause.Unknown {
@@ -133,9 +136,12 @@ func TestAQueueAtOneWorkerPointsAtTheRouting(t *testing.T) {
 	totals[rundir.Running] = 1
 	full := rundir.TimedSample{Sample: rundir.Sample{rundir.Running: 1, rundir.Waiting: 4}}
 	found := levelOf(t, records, &rundir.Evidence{
-		Server:  totals,
-		Series:  []rundir.TimedSample{{}, full, full},
-		Workers: []rundir.Worker{{Name: "idle", Scrapes: 3}, {Name: "full", Scrapes: 3, ScrapesWithQueue: 2}},
+		Server: totals,
+		Series: []rundir.TimedSample{{}, full, full},
+		Workers: []rundir.Worker{
+			{Name: "idle", Scrapes: 3},
+			{Name: "full", Sample: totals, Scrapes: 3, ScrapesWithQueue: 2},
+		},
 	}).Bottleneck
 	if found.Code != cause.Slots {
 		t.Errorf("got %+v, want slots", found)
@@ -151,5 +157,34 @@ func TestDraftsInRepliesGiveTheAcceptance(t *testing.T) {
 	}
 	if got := levelOf(t, records, nil).Speculation; got == nil || *got.Acceptance != 0.75 || got.AcceptedLength != nil {
 		t.Errorf("got %+v, want an acceptance of 0.75 and no length", got)
+	}
+}
+
+func TestPromptsThatSlowNothingAreNoLimit(t *testing.T) {
+	// Two requests are let in at a time. Each takes 100 ms to start, whatever the other does, and 30 ms more.
+	records := testkit.Repeat(16, func(i int) metrics.Record {
+		queue := time.Duration(i/2) * 130 * time.Millisecond
+		r := testkit.Success(time.Duration(i%2)*time.Millisecond, queue+100*time.Millisecond, 5*time.Millisecond, 7)
+		r.ServerQueue = &queue
+		r.ServerPrefill = new(100 * time.Millisecond)
+		return r
+	})
+	full := rundir.Sample{rundir.Running: 2, rundir.Waiting: 6, rundir.KVUsage: 0.1}
+	evidence := &rundir.Evidence{Server: full, Series: []rundir.TimedSample{{}, {Sample: full}}}
+	if found := levelOf(t, records, evidence).Bottleneck; found.Code != cause.Slots {
+		t.Errorf("got %+v, want slots", found)
+	}
+}
+
+func TestLongPromptsOnAnIdleServerAreNoLimit(t *testing.T) {
+	for every, want := range map[time.Duration]cause.Code{time.Second: cause.None, 310 * time.Millisecond: cause.Prefill} {
+		records := testkit.Repeat(8, func(i int) metrics.Record {
+			r := testkit.Success(time.Duration(i)*every, 300*time.Millisecond, 10*time.Millisecond, 2)
+			r.ServerPrefill = new(299 * time.Millisecond)
+			return r
+		})
+		if found := levelOf(t, records, nil).Bottleneck; found.Code != want {
+			t.Errorf("a request every %v: got %+v, want %s", every, found, want)
+		}
 	}
 }

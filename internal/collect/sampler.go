@@ -34,7 +34,7 @@ func startSampler[T any](
 	sampling, cancel := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	background.Go(func() {
-		for sched.Sleep(sampling, interval) {
+		for sched.Sleep(sampling, pauseAfter(time.Since(began), interval)) {
 			s.take(sampling)
 		}
 	})
@@ -43,6 +43,15 @@ func startSampler[T any](
 		background.Wait()
 		return ctx.Err() == nil
 	}
+}
+
+// pauseAfter puts two more samples in a long first interval, so that a short cell has some too.
+func pauseAfter(elapsed, interval time.Duration) time.Duration {
+	const shortest = 250 * time.Millisecond
+	if elapsed < 3*shortest {
+		return min(max(elapsed, shortest), interval)
+	}
+	return interval
 }
 
 // take adds a value, and reports whether it could.

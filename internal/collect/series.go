@@ -119,7 +119,7 @@ var whereToFind = table{
 		{"llamacpp:tokens_predicted_seconds_total"},
 	},
 	rundir.RenderSeconds: {{"vllm:request_render_duration_seconds_sum"}},
-	rundir.KVLoadSeconds: {{"vllm:kv_offload_load_time_total"}},
+	rundir.KVLoadSeconds: {{"vllm:kv_offload_load_time_total", "vllm:nixl_xfer_time_seconds_sum"}},
 	rundir.Preemptions:   {{"vllm:num_preemptions_total"}, {"sglang:num_retracted_requests_total"}},
 
 	rundir.Drafts: {

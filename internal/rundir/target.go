@@ -78,6 +78,10 @@ type Limits struct {
 	// MaxRunning is the most requests that it runs at once, and MaxBatchTokens the most tokens in their steps.
 	MaxRunning     int `json:"max_running,omitempty"`
 	MaxBatchTokens int `json:"max_batch_tokens,omitempty"`
+	// KVBlocks is the capacity in blocks, which shows a change even where KVTokens is unknown.
+	KVBlocks int `json:"kv_blocks,omitempty"`
+	// GPUsPerEngine is how many GPUs share each step.
+	GPUsPerEngine int `json:"gpus_per_engine,omitempty"`
 }
 
 // MergeConfigs returns the settings of several processes as one, or nil if they have none.

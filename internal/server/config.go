@@ -51,7 +51,12 @@ func (s *Servers) ReadConfig(ctx context.Context, servers []rundir.Server) {
 		if !slices.Contains(s.settings.MetricsURLs, scenario.MetricsOff) {
 			pages = []string{endpoint.At("/metrics"), endpoint.At("/prometheus/metrics")}
 		}
-		reading.Go(func() { p.read(ctx, servers[i].Software, pages...) })
+		reading.Go(func() {
+			if isKnown := p.read(ctx, servers[i].Software, pages...); !isKnown && pages != nil {
+				// A gateway may hide an engine's name and its metrics, and still pass on this page.
+				readVLLM(ctx, p)
+			}
+		})
 	}
 	for _, page := range s.otherPages() {
 		p := s.newProcess(besidePage(page))
@@ -126,6 +131,8 @@ func limitsOfWorkers(all []*process) (total rundir.Limits, hasWorkers bool) {
 		total.KVTokens = add(total.KVTokens, p.limits.KVTokens)
 		total.MaxRunning = add(total.MaxRunning, p.limits.MaxRunning)
 		total.MaxBatchTokens = add(total.MaxBatchTokens, p.limits.MaxBatchTokens)
+		total.KVBlocks = add(total.KVBlocks, p.limits.KVBlocks)
+		total.GPUsPerEngine = p.limits.GPUsPerEngine
 		total.KVBytesPerToken = p.limits.KVBytesPerToken
 		hasWorkers = true
 	}
@@ -133,8 +140,8 @@ func limitsOfWorkers(all []*process) (total rundir.Limits, hasWorkers bool) {
 }
 
 // read asks for the pages of each kind of software that the process has shown itself to be,
-// by its model list or by the first of some Prometheus pages that names any.
-func (p *process) read(ctx context.Context, software string, pages ...string) {
+// by its model list or by the first of some Prometheus pages that names any. It reports whether there was one.
+func (p *process) read(ctx context.Context, software string, pages ...string) (isKnown bool) {
 	var text string
 	for _, address := range pages {
 		reply, err := p.web.Get(ctx, askTimeout/2, address)
@@ -147,8 +154,10 @@ func (p *process) read(ctx context.Context, software string, pages ...string) {
 	for _, k := range kinds {
 		if k.wrote(text) || software != "" && software == k.software {
 			k.read(ctx, p)
+			isKnown = true
 		}
 	}
+	return isKnown
 }
 
 // object returns the JSON object on a page, or a result that does not exist.

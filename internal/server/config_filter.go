@@ -57,8 +57,8 @@ func (n settingName) isVolatile() bool {
 var (
 	// secretName matches the names that hold a secret, or a whole part that is likely to.
 	secretName = regexp.MustCompile(`secret|passw|passphrase|credential|cookie|signature|authoriz|authentic|` +
-		`(keys?|token|pass)$|connection_string|` +
-		`(^|_)(auth|oauth|pwd|pw|pin|creds?|bearer|jwt|sas|sig|salt|certs?|pem|dsn|user|username|login|account|` +
+		`(keys?|token|pass|_api|access_code)$|connection_string|` +
+		`(^|_)(auth|oauth|psk|sk|ak|hmac|otp|licen[cs]e|pwd|pw|pin|creds?|bearer|jwt|sas|sig|salt|certs?|pem|dsn|user|username|login|account|` +
 		`headers?|envs?|environ|environment|command|cmd|cmdline|argv)($|_)`)
 	// countedWords are in the names of secrets, but also in those of many numbers.
 	countedWords = []string{"key", "keys", "keyfile", "token", "tokens"}

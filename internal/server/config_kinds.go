@@ -48,8 +48,14 @@ var machineFacts = []string{
 }
 
 func readVLLM(ctx context.Context, p *process) {
-	info := p.object(ctx, "/server_info", "config_format=json")
+	info := p.serverInfo(ctx)
 	config := info.Get("vllm_config")
+	switch {
+	case config.Type == gjson.String:
+		p.config.addLabels("vllm", []map[string]string{settingsInText(config.Str)})
+	case !config.Exists():
+		p.config.add("server", info)
+	}
 	// The cache's settings are on both pages. The labels come second, and so give the spelling.
 	config.ForEach(func(name, value gjson.Result) bool {
 		switch {
@@ -72,6 +78,24 @@ func readVLLM(ctx context.Context, p *process) {
 		p.config.addBelow("machine", name, info.Get("system_env."+name))
 	}
 	p.limits = limitsOfVLLM(config, engines)
+}
+
+func (p *process) serverInfo(ctx context.Context) gjson.Result {
+	if info := p.object(ctx, "/server_info", "config_format=json"); info.Exists() {
+		return info
+	}
+	return p.object(ctx, "/server_info", "")
+}
+
+// printedSetting matches a name and a simple value in the text that an older vLLM gives for its configuration.
+var printedSetting = regexp.MustCompile(`(?:^|, )(\w+)=(?:'([^']*)'|([\w.-]+)\b)`)
+
+func settingsInText(text string) map[string]string {
+	settings := map[string]string{}
+	for _, parts := range printedSetting.FindAllStringSubmatch(text, -1) {
+		settings[parts[1]] = parts[2] + parts[3]
+	}
+	return settings
 }
 
 // limitsOfVLLM takes the labels of each engine's cache_config_info. vLLM's limits are per engine.
@@ -99,11 +123,13 @@ func limitsOfVLLM(config gjson.Result, labels []map[string]string) rundir.Limits
 	scheduler := config.Get("scheduler_config")
 	limits := rundir.Limits{
 		KVTokens:       engines * tokens,
+		KVBlocks:       engines * countOf(cache("num_gpu_blocks")),
 		MaxRunning:     engines * countIn(scheduler, "max_num_active_seqs", "max_num_seqs"),
 		MaxBatchTokens: engines * countIn(scheduler, "max_num_scheduled_tokens", "max_num_batched_tokens"),
 	}
+	limits.GPUsPerEngine = countIn(parallel, "tensor_parallel_size") * max(countIn(parallel, "pipeline_parallel_size"), 1)
 	if tokens > 0 && cache("num_gpu_blocks_override") == 0 {
-		gpus := max(countIn(parallel, "tensor_parallel_size"), 1) * max(countIn(parallel, "pipeline_parallel_size"), 1)
+		gpus := max(limits.GPUsPerEngine, 1)
 		limits.KVBytesPerToken = float64(countOf(cache("kv_cache_memory_bytes"))) * float64(gpus) / float64(tokens)
 	}
 	return limits

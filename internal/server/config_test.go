@@ -91,11 +91,14 @@ func TestEachKindOfServer(t *testing.T) {
 				"vllm.model_config.hf_token=REDACTED vllm.model_config.tokenizer=Qwen/Qwen3-8B " +
 				"vllm.parallel_config.tensor_parallel_size=2 vllm.scheduler_config.max_num_batched_tokens=2048 " +
 				"vllm.scheduler_config.max_num_seqs=8 vllm_variables.VLLM_USE_X=true",
-			rundir.Limits{KVTokens: 2000, KVBytesPerToken: 8192, MaxRunning: 16, MaxBatchTokens: 4096},
+			rundir.Limits{
+				KVTokens: 2000, KVBlocks: 126, KVBytesPerToken: 8192,
+				MaxRunning: 16, MaxBatchTokens: 4096, GPUsPerEngine: 2,
+			},
 		},
 		{
 			"a gateway", pages{"/metrics": `vllm:cache_config_info{block_size="16",num_gpu_blocks="9"} 1`},
-			"cache_config.block_size=16", rundir.Limits{},
+			"cache_config.block_size=16", rundir.Limits{KVBlocks: 9},
 		},
 		{
 			"sglang", pages{"/server_info": sglang},
@@ -126,7 +129,14 @@ dynamo_frontend_model_workers{model="m"} 2`},
 			"dynamo.kv_cache_block_size=16 dynamo.workers=2", rundir.Limits{KVTokens: 320},
 		},
 		{"vllm", pages{}, "", rundir.Limits{}},
-		{"vllm", pages{vllmInfo: `{"vllm_config":"model='m', hf_token='abc'"}`}, "", rundir.Limits{}},
+		{
+			"vllm", pages{vllmInfo: `{"vllm_config":"model='m', hf_token='abc'"}`},
+			"vllm.hf_token=REDACTED vllm.model=m", rundir.Limits{},
+		},
+		{
+			"a gateway", pages{"/server_info": `{"batch":8,"psk":"plain"}`},
+			"server.batch=8 server.psk=REDACTED", rundir.Limits{},
+		},
 		{"sglang", pages{"/server_info": "<html>", "/get_server_info": `{"error":"no"}`}, "", rundir.Limits{}},
 		{"llamacpp", pages{"/props": `{"total_slots":4}` + strings.Repeat(" ", 5<<20)}, "", rundir.Limits{}},
 	} {
@@ -139,7 +149,7 @@ dynamo_frontend_model_workers{model="m"} 2`},
 
 func TestOnlyFittingPagesAreAskedFor(t *testing.T) {
 	for _, c := range []struct{ software, flags, want string }{
-		{"openai", "", "/metrics /prometheus/metrics"},
+		{"openai", "", "/metrics /prometheus/metrics " + vllmInfo + " /server_info"},
 		{"openai", "--metrics-url off", ""},
 		{"llamacpp", "--metrics-url off", "/props"},
 	} {

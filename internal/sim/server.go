@@ -39,6 +39,7 @@ func NewHandler(ctx context.Context, c Config) http.Handler {
 	mux.HandleFunc("POST /cache/clear", e.serveClearMemory)
 	mux.HandleFunc("GET /metrics", e.serveMetrics)
 	mux.HandleFunc("GET /v1/models", e.serveModels)
+	mux.HandleFunc("GET /server_info", e.serveInfo)
 	mux.HandleFunc("GET /version", serveVersion)
 	mux.HandleFunc("GET /health", func(http.ResponseWriter, *http.Request) {})
 	return mux
@@ -46,6 +47,15 @@ func NewHandler(ctx context.Context, c Config) http.Handler {
 
 func serveVersion(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, http.StatusOK, map[string]string{"version": version.String()})
+}
+
+// serveInfo gives the limits of a batch as vLLM does.
+func (e *engine) serveInfo(w http.ResponseWriter, _ *http.Request) {
+	type sections map[string]map[string]int
+	writeJSON(w, http.StatusOK, map[string]sections{"vllm_config": {
+		"scheduler_config": {"max_num_seqs": e.MaxBatch, "max_num_batched_tokens": e.ChunkTokens},
+		"parallel_config":  {"tensor_parallel_size": 1},
+	}})
 }
 
 func (e *engine) serveModels(w http.ResponseWriter, _ *http.Request) {

@@ -127,6 +127,9 @@ func TestServersOwnTimings(t *testing.T) {
 		},
 		`"metrics":{"queue_time_ms":null,"time_to_first_token_ms":-1}`:  {},
 		`"metrics":{"queue_time_ms":"7","time_to_first_token_ms":1e99}`: {},
+		`"metrics":{"speculative_decoding":{"num_draft_tokens":6,"num_accepted_draft_tokens":4}}`: {
+			DraftedTokens: 6, AcceptedTokens: 4,
+		},
 		`"metrics":null`: {},
 	} {
 		r := newReply(&Request{})

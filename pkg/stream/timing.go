@@ -21,6 +21,8 @@ func (t *Timing) add(name string, member gjson.Result) {
 	case "metrics": // vLLM, whose time to the first token begins after the queue
 		setMillis(&t.Queue, member.Get("queue_time_ms"))
 		setMillis(&t.Prefill, member.Get("time_to_first_token_ms"))
+		t.DraftedTokens, _ = count(member.Get("speculative_decoding.num_draft_tokens"))
+		t.AcceptedTokens, _ = count(member.Get("speculative_decoding.num_accepted_draft_tokens"))
 	case "timings": // llama.cpp
 		setMillis(&t.Prefill, member.Get("prompt_ms"))
 		t.DraftedTokens, _ = count(member.Get("draft_n"))

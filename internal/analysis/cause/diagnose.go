@@ -101,6 +101,8 @@ func (d diagnosis) code() Code {
 		return start.plus(d.ownStart()).largest()
 	case d.MissedPace && !d.MissedStart:
 		return d.causeOfPace(pace)
+	case d.mayHideSlowSteps() && d.ofBusy < mostOfTheTime && all.largest() == Prefill && all.total() < d.gaps*d.Gap:
+		return Unknown
 	case all.total() >= whole/4:
 		return all.largest()
 	case start.total() >= d.TTFT/2 && start.total() >= whole/10 && start.total() >= 2*d.Gap:
@@ -109,9 +111,9 @@ func (d diagnosis) code() Code {
 		return Client
 	case d.MissedStart || d.MissedEnd:
 		return all.plus(d.ownStart()).plus(account{Decode: d.gaps * d.loneGap()}).largest()
-	case d.ofBusy >= 0.8 && orZero(d.Prefill) >= d.TTFT/2 && !d.mayBeLoading:
+	case d.ofAll >= 0.8 && orZero(d.Prefill) >= d.TTFT/2 && !d.mayBeLoading:
 		return Prefill // Even one request at a time keeps it busy.
-	case d.Streams > fewStreams && !d.knowsLoneGap():
+	case d.mayHideSlowSteps():
 		return Unknown
 	}
 	return None
@@ -119,6 +121,9 @@ func (d diagnosis) code() Code {
 
 // fewStreams is how many replies a server is taken to generate at once without slowing down.
 const fewStreams = 8
+
+// mayHideSlowSteps reports whether many streams may have slowed each other, with nothing to show it.
+func (d diagnosis) mayHideSlowSteps() bool { return d.Streams > fewStreams && !d.knowsLoneGap() }
 
 // knowsLoneGap reports whether loneGap is an estimate, and not merely a bound.
 func (d diagnosis) knowsLoneGap() bool {
@@ -184,7 +189,11 @@ func (d diagnosis) waitForStep() float64 {
 	if d.Queue == nil {
 		return 0
 	}
-	return min(d.Other(), 1.5*max(d.Gap, orZero(d.Prefill)))
+	step := d.Gap
+	if d.stepsWithPrompts >= 0.5 {
+		step = max(step, orZero(d.Prefill))
+	}
+	return min(d.Other(), 1.5*step)
 }
 
 // unsplitLoad is the part of TTFT that is put down to loading, though the server did not time it.
@@ -227,7 +236,7 @@ func (d diagnosis) isPreempting() bool { return d.preempted >= 0.02 }
 const mostly = 0.6
 
 func (d diagnosis) isAtKnownLimit() bool {
-	return d.maxRunning > 0 && max(d.peakRunning, d.peakStreams) >= d.maxRunning
+	return d.maxRunning > 0 && d.peakRunning >= d.maxRunning
 }
 
 // isAtBothLimits reports whether neither more slots nor more KV memory would help by itself.
@@ -241,7 +250,7 @@ func (d diagnosis) causeOfQueue() Code {
 	isNotByPrompts := d.anyInPrefill < 0.8 || orZero(d.Prefill) <= 2.5*d.Gap
 	// A front end counts every request as running, even those that wait.
 	isAtOneSize := d.atPeak >= 0.8 && d.peakRunning < d.peakInFlight
-	isAtSomeLimit := d.maxRunning == 0 && isAtOneSize && isNotByPrompts && d.ofWaiting < 0.6
+	isAtSomeLimit := d.maxRunning == 0 && d.knowsExternal && isAtOneSize && isNotByPrompts && d.ofWaiting < 0.6
 	switch {
 	case d.isPreempting():
 		return KVCapacity
@@ -269,7 +278,7 @@ func (d diagnosis) causeOfSharedPrefill() Code {
 	switch {
 	case d.isLoadBound():
 		return Storage
-	case d.mayBeLoading || d.ownPrefill == 0 || d.external >= 0.1 && d.ofWaiting < 0.3:
+	case d.mayBeLoading || d.areApart || d.ownPrefill == 0 || d.external >= 0.1 && d.ofWaiting < 0.3:
 		return Unknown
 	case d.ofWaiting < 0.5*d.anyInPrefill && d.anyInPrefill >= mostOfTheTime && d.Streams < 2:
 		return Unknown
@@ -290,6 +299,10 @@ func (d diagnosis) lostAfterFirstToken() account {
 	left := max(d.decode-d.gaps*d.loneGap(), 0)
 	// A stream stands still while its steps compute the prompts of others.
 	stalled := min(d.ofBusy*d.decode, left)
+	if d.stepsWithPrompts < mostOfTheTime {
+		// A typical step has no prompt in it, so only the time beyond typical steps was a stall.
+		stalled = min(stalled, max(d.decode-d.gaps*d.Gap, 0))
+	}
 	batched := min(d.gaps*(d.Gap-d.loneGap()), left-stalled)
 	lost := account{Decode: batched}
 	unexplained := left - stalled - batched

@@ -9,6 +9,7 @@ import (
 // gauges sum up the samples in which requests were waiting. Each sample weighs as much as
 // it has such requests, so a share is one of all the time that was spent waiting.
 type gauges struct {
+	showsQueue     bool
 	samplesWaiting int
 	// waiting is the mean number that waited, over all samples.
 	waiting float64
@@ -17,8 +18,9 @@ type gauges struct {
 	showsLoading             bool
 	loadingShare, anyLoading float64
 	// peakRunning is the most that ran at once, and atPeak the share of waiting while as many did.
-	peakRunning int
-	atPeak      float64
+	// maxRunning is the most that could, or 0 if that is not known.
+	peakRunning, maxRunning int
+	atPeak                  float64
 	// kvUsage is the mean share of KV memory in use, and kvFull the share of waiting
 	// while there was no room for one more request.
 	showsKV         bool
@@ -30,6 +32,8 @@ type gauges struct {
 // readGauges is also given the most streams that the client saw at once, which samples may miss.
 func readGauges(server Server, peakStreams int) (g gauges) {
 	totals := server.totals()
+	g.maxRunning = server.MaxRunning
+	g.peakRunning = max(int(totals[rundir.Running]), peakStreams)
 	if len(totals) == 0 {
 		return g
 	}
@@ -37,8 +41,7 @@ func readGauges(server Server, peakStreams int) (g gauges) {
 	_, showsFetching := totals[rundir.FetchingKV]
 	_, g.showsKV = totals[rundir.KVUsage]
 	g.showsLoading = showsDeferred || showsFetching
-	g.peakRunning = max(int(totals[rundir.Running]), peakStreams)
-	g.crowdedWorker = crowdedWorker(server.Evidence.Workers)
+	_, g.showsQueue = totals[rundir.Waiting]
 	var all float64
 	for _, point := range server.Evidence.Series {
 		now := point.Sample
@@ -67,16 +70,27 @@ func readGauges(server Server, peakStreams int) (g gauges) {
 	for _, sum := range []*float64{&g.loadingShare, &g.anyLoading, &g.atPeak, &g.kvUsage, &g.kvFull} {
 		*sum = share(*sum, all)
 	}
+	g.followCrowdedWorker(server.Evidence.Workers)
 	return g
 }
 
-func crowdedWorker(workers []rundir.Worker) string {
+// followCrowdedWorker judges by the one worker that had a queue, since the totals hide its limits.
+func (g *gauges) followCrowdedWorker(workers []rundir.Worker) {
 	queued := func(w rundir.Worker) float64 { return share(float64(w.ScrapesWithQueue), float64(w.Scrapes)) }
-	crowded := slices.IndexFunc(workers, func(w rundir.Worker) bool { return queued(w) >= 0.5 })
+	crowded := slices.IndexFunc(workers, func(w rundir.Worker) bool { return queued(w) >= 0.4 })
 	if crowded < 0 || !slices.ContainsFunc(workers, func(w rundir.Worker) bool { return queued(w) <= 0.1 }) {
-		return ""
+		return
 	}
-	return workers[crowded].Name
+	peaks := workers[crowded].Sample
+	g.crowdedWorker = workers[crowded].Name
+	g.peakRunning = int(peaks[rundir.Running])
+	g.maxRunning /= len(workers)
+	g.kvUsage = peaks[rundir.KVUsage]
+	g.atPeak = 1
+	g.kvFull = 0
+	if isKVFull(g.kvUsage, peaks[rundir.Running]) {
+		g.kvFull = 1
+	}
 }
 
 // nearly allows for the places that have just been left, and not yet taken again.
@@ -85,6 +99,6 @@ const nearly = 0.9
 // isKVFull reports whether one more request like those at work would not fit. With
 // long prompts that is so at well below 100%.
 func isKVFull(usage, atWork float64) bool {
-	const headroom = 0.05
+	const headroom = 0.02
 	return usage+usage/max(atWork, 1) > 1-headroom
 }

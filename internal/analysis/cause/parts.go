@@ -45,8 +45,9 @@ func orZero(v *float64) float64 {
 type Server struct {
 	// Evidence is nil if none was gathered.
 	Evidence *rundir.Evidence
-	// Engines counts those that share the load, and GPUs is 0 if it is not known.
-	Engines, GPUs int
+	// Engines counts those that share the load, and IsSplit is set if each is known to span several GPUs.
+	Engines int
+	IsSplit bool
 	// MaxRunning is the most requests that they run at once between them, or 0.
 	MaxRunning int
 	// ColdPrefill is the least seconds a token that a prompt with nothing cached has taken before, or 0.
@@ -185,12 +186,15 @@ func (l *Log) counted(server Server, seconds, count rundir.Metric) (sum float64,
 // inOrderCounted returns the requests that a server's count stands for, in the order in which it
 // counted them. vLLM counts those that finish, and SGLang those that begin.
 func (l *Log) inOrderCounted(count int) []request {
-	if finished := l.where(hasSucceeded); len(finished) == count {
-		slices.SortFunc(finished, func(a, b request) int { return cmp.Compare(a.last, b.last) })
-		return finished
-	}
-	if count < len(l.where(hasOutput)) || count > len(l.requests) {
+	finished := l.where(hasSucceeded)
+	if count < len(finished) || count > len(l.requests) {
 		return nil
+	}
+	if count == len(finished) || count < len(l.where(hasOutput)) {
+		// A server may also have finished some of those that we stopped, after all the others.
+		slices.SortFunc(finished, func(a, b request) int { return cmp.Compare(a.last, b.last) })
+		stopped := l.where(func(r request) bool { return !r.succeeded && hasOutput(r) })
+		return append(finished, stopped...)[:count]
 	}
 	// A request that was stopped before its first token may have been counted, after all the others.
 	begun := slices.Clone(l.requests)
@@ -214,7 +218,7 @@ func (l *Log) loadShareOfQueue(server Server, p Parts) (loading float64, known b
 	isSampled := g.showsLoading && g.samplesWaiting >= enoughSamples && g.loadingShare > 0
 	// The counter is exact, but it adds up a server's GPUs and may leave out a slower tier.
 	counted := share(totals[rundir.KVLoadSeconds], totals[rundir.QueueSeconds])
-	isCounted := counted > 0 && counted <= clockSlack && server.GPUs <= server.Engines
+	isCounted := counted > 0 && counted <= clockSlack && !server.IsSplit
 	if isCounted && (!isSampled || math.Abs(g.loadingShare-counted) < 0.25) {
 		return min(counted, 1), true
 	}

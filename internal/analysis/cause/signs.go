@@ -28,12 +28,12 @@ type Signs struct {
 
 	prefillSigns
 	gauges
-	maxRunning int
 	// preemptions is how many there were, and preempted how many for each request.
 	preemptions int
 	preempted   float64
-	// external is the share of prompt tokens that came from outside the GPU.
-	external float64
+	// external is the share of prompt tokens that came from outside the GPU, if knowsExternal is set.
+	external      float64
+	knowsExternal bool
 	// deviceBusy is the time in which the named devices were reading, over the time in which a request
 	// awaited its first token, and deviceRate their bytes a second.
 	deviceBusy, deviceRate float64
@@ -46,6 +46,12 @@ type prefillSigns struct {
 	// ofBusy and ofWaiting are the prompts' share of the time in which the server had any
 	// request, and of the time in which any awaited its first token.
 	ofBusy, ofWaiting float64
+	// ofAll is their share of the whole time, idle or not.
+	ofAll float64
+	// stepsWithPrompts is the share of the busy time in which some prompt was in prefill.
+	stepsWithPrompts float64
+	// areApart is set if prompts did not slow each other. Their shares are then left at 0.
+	areApart bool
 	// mayBeLoading is set if these times may be those of loading KV, and not of computing it.
 	mayBeLoading bool
 	// anyInPrefill is the share of that waiting in which the server says that a prompt was in prefill.
@@ -72,12 +78,11 @@ func (l *Log) Observe(server Server) Signs {
 		Streams:      share(streams.sum, streams.covered),
 		peakStreams:  streams.peak,
 		gauges:       readGauges(server, streams.peak),
-		maxRunning:   server.MaxRunning,
 		preemptions:  int(server.totals()[rundir.Preemptions]),
 	}
 	s.drainGap = drainGap(l.where(hasOutput), s.Streams)
 	s.preempted = share(float64(s.preemptions), float64(len(l.requests)))
-	s.external, _ = l.externalShare(server)
+	s.external, s.knowsExternal = l.externalShare(server)
 	if server.Evidence != nil && server.Evidence.Device != nil {
 		device := server.Evidence.Device
 		s.deviceBusy = min(share(device.Busy.Seconds(), waits.covered), 1)
@@ -132,11 +137,12 @@ func (l *Log) observePrefill(s *Signs, server Server, waits occupancy) {
 	s.peakInFlight = busy.peak
 	s.ofBusy = min(share(all, busy.covered), 1)
 	s.ofWaiting = min(share(all, waits.covered), 1)
+	s.ofAll = min(share(all, busy.span), 1)
+	s.stepsWithPrompts = s.ofBusy
 
 	isCold := func(r request) bool { return 2*computed(r) > float64(r.prompt) }
-	external, isExternalKnown := l.externalShare(server)
 	knowsSpeed := server.ColdPrefill > 0 || slices.ContainsFunc(finished, isCold)
-	s.mayBeLoading = !knowsSpeed && (external > 0.1 || !isExternalKnown)
+	s.mayBeLoading = !knowsSpeed && (s.external > 0.1 || !s.knowsExternal)
 
 	if s.Prefill == nil {
 		return
@@ -149,6 +155,32 @@ func (l *Log) observePrefill(s *Signs, server Server, waits occupancy) {
 		return max(r.first-time.Duration(seconds*float64(time.Second)), r.sent), r.first
 	})
 	s.anyInPrefill = share(inPrefill.covered, waits.covered)
+	s.stepsWithPrompts = share(inPrefill.covered, busy.covered)
+	if s.neverSlowAnything(finished, share(inPrefill.sum, inPrefill.covered)/float64(server.Engines)) {
+		s.prefillSigns = prefillSigns{computed: s.computed, ownPrefill: min(*s.Prefill, s.fastestStart), areApart: true}
+	}
+}
+
+// neverSlowAnything reports whether prompts overlapped, and yet held up neither each other nor
+// any stream. Then they share no resource that they could use up.
+func (s *Signs) neverSlowAnything(finished []request, overlap float64) bool {
+	const smallestChunk = 256
+	least := s.fastestStart
+	for _, r := range finished {
+		if r.prefill != notGiven {
+			least = min(least, float64(r.prefill))
+		}
+	}
+	stepWithPrompt := share(least, s.computed) * min(s.computed, smallestChunk)
+	neverStall := s.gaps > 0 && s.Gap < stepWithPrompt && s.decode <= s.gaps*s.Gap+least/4
+	return overlap >= 1.05 && *s.Prefill <= 1.25*least && neverStall && !areInOneStep(finished)
+}
+
+// areInOneStep reports whether the first prompt to be answered shared its step, and so was not alone either.
+func areInOneStep(finished []request) bool {
+	const together = 50 * time.Microsecond
+	earliest := slices.MinFunc(finished, func(a, b request) int { return cmp.Compare(a.first, b.first) })
+	return len(slices.DeleteFunc(finished, func(r request) bool { return r.first > earliest.first+together })) > 1
 }
 
 // computedTokens returns a function that gives the tokens which the server computed of a prompt.

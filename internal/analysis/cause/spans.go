@@ -8,9 +8,10 @@ import (
 
 // An occupancy is how some spans of time overlap.
 type occupancy struct {
-	// covered is the seconds in which any was open, and sum the seconds of all of them.
-	covered, sum float64
-	peak         int
+	// covered is the seconds in which any was open, sum the seconds of all of them,
+	// and span those from the first to the last.
+	covered, sum, span float64
+	peak               int
 }
 
 // occupancyOf takes one span of each request.
@@ -34,6 +35,7 @@ func occupancyOf(requests []request, span func(request) (from, to time.Duration)
 			o.sum += seconds * float64(open)
 		}
 		open += e.change
+		o.span = (e.at - edges[0].at).Seconds()
 		o.peak = max(o.peak, open)
 	}
 	return o

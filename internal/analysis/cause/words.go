@@ -38,7 +38,7 @@ func (d diagnosis) describe(code Code) string {
 		return d.describeDecode()
 	case Slots:
 		return fmt.Sprintf("The batch limit holds requests back: %s while the server ran %d at once%s; raise %s.",
-			d.queued(), max(d.peakRunning, d.peakStreams), d.roomLeft(), d.knobs().batch)
+			d.queued(), d.peakRunning, d.roomLeft(), d.knobs().batch)
 	case KVCapacity:
 		return d.describeKV()
 	case Storage:
@@ -60,7 +60,10 @@ func (d diagnosis) queued() string {
 }
 
 func (d diagnosis) roomLeft() string {
-	if !d.showsKV || d.samplesWaiting == 0 {
+	switch {
+	case !d.showsKV && !d.isAtKnownLimit():
+		return ", unless it was short of KV memory, which it does not show"
+	case !d.showsKV || d.samplesWaiting == 0:
 		return ""
 	}
 	return fmt.Sprintf(", with %s of its KV memory in use", units.Percent(d.kvUsage))
@@ -77,10 +80,10 @@ func (d diagnosis) describePrefill() string {
 	switch {
 	case d.MissedPace && !d.MissedStart:
 		return fmt.Sprintf("Prefill stalls the streams: %s, which takes about %s of the server's time; lower %s, or %s.",
-			work, units.Percent(d.ofBusy), d.knobs().chunk, advice)
-	case d.ofBusy >= 0.5:
+			work, units.Percent(d.ofAll), d.knobs().chunk, advice)
+	case d.ofAll >= 0.5:
 		return fmt.Sprintf("Prefill is the limit: %s, which takes about %s of the server's time%s; %s.",
-			work, units.Percent(d.ofBusy), d.andQueued(), advice)
+			work, units.Percent(d.ofAll), d.andQueued(), advice)
 	}
 	return fmt.Sprintf("Prefill delays the first token: %s, in about %s alone%s; raise %s, %s.",
 		work, seconds(d.ownPrefill), d.andQueued(), d.knobs().chunk, advice)
@@ -122,8 +125,8 @@ func (d diagnosis) describeStorage() string {
 	if orZero(d.KVLoad) > 0 && !d.IsRough {
 		evidence += fmt.Sprintf(", and loading them took %s of a %s TTFT", seconds(*d.KVLoad), seconds(d.TTFT))
 	} else if !d.mayBeLoading {
-		evidence += fmt.Sprintf(", and computing the rest explains only %s of a %s TTFT",
-			seconds(d.ownPrefill), seconds(d.TTFT))
+		evidence += fmt.Sprintf(", and the %.0f that were left to compute cannot explain a %s TTFT",
+			d.computed, seconds(d.TTFT))
 	}
 	if d.deviceRate > 0 {
 		evidence += fmt.Sprintf(", with the device reading %s/s for %s of the wait",
@@ -136,9 +139,9 @@ func (d diagnosis) describeUnknown() string {
 	const unknown = "The cause is not known: "
 	start := d.lostBeforeFirstToken()
 	switch {
-	case start.total() < d.TTFT/4 && !d.MissedStart && d.lostAfterFirstToken().total() < d.decode/4:
-		return fmt.Sprintf(unknown+"requests hardly waited, but nothing shows whether %.0f replies at once slow "+
-			"each other down; add a level with less load.", d.Streams)
+	case d.mayHideSlowSteps() && !d.MissedStart && start.total() < d.decode:
+		return fmt.Sprintf(unknown+"most of the time went into decoding, but nothing shows whether %.0f replies "+
+			"at once slow each other down; add a level with less load.", d.Streams)
 	case d.Source == "" && d.samplesWaiting == 0:
 		return fmt.Sprintf(unknown+"TTFT was %s against %s at best, with at most %s at once, and the server gave no "+
 			"usable timings; turn on its metrics, and name their page with --metrics-url if it is elsewhere.",
@@ -152,6 +155,10 @@ func (d diagnosis) describeUnknown() string {
 	case d.external >= 0.1 && d.KVLoad == nil && d.deviceRate == 0:
 		return fmt.Sprintf(unknown+"%s of the prompt tokens were loaded, and the server does not time that; "+
 			"name the cache's --device, or lengthen the level.", units.Percent(d.external))
+	case !d.showsQueue && orZero(d.Queue) > d.TTFT/2:
+		return fmt.Sprintf(unknown+"%s, with at most %s at once, but no page shows what for; turn on the server's "+
+			"metrics, and name their page with --metrics-url if it is elsewhere.",
+			d.queued(), units.Plural(d.peakStreams, "stream"))
 	case d.samplesWaiting < 2 && orZero(d.Queue) > d.TTFT/2:
 		return unknown + d.queued() + ", but too few samples show what for; " +
 			"lengthen the level, or shorten --scrape-interval."

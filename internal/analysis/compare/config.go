@@ -89,11 +89,7 @@ func DiffConfigs(base, candidate []rundir.Server) *ConfigDiff {
 			diff.Changes = append(diff.Changes, change)
 		}
 	}
-	if a, b := capacityOf(base), capacityOf(candidate); min(a, b) > 0 {
-		if math.Abs(float64(b)/float64(a)-1) > capacityNoise {
-			diff.Changes = append(diff.Changes, ConfigChange{"kv_tokens", strconv.Itoa(a), strconv.Itoa(b)})
-		}
-	}
+	diff.Changes = append(diff.Changes, capacityChange(base, candidate)...)
 	diff.Changes = append(diff.Changes, oneSided...)
 	diff.NotCompared = slices.Compact(diff.NotCompared)
 	return diff
@@ -132,15 +128,36 @@ func partsOf(config map[string]string) map[string]bool {
 	return parts
 }
 
-// capacityOf returns the tokens that all servers can hold, or 0 if any does not say.
-func capacityOf(servers []rundir.Server) (tokens int) {
+// capacityChange compares KV capacity in the best unit that both sides give.
+func capacityChange(base, candidate []rundir.Server) ConfigChanges {
+	for _, unit := range []struct {
+		key string
+		of  func(rundir.Server) int
+	}{
+		{"kv_tokens", func(s rundir.Server) int { return s.KVTokens }},
+		{"kv_blocks", func(s rundir.Server) int { return s.KVBlocks }},
+	} {
+		a, b := capacityOf(base, unit.of), capacityOf(candidate, unit.of)
+		switch {
+		case min(a, b) == 0:
+		case math.Abs(float64(b)/float64(a)-1) > capacityNoise:
+			return ConfigChanges{{unit.key, strconv.Itoa(a), strconv.Itoa(b)}}
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+// capacityOf returns what all servers can hold, or 0 if any does not say.
+func capacityOf(servers []rundir.Server, of func(rundir.Server) int) (total int) {
 	for _, s := range servers {
-		if s.KVTokens == 0 {
+		if of(s) == 0 {
 			return 0
 		}
-		tokens += s.KVTokens
+		total += of(s)
 	}
-	return tokens
+	return total
 }
 
 // NamedChanges is how many changes a sentence names.
