@@ -26,8 +26,8 @@ func TestVLLMTuning(t *testing.T) {
 		result := l.loadgenRun(t, "--url", l.url(),
 			"--serve", serve+" --max-num-seqs $LOADGEN_VAR_SEQS --num-gpu-blocks-override $LOADGEN_VAR_BLOCKS",
 			"--matrix", "var.seqs=2,16", "--matrix", "var.blocks=7,256",
-			"--concurrency", "1,8", "--requests", "16", "--warmup", "8", "--input-tokens", "80", "--output-tokens", "64",
-			"--slo", "ttft=10s").Exits(0)
+			"--concurrency", "2,8", "--requests", "32", "--input-tokens", "100", "--output-tokens", "40",
+			"--slo", "ttft=8s").Exits(0)
 		limits := map[string]cause.Code{"2 256": cause.Slots, "16 7": cause.KVCapacity}
 		for _, level := range result.Levels() {
 			point := level.Params["var.seqs"] + " " + level.Params["var.blocks"]

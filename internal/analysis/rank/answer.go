@@ -174,6 +174,12 @@ func (g *Group) unsureRival() string {
 			return fmt.Sprintf("%s is not ranked, since %s", e, e.Doubt)
 		}
 	}
+	for _, e := range g.rivals(func(e *Entry) bool { return e.doubtedBetter != nil }) {
+		if score := goodputOf(e.doubtedBetter) / e.gpus; score > first.score {
+			return fmt.Sprintf("%s may well be better: it seems to reach %s at %s, where %s",
+				e, units.Round(score), e.doubtedBetter.Load, doubtOf(e.doubtedBetter))
+		}
+	}
 	for _, u := range g.Unranked {
 		if u.isOpen {
 			return fmt.Sprintf("%s is not ranked: %s", u, u.Reason)

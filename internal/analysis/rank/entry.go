@@ -66,11 +66,15 @@ func newEntry(setup Setup, sweep *analysis.Sweep, l *analysis.Level, by *analysi
 			e.scores = append(e.scores, score)
 		}
 	}
-	hasDoubtedBetter := slices.ContainsFunc(sweep.Levels, func(other *analysis.Level) bool {
-		return isInside(other) && doubtOf(other) != "" && goodputOf(other) > (1+resolution)*e.Goodput
-	})
+	most := (1 + resolution) * e.Goodput
+	for _, other := range sweep.Levels {
+		if isInside(other) && doubtOf(other) != "" && goodputOf(other) > most {
+			e.doubtedBetter = other
+			most = goodputOf(other)
+		}
+	}
 	hasPeaked := e.limit != nil || l.Saturated() || hasLevelledOff(l, sweep) || e.ownsItsLoad()
-	e.AtLeast = hasDoubtedBetter || !hasPeaked
+	e.AtLeast = e.doubtedBetter != nil || !hasPeaked
 	return e
 }
 

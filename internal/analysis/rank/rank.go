@@ -63,6 +63,8 @@ type Entry struct {
 	scores []float64
 	// limit is the lowest load above the level's that was no better, or nil.
 	limit *analysis.Level
+	// doubtedBetter is a level of the set-up that seems to do better, but is in doubt, or nil.
+	doubtedBetter *analysis.Level
 	// gpus is what its goodput is divided by.
 	gpus float64
 }

@@ -147,7 +147,7 @@ func TestOnlyAClearWinnerIsTheBest(t *testing.T) {
 			b.loop("b", 1, 100, 800, 800, 800)
 			b.tweak = cutsPrompts
 			b.peaked("b", 500, 505, 495)
-		}, "a0, b0 behind", "b may do more"},
+		}, "a0, b0 behind", "b may well be better: it seems to reach 4.00"},
 		"incomplete": {twoTargets, func(b *build) {
 			b.peaked("a", 1000, 1010, 990)
 			b.peaked("b", 500)
