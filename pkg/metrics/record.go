@@ -131,6 +131,8 @@ type Record struct {
 
 	// Reply is the generated text, kept only on request.
 	Reply string `json:"reply,omitempty"`
+	// Answer is how the reply began, kept only on request.
+	Answer *Answer `json:"answer,omitempty"`
 }
 
 // Lag is how long after it was due the request was sent.

@@ -25,6 +25,8 @@ type event struct {
 	calls  gjson.Result
 	finish string
 	usage  gjson.Result
+	// logprobs is not looked into unless the reply's opening is wanted.
+	logprobs gjson.Result
 	// timing is the server's account of the request, and timingField the member that held it.
 	timing      gjson.Result
 	timingField string
@@ -83,6 +85,8 @@ func (e *event) readChoice(choice gjson.Result, depth int) {
 			e.readContent(value, depth)
 		case "reasoning", "reasoning_content", "reasoning_text", "reasoning_details", "thinking", "thinking_blocks":
 			e.readThought(key.Str, value)
+		case "logprobs":
+			e.logprobs = value
 		case "tool_calls":
 			e.readCalls(value, value.Get("0"))
 		case "function_call":

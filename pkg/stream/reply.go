@@ -28,8 +28,9 @@ type stamp struct {
 // A reply folds a stream's events into a Result. It touches no socket or clock.
 type reply struct {
 	Result
-	keepText   bool
-	chunkLimit int
+	keepText    bool
+	keepOpening int
+	chunkLimit  int
 
 	done     bool          // [DONE] has been seen
 	active   time.Duration // when the server last showed progress
@@ -45,9 +46,10 @@ type reply struct {
 func newReply(req *Request) reply {
 	asked := max(req.MaxTokens, req.MaxCompletionTokens, 0)
 	return reply{
-		Result:     Result{Chunks: make([]time.Duration, 0, min(asked, 4096))},
-		keepText:   req.KeepText,
-		chunkLimit: max(minChunkLimit, 16*asked),
+		Result:      Result{Chunks: make([]time.Duration, 0, min(asked, 4096))},
+		keepText:    req.KeepText,
+		keepOpening: req.KeepOpening,
+		chunkLimit:  max(minChunkLimit, 16*asked),
 	}
 }
 
@@ -96,12 +98,15 @@ func (r *reply) addJSON(data []byte, when stamp) {
 	}
 	total := r.Usage.add(e.usage)
 	r.Timing.add(e.timingField, e.timing)
+	if r.keepOpening > 0 {
+		r.Opening.add(&e, r.keepOpening)
+	}
 	if e.output() {
 		r.answered = r.answered || e.answer
 		r.addChunkTokens(total)
 		r.addChunk(when, e.mostTokens())
 		r.keep(&e)
-		if !r.keepText && e.finish == "" && !e.usage.Exists() {
+		if !r.keepText && e.finish == "" && !e.usage.Exists() && r.Opening.isFull(r.keepOpening) {
 			r.shape.learn(data, e.token)
 		}
 	} else if e.choices {

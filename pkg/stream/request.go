@@ -45,6 +45,8 @@ type Request struct {
 	Extra json.RawMessage
 	// KeepText asks for the reply's text in [Result.Text].
 	KeepText bool
+	// KeepOpening asks for so many of the reply's first tokens in [Result.Opening].
+	KeepOpening int
 	// Ready, if set, is called once the connection is open and the body is
 	// built. The request is written when it returns.
 	Ready func()

@@ -87,4 +87,6 @@ type Result struct {
 	// Message is the whole reply as an assistant's chat message, if [Request.KeepText]
 	// asked for it and the reply has reasoning or tool calls.
 	Message json.RawMessage
+	// Opening is how the reply began, if [Request.KeepOpening] asked for it.
+	Opening Opening
 }

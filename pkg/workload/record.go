@@ -49,6 +49,7 @@ func (l *level) record(t *task, result *stream.Result) *metrics.Record {
 	if result.Usage.PromptTokens > 0 {
 		r.PromptTokens = new(result.Usage.PromptTokens)
 	}
+	r.Answer = answerOf(&t.step.Request, result)
 	if l.KeepReplies {
 		r.Reply = result.Text
 	}
