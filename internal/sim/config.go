@@ -29,6 +29,14 @@ type Config struct {
 	// copy from memory to the GPU holds up the step that needs it.
 	CopyBandwidth, DiskBandwidth int64
 
+	// Logprobs makes it give log-probabilities to a request that asks for them.
+	Logprobs bool
+	// LogitNoise is the standard deviation of a lone request's logits. Above 0, they also have only 16 bits.
+	LogitNoise float64
+	// CorruptShare of the chunks are wrong whenever a cache supplies them, in the way that Corruption says.
+	CorruptShare float64
+	Corruption   Corruption
+
 	// RequestTimings puts each request's queue and prefill time in its last event, as vLLM can.
 	RequestTimings bool
 	// TimeScale is how many times faster than real time the server runs.
@@ -49,6 +57,8 @@ func Default() Config {
 		GPUBytes:        50e9,
 		CopyBandwidth:   25e9,
 		DiskBandwidth:   6e9,
+		Logprobs:        true,
+		Corruption:      Swapped,
 		RequestTimings:  true,
 		TimeScale:       1,
 	}

@@ -30,7 +30,9 @@ type request struct {
 	// prefilled counts those that have their KV, whether cached or computed.
 	prefilled int
 	generated int
-	aborted   bool
+	// batch is how many requests shared the step of its first token.
+	batch   int
+	aborted bool
 }
 
 func (r *request) cachedTokens() int { return r.localHits + r.externalHits }

@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -44,6 +46,25 @@ func numberValue(field *float64) pflag.Value {
 	return boundedValue[float64]{field: field, least: 0.001, parse: units.Number, format: format, placeholder: "X"}
 }
 
+func fractionValue(field *float64, parse func(string) (float64, error), placeholder string) pflag.Value {
+	format := func(x float64) string { return fmt.Sprint(x) }
+	return boundedValue[float64]{field: field, parse: parse, format: format, placeholder: placeholder}
+}
+
+// Type stands for the value in the help.
+func (*Corruption) Type() string { return "swap|zero|nan" }
+
+func (c *Corruption) String() string { return string(*c) }
+
+// Set reads a flag's value.
+func (c *Corruption) Set(text string) error {
+	if !slices.Contains([]Corruption{Swapped, Zeroed, NotANumber}, Corruption(text)) {
+		return errors.New("it must be swap, zero or nan")
+	}
+	*c = Corruption(text)
+	return nil
+}
+
 func durationValue(field *time.Duration) pflag.Value {
 	format := time.Duration.String
 	return boundedValue[time.Duration]{field: field, parse: units.Duration, format: format, placeholder: "D"}
@@ -73,6 +94,10 @@ func (c *Config) Flags() *pflag.FlagSet {
 	flags.Var(sizeValue(&c.CopyBandwidth, 1000), "copy-bandwidth", "from memory to the GPU, per second")
 	flags.Var(sizeValue(&c.DiskBandwidth, 1000), "disk-bandwidth", "the disk's, per second, shared among reads")
 	flags.BoolVar(&c.RequestTimings, "per-request-metrics", c.RequestTimings, "give each request's queue and prefill time")
+	flags.BoolVar(&c.Logprobs, "logprobs", c.Logprobs, "give log-probabilities when asked")
+	flags.Var(fractionValue(&c.LogitNoise, units.Number, "X"), "logit-noise", "a GPU's noise in 16-bit logits, such as 0.02")
+	flags.Var(fractionValue(&c.CorruptShare, units.Share, "SHARE"), "corrupt-chunks", "the cached chunks that are wrong")
+	flags.Var(&c.Corruption, "corruption", "what those chunks hold")
 	flags.Var(numberValue(&c.TimeScale), "time-scale", "run this many times faster than life")
 	return flags
 }

@@ -23,6 +23,10 @@ type body struct {
 	Prompt              string                         `json:"prompt"`
 	MaxTokens           int                            `json:"max_tokens"`
 	MaxCompletionTokens int                            `json:"max_completion_tokens"`
+	Temperature         *float64                       `json:"temperature"`
+	Logprobs            json.RawMessage                `json:"logprobs"`
+	TopLogprobs         int                            `json:"top_logprobs"`
+	CacheSalt           string                         `json:"cache_salt"`
 	Stream              bool                           `json:"stream"`
 	StreamOptions       struct {
 		Usage      bool `json:"include_usage"`
@@ -42,6 +46,7 @@ func (e *engine) readRequest(w http.ResponseWriter, req *http.Request, p *prompt
 		refuse(w, http.StatusNotFound, "the model %q does not exist; this server has %q", b.Model, e.Model)
 		return b, false
 	}
+	p.salt = hashOf(0, b.CacheSalt)
 	p.addText(b.Prompt)
 	p.addChat(b.Messages)
 	if p.tokens == 0 {
@@ -79,6 +84,9 @@ func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route)
 	if !ok {
 		return
 	}
+	if !e.Logprobs {
+		b.Logprobs = nil
+	}
 	wanted := cmp.Or(b.MaxCompletionTokens, b.MaxTokens, defaultOutputTokens)
 	limit := min(e.ContextLimit, e.kvCapacity())
 	if wanted < 0 || wanted > limit-p.tokens {
@@ -99,6 +107,10 @@ func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route)
 		}
 		generated, cached := e.progress(r)
 		out.cachedTokens = cached
+		if sent == 0 && generated > 0 && (b.Logprobs != nil || b.Temperature != nil) {
+			// The batch does not change once there is a token.
+			out.model = e.newModel(&p, cached, r.batch, *cmp.Or(b.Temperature, new(0.0)))
+		}
 		for ; sent < generated; sent++ {
 			out.writeToken(sent)
 		}

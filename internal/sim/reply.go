@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -28,6 +29,8 @@ type event struct {
 	Choices []choice      `json:"choices"`
 	Usage   *openai.Usage `json:"usage,omitempty"`
 	Metrics *timings      `json:"metrics,omitempty"`
+	// CorruptChunks is the truth about the request's KV, which no real server tells. It comes with the usage.
+	CorruptChunks int `json:"corrupt_chunks,omitempty"`
 }
 
 // timings are a request's times in milliseconds, under vLLM's names.
@@ -38,11 +41,12 @@ type timings struct {
 
 // A choice has a Delta in a streamed chat, a Message in a whole chat, and Text in a completion.
 type choice struct {
-	Index   int                                     `json:"index"`
-	Delta   *openai.ChatCompletionStreamChoiceDelta `json:"delta,omitempty"`
-	Message *openai.ChatCompletionMessage           `json:"message,omitempty"`
-	Text    *string                                 `json:"text,omitempty"`
-	Finish  openai.FinishReason                     `json:"finish_reason"`
+	Index    int                                     `json:"index"`
+	Delta    *openai.ChatCompletionStreamChoiceDelta `json:"delta,omitempty"`
+	Message  *openai.ChatCompletionMessage           `json:"message,omitempty"`
+	Text     *string                                 `json:"text,omitempty"`
+	Logprobs *logprobs                               `json:"logprobs,omitempty"`
+	Finish   openai.FinishReason                     `json:"finish_reason"`
 }
 
 var replyWords = strings.Fields("this is a made up reply from a model of one server")
@@ -59,6 +63,11 @@ type replyWriter struct {
 	promptTokens, cachedTokens, outputTokens int
 	// timings is nil until the last event.
 	timings *timings
+
+	// model is nil if the request asks for neither odds nor a temperature. Every such reply has the same text.
+	model *model
+	// odds holds those that have not been sent, or is nil.
+	odds *logprobs
 
 	// common holds the fields that all of the reply's events share.
 	common event
@@ -86,8 +95,21 @@ func (r *replyWriter) objectName() string {
 	}
 }
 
+// nextToken returns a token's text, and keeps its odds if they were asked for.
+func (r *replyWriter) nextToken(index int) string {
+	if r.model == nil {
+		return replyToken(index)
+	}
+	chosen, all := r.model.next()
+	if candidates, isAsked := r.asked.candidates(); isAsked {
+		r.odds = cmp.Or(r.odds, new(logprobs))
+		r.odds.add(r.route, chosen, all[:min(candidates, len(all))])
+	}
+	return chosen.token
+}
+
 func (r *replyWriter) writeToken(index int) {
-	text := replyToken(index)
+	text := r.nextToken(index)
 	if !r.asked.Stream {
 		r.text.WriteString(text)
 		return
@@ -96,7 +118,8 @@ func (r *replyWriter) writeToken(index int) {
 		role := &openai.ChatCompletionStreamChoiceDelta{Role: openai.ChatMessageRoleAssistant}
 		r.sendChunk([]choice{{Delta: role}}, nil)
 	}
-	var c choice
+	c := choice{Logprobs: r.odds}
+	r.odds = nil
 	if r.route == chatRoute {
 		c.Delta = &openai.ChatCompletionStreamChoiceDelta{Content: text}
 	} else {
@@ -125,7 +148,7 @@ func (r *replyWriter) end() {
 
 func (r *replyWriter) sendWholeReply() {
 	text := r.text.String()
-	c := choice{Finish: openai.FinishReasonLength}
+	c := choice{Finish: openai.FinishReasonLength, Logprobs: r.odds}
 	if r.route == chatRoute {
 		c.Message = &openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: text}
 	} else {
@@ -135,7 +158,7 @@ func (r *replyWriter) sendWholeReply() {
 }
 
 func (r *replyWriter) sendChunk(choices []choice, usage *openai.Usage) {
-	data, _ := json.Marshal(r.newEvent(choices, usage)) // Strings and integers always marshal.
+	data, _ := json.Marshal(r.newEvent(choices, usage)) // Strings, integers and a logprob always marshal.
 	_, _ = fmt.Fprintf(r.w, "data: %s\n\n", data)
 }
 
@@ -146,6 +169,9 @@ func (r *replyWriter) newEvent(choices []choice, usage *openai.Usage) event {
 	e.Choices = choices
 	e.Usage = usage
 	e.Metrics = r.timings
+	if usage != nil && r.model != nil {
+		e.CorruptChunks = r.model.corruptChunks
+	}
 	return e
 }
 

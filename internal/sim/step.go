@@ -104,6 +104,7 @@ func (e *engine) endStep(batch []*request, at time.Time) {
 		}
 		if r.generated == 0 {
 			r.answered = at
+			r.batch = len(batch)
 			e.totals.addFirstToken(r)
 			e.storeKV(r, at)
 		}

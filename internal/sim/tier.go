@@ -29,7 +29,7 @@ func (t *tier) clear() {
 
 // has reports whether the tier holds the unit that ends after the given number of a prompt's blocks.
 func (t *tier) has(p *prompt, blocks int) bool {
-	return t.units[p.blockHashes[blocks-1]] != nil
+	return t.units[p.cacheKey(blocks)] != nil
 }
 
 // store adds a prompt's first tokens. It goes backwards, so that a
@@ -37,7 +37,7 @@ func (t *tier) has(p *prompt, blocks int) bool {
 func (t *tier) store(p *prompt, tokens int) {
 	units := min(tokens/blockTokens/t.unitBlocks, t.capacity)
 	for unit := units; unit > 0; unit-- {
-		t.use(p.blockHashes[unit*t.unitBlocks-1])
+		t.use(p.cacheKey(unit * t.unitBlocks))
 	}
 }
 

@@ -26,10 +26,15 @@ type prompt struct {
 	// hash covers all of the tokens so far, and blockHashes holds its value at the end of each whole block.
 	hash        uint64
 	blockHashes []uint64
+	// salt keeps its KV apart from that of the same text with another cache_salt.
+	salt uint64
 	// If keepIDs is set, ids collects the tokens.
 	keepIDs bool
 	ids     []uint32
 }
+
+// cacheKey names the KV of the given number of first blocks.
+func (p *prompt) cacheKey(blocks int) uint64 { return p.blockHashes[blocks-1] ^ p.salt }
 
 // addChat adds messages within a chat template, which ends by opening the reply.
 func (p *prompt) addChat(messages []openai.ChatCompletionMessage) {
@@ -78,11 +83,16 @@ func firstTokenLength(text string) int {
 
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
 
-func (p *prompt) addToken(text string) {
-	var id uint64
+// hashOf continues a hash over a text.
+func hashOf(hash uint64, text string) uint64 {
 	for i := range len(text) {
-		id = (id ^ uint64(text[i])) * fnvPrime
+		hash = (hash ^ uint64(text[i])) * fnvPrime
 	}
+	return hash
+}
+
+func (p *prompt) addToken(text string) {
+	id := hashOf(0, text)
 	p.hash = (bits.RotateLeft64(p.hash, 27) + id) * fnvPrime
 	p.tokens++
 	if p.tokens%blockTokens == 0 {
