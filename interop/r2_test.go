@@ -62,6 +62,9 @@ func checkReadFromDisk(t *testing.T, result testkit.Result, levels int) {
 			continue
 		}
 		levels--
+		if in := level.Integrity; in.Checked != level.Requests.OK {
+			t.Errorf("%s, level %d: not every hit was verified: %+v", level.Target, level.Index, in)
+		}
 		if level.Cache.Hits != level.Requests.OK || read.ReadBytes < *read.ExpectedBytes {
 			t.Errorf("%s, level %d: %d hits of %d, and %+v",
 				level.Target, level.Index, level.Cache.Hits, level.Requests.OK, read)

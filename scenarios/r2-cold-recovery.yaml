@@ -94,3 +94,7 @@ serve:
 metrics_url: 127.0.0.1:8080
 reset: lmcache=127.0.0.1:8080
 expect_cache: disk
+
+# Each hit must also give the answer that its prompt gave when computed cold.
+# The recompute target has no hits, and only bears the same cost.
+verify_cache: true

@@ -82,3 +82,6 @@ serve:
 metrics_url: [127.0.0.1:8080, 127.0.0.1:8081]
 reset: [lmcache=127.0.0.1:8080, lmcache=127.0.0.1:8081]
 expect_cache: disk
+
+# Each hit must also give the answer that its prompt gave when computed cold.
+verify_cache: true

@@ -43,6 +43,7 @@ func newCell(start *rundir.Event, target *targetLog, found *rundir.Target, shard
 		stock:    &target.stock,
 		control:  &target.control,
 		round:    start.Round,
+		answers:  &target.answers,
 		found:    found,
 		level:    level,
 		traits:   level.Shape().Traits,

@@ -38,6 +38,8 @@ const (
 	// onStorageBytes is that the storage read only KV, and onStorageRate that its counters saw only the storage.
 	onStorageBytes
 	onStorageRate
+	// onIntegrity is the comparison of hits with cold answers.
+	onIntegrity
 	// onOutcomes is which requests succeeded.
 	onOutcomes
 	// onSLO adds whatever the SLO's own limits rest on.

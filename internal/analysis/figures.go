@@ -79,6 +79,7 @@ var Figures = []*Figure{
 	DraftAcceptance, AcceptedLength,
 	ControlTTFT, ControlTPOT, TTFTHeadroom, ThroughputHeadroom, StoringCost,
 	WorkingSetSessions, WorkingSetTokens, WorkingSetBytes,
+	CacheMismatches, CheckedHits, CheckCost,
 }
 
 // The figures that answers speak of.

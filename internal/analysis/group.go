@@ -22,6 +22,7 @@ func analyzers() []analyzer {
 		new(clientAnalyzer),
 		new(cacheAnalyzer),
 		new(workingSetAnalyzer),
+		new(integrityAnalyzer),
 		new(paceAnalyzer),
 		new(flowAnalyzer),
 		new(mixAnalyzer),
@@ -80,6 +81,8 @@ type conditions struct {
 	round   int
 	// warmedBy is an earlier point of the matrix that had sent the same text, or nil.
 	warmedBy *scenario.Target
+	// answers holds the cold ones that hits are held against. It is nil for a part.
+	answers *answerLog
 
 	// began is when the load was to begin, and window is zero unless the load was timed.
 	began  time.Duration
@@ -150,6 +153,7 @@ type Stats struct {
 	Start
 	Cache       Cache                 `json:"cache"`
 	WorkingSet  *WorkingSet           `json:"working_set"`
+	Integrity   *Integrity            `json:"integrity"`
 	Client      Client                `json:"client"`
 	Utilization *hardware.Utilization `json:"utilization_estimate,omitempty"`
 

@@ -20,6 +20,7 @@ var laws = map[Law][]Code{
 		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet, RoughKVSize,
 		IdleCounter, ExcessReads, KVSizeDiffers, WarmedByPoint,
 	},
+	"cached_kv_is_right": {CacheCorrupt, CacheUnverified, CacheTextOnly, CacheDrift},
 	"every_request_shows": {
 		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,
 	},

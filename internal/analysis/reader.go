@@ -43,6 +43,8 @@ type Reader struct {
 	// stocked holds the run's own sessions that have been populated, for any target.
 	stocked map[sessionKey]bool
 	texts   textLog
+	// answers is nil unless a target verifies its hits.
+	answers *runAnswers
 
 	latest   time.Duration
 	lastCell *metrics.Cell
@@ -57,6 +59,7 @@ type targetLog struct {
 	skipped  []load.Level
 	stock    stockLog
 	control  controlLog
+	answers  answerLog
 	// failure is the latest PointFailed's error, since the run was last resumed.
 	failure string
 }
@@ -107,6 +110,7 @@ func Open(dir string, opts Options) (*Reader, error) {
 		scored.GPUHourCost = cmp.Or(opts.GPUHourCost, t.GPUHourCost)
 		r.targets[t.ID()] = &targetLog{settings: &scored, levels: map[int]*levelLog{}}
 	}
+	r.followAnswers()
 	return r, r.Update()
 }
 
@@ -178,6 +182,8 @@ func (r *Reader) addCellEvent(e *rundir.Event) {
 		target.stock.addStored(e.Stored, target.settings)
 	case e.Kind == rundir.ControlBefore || e.Kind == rundir.ControlAfter:
 		target.control.addPass(e)
+	case e.Kind == rundir.NoiseTested && e.Noise != nil && target.settings.VerifiesHits():
+		target.answers.addTest(e.At, e.Noise)
 	case e.Kind == rundir.PointFailed:
 		target.failure = e.Error
 	case e.Kind == rundir.Skip && e.Load != nil:
@@ -214,6 +220,7 @@ func (r *Reader) addRecord(record *metrics.Record) {
 		return
 	}
 	r.latest = max(r.latest, record.Sent+record.End)
+	r.addAnswer(record)
 	if record.Phase == metrics.Populate {
 		r.addStock(record)
 		return

@@ -28,6 +28,15 @@ type sessionKey struct {
 	index, tokens int
 }
 
+// sessionOf is for a record that has a session. Found may be nil.
+func sessionOf(record *metrics.Record, found *rundir.Target) sessionKey {
+	session := sessionKey{index: *record.Session, tokens: record.AskedPromptTokens}
+	if found != nil && found.Sessions != nil {
+		session.set = found.Sessions.Salt + found.Sessions.Name
+	}
+	return session
+}
+
 func (r *Reader) addStock(record *metrics.Record) {
 	target := r.targetOf(record.Cell)
 	if target == nil {
@@ -45,10 +54,7 @@ func (r *Reader) addStock(record *metrics.Record) {
 		return
 	}
 	found := r.manifest.Targets[target.settings.ID()]
-	session := sessionKey{index: *record.Session, tokens: record.AskedPromptTokens}
-	if found != nil && found.Sessions != nil {
-		session.set = found.Sessions.Name
-	}
+	session := sessionOf(record, found)
 	if !r.stocked[session] && record.CachedTokens != nil {
 		stock.fresh++
 		if isMostlyCached(record, found) {

@@ -76,6 +76,7 @@ var rules = map[scenario.Key]rule{
 	"max_error_rate": always,
 
 	"expect_cache":    always,
+	"verify_cache":    always,
 	"cache_chunk":     always,
 	"reset":           always,
 	"metrics_url":     always,

@@ -34,7 +34,7 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 	p.Add(energySection(f.Run), speculationSection(f.Run), workerSection(f.Run))
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
-	p.Add(payoffSection(f.Run), breakEvenSection(f), controlSection(f.Run))
+	p.Add(integritySection(f.Run), payoffSection(f.Run), breakEvenSection(f), controlSection(f.Run))
 	if withCharts {
 		p.Add(detailCharts(sidesOf(f))...)
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"loadgen/internal/analysis"
@@ -76,17 +77,17 @@ func turnSection(run *analysis.Run) page.Section {
 }
 
 func storageSection(run *analysis.Run) page.Section {
-	header := []string{"hits", "least", "external", "read", "expected", "busy rate", "peak rate"}
+	header := []string{"hits", "right", "least", "external", "read", "expected", "busy rate", "peak rate"}
 	notes := []string{"least is the lowest cached share of any prompt; " +
 		"external is the share of prompt tokens that the server says came from outside the GPU."}
-	return perLevel(run, "Cache evidence", header, storageRow, append(notes, proofNotes(run)...)...)
+	return perLevel(run, "Cache evidence", header, storageRow, slices.Concat(notes, verifiedNotes(run), proofNotes(run))...)
 }
 
 func storageRow(l *analysis.Level) []string {
 	cache := l.Cache
 	settings := l.Of.Settings
 	externalTokens, isCounted := cache.Server.External()
-	expectsHits := settings.Expect != "" && settings.Expect != scenario.ExpectMiss
+	expectsHits := settings.Expect != "" && settings.Expect != scenario.ExpectMiss || settings.VerifiesHits()
 	if cache.Device == nil && externalTokens == 0 && !settings.UsesSessions() && !expectsHits {
 		return nil
 	}
@@ -97,7 +98,8 @@ func storageRow(l *analysis.Level) []string {
 	if isCounted && cache.Sent.PromptTokens > 0 {
 		external = units.Percent(externalTokens / float64(cache.Sent.PromptTokens))
 	}
-	return append([]string{hits, share(cache.LeastFraction), external}, deviceCells(cache.Device)...)
+	cells := []string{hits, verifiedCell(l.Integrity), share(cache.LeastFraction), external}
+	return append(cells, deviceCells(cache.Device)...)
 }
 
 func deviceCells(d *analysis.Device) []string {

@@ -1,6 +1,10 @@
 package route
 
-import "strings"
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+)
 
 var chat = &Route{
 	Name:          "chat",
@@ -8,6 +12,9 @@ var chat = &Route{
 	TakesMessages: true,
 	BenchBackend:  "openai-chat",
 	AskForUsage:   streamOptions,
+	AskForLogprobs: func(candidates int) map[string]json.RawMessage {
+		return map[string]json.RawMessage{"logprobs": []byte("true"), "top_logprobs": []byte(strconv.Itoa(candidates))}
+	},
 	Remedy: func(refusal string) string {
 		if strings.Contains(refusal, "chat template") {
 			return "the model has no chat template; add --api completions"

@@ -23,6 +23,8 @@ type Route struct {
 	// AskForUsage, if set, returns the body fields that make the server report token
 	// counts: at the end of the stream and, if running is set, with every chunk.
 	AskForUsage func(running bool) map[string]json.RawMessage `json:"-"`
+	// AskForLogprobs, if set, returns the body fields that ask for so many candidates at each token.
+	AskForLogprobs func(candidates int) map[string]json.RawMessage `json:"-"`
 	// Remedy, if set, is given the words with which a server refused a request.
 	// It says what to change if the route is the cause, or else returns "".
 	Remedy func(refusal string) string `json:"-"`

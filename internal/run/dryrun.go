@@ -102,6 +102,9 @@ func (d *dryRun) describeTarget(ctx context.Context, t *target) error {
 	if slo := t.class().SLO; slo.String() != "" {
 		d.add(1, "SLO: %s for %s of requests", slo, units.Percent(settings.Attainment))
 	}
+	if settings.VerifyCache {
+		d.add(1, "verify cache: requests also ask for log-probabilities, or else for greedy text")
+	}
 	if settings.Expect != "" {
 		d.add(1, "expected cache state: %s", settings.Expect)
 	}
@@ -190,6 +193,12 @@ func (d *dryRun) describeGroup(group plan.Group) {
 }
 
 func (d *dryRun) describePoint(group plan.Group) {
+	for _, t := range group.InOrder() {
+		if t.Settings.VerifiesHits() {
+			d.add(1, "%s: measure the noise in answers with %d short prompts, alone and then %d at a time",
+				t.Settings.Label(), noisePrompts, noiseBatch(d.targets[t.Index]))
+		}
+	}
 	for _, t := range group.PopulatedFirst() {
 		d.describeStock(t, plan.Stocking{Passes: 1})
 	}

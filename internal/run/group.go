@@ -144,6 +144,12 @@ func (u *uptime) measure(ctx context.Context) error {
 
 // measurePoint populates caches just before they are read, so that no other point can evict anything.
 func (u *uptime) measurePoint(ctx context.Context, group plan.Group) error {
+	for _, planned := range group.InOrder() {
+		t := u.targets[planned.Index]
+		if err := u.meter.testNoise(ctx, t, group.Round); err != nil {
+			return t.named(err)
+		}
+	}
 	for _, planned := range group.PopulatedFirst() {
 		t := u.targets[planned.Index]
 		if err := u.meter.populate(ctx, t, plan.Stocking{Passes: 1}, group.Round); err != nil {
@@ -217,6 +223,7 @@ func (u *uptime) reach(ctx context.Context, t *target, known acquaintance) error
 		return err
 	}
 	u.readConfig(ctx, t)
+	t.findVerification(ctx)
 	u.ignored.reached(t)
 	for _, host := range server.BeyondPageCacheReset(ctx, t.Settings) {
 		u.ignored.warnings.add(analysis.IgnoredSetting, "--reset page-cache clears this machine's page cache, and %s "+

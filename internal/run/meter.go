@@ -135,8 +135,8 @@ func (m *meter) send(ctx context.Context, c *measurement) error {
 
 	opts := m.options(c.target, c.id())
 	opts.Pacer = pacing.pacer
-	opts.Source = c.jobs.Measured
-	opts.WarmupSource = c.jobs.Warmup
+	opts.Source = c.target.asking(c.jobs.Measured)
+	opts.WarmupSource = c.target.asking(c.jobs.Warmup)
 	opts.Measure = workload.Limit(c.Measure)
 	opts.Warmup = workload.Limit(c.Warmup.Limit)
 	opts.WarmupUntilReply = c.Warmup.UntilReply

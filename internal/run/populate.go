@@ -69,6 +69,9 @@ func (m *meter) populateOnce(ctx context.Context, t *target, stock source.Stock,
 	}
 	requests := stock.Requests * len(stock.Inputs)
 	m.journal.note(rundir.Event{Kind: rundir.Populated, Cell: &name, Records: requests, Stored: stored})
+	if err := t.saveCold(); err != nil {
+		return err
+	}
 	if stock.Stored == nil {
 		return nil
 	}
@@ -107,6 +110,7 @@ func (m *meter) sendStock(
 			r.Error = ""
 		}
 		m.journal.save(r)
+		t.keepCold(r)
 		progress.Add(r)
 		tokens.add(r)
 		if r.Status != metrics.OK && r.Status != metrics.Cancelled {
@@ -118,7 +122,7 @@ func (m *meter) sendStock(
 	for i, input := range stock.Inputs {
 		id := fmt.Sprintf("%d.%d.p%d", t.Index, name.Round, i)
 		opts := m.options(t, id+pass)
-		opts.Source = stock.Jobs(id+m.journal.resumeSalt, input)
+		opts.Source = t.askingCold(stock.Jobs(id+m.journal.resumeSalt, input))
 		opts.Pacer = workload.Slots(t.Settings.PopulateConcurrency)
 		opts.Measure = workload.Limit{Requests: stock.Requests}
 		opts.Record = record

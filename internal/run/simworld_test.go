@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,6 +34,8 @@ type simulated struct {
 	// limits are what it says of itself, and hidden holds parts of the names of series that its page lacks.
 	limits rundir.Limits
 	hidden []string
+	// corrupt holds the ids of the requests that were given wrong KV.
+	corrupt sync.Map
 }
 
 func simulatedWorld(t *testing.T, config sim.Config, limits rundir.Limits, hidden []string) world {
@@ -40,7 +43,9 @@ func simulatedWorld(t *testing.T, config sim.Config, limits rundir.Limits, hidde
 	w := f.world()
 	handler := sim.NewHandler(t.Context(), config)
 	w.servers = func(target *scenario.Target, _ *console.Console) (servers, error) {
-		return &simulated{&fakeServer{f, target.Name}, target, handler, limits, hidden}, nil
+		return &simulated{
+			fakeServer: &fakeServer{f, target.Name}, settings: target, handler: handler, limits: limits, hidden: hidden,
+		}, nil
 	}
 	return w
 }
@@ -87,10 +92,17 @@ func (s *simulated) Send(ctx context.Context, req stream.Request) stream.Result 
 	if err != nil {
 		s.t.Error(err)
 	}
+	if len(req.Extra) > 0 {
+		body = server.WithFields(body, fieldsOf(s.t, req.Extra))
+	}
 	if req.Ready != nil {
 		req.Ready()
 	}
-	reply := &simulatedReply{httptest.NewRecorder(), stream.Result{Status: stream.Cancelled, Sent: time.Now()}}
+	reply := &simulatedReply{
+		ResponseRecorder: httptest.NewRecorder(),
+		result:           stream.Result{Status: stream.Cancelled, Sent: time.Now()},
+		keepOpening:      req.KeepOpening,
+	}
 	const route = "/v1/chat/completions"
 	s.handler.ServeHTTP(reply, httptest.NewRequestWithContext(ctx, http.MethodPost, route, bytes.NewReader(body)))
 	reply.result.HTTPStatus = reply.Code
@@ -98,19 +110,34 @@ func (s *simulated) Send(ctx context.Context, req stream.Request) stream.Result 
 	if reply.Code != http.StatusOK {
 		reply.result.Status = stream.HTTPError
 	}
+	if reply.isCorrupt {
+		s.corrupt.Store(req.ID, true)
+	}
 	return reply.result
+}
+
+func fieldsOf(t *testing.T, object json.RawMessage) (fields map[string]json.RawMessage) {
+	if err := json.Unmarshal(object, &fields); err != nil {
+		t.Error(err)
+	}
+	return fields
 }
 
 // A simulatedReply times each event that the simulator writes.
 type simulatedReply struct {
 	*httptest.ResponseRecorder
-	result stream.Result
+	result      stream.Result
+	keepOpening int
+	isCorrupt   bool
 }
 
 func (r *simulatedReply) Write(event []byte) (int, error) {
 	switch {
 	case bytes.Contains(event, []byte(`"content"`)):
 		r.result.Chunks = append(r.result.Chunks, time.Since(r.result.Sent))
+		if r.keepOpening > 0 {
+			r.result.Opening.Add(strings.TrimPrefix(string(event), "data: "), r.keepOpening)
+		}
 	case bytes.Contains(event, []byte(`"usage"`)):
 		r.finish(gjson.ParseBytes(bytes.TrimPrefix(event, []byte("data: "))))
 	}
@@ -119,6 +146,7 @@ func (r *simulatedReply) Write(event []byte) (int, error) {
 
 func (r *simulatedReply) finish(last gjson.Result) {
 	r.result.Status = stream.OK
+	r.isCorrupt = last.Get("corrupt_chunks").Int() > 0
 	r.result.FinishReason = "length"
 	r.result.Usage = stream.Usage{
 		PromptTokens: int(last.Get("usage.prompt_tokens").Int()),

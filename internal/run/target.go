@@ -21,7 +21,8 @@ type target struct {
 	found      rundir.Target
 	collectors collectors
 	// passes counts how often it has been populated in each round.
-	passes map[int]int
+	passes   map[int]int
+	verifier verifier
 }
 
 // class returns the target's only class of traffic.

@@ -24,6 +24,8 @@ const (
 	// ControlBefore and ControlAfter end a pass of the control, whose requests were sent since Began.
 	ControlBefore Kind = "control_before"
 	ControlAfter  Kind = "control_after"
+	// NoiseTested comes before populating, under --verify-cache.
+	NoiseTested Kind = "noise_test"
 	// PointFailed is a point of a matrix whose server did not start, or was lost, in one round. It has an Error.
 	PointFailed Kind = "point_failed"
 	// Skip is a level left out because a lower one saturated the server.
@@ -57,7 +59,8 @@ type Event struct {
 	Health   *ClientHealth `json:"health,omitempty"`
 	Evidence *Evidence     `json:"evidence,omitempty"`
 	// Stored is set on Populated, if the storage counts its writes.
-	Stored *Stored `json:"stored,omitempty"`
+	Stored *Stored    `json:"stored,omitempty"`
+	Noise  *NoiseTest `json:"noise,omitempty"`
 	// Records is how many lines of requests.jsonl an ended cell has.
 	Records int `json:"records,omitempty"`
 

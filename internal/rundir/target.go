@@ -14,6 +14,8 @@ type Target struct {
 	Sessions    *SessionSet `json:"sessions,omitempty"`
 	Entries     *Entries    `json:"entries,omitempty"`
 	System      System      `json:"system"`
+	// Verification is zero without --verify-cache.
+	Verification Verification `json:"verification,omitzero"`
 }
 
 // ContextLimit returns the smallest among the target's servers, or 0 if none is known.

@@ -147,6 +147,13 @@ func cacheKeys(c *Cache) []key {
 			bind: to(&c.Expect, oneOf(ExpectMiss, ExpectHit, ExpectExternal, ExpectDisk)),
 		},
 		{
+			name:   "verify_cache",
+			def:    "false",
+			help:   "make a level invalid if a hit does not give the answer that its prompt gave when computed cold",
+			bind:   to(&c.VerifyCache, boolean),
+			traits: setup,
+		},
+		{
 			name:   "cache_chunk",
 			arg:    "N",
 			def:    "256",

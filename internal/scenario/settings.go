@@ -149,6 +149,7 @@ type Prompts struct {
 // Cache says what the cache should do and how to check it.
 type Cache struct {
 	Expect         Expect
+	VerifyCache    bool
 	CacheChunk     int
 	Resets         []Reset
 	MetricsURLs    []string

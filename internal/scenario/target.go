@@ -54,6 +54,9 @@ func (t *Target) GapShape() float64 {
 	}
 }
 
+// VerifiesHits reports whether --verify-cache is on, for a target that may have hits.
+func (t *Target) VerifiesHits() bool { return t.VerifyCache && t.Expect != ExpectMiss }
+
 // Extra returns the optional fields of a request's body. The given ones, such as
 // a dataset entry's, lose to the user's own.
 func (t *Target) Extra(more map[string]json.RawMessage) json.RawMessage {

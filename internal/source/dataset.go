@@ -22,7 +22,8 @@ var datasetKind = kind{
 	check: func(r scenario.Rules) {
 		r.Require(r.Overlong != scenario.Clip, "a dataset's prompts cannot be clipped; use --overlong skip")
 	},
-	open: openDataset,
+	repeats: func(t *scenario.Target) bool { return t.Verbatim },
+	open:    openDataset,
 }
 
 // filePrompts sends the entries of a dataset, over and over.

@@ -13,7 +13,8 @@ import (
 )
 
 var literalKind = kind{
-	Usage: scenario.Usage{ChosenBy: "prompt", Refuses: sharingKeys, Ignores: []scenario.Ignore{ownTurns}},
+	Usage:   scenario.Usage{ChosenBy: "prompt", Refuses: sharingKeys, Ignores: []scenario.Ignore{ownTurns}},
+	repeats: always,
 	open: func(b base) (Source, error) {
 		return &literal{b}, b.checkFit(b.settings.ContextLimit)
 	},

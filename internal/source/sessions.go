@@ -28,7 +28,8 @@ var sessionsKind = kind{
 		r.Need(len(r.URLs) > 1, "a second --url", "read_shift")
 		r.Need(r.KnowsKVSize(), "--kv-bytes-per-token or --model-config", "session_bytes")
 	},
-	open: openSessions,
+	repeats: always,
+	open:    openSessions,
 }
 
 // sessions reads long prompts that were stored before the load.
@@ -38,7 +39,8 @@ type sessions struct {
 	// family is the point of the matrix whose sessions these are.
 	family int
 	// named is the set that --session-set names, once it exists.
-	named *rundir.NamedSet
+	named         *rundir.NamedSet
+	hasCreatedSet bool
 	// set is what the prompts are made of. Prepare sets it.
 	set workload.Sessions
 }
@@ -180,6 +182,7 @@ func (s *sessions) Stock() Stock {
 			p.Sessions.Count = scenario.MaxSessions
 			return p.Source()
 		},
+		IsNew:  s.settings.SessionSet == "" || s.hasCreatedSet,
 		Stored: s.markPopulated,
 	}
 }

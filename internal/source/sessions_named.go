@@ -104,6 +104,7 @@ func (s *sessions) useNamedSet(found *rundir.Target) (err error) {
 		return err
 	}
 	if s.named == nil {
+		s.hasCreatedSet = true
 		found.Sessions.Salt = rundir.NewSalt()
 		s.named = &rundir.NamedSet{SessionSet: *found.Sessions, Input: s.distinctInputs(), Model: model}
 		if planned := s.opener.newSets[name]; planned != nil {

@@ -35,6 +35,8 @@ type kind struct {
 	askedFor func(t *scenario.Target) bool
 	// check, if set, states what the kind needs of the settings, beyond its Usage.
 	check func(r scenario.Rules)
+	// repeats, if set, reports whether whole prompts are sent more than once, as --verify-cache needs.
+	repeats func(t *scenario.Target) bool
 	// open reads the source's files. It starts from b, which it should embed.
 	open func(b base) (Source, error)
 }
@@ -117,12 +119,16 @@ type Stock struct {
 	Inputs   []string
 	// Jobs returns the jobs at one of the Inputs, each of which asks for the shortest reply.
 	Jobs func(name, input string) workload.Source
+	// IsNew is set if no other run can have sent them.
+	IsNew bool
 	// Stored, if set, is called once the server has them all.
 	Stored func() error
 }
 
 // UsageOf returns the Usage of the source that a target's settings ask for.
 func UsageOf(t *scenario.Target) scenario.Usage { return kindOf(t).Usage }
+
+func always(*scenario.Target) bool { return true }
 
 func kindOf(t *scenario.Target) kind {
 	for _, k := range kinds {
@@ -148,6 +154,9 @@ func Check(r scenario.Rules) {
 		usages[i] = k.Usage
 	}
 	r.CheckUsage(chosen.Usage, usages)
+	r.Require(!r.VerifiesHits() || chosen.repeats != nil && chosen.repeats(r.Target),
+		"--verify-cache holds a hit against the same whole prompt computed cold, and "+chosen.ChosenBy.Flag()+
+			" sends none twice; use --sessions, --prompt, or --dataset with --verbatim")
 	if chosen.check != nil {
 		chosen.check(r)
 	}
