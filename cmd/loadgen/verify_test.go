@@ -96,7 +96,7 @@ func TestAHitIsNeverTheReference(t *testing.T) {
 
 	cut := measure(t, url, verifySessions).Exits(4)
 	events := testkit.Read(t, cut.Dir, rundir.EventsFile)
-	kept := events[:strings.Index(events, `{"event":"end"`)]
+	kept, _, _ := strings.Cut(events, `{"event":"end"`)
 	testkit.Must(t, os.WriteFile(filepath.Join(cut.Dir, rundir.EventsFile), []byte(kept), 0o600))
 	loadgen(t, "run", "--resume", cut.Dir).Exits(4)
 	wantIntegrity(t, cut, allWrong)

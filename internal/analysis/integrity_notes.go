@@ -91,8 +91,8 @@ func (in *Integrity) noteText(n *notes) {
 		details += fmt.Sprintf(". The text differed in %s, which is no proof: noise can flip a near tie",
 			nameSubjects(in.suspect))
 	}
-	note := n.warn(CacheTextOnly, "the server gives no log-probabilities, so --verify-cache compared greedy text; that "+
-		"can miss damage that leaves the likeliest tokens as they were, such as one wrong chunk%s", details)
+	note := n.warn(CacheTextOnly, "the server gives no log-probabilities, so --verify-cache compared greedy text; "+
+		"that can miss damage that leaves the likeliest tokens as they were, such as one wrong chunk%s", details)
 	if details != "" {
 		note.touching(mayHideMismatches("the text proves too little"))
 	}

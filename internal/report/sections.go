@@ -80,7 +80,8 @@ func storageSection(run *analysis.Run) page.Section {
 	header := []string{"hits", "right", "least", "external", "read", "expected", "busy rate", "peak rate"}
 	notes := []string{"least is the lowest cached share of any prompt; " +
 		"external is the share of prompt tokens that the server says came from outside the GPU."}
-	return perLevel(run, "Cache evidence", header, storageRow, slices.Concat(notes, verifiedNotes(run), proofNotes(run))...)
+	notes = slices.Concat(notes, verifiedNotes(run), proofNotes(run))
+	return perLevel(run, "Cache evidence", header, storageRow, notes...)
 }
 
 func storageRow(l *analysis.Level) []string {

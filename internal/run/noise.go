@@ -83,7 +83,8 @@ func withSalt(req stream.Request) stream.Request {
 // acceptsSalt also needs a count of cached tokens, without which nothing shows that the salt works.
 func (n *noiseTester) acceptsSalt(ctx context.Context) bool {
 	probe := func() stream.Request { return withSalt(n.request(1, true)) }
-	return server.AllPass(ctx, n.options.Senders, probe, func(r stream.Result) bool { return r.Usage.CachedTokens != nil })
+	countsCached := func(r stream.Result) bool { return r.Usage.CachedTokens != nil }
+	return server.AllPass(ctx, n.options.Senders, probe, countsCached)
 }
 
 // words returns a prompt's length.
@@ -120,9 +121,12 @@ type order struct {
 }
 
 // send returns the records of the orders that were answered. Their Session is the prompt's index.
+// It gives up at the first timeout, so that a server that hangs is not waited for again and again.
 func (n *noiseTester) send(ctx context.Context, orders []order, slots, shift int) ([]*metrics.Record, error) {
 	var mu sync.Mutex
 	var records []*metrics.Record
+	sending, stop := context.WithCancel(ctx)
+	defer stop()
 	opts := n.options
 	opts.IDPrefix += fmt.Sprintf("%d-", slots)
 	opts.Pacer = workload.Slots(slots)
@@ -140,9 +144,14 @@ func (n *noiseTester) send(ctx context.Context, orders []order, slots, shift int
 		if r.Status == metrics.OK || r.Answer != nil {
 			records = append(records, r)
 		}
+		if r.Status == metrics.Status(stream.Timeout) {
+			stop()
+		}
 	}
-	_, err := workload.Run(ctx, opts)
-	return records, err
+	if _, err := workload.Run(sending, opts); sending.Err() == nil {
+		return records, err
+	}
+	return records, context.Cause(ctx)
 }
 
 func (n *noiseTester) fill(ctx context.Context, test *rundir.NoiseTest) error {

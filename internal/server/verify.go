@@ -40,7 +40,8 @@ func NewAsker(t *scenario.Target, v rundir.Verification) (a Asker) {
 	case rundir.ByLogprobs:
 		a = Asker{Tokens: tokensOfOdds, fields: t.Route.AskForLogprobs(v.Candidates)}
 	case rundir.ByText:
-		a = Asker{Tokens: tokensOfText, fields: map[string]json.RawMessage{"temperature": []byte("0")}, needsGreedy: true}
+		greedy := map[string]json.RawMessage{"temperature": []byte("0")}
+		a = Asker{Tokens: tokensOfText, fields: greedy, needsGreedy: true}
 	default:
 		return a
 	}

@@ -95,8 +95,8 @@ func (c *Config) Flags() *pflag.FlagSet {
 	flags.Var(sizeValue(&c.DiskBandwidth, 1000), "disk-bandwidth", "the disk's, per second, shared among reads")
 	flags.BoolVar(&c.RequestTimings, "per-request-metrics", c.RequestTimings, "give each request's queue and prefill time")
 	flags.BoolVar(&c.Logprobs, "logprobs", c.Logprobs, "give log-probabilities when asked")
-	flags.Var(fractionValue(&c.LogitNoise, units.Number, "X"), "logit-noise", "a GPU's noise in 16-bit logits, such as 0.02")
-	flags.Var(fractionValue(&c.CorruptShare, units.Share, "SHARE"), "corrupt-chunks", "the cached chunks that are wrong")
+	flags.Var(fractionValue(&c.LogitNoise, units.Number, "X"), "logit-noise", "noise in 16-bit logits, such as 0.02")
+	flags.Var(fractionValue(&c.CorruptShare, units.Share, "SHARE"), "corrupt-chunks", "the chunks that are wrong")
 	flags.Var(&c.Corruption, "corruption", "what those chunks hold")
 	flags.Var(numberValue(&c.TimeScale), "time-scale", "run this many times faster than life")
 	return flags

@@ -39,7 +39,9 @@ func TestOpeningReadsEachServersForm(t *testing.T) {
 			withLogprobs(`"text":"!"`, `{"tokens":["!"],"token_logprobs":[NaN],"top_logprobs":[{"!":NaN}]}`),
 			`[{! [] true}]`,
 		},
-		"llama.cpp's completions": {strings.Replace(chatToken("-0.5", "-2"), `"delta":{"content":" a"}`, `"text":" a"`, 1), both},
+		"llama.cpp's completions": {
+			strings.Replace(chatToken("-0.5", "-2"), `"delta":{"content":" a"}`, `"text":" a"`, 1), both,
+		},
 		"no candidates": {
 			withLogprobs(`"delta":{"content":" a"}`, `{"content":[{"token":" a","logprob":-0.5,"top_logprobs":[]}]}`),
 			onlyFirst,
