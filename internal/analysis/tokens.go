@@ -23,6 +23,8 @@ type tokenAnalyzer struct {
 	whole, guessed int
 	// unconfirmed counts the guessed ones that did not run to the asked length, which would confirm their count.
 	unconfirmed int
+	// stalled counts those in which keep-alives may have been taken for tokens.
+	stalled int
 	// undercounted counts those with more chunks than tokens, and example is one of them.
 	undercounted int
 	example      struct{ chunks, tokens int }
@@ -44,6 +46,9 @@ func (a *tokenAnalyzer) add(_ *Group, r *metrics.Record) {
 	if delaysFirstChunk(r, early) {
 		a.late++
 		a.earlyTokens += early
+	}
+	if r.SlowBlanks > 0 {
+		a.stalled++
 	}
 	ranToItsLimit := r.OutputTokens == r.AskedOutputTokens
 	if r.GuessedTokens > 0 {
@@ -71,7 +76,9 @@ func delaysFirstChunk(r *metrics.Record, early int) bool {
 	ttft, _ := r.TTFT()
 	perToken, known := r.TPOT()
 	isMuchOfReply := early > 3 && 4*early > r.OutputTokens
-	return early > 1 && (!known || isMuchOfReply || time.Duration(early)*perToken > ttft/10)
+	// A server that sends a few tokens at a time hides nothing by doing so from the start.
+	isLikeTheRest := early*(len(r.Chunks)-1) < r.OutputTokens-early
+	return early > 1 && (!known || isMuchOfReply || !isLikeTheRest && time.Duration(early)*perToken > ttft/10)
 }
 
 func (a *tokenAnalyzer) judge(g *Group, n *notes) {
@@ -123,8 +130,17 @@ func (a *tokenAnalyzer) judgeHidden(g *Group, n *notes) {
 	case a.late > 0:
 		note = n.warn(HiddenTokens, "in %d of %d replies, a mean of %s tokens came before the first chunk, as hidden "+
 			"reasoning or without text; TTFT includes their time, and TPOT leaves them out", a.late, successes, early)
+	case a.stalled > 0:
+		note = n.warn(HiddenTokens, "%d of %d replies had a slow run of events without text, which were taken for "+
+			"tokens; if they were keep-alives, they hide a stall. --usage continuous tells which", a.stalled, successes)
 	default:
 		return
+	}
+	if a.stalled > 0 && g.TBT != nil {
+		const brief = "keep-alives may hide a stall"
+		note.touching(
+			flaw{basis: onGaps, bias: flatters, share: shareOf(a.stalled, g.TBT.N), brief: brief},
+			flaw{basis: onLongestGaps, bias: flatters, share: shareOf(a.stalled, successes), brief: brief})
 	}
 	touch := func(replies int, on basis, b bias, brief string) {
 		if replies > 0 {

@@ -95,6 +95,8 @@ type Record struct {
 	ChunkTokens []int `json:"chunk_tokens,omitempty"`
 	// BlankChunks counts those that were tokens without text.
 	BlankChunks int `json:"blank_chunks,omitempty"`
+	// SlowBlanks counts those of them that came in a row and so slowly that they may have been keep-alives.
+	SlowBlanks int `json:"slow_blanks,omitempty"`
 	// ReasoningChunks is the index of the first chunk that was not reasoning.
 	ReasoningChunks int   `json:"reasoning_chunks,omitempty"`
 	Clock           Clock `json:"clock,omitempty"`

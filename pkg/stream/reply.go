@@ -66,7 +66,7 @@ func (r *reply) fail(status Status, message string) {
 
 func (r *reply) add(kind eventKind, data []byte, when stamp) {
 	if text, matches := r.shape.match(data); matches && kind != errorEvent {
-		r.addChunk(when, mostTokens(asString(text)))
+		r.addChunk(when, sizeOfEscaped(asString(text)))
 		return
 	}
 	data = bytes.TrimSpace(data)
@@ -96,6 +96,7 @@ func (r *reply) addJSON(data []byte, when stamp) {
 	if e.choices {
 		r.active = when.at
 	}
+	countedBefore := r.Usage.OutputTokens
 	total := r.Usage.add(e.usage)
 	r.Timing.add(e.timingField, e.timing)
 	if r.keepOpening > 0 {
@@ -104,13 +105,14 @@ func (r *reply) addJSON(data []byte, when stamp) {
 	if e.output() {
 		r.answered = r.answered || e.answer
 		r.addChunkTokens(total)
-		r.addChunk(when, e.mostTokens())
+		r.addChunk(when, e.size())
 		r.keep(&e)
 		if !r.keepText && e.finish == "" && !e.usage.Exists() && r.Opening.isFull(r.keepOpening) {
 			r.shape.learn(data, e.token)
 		}
 	} else if e.choices {
-		r.addBlank(&e, when)
+		hasRunningCount := len(r.ChunkTokens) > 0 && len(r.ChunkTokens) == len(r.Chunks)
+		r.addBlank(&e, when, hasRunningCount && total <= countedBefore)
 	}
 	r.opened = r.opened || e.choices
 	if e.finish != "" {
@@ -129,12 +131,13 @@ func abnormalFinish(reason string) bool {
 	return false
 }
 
-func (r *reply) addChunk(when stamp, textTokens int) {
-	textTokens = max(textTokens, 1)
-	r.TextTokens += textTokens
+func (r *reply) addChunk(when stamp, size textSize) {
+	likely := max(size.likely, 1)
+	r.TextTokens += max(size.most, 1)
+	r.LikelyTextTokens += likely
 	if n := len(r.Chunks); n == 0 {
 		r.KernelStamps = true
-		r.FirstTextTokens = textTokens
+		r.FirstTextTokens = likely
 	} else if when.read == r.lastRead {
 		r.SharedStamps++
 	} else {
@@ -142,6 +145,7 @@ func (r *reply) addChunk(when stamp, textTokens int) {
 	}
 	if !r.answered {
 		r.ReasoningChunks++
+		r.ReasoningTextTokens += max(size.most, 1)
 	}
 	r.Chunks = append(r.Chunks, when.at)
 	r.KernelStamps = r.KernelStamps && when.kernel
@@ -163,13 +167,13 @@ func (r *reply) addChunkTokens(total int) {
 
 // addBlank notes an event that has a choice and no output. The first to name the
 // speaker only opens the reply, and those after the finish only close it.
-func (r *reply) addBlank(e *event, when stamp) {
+func (r *reply) addBlank(e *event, when stamp, isKeepAlive bool) {
 	opens := e.role && !r.opened
 	switch {
 	case r.FinishReason != "":
 	case e.finish != "":
 		r.Finished = when.at
-	case !opens && len(r.Blanks) < r.chunkLimit:
+	case !opens && !isKeepAlive && len(r.Blanks) < r.chunkLimit:
 		r.Blanks = append(r.Blanks, when.at)
 	}
 }

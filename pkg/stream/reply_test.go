@@ -57,7 +57,7 @@ func TestChunkTimes(t *testing.T) {
 func TestOneUnstampedChunkSpoilsKernelStamps(t *testing.T) {
 	r := newReply(&Request{})
 	for i, tt := range []struct{ kernel, want bool }{{true, true}, {false, false}, {true, false}} {
-		r.addChunk(stamp{kernel: tt.kernel, read: i}, 1)
+		r.addChunk(stamp{kernel: tt.kernel, read: i}, textSize{})
 		if r.KernelStamps != tt.want {
 			t.Errorf("KernelStamps after chunk %d = %v, want %v", i, r.KernelStamps, tt.want)
 		}

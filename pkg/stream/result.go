@@ -63,12 +63,16 @@ type Result struct {
 	ReasoningChunks int
 	// Blanks holds when each event came that had a choice but no output, other than
 	// the opening and the finish. Such an event is a token without text, or a keep-alive.
+	// Those that a running count shows to be keep-alives are left out.
 	Blanks []time.Duration
 	// Finished is when the finish reason came, if that event had no output, or else zero.
 	Finished time.Duration
 	// TextTokens is the most tokens that the chunks' text is likely to hold, and
+	// ReasoningTextTokens is the ReasoningChunks' part of that.
+	TextTokens, ReasoningTextTokens int
+	// LikelyTextTokens is a closer guess, in which a chunk that reads as one token is one.
 	// FirstTextTokens is the first chunk's part of that.
-	TextTokens, FirstTextTokens int
+	LikelyTextTokens, FirstTextTokens int
 	// End is when the request ended, counted from Sent.
 	End time.Duration
 

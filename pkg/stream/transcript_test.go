@@ -100,3 +100,24 @@ func TestReasoningIsCountedWhereverUsageHasIt(t *testing.T) {
 		}
 	}
 }
+
+func TestARunningCountShowsWhichBlanksAreTokens(t *testing.T) {
+	counted := func(text, count string) string {
+		return data(`{"choices":[{"delta":{"content":"` + text + `"}}],"usage":{"completion_tokens":` + count + `}}`)
+	}
+	r := readEvents(false, counted("a", "1"), counted("", "1"), counted("", "2"), token(""), counted("b", "3"), done)
+	if !slices.Equal(r.Blanks, []time.Duration{3}) {
+		t.Errorf("blanks at %v, want only the one at 3ns that raised the count", r.Blanks)
+	}
+}
+
+func TestLikelyTokensOfAChunk(t *testing.T) {
+	for text, want := range map[string]int{
+		" infrastructure": 1, ".append": 1, "        ": 1, `]\n`: 1, "我们": 2, `\u6211\u4eec`: 2, "龘": 3,
+		" of the": 2, "2024": 4,
+	} {
+		if got := sizeOfEscaped(text).likely; got != want {
+			t.Errorf("%q is likely %d tokens, want %d", text, got, want)
+		}
+	}
+}

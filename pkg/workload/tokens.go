@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -18,6 +20,8 @@ type ledger struct {
 	unplaced int
 	// blanks holds the times of the tokens without text that came after the first chunk.
 	blanks []time.Duration
+	// usualGap and longestGap are between chunks, and 0 for one chunk.
+	usualGap, longestGap time.Duration
 }
 
 const (
@@ -33,11 +37,49 @@ func placeTokens(r *metrics.Record, result *stream.Result) {
 	if l.unplaced <= 0 || len(r.Chunks) == 0 {
 		return
 	}
+	l.measureGaps()
 	l.placeReasoning()
+	if l.isCounted() {
+		l.placeEarly(r.ChunkTokens[0] - 1 - r.EarlyTokens)
+	}
 	l.placeBlanks()
 	l.placeTextless()
+	l.placeLateFinish()
 	l.placeHeldBack()
 	l.mergeBlanks()
+}
+
+// isCounted reports whether the server said how many tokens each chunk had.
+func (l *ledger) isCounted() bool { return len(l.record.ChunkTokens) > 0 }
+
+func (l *ledger) measureGaps() {
+	chunks := l.record.Chunks
+	if len(chunks) < 2 {
+		return
+	}
+	gaps := make([]time.Duration, len(chunks)-1)
+	for i := range gaps {
+		gaps[i] = chunks[i+1] - chunks[i]
+	}
+	slices.Sort(gaps)
+	// Chunks that come in bursts have no gap between most of them.
+	l.usualGap = cmp.Or(gaps[(len(gaps)-1)/2], l.streamed()/time.Duration(len(gaps)))
+	l.longestGap = gaps[len(gaps)-1]
+}
+
+// streamed is the time from the first chunk to the last.
+func (l *ledger) streamed() time.Duration {
+	chunks := l.record.Chunks
+	return chunks[len(chunks)-1] - chunks[0]
+}
+
+// fit returns how many tokens a time has room for, at the pace of the chunks if those hold so many.
+func (l *ledger) fit(room time.Duration, inChunks int) int {
+	if l.usualGap == 0 {
+		return math.MaxInt32
+	}
+	perChunk := max(float64(inChunks)/float64(len(l.record.Chunks)), 1)
+	return int(min(perChunk*float64(room)/float64(l.usualGap), math.MaxInt32))
 }
 
 func (l *ledger) placeEarly(tokens int) {
@@ -46,62 +88,86 @@ func (l *ledger) placeEarly(tokens int) {
 	l.unplaced -= placed
 }
 
-// placeReasoning puts reasoning that was counted and never streamed before the first chunk.
-func (l *ledger) placeReasoning() {
+// beyond returns how many of some tokens their text is too short for, or 0 if it is about long enough.
+func beyond(tokens, text int) int {
+	if text == 0 || float64(tokens) <= (1+textSlack)*float64(text)+3 {
+		return 0
+	}
+	return tokens - text
+}
+
+// hiddenReasoning returns the tokens of reasoning that were counted and never streamed.
+func (l *ledger) hiddenReasoning() int {
 	reasoning := l.result.Usage.ReasoningTokens
-	// If there are too many chunks for the answer alone, the reasoning came as its text.
-	if l.result.ReasoningChunks == 0 && reasoning <= l.unplaced+1 {
-		l.placeEarly(reasoning)
+	switch {
+	case l.result.ReasoningChunks > 0 && beyond(reasoning, l.result.ReasoningTextTokens) > 0:
+		// Only a summary of it was streamed.
+		return min(reasoning-l.result.ReasoningChunks, l.unplaced)
+	case l.result.ReasoningChunks > 0, reasoning > l.unplaced+1:
+		// If there are too many chunks for the answer alone, the reasoning came as its text.
+		return 0
+	}
+	return min(reasoning, l.unplaced)
+}
+
+// placeReasoning puts hidden reasoning where there was time for it: as a rule before the first chunk.
+func (l *ledger) placeReasoning() {
+	hidden := l.hiddenReasoning()
+	if hidden == 0 {
+		return
+	}
+	chunks := l.record.Chunks
+	shown := l.shown() - hidden
+	before := l.fit(chunks[0], shown)
+	// The opening is what may come before the reasoning ends: its summary, or a first scrap of text.
+	opening := min(max(l.result.ReasoningChunks, 1), len(chunks)-1)
+	inOpening, inAnyGap := 0, 0
+	if l.usualGap > 0 {
+		inOpening = l.fit(chunks[opening]-chunks[0], shown) - opening*shown/len(chunks)
+		inAnyGap = l.fit(l.streamed(), shown) - shown
+	}
+	switch fitsBefore := 4*before >= hidden; {
+	case fitsBefore && inOpening <= max(2, shown/10):
+		l.placeEarly(hidden)
+	case !fitsBefore && 2*inAnyGap >= hidden:
+		l.unplaced -= hidden
+	default:
+		later := min(max(inOpening, 0), hidden)
+		l.unplaced -= later
+		l.placeEarly(hidden - later)
+		l.record.GuessedTokens += hidden
 	}
 }
 
 // shown counts the tokens that the chunks' text has to hold.
 func (l *ledger) shown() int { return len(l.record.Chunks) + l.unplaced }
 
-// textless returns how many of those the text is too short for, or 0 if it is long enough.
+func (l *ledger) likelyText() int { return cmp.Or(l.result.LikelyTextTokens, l.result.TextTokens) }
+
+// textless returns how many of those the text is too short for, or 0 if it is long enough. The closer
+// guess at the text counts only if there was time for the rest before the first chunk or after the last.
 func (l *ledger) textless() int {
-	text := l.result.TextTokens
-	if text == 0 || float64(l.shown()) <= (1+textSlack)*float64(text)+3 {
-		return 0
+	text := l.likelyText()
+	surplus := beyond(l.shown(), text)
+	room := max(l.record.Chunks[0], l.result.Finished-l.lastToken())
+	hadTime := !l.isCounted() && 2*l.fit(room, text) >= surplus
+	if hadTime || beyond(l.shown(), l.result.TextTokens) > 0 {
+		return surplus
 	}
-	return l.shown() - text
+	return 0
 }
 
-// placeBlanks takes events without text for tokens, where the counts call for that.
-// Otherwise they are keep-alives, which must not hide a stall.
-func (l *ledger) placeBlanks() {
-	chunks, blanks := l.record.Chunks, l.result.Blanks
-	leading, _ := slices.BinarySearch(blanks, chunks[0]+1)
-	trailing, _ := slices.BinarySearch(blanks, chunks[len(chunks)-1]+1)
-	fillTheCount := l.unplaced <= len(blanks)+1+l.record.OutputTokens/10
-	if !fillTheCount && l.textless() == 0 {
-		// The chunks hold several tokens each. But nothing needs keeping alive after the last.
-		l.takeBlanks(blanks[trailing:])
-		return
+// lastToken returns when the last token that has a place came.
+func (l *ledger) lastToken() time.Duration {
+	last := l.record.Chunks[len(l.record.Chunks)-1]
+	if len(l.blanks) > 0 {
+		return max(last, l.blanks[len(l.blanks)-1])
 	}
-	l.takeBlanks(blanks[leading:])
-	// Hidden reasoning may have come as the leading ones.
-	l.placeEarly(leading - l.record.EarlyTokens)
-	// The last token, such as the end of text, often comes as the finish.
-	if l.unplaced == 1 && l.finishedAfter(0) {
-		l.takeBlanks([]time.Duration{l.result.Finished})
-	}
-}
-
-func (l *ledger) takeBlanks(times []time.Duration) {
-	times = times[:min(len(times), l.unplaced)]
-	l.blanks = append(l.blanks, times...)
-	l.unplaced -= len(times)
+	return last
 }
 
 // finishedAfter reports whether the finish came by itself, and over so long after the last token.
-func (l *ledger) finishedAfter(wait time.Duration) bool {
-	last := l.record.Chunks[len(l.record.Chunks)-1]
-	if len(l.blanks) > 0 {
-		last = max(last, l.blanks[len(l.blanks)-1])
-	}
-	return l.result.Finished > last+wait
-}
+func (l *ledger) finishedAfter(wait time.Duration) bool { return l.result.Finished > l.lastToken()+wait }
 
 // placeTextless guesses where tokens went that the stream shows nothing of: after the
 // last chunk if the finish was long in coming, or else before the first.
@@ -111,8 +177,7 @@ func (l *ledger) placeTextless() {
 		return
 	}
 	l.record.GuessedTokens += textless
-	chunks := l.record.Chunks
-	meanGap := (chunks[len(chunks)-1] - chunks[0]) / time.Duration(max(len(chunks)-1, 1))
+	meanGap := l.streamed() / time.Duration(max(len(l.record.Chunks)-1, 1))
 	cameLast := l.finishedAfter(max(2*meanGap, time.Millisecond))
 	// Either way the server was at work until it finished.
 	if l.finishedAfter(time.Millisecond) {
@@ -126,61 +191,37 @@ func (l *ledger) placeTextless() {
 	}
 }
 
-// placeHeldBack sees whether the first chunk held much of the reply, as when a
-// parser waits for a whole tool call.
+// placeLateFinish sees whether the server was at work long after its last chunk. The text could hold
+// the tokens that are left, but so could that time.
+func (l *ledger) placeLateFinish() {
+	const jitter = 20 * time.Millisecond
+	if l.unplaced == 0 || !l.finishedAfter(max(2*l.longestGap, l.streamed()/10, jitter)) {
+		return
+	}
+	tokens := min(l.unplaced, l.fit(l.result.Finished-l.lastToken(), len(l.record.Chunks)))
+	l.record.GuessedTokens += tokens
+	l.takeBlanks([]time.Duration{l.result.Finished})
+	l.unplaced -= max(tokens-1, 0)
+}
+
+// placeHeldBack sees whether the first chunk held several tokens: as many as every chunk does, or
+// much of the reply, as when a parser waits for a whole tool call.
 func (l *ledger) placeHeldBack() {
-	r := l.record
-	isCounted := len(r.ChunkTokens) > 0 && r.EarlyTokens == 0
-	inFirst := l.shown() * l.result.FirstTextTokens / max(l.result.TextTokens, 1)
-	if isCounted {
-		inFirst = r.ChunkTokens[0]
+	if l.isCounted() {
+		return
 	}
+	r := l.record
+	inFirst := l.shown() * l.result.FirstTextTokens / max(l.likelyText(), 1)
+	inEach := int(math.Round(float64(l.shown()) / float64(len(r.Chunks))))
+	isLikeTheRest := l.result.FirstTextTokens > 1 && 2*inFirst >= inEach && 2*inFirst <= 3*inEach
 	held := min(inFirst-1, l.unplaced)
-	if held < fewestHeldBack || 10*inFirst < l.shown() {
-		return
-	}
-	l.placeEarly(held)
-	if !isCounted && len(r.Chunks) > 1 {
-		r.GuessedTokens += held
-	}
-}
-
-// mergeBlanks makes a chunk of each token without text.
-func (l *ledger) mergeBlanks() {
-	r := l.record
-	if len(l.blanks) == 0 {
-		return
-	}
-	if r.ReasoningChunks > 0 {
-		amidReasoning, _ := slices.BinarySearch(l.blanks, r.Chunks[r.ReasoningChunks-1])
-		r.ReasoningChunks += amidReasoning
-	}
-	if len(r.ChunkTokens) > 0 {
-		r.ChunkTokens = l.mergedCounts()
-	}
-	r.BlankChunks = len(l.blanks)
-	r.Chunks = slices.Concat(r.Chunks, l.blanks)
-	slices.Sort(r.Chunks)
-}
-
-// mergedCounts gives each blank a token, which the running count gave to the next chunk with text.
-func (l *ledger) mergedCounts() (counts []int) {
-	r, blanks := l.record, l.blanks
-	left := r.OutputTokens
-	for i, tokens := range r.ChunkTokens {
-		left -= tokens
-		for len(blanks) > 0 && blanks[0] < r.Chunks[i] {
-			own := min(tokens, 1)
-			counts = append(counts, own)
-			tokens -= own
-			blanks = blanks[1:]
+	switch {
+	case isLikeTheRest && len(r.Chunks) > 3:
+		l.placeEarly(inEach - 1)
+	case held >= fewestHeldBack && 10*inFirst >= l.shown():
+		l.placeEarly(held)
+		if len(r.Chunks) > 1 {
+			r.GuessedTokens += held
 		}
-		counts = append(counts, tokens)
 	}
-	for i := range blanks {
-		own := max(left, 0) / (len(blanks) - i)
-		counts = append(counts, own)
-		left -= own
-	}
-	return counts
 }

@@ -20,6 +20,10 @@ func steps(first, last int) (times []time.Duration) {
 func TestEveryTokenGetsItsTime(t *testing.T) {
 	const lastToken = 1000 * ms
 	everyFourth := slices.DeleteFunc(steps(1, 97), func(at time.Duration) bool { return at/(10*ms)%4 != 1 })
+	var inTens []time.Duration
+	for i := 10; i <= 100; i += 10 {
+		inTens = append(inTens, steps(i, i)...)
+	}
 	for _, tt := range []struct {
 		name   string
 		result stream.Result
@@ -36,6 +40,50 @@ func TestEveryTokenGetsItsTime(t *testing.T) {
 			name:   "reasoning that came as text",
 			result: stream.Result{Chunks: steps(1, 100), TextTokens: 100, Usage: stream.Usage{ReasoningTokens: 90}},
 			tpot:   10 * ms, e2e: lastToken,
+		},
+		{
+			name: "hidden reasoning after a first scrap of text",
+			result: stream.Result{
+				Chunks: append(steps(1, 1), steps(82, 100)...), TextTokens: 20, Usage: stream.Usage{ReasoningTokens: 80},
+			},
+			tpot: 10 * ms, e2e: lastToken,
+		},
+		{
+			name: "hidden reasoning on both sides of it",
+			result: stream.Result{
+				Chunks: append(steps(41, 41), steps(82, 100)...), TextTokens: 20, Usage: stream.Usage{ReasoningTokens: 80},
+			},
+			tpot: 10 * ms, e2e: lastToken, early: 40, guessed: 80,
+		},
+		{
+			name: "a summary of the reasoning",
+			result: stream.Result{
+				Chunks: steps(60, 100), ReasoningChunks: 1, ReasoningTextTokens: 10, TextTokens: 110,
+				Usage: stream.Usage{ReasoningTokens: 60},
+			},
+			tpot: 10 * ms, e2e: lastToken, early: 59,
+		},
+		{
+			name:   "hidden behind long words",
+			result: stream.Result{Chunks: steps(36, 100), TextTokens: 150, LikelyTextTokens: 65, FirstTextTokens: 1},
+			tpot:   10 * ms, e2e: lastToken, early: 35, guessed: 35,
+		},
+		{
+			name: "words of several tokens, with no time to hide any",
+			result: stream.Result{
+				Chunks: append(everyFourth, lastToken), TextTokens: 100, LikelyTextTokens: 26, FirstTextTokens: 1,
+			},
+			tpot: 10 * ms, e2e: lastToken,
+		},
+		{
+			name:   "a late finish, though the text could hold all",
+			result: stream.Result{Chunks: steps(1, 25), TextTokens: 150, Finished: lastToken},
+			tpot:   10 * ms, e2e: lastToken, guessed: 75,
+		},
+		{
+			name:   "ten tokens in every chunk",
+			result: stream.Result{Chunks: inTens, TextTokens: 230, FirstTextTokens: 27},
+			tpot:   10 * ms, e2e: lastToken, early: 9,
 		},
 		{
 			name:   "hidden and not declared",
@@ -88,6 +136,23 @@ func TestEveryTokenGetsItsTime(t *testing.T) {
 		if tpot != tt.tpot || e2e != tt.e2e || r.EarlyTokens != tt.early || r.GuessedTokens != tt.guessed {
 			t.Errorf("%s: TPOT %v, E2E %v, %d early and %d guessed; want %v, %v, %d and %d",
 				tt.name, tpot, e2e, r.EarlyTokens, r.GuessedTokens, tt.tpot, tt.e2e, tt.early, tt.guessed)
+		}
+	}
+}
+
+func TestKeepAlivesHideNoStall(t *testing.T) {
+	var blanks []time.Duration
+	for i := 55; i < 145; i += 10 {
+		blanks = append(blanks, steps(i, i)...)
+	}
+	// Of 100 tokens, 90 have a chunk. If the text has no more than that, the blanks may as well be tokens.
+	for text, want := range map[int]struct{ chunks, slowBlanks int }{100: {90, 0}, 90: {99, 9}} {
+		result := stream.Result{
+			Chunks: append(steps(1, 45), steps(145, 189)...), Blanks: blanks,
+			TextTokens: text, Usage: stream.Usage{OutputTokens: 100},
+		}
+		if r := new(level).record(new(task), &result); len(r.Chunks) != want.chunks || r.SlowBlanks != want.slowBlanks {
+			t.Errorf("text of %d tokens: %d chunks and %d slow blanks, want %v", text, len(r.Chunks), r.SlowBlanks, want)
 		}
 	}
 }
