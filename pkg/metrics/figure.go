@@ -66,8 +66,8 @@ func (f Figure) String() string { return f.name }
 func (f Figure) Of(tallies ...*Tally) (float64, bool) { return f.value(tallies, false) }
 
 // Felt is like Of, but as users felt it: TTFT and E2E include lag, and failed
-// requests rank as infinitely slow. TBT pools gaps, not requests, so it cannot
-// rank them.
+// requests rank as infinitely slow. TBT pools gaps, not requests, so it has one
+// endless gap for each stream that began and then failed.
 func (f Figure) Felt(tallies ...*Tally) (float64, bool) { return f.value(tallies, true) }
 
 func (f Figure) value(tallies []*Tally, felt bool) (float64, bool) {
@@ -80,8 +80,13 @@ func (f Figure) value(tallies []*Tally, felt bool) (float64, bool) {
 		return 0, false
 	}
 	p := latencies(tallies, f.latency, felt)
-	if felt && f.latency != tbt {
-		p.failures = summarizeCounts(tallies).Requests.Failed
+	for _, t := range tallies {
+		switch {
+		case felt && f.latency == tbt:
+			p.failures += t.brokenOff
+		case felt:
+			p.failures += t.counts.Failed
+		}
 	}
 	switch {
 	case p.n+p.failures == 0:

@@ -156,6 +156,16 @@ func (r *Record) E2E() (time.Duration, bool) {
 	return r.Chunks[len(r.Chunks)-1], true
 }
 
+// Linger is how long a success's stream stayed open after its last chunk, if that was long
+// enough to matter. The request was no load in that time.
+func (r *Record) Linger() time.Duration {
+	const usualEnding = 20 * time.Millisecond
+	if last, ok := r.E2E(); ok && r.Status == OK && r.End-last > usualEnding {
+		return r.End - last
+	}
+	return 0
+}
+
 // TPOT is (last chunk − first chunk) / the tokens generated in that time, which are
 // all but the first and the early ones. It does not exist for one token, or for a
 // reply that came as one chunk.

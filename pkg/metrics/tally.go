@@ -16,6 +16,8 @@ type Tally struct {
 
 	samples [][]sample // in blocks, so that growing copies nothing
 	gaps    gaps
+	// brokenOff counts the measured failures that had begun to stream.
+	brokenOff int
 
 	counts       Counts
 	good         int
@@ -84,7 +86,7 @@ func (t *Tally) Add(r *Record) {
 	last, _ := r.E2E()
 	s := sample{
 		sent:         r.Sent,
-		end:          r.Sent + max(r.End, last),
+		end:          r.Sent + max(r.End-r.Linger(), last),
 		lag:          r.Lag(),
 		ttft:         first,
 		e2e:          last,
@@ -111,6 +113,7 @@ func (t *Tally) Add(r *Record) {
 			t.counts.Cancelled++
 		default:
 			t.counts.Failed++
+			t.brokenOff += min(len(r.Chunks), 1)
 		}
 	}
 	t.addSample(s)

@@ -24,6 +24,8 @@ const (
 	// lingerAfterFinish bounds the wait for usage and [DONE] after a finish
 	// reason, and the wait for the body of an error.
 	lingerAfterFinish = 5 * time.Second
+	// lingerAfterUsage bounds the wait for [DONE] once all else has come. The request is no load by then.
+	lingerAfterUsage = 5 * time.Millisecond
 	// A connection is reusable only once its body has been read to the end.
 	// The caller waits drainWait for that; then it goes on in the background.
 	drainWait  = 10 * time.Millisecond
@@ -139,9 +141,12 @@ func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool
 	}
 	x.settle(ctx, err)
 	stillOpen := stopWatching()
-	if stillOpen && keep && err == nil && writeErr == nil && r.Status != ClientError {
+	switch isReusable := stillOpen && keep && writeErr == nil && r.Status != ClientError; {
+	case isReusable && err == nil:
 		ended = x.recycle(content)
-	} else {
+	case isReusable && r.closed > 0 && errors.Is(err, os.ErrDeadlineExceeded):
+		x.recycleLater(content)
+	default:
 		c.close()
 	}
 	r.End = max(ended.Sub(r.Sent), r.active)
@@ -219,10 +224,10 @@ func (x *exchange) readEvents(content *body, declared bool) error {
 		if parser.err != nil {
 			r.fail(ClientError, parser.err.Error())
 		}
-		// Only the first chunk and the finish bring the deadline closer.
+		// Only the first chunk, the finish and the last usage bring the deadline closer.
 		justBegan := silent && len(r.Chunks) > 0
 		justFinished := unfinished && r.FinishReason != ""
-		if !r.over() && (justBegan || justFinished) {
+		if !r.over() && (justBegan || justFinished || r.closed > 0) {
 			_ = sock.SetReadDeadline(x.deadline())
 		}
 	}
@@ -240,6 +245,9 @@ func (x *exchange) deadline() (t time.Time) {
 	}
 	if r.FinishReason != "" {
 		t = earliest(t, r.Sent.Add(r.active+lingerAfterFinish))
+	}
+	if r.closed > 0 {
+		t = earliest(t, r.Sent.Add(r.closed+lingerAfterUsage))
 	}
 	return t
 }
@@ -282,16 +290,23 @@ func (x *exchange) recycle(content body) time.Time {
 		pool.put(c)
 		return ended
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		go func() {
-			_ = c.sock.SetReadDeadline(time.Now().Add(drainLimit))
-			if content.discard() == nil {
-				pool.put(c)
-			} else {
-				c.close()
-			}
-		}()
+		x.recycleLater(content)
 	default:
 		c.close()
 	}
 	return time.Now()
+}
+
+// recycleLater is recycle in the background.
+func (x *exchange) recycleLater(content body) {
+	c, pool := x.conn, &x.client.pool
+	c.sock.deadline = nil
+	go func() {
+		_ = c.sock.SetReadDeadline(time.Now().Add(drainLimit))
+		if content.discard() == nil {
+			pool.put(c)
+		} else {
+			c.close()
+		}
+	}()
 }

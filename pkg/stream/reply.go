@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,8 @@ type reply struct {
 	done     bool          // [DONE] has been seen
 	active   time.Duration // when the server last showed progress
 	lastRead int
+	// closed is when usage came after the finish, which leaves only [DONE] to come, or else zero.
+	closed   time.Duration
 	counted  int    // output tokens that ChunkTokens accounts for
 	stray    string // the last data that was not JSON, which may explain a bad ending
 	said     transcript
@@ -102,6 +105,9 @@ func (r *reply) addJSON(data []byte, when stamp) {
 	if r.keepOpening > 0 {
 		r.Opening.add(&e, r.keepOpening)
 	}
+	if total > 0 && r.FinishReason != "" {
+		r.closed = max(when.at, 1)
+	}
 	if e.output() {
 		r.answered = r.answered || e.answer
 		r.addChunkTokens(total)
@@ -123,12 +129,14 @@ func (r *reply) addJSON(data []byte, when stamp) {
 	}
 }
 
+// failureWords are those by which a finish reason tells of a failure, as in server_error or ABORT.
+var failureWords = []string{
+	"error", "fail", "abort", "cancel", "timeout", "timed_out", "preempt", "overload", "insufficient", "exception",
+}
+
 func abnormalFinish(reason string) bool {
-	switch reason {
-	case "abort", "aborted", "error", "cancelled", "canceled", "timeout", "insufficient_system_resource":
-		return true
-	}
-	return false
+	reason = strings.ToLower(reason)
+	return slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(reason, word) })
 }
 
 func (r *reply) addChunk(when stamp, size textSize) {

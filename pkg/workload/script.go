@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
@@ -158,21 +160,32 @@ func LeastTokens(m stream.Message) (tokens int) {
 	return tokens
 }
 
-// leastTokens counts a token for each word, and for every three characters of a
-// script that has no spaces. Tokenizers hardly ever get by with fewer.
+// leastTokens counts a token for each word, for each further part of one that signs divide, as in code, and
+// for every three characters of a script that has no spaces. Tokenizers hardly ever get by with fewer.
 func leastTokens(text string) int {
-	const firstUnspaced = 0x2e80 // Chinese, Japanese and Korean begin here.
-	words, unspaced := 0, 0
-	inWord := false
+	const (
+		firstUnspaced = 0x2e80 // Chinese, Japanese and Korean begin here.
+		longestPart   = 24
+	)
+	tokens, unspaced := 0, 0
+	inWord, hasPart := false, false
+	part := 0
 	for _, c := range text {
 		if c >= firstUnspaced {
 			unspaced++
 		}
 		isWordy := c > ' ' && c < firstUnspaced
-		if isWordy && !inWord {
-			words++
+		isSign := c < utf8.RuneSelf && c != '\'' && !unicode.IsLetter(c) && !unicode.IsDigit(c)
+		beginsPart := !isSign && hasPart && part%longestPart == 0
+		if isWordy && (!inWord || beginsPart) {
+			tokens++
 		}
 		inWord = isWordy
+		hasPart = isWordy && (hasPart || !isSign)
+		part++
+		if isSign || !isWordy {
+			part = 0
+		}
 	}
-	return words + unspaced/3
+	return tokens + unspaced/3
 }

@@ -167,7 +167,9 @@ func (l *ledger) lastToken() time.Duration {
 }
 
 // finishedAfter reports whether the finish came by itself, and over so long after the last token.
-func (l *ledger) finishedAfter(wait time.Duration) bool { return l.result.Finished > l.lastToken()+wait }
+func (l *ledger) finishedAfter(wait time.Duration) bool {
+	return l.result.Finished > l.lastToken()+wait
+}
 
 // placeTextless guesses where tokens went that the stream shows nothing of: after the
 // last chunk if the finish was long in coming, or else before the first.
