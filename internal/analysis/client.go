@@ -103,18 +103,18 @@ func (a *clientAnalyzer) add(g *Group, r *metrics.Record) {
 }
 
 func (a *clientAnalyzer) addSend(g *Group, r *metrics.Record) {
-	ownLag := max(r.Lag()-r.Queue-r.Connect, 0)
-	a.longestOwnLag = max(a.longestOwnLag, ownLag)
+	lag := ownLag(r)
+	a.longestOwnLag = max(a.longestOwnLag, lag)
 	// Requests that are due together must leave in turn, so their lag shows no fault by itself.
 	if r.Due <= g.began || g.traits.Simultaneous && valueOr(r.Turn, 0) == 0 {
-		if ownLag > lateLimit {
+		if lag > lateLimit {
 			a.lateStarts++
 		}
 		return
 	}
-	a.ownLag += ownLag
+	a.ownLag += lag
 	a.sends++
-	if ownLag > lateLimit {
+	if lag > lateLimit {
 		a.lateSends++
 	}
 }
@@ -167,7 +167,12 @@ func (a *clientAnalyzer) flaws(g *Group) (all []flaw) {
 	// Requests that leave late arrive as a burst, which may hold up as many again.
 	attempts := g.Requests.OK + g.Requests.Failed
 	heldUp := 2 * shareOf(a.lateSends+a.lateStarts, attempts)
-	add(onWaits, harms, heldUp, a.longestOwnLag)
+	if g.traits.Scheduled {
+		// How far a schedule's bursts reach is known, and bursts.go adds it.
+		add(onWaits, harms, heldUp/2, a.longestOwnLag)
+	} else {
+		add(onWaits, harms, heldUp, a.longestOwnLag)
+	}
 	add(onStreaming, eitherWay, heldUp, a.longestOwnLag/meanChunks(a.chunks, g))
 	add(onWindow, harms, a.emptySlots(g), 0)
 	for _, h := range g.health {
@@ -260,6 +265,10 @@ func (a *clientAnalyzer) judgeStamps(g *Group, longestDelay time.Duration, n *no
 	const bursts = "the stream arrived in bursts, so its gaps are not the model's"
 	shared := shareOf(a.sharedChunks, a.chunks)
 	together := flaw{basis: onGaps, share: shared, brief: "many chunks were read together"}
+	if g.TBT != nil {
+		// No gap that bursts have hidden was longer than the longest between them.
+		together.size = time.Duration(g.TBT.Max * float64(time.Millisecond))
+	}
 	fellBehind := g.TBT != nil && units.ToMillis(longestDelay) > max(g.TBT.Mean, 1)
 	switch {
 	case a.buffered > 0 && 2*a.buffered >= a.streams:

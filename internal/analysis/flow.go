@@ -27,7 +27,7 @@ type flowAnalyzer struct {
 func (a *flowAnalyzer) add(g *Group, r *metrics.Record) {
 	end := r.Sent + r.End
 	if isSuccess(r) {
-		a.busy += end - r.Due
+		a.busy += end - r.Linger() - r.Due
 		if valueOr(r.Turn, 0) > 0 {
 			a.thinking += g.settings.ThinkTime
 		}
@@ -56,7 +56,7 @@ func (a *flowAnalyzer) judge(g *Group, n *notes) {
 	if !g.complete || g.Requests.OK == 0 {
 		return
 	}
-	if backlog := n.first(GrowingBacklog); backlog != nil {
+	if backlog := n.first(GrowingBacklog); backlog != nil && g.traits.EvenRate {
 		a.judgeSaturation(g, backlog)
 	} else if g.traits.EvenRate && g.timed() {
 		a.judgeBalance(g, n)
@@ -89,6 +89,13 @@ func (a *flowAnalyzer) judgeBalance(g *Group, n *notes) {
 	const brief = "arrivals and completions did not balance in the window"
 	// A note that names the cause says enough.
 	note := n.first(ShortWarmup, ShortWindow)
+	underWay := g.level.Rate * g.E2E.Mean / 1000
+	if note == nil && g.waitsAreLevel && math.Abs(growth) <= max(chance, 3*math.Sqrt(2*underWay)) {
+		n.warn(ShortWindow, "%d requests arrived in the window and %d ended, since by chance more were under way at one "+
+			"edge than at the other; the server kept up, but the rates are rough. Raise --duration", a.arrived, a.ended).
+			touching(roughRates)
+		return
+	}
 	if note == nil {
 		note = n.warn(UnbalancedFlow, "%d requests arrived in the window and %d ended, so the server was not in a "+
 			"steady state; raise --warmup and --duration, or lower the rate", a.arrived, a.ended)
@@ -120,8 +127,9 @@ func (a *flowAnalyzer) judgeOccupancy(g *Group, n *notes) {
 	}
 	const brief = "the latencies and the rate do not fit the concurrency"
 	latencies := flaw{basis: onFirstChunk | onLastChunk | onStreaming, bias: harms, brief: brief}
+	isShort := g.Requests.OK < 2*g.level.Concurrency*max(g.settings.Turns, 1)
 	switch {
-	case !g.tally.Steady() || g.Requests.OK < 2*g.level.Concurrency:
+	case !g.tally.Steady() || isShort:
 		// It may be the rate that is off.
 		latencies.bias = eitherWay
 	case inFlight < slots:
@@ -135,7 +143,7 @@ func (a *flowAnalyzer) judgeOccupancy(g *Group, n *notes) {
 	}
 	note.touching(latencies)
 	// A ramp and a drain shorten the measured requests, and leave the steady rate as it is.
-	if g.timed() || inFlight > slots {
+	if g.timed() || inFlight > slots || isShort {
 		note.touching(flaw{basis: onWindow, brief: brief})
 	}
 }

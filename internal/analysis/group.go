@@ -92,6 +92,8 @@ type conditions struct {
 	evidence *rundir.Evidence
 	// isPart is set for a group that has only some of its cell's records.
 	isPart bool
+	// startsBusy is set if the server may still have had requests of the cell before.
+	startsBusy bool
 	// complete is false if the measurement was cut short.
 	complete bool
 }
@@ -111,6 +113,9 @@ type Group struct {
 	conditions
 	// Summary is set by judge.
 	metrics.Summary
+
+	// waitsAreLevel is set by the paceAnalyzer if a schedule's requests took as long throughout.
+	waitsAreLevel bool
 
 	tally     *metrics.Tally
 	analyzers []analyzer

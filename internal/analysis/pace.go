@@ -26,7 +26,8 @@ const (
 type Pace struct {
 	// OfferedRate is the measured requests over the time in which they were due, if they had a schedule.
 	OfferedRate *float64 `json:"offered_per_s,omitempty"`
-	// Backlog is empty unless the load had an even rate, and enough requests to tell.
+	// Backlog is empty unless the load had an even rate, and enough requests to tell, or was a trace that
+	// the server fell behind.
 	Backlog Backlog `json:"backlog,omitempty"`
 	// StartSkew is the longest that a simultaneous burst took to send, in milliseconds.
 	StartSkew *float64 `json:"start_skew_ms,omitempty"`
@@ -58,6 +59,7 @@ type paceAnalyzer struct {
 	// waits has an entry for each success.
 	waits   []wait
 	backlog Backlog
+	bursts  bursts
 }
 
 // A span is the least and the greatest of some times.
@@ -76,7 +78,10 @@ func (s *span) include(t time.Duration) {
 
 func (s span) length() time.Duration { return s.last - s.first }
 
-func (a *paceAnalyzer) add(_ *Group, r *metrics.Record) {
+func (a *paceAnalyzer) add(g *Group, r *metrics.Record) {
+	if g.traits.Scheduled {
+		a.bursts.add(r)
+	}
 	if !isAttempt(r) {
 		return
 	}
@@ -120,14 +125,38 @@ func (a *paceAnalyzer) judge(g *Group, n *notes) {
 				flaw{basis: onFirstChunk | onLastChunk | onStreaming, bias: flatters, share: share, brief: brief},
 				flaw{basis: onWindow, share: share, brief: brief})
 	}
-	if g.traits.EvenRate {
-		a.backlog = judgeBacklog(a.waits, n)
-		if a.backlog != Growing {
-			a.judgeEdges(g, n)
-		}
+	if g.traits.Scheduled {
+		a.judgeQueue(g, n)
 	}
 	if g.timed() {
 		a.judgeWindow(g, n)
+	}
+}
+
+// judgeQueue asks whether the server kept up with a schedule, and if not, whose fault that was.
+func (a *paceAnalyzer) judgeQueue(g *Group, n *notes) {
+	slices.SortFunc(a.waits, func(a, b wait) int { return cmp.Compare(a.due, b.due) })
+	rate := g.level.Rate
+	if !g.traits.EvenRate {
+		rate = valueOr(ratio(a.attempts-1, a.due.length().Seconds()), 0)
+	}
+	q := queue{
+		waits:  a.waits,
+		rate:   float32(rate * shareOf(len(a.waits), a.attempts)),
+		tokens: float32(shareOf(g.TotalOutputTokens, g.Requests.OK)),
+		stall:  a.bursts.longestLag,
+	}
+	a.bursts.judge(g, a.waits, n)
+	if q.rate == 0 {
+		return
+	}
+	g.waitsAreLevel = q.isLevel()
+	backlog := q.judgeBacklog(g, n)
+	if g.traits.EvenRate || backlog == Growing {
+		a.backlog = backlog
+	}
+	if g.traits.EvenRate && backlog != Growing {
+		a.judgeEdges(g, n)
 	}
 }
 
@@ -198,6 +227,8 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 	requests := units.Plural(a.attempts, "request")
 	// A slot is rightly empty while its user thinks.
 	full := *g.MeanConcurrency >= 0.85*float64(slots) || g.settings.ThinkTime > 0
+	// Streams that stay open have a note of their own.
+	full = full || hasCode(n.warnings, LowConcurrency)
 	tooFew := flaw{basis: onLoad, bias: flatters, brief: "fewer requests were in flight than asked"}
 	switch {
 	case g.timed() && full:
@@ -209,8 +240,12 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 		n.warn(LowConcurrency, "%s cannot fill %d slots (a mean of %s were in flight); raise --requests",
 			requests, slots, mean).touching(tooFew, roughRates)
 	case slots > 1 && a.attempts < 2*slots:
-		n.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; "+longerLevel,
-			requests, slots).touching(roughRates)
+		note := n.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; "+longerLevel,
+			requests, slots)
+		note.touching(roughRates)
+		if a.attempts <= slots && g.TTFT.Max > 2*g.TTFT.Min+units.ToMillis(lateLimit) {
+			note.touching(flaw{basis: onFirstChunk | onLastChunk, brief: "the requests waited behind the start"})
+		}
 	case !g.tally.Steady():
 		n.warn(RampDrain, "%s over %d slots did not settle to a steady rate, so throughput and goodput are rough; "+
 			longerLevel, requests, slots).touching(roughRates)
