@@ -143,6 +143,8 @@ func (l *Level) leastShare(flaw flaw, f *Figure) float64 {
 	switch {
 	case f.latency != nil:
 		return f.tailShare() / 2
+	case f.NeedsSLO() && flaw.basis == onGaps:
+		return leastTailOfGaps(l.Of.Settings.SLO) / 2
 	case f.NeedsSLO() && flaw.bias == harms && flaw.basis&onWindow == 0 && missed == 0:
 		return never // it has made no request miss
 	case isRate:
@@ -151,6 +153,17 @@ func (l *Level) leastShare(flaw flaw, f *Figure) float64 {
 		return missed / 4
 	}
 	return ofAShare
+}
+
+// HiddenFailures says why the winner's latency may look better only because it leaves out more failures, or returns "".
+func (c Contest) HiddenFailures(f *Figure) string {
+	failed := func(l *Level) float64 { return shareOf(l.Requests.Failed, l.Requests.OK+l.Requests.Failed) }
+	more := failed(c.Winner) - failed(c.Loser)
+	isLatency := f.basis != 0 && f.basis&^(onWaits|onStreaming) == 0
+	if !isLatency || more <= 0 || more < f.tailShare()/2 {
+		return ""
+	}
+	return "the side that seems faster had more failures, which are in no latency"
 }
 
 // nameTouched fills in which figures each of the level's notes touches.

@@ -127,5 +127,19 @@ func basisOfLimit(limit string) basis {
 	if latency := LatencyOfLimit(limit); latency != TBT {
 		return latency.basis
 	}
+	if strings.Contains(limit, ".") {
+		return onLongestGaps | onGaps
+	}
 	return onLongestGaps
+}
+
+// leastTailOfGaps returns the smallest share of a request's gaps that lies beyond a percentile which the SLO limits.
+func leastTailOfGaps(slo metrics.SLO) float64 {
+	least := 1.0
+	for _, limit := range slo.Names() {
+		if _, statistic, isPercentile := strings.Cut(limit, "."); isPercentile {
+			least = min(least, (&Figure{statistic: statistic}).tailShare())
+		}
+	}
+	return least
 }

@@ -16,6 +16,7 @@ var laws = map[Law][]Code{
 	},
 	"time_belongs_to_tokens": {HiddenTokens, MiscountedTokens, EstimatedTokens, BufferedStream},
 	"cache_claim_is_possible": {
+		CacheCountsDisagree,
 		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,
 		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet, RoughKVSize,
 		IdleCounter, ExcessReads, KVSizeDiffers, WarmedByPoint,

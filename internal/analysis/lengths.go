@@ -25,14 +25,42 @@ type lengthAnalyzer struct {
 	// cutPrompts counts those of no chosen length that had fewer tokens than they must have.
 	cutPrompts int
 	worstCut   lengthPair
+	// longest covers the prompts of no chosen length that have the highest count.
+	longest plateau
 	// uncounted counts the prompts whose length the server did not report.
 	uncounted int
 	// suspectTokens sums how far off the cut and the far-off prompts were, and promptTokens all that were counted.
 	suspectTokens, promptTokens float64
 
 	shortReplies, longReplies int
+	// unfinished counts the short ones that had no finish reason, and finished all that had one.
+	unfinished, finished int
 	// output sums over all replies.
 	output lengthPair
+}
+
+// A plateau is some prompts that have the same count of tokens.
+type plateau struct {
+	tokens, prompts int
+	// The low guesses at their lengths run from least to most.
+	least, most int
+}
+
+func (p *plateau) add(prompt lengthPair) {
+	if prompt.got > p.tokens {
+		*p = plateau{tokens: prompt.got, least: prompt.asked}
+	}
+	if prompt.got == p.tokens {
+		p.prompts++
+		p.least = min(p.least, prompt.asked)
+		p.most = max(p.most, prompt.asked)
+	}
+}
+
+// isCut reports whether the texts differ too much in size to have one length by chance.
+func (p *plateau) isCut() bool {
+	const fewestPrompts, fewestTokens = 3, 256
+	return p.prompts >= fewestPrompts && p.tokens >= fewestTokens && p.least > 0 && 2*p.most >= 3*p.least
 }
 
 type lengthPair struct{ asked, got int }
@@ -89,6 +117,7 @@ func (a *lengthAnalyzer) addPrompt(r *metrics.Record) {
 func (a *lengthAnalyzer) addGivenPrompt(r *metrics.Record) {
 	const fewest = 16
 	prompt := lengthPair{asked: r.LeastPromptTokens, got: *r.PromptTokens}
+	a.longest.add(prompt)
 	isCut := prompt.got < prompt.asked && prompt.isFarOff() && prompt.distance() > fewest
 	if before := valueOr(r.ReusableTokens, 0); valueOr(r.Turn, 0) > 0 && prompt.got <= before {
 		// A template may drop earlier reasoning, so only a prompt that stands still is sure to be cut.
@@ -106,6 +135,12 @@ func (a *lengthAnalyzer) addGivenPrompt(r *metrics.Record) {
 
 func (a *lengthAnalyzer) addReply(r *metrics.Record) {
 	a.output.asked += r.AskedOutputTokens
+	switch {
+	case r.FinishReason != "":
+		a.finished++
+	case r.OutputTokens < r.AskedOutputTokens:
+		a.unfinished++
+	}
 	// A reply that ran to its limit is not short, even if it had fewer chunks than tokens.
 	if r.Estimated && r.FinishReason == "length" && r.OutputTokens < r.AskedOutputTokens {
 		a.output.got += r.AskedOutputTokens
@@ -136,6 +171,12 @@ func (a *lengthAnalyzer) judgePrompts(g *Group, n *notes) {
 		n.warn(PromptLength, "%d of %d prompts had fewer tokens than their text needs (at worst %d for at least %d): "+
 			shortens, a.cutPrompts, successes, a.worstCut.got, a.worstCut.asked).
 			touching(flaw{basis: onLoad, bias: flatters, share: shareOf(a.cutPrompts+a.farOff, successes), brief: brief})
+	case a.longest.isCut():
+		share := shareOf(a.longest.prompts, successes)
+		n.warn(PromptLength, "%d of %d prompts differ in size and yet had %d tokens each, and none had more: "+shortens,
+			a.longest.prompts, successes, a.longest.tokens).
+			touching(flaw{basis: onLoad, bias: flatters, share: share, brief: brief},
+				flaw{basis: onPromptCounts, share: share, brief: brief})
 	case a.wrongPrompts > 0:
 		cause := shortens
 		if a.worstPrompt.got > a.worstPrompt.asked {
@@ -168,8 +209,20 @@ func (a *lengthAnalyzer) judgeReplies(g *Group, n *notes) {
 		if !g.settings.IgnoreEOS {
 			cause = "the model ended them, as --ignore-eos=false allows"
 		}
+		// A server that never gives a finish reason shows nothing by leaving it out.
+		areCut := a.unfinished > 0 && a.finished > 0
+		if areCut {
+			cause = "some ended in [DONE] with no finish reason, unlike the rest, so they may have failed; " +
+				"see the log of any gateway"
+		}
 		note := n.warn(ShortOutput, "%d of %d replies were shorter than asked (%s): %s",
 			a.shortReplies, g.Requests.OK, means, cause).about(cause)
+		if areCut {
+			note.touching(flaw{
+				basis: onOutcomes | onLastChunk | onRequestSize, bias: flatters,
+				share: shareOf(a.unfinished, g.Requests.OK), brief: "some replies were cut off, and count as successes",
+			})
+		}
 		if g.settings.IgnoreEOS && a.output.isFarOff() {
 			note.touching(flaw{basis: onRequestSize | onLastChunk, bias: flatters, brief: brief})
 		}

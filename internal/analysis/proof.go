@@ -49,7 +49,7 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 		serverCounts:  countsCached && !g.lostHits(),
 		templates:     float64(a.all.requests * templateTokens(g)),
 	}
-	if !p.judgeClaims() {
+	if !p.judgeClaims() || !p.judgeWitnesses() {
 		return
 	}
 	if g.settings.ExpectsHits() && p.isPastTheCliff() {

@@ -18,6 +18,9 @@ type silenceAnalyzer struct {
 	silences []silence
 	// slowest is the longest that a success took.
 	slowest time.Duration
+	// occupied sums the time for which requests held their slots, and lingered the part after their last tokens.
+	occupied, lingered time.Duration
+	lingerers          int
 }
 
 type silence struct {
@@ -29,7 +32,15 @@ type silence struct {
 // shortestHang is the least silence that can count as a hang, however quick the successes were.
 const shortestHang = 100 * time.Millisecond
 
-func (a *silenceAnalyzer) add(_ *Group, r *metrics.Record) {
+func (a *silenceAnalyzer) add(g *Group, r *metrics.Record) {
+	a.occupied += r.End
+	if valueOr(r.Turn, 0) > 0 {
+		a.occupied += g.settings.ThinkTime
+	}
+	if r.Linger() > 0 {
+		a.lingered += r.Linger()
+		a.lingerers++
+	}
 	last, _ := r.E2E()
 	switch {
 	case r.Status == metrics.OK:
@@ -40,6 +51,29 @@ func (a *silenceAnalyzer) add(_ *Group, r *metrics.Record) {
 }
 
 func (a *silenceAnalyzer) judge(g *Group, n *notes) {
+	a.judgeHangs(g, n)
+	if g.traits.KeepsSlotsFull && g.Requests.OK > 0 {
+		a.judgeLingering(g, n)
+	}
+}
+
+// judgeLingering asks whether slots were held by streams that had nothing more to bring.
+func (a *silenceAnalyzer) judgeLingering(g *Group, n *notes) {
+	const brief = "slots waited for their streams to end, so the load was lighter than asked"
+	share := shareOf(a.lingered, a.occupied)
+	if share <= 0.1 {
+		return
+	}
+	note := n.warn(LowConcurrency, "%s stayed open for a mean of %s after the last token, which held %s of the "+
+		"slots' time, so the load was lighter than asked; the server or a gateway is slow to send usage or [DONE]",
+		units.Plural(a.lingerers, "stream"), units.Time(a.lingered/time.Duration(a.lingerers)), units.Percent(share))
+	note.touching(flaw{basis: onWindow, bias: harms, brief: brief})
+	if g.level.Concurrency > 1 {
+		note.touching(flaw{basis: onWaits | onStreaming, bias: flatters, brief: brief})
+	}
+}
+
+func (a *silenceAnalyzer) judgeHangs(g *Group, n *notes) {
 	window := g.tally.Window()
 	if !g.timed() {
 		// The steady rate may be taken from the warm-up too.
@@ -47,9 +81,15 @@ func (a *silenceAnalyzer) judge(g *Group, n *notes) {
 	}
 	var hung, uncounted int
 	var longest, held time.Duration
+	// One slow success must not excuse the silences that held slots in the window.
+	holding := 2 * a.slowest
+	if g.E2E != nil {
+		holding = min(holding, 4*time.Duration(g.E2E.P90*float64(time.Millisecond)))
+	}
 	for _, s := range a.silences {
 		length := s.End - s.Start
-		if length < 2*a.slowest {
+		inWindow := max(min(s.End, window.End)-max(s.Start, window.Start), 0)
+		if length < 2*a.slowest && inWindow < holding && (length < holding || !s.isCounted) {
 			continue
 		}
 		hung++
@@ -57,7 +97,7 @@ func (a *silenceAnalyzer) judge(g *Group, n *notes) {
 			uncounted++
 		}
 		longest = max(longest, length)
-		held += max(min(s.End, window.End)-max(s.Start, window.Start), 0)
+		held += inWindow
 	}
 	const seen = "the server fell silent on %s, for up to %s"
 	requests := units.Plural(hung, "request")

@@ -2,6 +2,7 @@ package compare_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -144,5 +145,24 @@ func TestLevelsPairByLoadAndDifferencesAreNamed(t *testing.T) {
 	_, err = compare.Dirs([]string{base.Dir, unrelated.Dir}, "", nil, analysis.Options{})
 	if exit.CodeOf(err) != exit.BadInput {
 		t.Errorf("runs with no level in common: %v", err)
+	}
+}
+
+func TestFailingTheSlowestIsNotBetter(t *testing.T) {
+	const lax = "max_error_rate: 10%"
+	slow := func(r *metrics.Record) { *r = testkit.Success(0, time.Second, 10*ms, 5) }
+	fail := func(r *metrics.Record) { *r = testkit.Failure(0, "HTTP 504") }
+	side := func(change func(*metrics.Record)) compare.Side {
+		run := runOf(t, lax, changed(wave(100), 1, change), changed(wave(101), 1, change), changed(wave(102), 1, change))
+		return compare.Side{Run: run, Target: run.Targets[0]}
+	}
+	for _, c := range []*compare.Comparison{
+		compare.Targets(side(slow), side(fail)), compare.Targets(side(fail), side(slow)),
+	} {
+		i := slices.IndexFunc(c.Levels[0].Changes, func(c compare.Change) bool { return c.Name == "ttft.p99" })
+		if verdict := c.Levels[0].Changes[i].Verdict; verdict != compare.Unclear {
+			t.Errorf("TTFT p99 is %s", verdict)
+		}
+		testkit.Contains(t, c.Levels[0].Changes[i].Undecided, "had more failures")
 	}
 }

@@ -49,7 +49,7 @@ type Change struct {
 	// Units counts the base's and the candidate's.
 	Units   [2]int  `json:"units"`
 	Verdict Verdict `json:"verdict"`
-	// Undecided says why a clear change has no verdict: something other than storage could explain it.
+	// Undecided says why a clear change has no verdict: failures, or something other than storage, could explain it.
 	Undecided string `json:"undecided,omitempty"`
 
 	Figure *analysis.Figure `json:"-"`
@@ -134,7 +134,8 @@ func (p *Pair) change(figure *analysis.Figure, read reading) (Change, bool) {
 	isClear := c.Interval != nil && (c.Interval.Low > 0 || c.Interval.High < 0)
 	seemsBetter := (c.Estimate > 0) == figure.HigherIsBetter
 	if isClear {
-		c.Undecided = p.contest(seemsBetter).OtherCause(figure, leastLead(c.Interval))
+		contest := p.contest(seemsBetter)
+		c.Undecided = cmp.Or(contest.HiddenFailures(figure), contest.OtherCause(figure, leastLead(c.Interval)))
 	}
 	switch {
 	case !isClear || c.Undecided != "" || p.doubt(figure, seemsBetter) != "":

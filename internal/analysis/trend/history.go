@@ -71,6 +71,9 @@ func newHistory(name string, nights []Night) *History {
 		}
 	}
 	h.Outcome, h.Message = h.conclude(newest)
+	if newest.flaw == "" && newest.failed > 0 {
+		h.Message += describeFailures(h.Nights)
+	}
 	return h
 }
 
@@ -115,6 +118,22 @@ func (h *History) conclude(newest Night) (Outcome, string) {
 			"and that part passes%s", newest.Run, before, gaps)
 	}
 	return Passed, fmt.Sprintf("%s is no worse than the spread of the %s before it", newest.Run, before)
+}
+
+// describeFailures tells of the newest night's failures, which no latency shows.
+func describeFailures(nights []Night) string {
+	newest := nights[len(nights)-1]
+	text := fmt.Sprintf(". %d of its %s failed, which no latency shows",
+		newest.failed, units.Plural(newest.attempted, "request"))
+	failed, attempted := 0, 0
+	for _, n := range nights[:len(nights)-1] {
+		failed += n.failed
+		attempted += n.attempted
+	}
+	if attempted == 0 {
+		return text
+	}
+	return text + fmt.Sprintf("; in the nights before it, %d of %d did", failed, attempted)
 }
 
 // regressions names the first few series that regressed, or returns "".

@@ -29,6 +29,8 @@ type Night struct {
 	// isUnreadable is set if it does not even open. The Trend lists those.
 	isUnreadable bool
 	simulated    bool
+	// failed and attempted count the measured requests, outside any search.
+	failed, attempted int
 	// targets has the points of each target. They have no levels, and each series has one value.
 	targets [][]*analysis.Target
 	series  []*Series
@@ -90,6 +92,8 @@ func nightOf(run *analysis.Run) Night {
 		}
 		for _, l := range t.Levels {
 			n.add(seriesOf(l)...)
+			n.failed += l.Requests.Failed
+			n.attempted += l.Requests.OK + l.Requests.Failed
 		}
 	}
 	return n

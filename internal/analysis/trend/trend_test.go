@@ -93,3 +93,15 @@ func TestAFolderWithNoRuns(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNewestNightsFailuresAreNamed(t *testing.T) {
+	dir := t.TempDir()
+	night(t, dir, 0, 100, "max_error_rate: 50%")
+	b := testkit.NewRunBuilderIn(t, filepath.Join(dir, "n98"), "concurrency: 1\nmax_error_rate: 50%")
+	b.Manifest.Started = testkit.Epoch.AddDate(0, 0, 1)
+	b.Cell(metrics.Cell{}, []metrics.Record{
+		testkit.Success(0, 100*time.Millisecond, 10*time.Millisecond, 5), testkit.Failure(time.Second, "down"),
+	})
+	b.Close()
+	check(t, dir, exit.Done, "1 of its 2 requests failed", "0 of 1 did")
+}
