@@ -73,6 +73,8 @@ func (c *Cell) isComplete() bool { return c.ends >= c.whole.shards && c.records 
 
 func (c *Cell) addEvent(e *rundir.Event) {
 	switch {
+	case e.Kind == rundir.Start && e.StartsBusy:
+		c.whole.startsBusy = true
 	case e.Kind == rundir.Window:
 		c.whole.began = e.Began
 		if e.Window != nil && c.records == 0 {

@@ -52,6 +52,11 @@ func (a *counterAnalyzer) add(_ *Group, r *metrics.Record) {
 }
 
 func (a *counterAnalyzer) judge(g *Group, n *notes) {
+	if g.startsBusy {
+		n.warn(ForeignTraffic, "the server may still have been at work on requests that the level before gave up on, "+
+			"after the longest wait for them; restart it in --before-level, or use --stop-saturated").
+			touching(flaw{basis: onLoad, bias: harms, brief: "the server had the last level's requests too"})
+	}
 	if !g.complete || g.evidence == nil {
 		return
 	}

@@ -212,7 +212,9 @@ func (r *Reader) startCell(target *targetLog, e *rundir.Event) {
 		cells[name] = newCell(e, target, found, max(r.manifest.Shards, 1))
 		cells[name].whole.warmedBy = r.texts.begin(target.settings, load.Level(*e.Load))
 	}
-	r.changeCell(*e.Cell)
+	if c := r.changeCell(*e.Cell); c != nil {
+		c.addEvent(e)
+	}
 }
 
 func (r *Reader) addRecord(record *metrics.Record) {

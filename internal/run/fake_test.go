@@ -33,6 +33,8 @@ type fake struct {
 	latency func(inFlight int) time.Duration
 	// on is called with each entry of the diary, and its error fails that action.
 	on func(entry string) error
+	// gauge is how many requests the server says that it has. Nil means that it does not say.
+	gauge func() float64
 	// answers is set if some server answers before any has been started.
 	answers bool
 	// stranger describes an older process that has the port, if there is one.
@@ -197,6 +199,13 @@ func (s *fakeServer) Settle(context.Context) (bool, error) { return false, s.not
 
 func (s *fakeServer) WatchWrites(context.Context) func() *rundir.Stored {
 	return func() *rundir.Stored { return nil }
+}
+
+func (s *fakeServer) Busy(context.Context) (float64, bool) {
+	if s.gauge == nil {
+		return 0, false
+	}
+	return s.gauge(), true
 }
 
 func (s *fakeServer) IsEmpty() bool { return true }

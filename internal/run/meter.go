@@ -31,6 +31,8 @@ type meter struct {
 	connected *target
 	// unknownPages holds the warnings of metrics pages that have been given.
 	unknownPages []string
+	// leftovers holds those of the last cell at each address.
+	leftovers map[string]*leftovers
 }
 
 // A measurement is a cell that is being measured, with what its steps leave for each other.
@@ -43,6 +45,9 @@ type measurement struct {
 	progress *console.Progress
 	records  atomic.Int64
 	failures failures
+	// leftovers are the cell's own, and startsBusy is set if the last cell's may still be in the server.
+	leftovers  leftovers
+	startsBusy bool
 	// promptTokens and outputTokens are those of the records.
 	promptTokens, outputTokens atomic.Int64
 }
@@ -66,17 +71,19 @@ func (m *meter) steps() []step {
 		m.withStart,
 		m.withProgress,
 		m.withHealth,
+		m.withLeftovers,
 	}
 }
 
 // measure resets the target's caches, and sends one cell.
 func (m *meter) measure(ctx context.Context, t *target, cell plan.Cell) (err error) {
+	c := &measurement{Cell: cell, target: t}
 	if m.shards.Leads() {
-		if err := t.servers.Reset(ctx); err != nil {
+		c.startsBusy = !m.awaitIdle(ctx, t)
+		if err := cmp.Or(context.Cause(ctx), t.servers.Reset(ctx)); err != nil {
 			return err
 		}
 	}
-	c := &measurement{Cell: cell, target: t}
 	c.jobs, err = t.class().Source.Jobs(source.Order{
 		Name:   c.id() + m.journal.resumeSalt,
 		Seed:   m.seed(c.Name),
@@ -163,6 +170,7 @@ func (m *meter) record(c *measurement, r *metrics.Record) {
 	c.outputTokens.Add(int64(r.OutputTokens))
 	c.promptTokens.Add(int64(*cmp.Or(r.PromptTokens, &r.AskedPromptTokens)))
 	c.progress.Add(r)
+	c.leftovers.add(r)
 	// A timed loop whose server has gone would fill the disk with refused connections.
 	if refused := c.failures.add(r); refused == refusalsTolerated+c.Level.Concurrency {
 		m.lose(lostError{fmt.Errorf("the server is gone: %d requests in a row could not connect (%s); "+

@@ -15,6 +15,7 @@ import (
 func (m *meter) withJournal(_ context.Context, c *measurement, inner func() error) error {
 	m.journal.hasLoad = true
 	start := rundir.Event{Kind: rundir.Start, Cell: &c.Name, Load: new(rundir.Load(c.Level)), Confirm: c.Confirm}
+	start.StartsBusy = c.startsBusy
 	if err := m.journal.noteNow(start); err != nil {
 		return err
 	}

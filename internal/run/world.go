@@ -54,6 +54,7 @@ type collectors interface {
 	Watch(ctx context.Context) (stop func(sent rundir.Sample) *rundir.Evidence)
 	WatchWrites(ctx context.Context) (stop func() *rundir.Stored)
 	Unknown() []string
+	Busy(ctx context.Context) (requests float64, known bool)
 	Settle(ctx context.Context) (byMetrics bool, err error)
 }
 

@@ -52,6 +52,8 @@ type Event struct {
 	// Load is the resolved level, on Start and Skip. Confirm marks a search's longer step.
 	Load    *Load `json:"load,omitempty"`
 	Confirm bool  `json:"confirm,omitempty"`
+	// StartsBusy is set on Start if the server may still have been at work on requests that the last cell gave up on.
+	StartsBusy bool `json:"starts_busy,omitempty"`
 	// Began is when the load was to begin, and Window is set if it was timed.
 	Began  time.Duration   `json:"began_ns,omitempty"`
 	Window *metrics.Window `json:"window,omitempty"`
