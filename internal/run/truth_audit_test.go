@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -78,6 +79,7 @@ func (a *audit) check() {
 	a.checkShares()
 	a.checkLengths()
 	a.checkRates()
+	a.checkLeftovers()
 	if a.t.Failed() {
 		for _, note := range notes {
 			a.t.Logf("%s: %s; it touches %v", note.Code, note.Message, note.Touches)
@@ -121,6 +123,11 @@ func (a *audit) expectMark(name, because string) {
 func (r request) ttft() time.Duration { return r.truth.Tokens[0] - r.truth.Arrived }
 func (r request) e2e() time.Duration  { return r.truth.Tokens[len(r.truth.Tokens)-1] - r.truth.Arrived }
 
+// firstGap is the mean time between the tokens of the first chunk.
+func (r request) firstGap() time.Duration {
+	return (r.truth.Tokens[r.truth.Early] - r.truth.Tokens[0]) / time.Duration(max(r.truth.Early, 1))
+}
+
 // shown returns the tokens from the first chunk on or, if that is the last, all of them.
 func (r request) shown() []time.Duration {
 	if tokens := r.truth.Tokens; r.truth.Early < len(tokens)-1 {
@@ -157,8 +164,11 @@ func (a *audit) checkLatencies() {
 	if a.faults.Life == oracle.ClientStalls {
 		slack = 20
 	}
-	if a.faults.Stream == "" {
+	switch a.faults.Stream {
+	case "":
 		step = 0
+	case oracle.EvenChunks:
+		step = 2 * units.ToMillis(slices.Max(a.each(request.firstGap)))
 	}
 	for name, p := range map[string]float64{".p50": 0.5, ".p95": 0.95} {
 		a.expect("ttft"+name, percentile(a.each(request.ttft), p).within(tolerance, step+slack))
@@ -170,7 +180,7 @@ func (a *audit) checkLatencies() {
 		a.expectAs("ttft.p95", (*analysis.Figure).Felt, percentile(waits, 0.95).within(tolerance, step+slack))
 	}
 	// TBT is between chunks, however many tokens they hold.
-	if a.faults.Stream != oracle.SeveralTokensAChunk {
+	if f := a.faults.Stream; f != oracle.SeveralTokensAChunk && f != oracle.EvenChunks && f != oracle.ReasonsAfterAToken {
 		var gaps []time.Duration
 		for _, r := range a.successes {
 			for i, at := range r.shown()[1:] {
@@ -192,7 +202,12 @@ func (a *audit) good(stretch float64) (count int) {
 		// A limit on a pace that no chunk shows is not met.
 		hasPace := r.truth.Early < len(r.truth.Tokens)-1 || stretch > 1
 		_, limitsPace := slo.Limit("tpot")
-		isGood := isWithin("ttft", r.Queue+r.ttft()) && isWithin("tpot", r.tpot()) && (hasPace || !limitsPace)
+		wait := r.Queue + r.ttft()
+		// A server that always sends a few tokens at a time is held to its first chunk.
+		if a.faults.Stream == oracle.EvenChunks && stretch < 1 {
+			wait += 2 * r.firstGap()
+		}
+		isGood := isWithin("ttft", wait) && isWithin("tpot", r.tpot()) && (hasPace || !limitsPace)
 		if isGood && (!r.truth.WasDropped || stretch > 1) {
 			count++
 		}
@@ -225,7 +240,20 @@ func (a *audit) checkShares() {
 		cached += float64(r.truth.Cached)
 		prompts += float64(r.truth.Kept)
 	}
-	a.expect("cache_hit_ratio", exactly(cached/prompts).within(0, 0.05))
+	a.expect("cache_hit_ratio", exactly(cached/prompts).orUpTo(a.believableHits(cached/prompts)).within(0, 0.05))
+}
+
+// believableHits returns the highest hit ratio that a server which doubles its hits can claim unseen.
+func (a *audit) believableHits(truth float64) float64 {
+	isImpossible := func(r request) bool { return r.Status == metrics.OK && 2*r.truth.Cached > r.truth.Kept }
+	switch {
+	case a.faults.Cache != oracle.AddsHits || slices.ContainsFunc(a.all, isImpossible):
+	case a.repeatsItself:
+		return 2 * truth
+	case a.fileKey == "trace":
+		return min(2*truth, *a.level.Cache.IdealRatio)
+	}
+	return truth
 }
 
 func (a *audit) checkLengths() {
@@ -235,5 +263,19 @@ func (a *audit) checkLengths() {
 		a.expectMark("total_tokens_per_s", "the prompts were cut")
 	case oracle.StopsEarly:
 		a.expectMark("requests_per_s", "the replies were short")
+	}
+}
+
+// checkLeftovers allows a repeat to find a little of the last one's work, as long as it is soon done.
+func (a *audit) checkLeftovers() {
+	for _, cell := range a.level.Cells[1:] {
+		own := slices.DeleteFunc(slices.Clone(a.all), func(r request) bool { return r.cell != cell || r.truth.Arrived == 0 })
+		if len(own) == 0 {
+			continue
+		}
+		first := slices.MinFunc(own, func(x, y request) int { return cmp.Compare(x.Sent, y.Sent) })
+		if first.truth.Found > 1+len(own)/20 && !a.level.Warned(analysis.ForeignTraffic) {
+			a.t.Errorf("a repeat of %d requests began behind %d of the last one's", len(own), first.truth.Found)
+		}
 	}
 }

@@ -30,6 +30,8 @@ type trial struct {
 	think, timeout       time.Duration
 	// varies is set if requests differ in length.
 	varies bool
+	// repeatsItself is set if every conversation has the same words.
+	repeatsItself bool
 	// startsCold is set if the run asks for next to no warm-up, so that the start is part of what it measures.
 	startsCold bool
 	// isSeeded is set if loadgen draws something at random.
@@ -128,6 +130,7 @@ func (c *trial) generated() {
 func (c *trial) literal() {
 	c.set("prompt: %s", strings.Repeat("word ", c.input))
 	c.lengths("output_tokens", c.output)
+	c.repeatsItself = true
 	// The first requests find the cache cold.
 	c.varies = true
 	// A prompt that repeats hits the cache, which is rightly warned of.
@@ -178,7 +181,10 @@ func (c *trial) replay() {
 	const blockTokens = 32
 	c.fileKey = "trace"
 	c.set("trace_unit: ms")
-	meanGap := float64(c.pace(1).Latency.Milliseconds()) * pick(c, 0.3, 2)
+	spacing := pick(c, 0.3, 2)
+	meanGap := float64(c.pace(1).Latency.Milliseconds()) * spacing
+	// A server that falls behind the trace is rightly warned of.
+	c.isHealthy = c.isHealthy && spacing > 1
 	var file strings.Builder
 	at := 0.0
 	for row := range 30 {
@@ -257,7 +263,8 @@ func (c *trial) openLoop() {
 	if arrival == "gamma" {
 		c.set("burstiness: %v", pick(c, 0.05, 0.5))
 	}
-	if c.oneIn(3) {
+	isCounted := c.oneIn(3)
+	if isCounted {
 		c.set("requests: %d", requests)
 	} else {
 		c.set("duration: %v", c.span)
@@ -270,6 +277,8 @@ func (c *trial) openLoop() {
 		c.shard(2)
 	}
 	c.warmUp(4, alone)
+	// One shard may use up its share of the conversations long before the other, which then offers half the rate.
+	c.isHealthy = c.isHealthy && (!isCounted || c.shards == 1 || c.turns == 1)
 }
 
 func (c *trial) warmUp(requests int, each time.Duration) {

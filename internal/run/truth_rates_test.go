@@ -118,16 +118,19 @@ func (a *audit) closedLoopRate() span {
 	if len(conversations) == 0 {
 		return span{0, math.Inf(1)}
 	}
-	// Slots may fall in step or out of it, and either is a steady state.
+	// Slots may fall in step or out of it, alone or in groups, and each is a steady state.
 	loop := oracle.Loop{Slots: slots, Think: a.think, Conversations: conversations}
 	inStep := a.engine.Steady(loop)
 	loop.Stagger = a.conversation(inStep.Latency) / time.Duration(slots)
 	// The first conversations may have found the cache cold.
 	loop.Conversations = conversations[len(conversations)/2:]
 	outOfStep := a.engine.Steady(loop)
-	truth := exactly(inStep.RequestsPerSecond).orUpTo(outOfStep.RequestsPerSecond)
+	loop.Together = min(a.engine.Batch, (slots+1)/2)
+	inGroups := a.engine.Steady(loop)
+	truth := exactly(inStep.RequestsPerSecond).orUpTo(outOfStep.RequestsPerSecond).orUpTo(inGroups.RequestsPerSecond)
 	if !a.isInterrupted() {
-		latency := exactly(units.ToMillis(inStep.Latency)).orUpTo(units.ToMillis(outOfStep.Latency))
+		latency := exactly(units.ToMillis(inStep.Latency)).orUpTo(units.ToMillis(outOfStep.Latency)).
+			orUpTo(units.ToMillis(inGroups.Latency))
 		if !a.startsCold {
 			a.expect("e2e.mean", latency.within(2*tolerance+2*a.noise(), 0))
 		}

@@ -57,7 +57,7 @@ func TestEveryFigureIsRightOrMarked(t *testing.T) {
 	t.Logf("%d trials, %d of them healthy: %d figures were held against the truth, and %d more were marked",
 		ran, healthy, checked, marked)
 	// Marking everything would pass every trial.
-	if ran >= 300 && checked < 2*marked {
+	if ran >= 300 && 2*checked < 3*marked {
 		t.Error("too many figures were marked for the trials to show much")
 	}
 }

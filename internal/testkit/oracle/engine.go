@@ -109,6 +109,8 @@ type Loop struct {
 	Think         time.Duration
 	// Stagger is the time between the starts of two slots. Those that start together may stay in step.
 	Stagger time.Duration
+	// Together is how many slots start at each of those times. Zero means one.
+	Together int
 }
 
 // Steady plays a loop for a long time, with no loadgen involved.
@@ -133,7 +135,7 @@ func (e Engine) Steady(loop Loop) Pace {
 		b.submit(j)
 	}
 	for slot := range loop.Slots {
-		send(nil, time.Duration(slot)*loop.Stagger)
+		send(nil, time.Duration(slot-slot%max(loop.Together, 1))*loop.Stagger)
 	}
 	cycle := loop.Slots * longest
 	skipped, counted := 3*cycle, rounds*cycle

@@ -23,6 +23,7 @@ type StreamFault string
 const (
 	HidesReasoning       StreamFault = "hides reasoning and counts it"
 	HidesWithoutAWord    StreamFault = "hides tokens and does not say so"
+	ReasonsAfterAToken   StreamFault = "hides reasoning after its first token, and counts it"
 	BlankStart           StreamFault = "begins with tokens that have no text"
 	BlankMiddle          StreamFault = "has tokens without text in between"
 	BlankEnd             StreamFault = "ends with tokens that have no text"
@@ -33,6 +34,8 @@ const (
 	SeveralTokensAChunk  StreamFault = "sends three tokens at a time"
 	BufferedByAGateway   StreamFault = "sends all chunks at the end"
 	KeepsAliveWithBlanks StreamFault = "sends empty events as keep-alives"
+	EvenChunks           StreamFault = "sends three tokens at a time from the start"
+	EndsLate             StreamFault = "keeps the stream open long after the last token"
 )
 
 // A UsageFault is a way in which lengths or their counts are wrong.
@@ -69,6 +72,7 @@ const (
 	HangsOnSome  LifeFault = "never answers some requests"
 	RefusesSome  LifeFault = "refuses some requests"
 	DropsSome    LifeFault = "drops some requests at once, which are resent"
+	NeverAborts  LifeFault = "finishes the requests that its client has given up on"
 	ClientStalls LifeFault = "has a client that stalls"
 )
 
@@ -77,8 +81,9 @@ var (
 	StreamFaults = []StreamFault{
 		HidesReasoning, HidesWithoutAWord, BlankStart, BlankMiddle, BlankEnd, SilentEnd, EndOfTextInFinish,
 		HoldsStartBack, OneChunk, SeveralTokensAChunk, BufferedByAGateway, KeepsAliveWithBlanks,
+		ReasonsAfterAToken, EvenChunks, EndsLate,
 	}
 	UsageFaults = []UsageFault{NoUsage, CountsTwice, CountsHalf, StopsEarly, CutsPrompts}
 	CacheFaults = []CacheFault{NoCache, DecodeNode, AddsHits, SilentMisses}
-	LifeFaults  = []LifeFault{Pauses, Dies, FallsSilent, HangsOnSome, RefusesSome, DropsSome, ClientStalls}
+	LifeFaults  = []LifeFault{Pauses, Dies, FallsSilent, HangsOnSome, RefusesSome, DropsSome, NeverAborts, ClientStalls}
 )

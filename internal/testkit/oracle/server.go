@@ -43,6 +43,8 @@ type Entry struct {
 	// Tokens holds when each was generated, and Early counts those before the first chunk's last.
 	Tokens []time.Duration
 	Early  int
+	// Found is how many requests the engine had whose client had given up on them.
+	Found int
 	// WasDropped is set if the server threw the request away, and it was sent again.
 	WasDropped bool
 }
@@ -110,6 +112,9 @@ func (s *Server) Send(ctx context.Context, req stream.Request) stream.Result {
 	default:
 		result.Status = s.compute(ctx, entry, blocks)
 		s.describe(entry, &result)
+		if s.Stream == EndsLate && result.Status == stream.OK {
+			sched.Sleep(ctx, time.Duration(s.Share*float64(time.Since(result.Sent))))
+		}
 	}
 	result.End = time.Since(result.Sent)
 	return result
@@ -130,6 +135,7 @@ func (s *Server) admit(req stream.Request) (e *Entry, blocks []uint64, fate Life
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ledger[req.ID] = e
+	e.Found = len(s.batch.waiting) + len(s.batch.running) - len(s.done)
 	for _, block := range blocks {
 		// The last token is always computed.
 		if !s.blocks[block] || e.Cached+blockTokens >= e.Kept {
@@ -204,7 +210,7 @@ func (s *Server) compute(ctx context.Context, e *Entry, blocks []uint64) stream.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.done, j)
-	if status != stream.OK {
+	if status != stream.OK && s.Life != NeverAborts {
 		s.batch.remove(j)
 	}
 	e.Tokens = j.tokens[:len(j.tokens):len(j.tokens)]

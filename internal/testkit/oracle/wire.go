@@ -18,18 +18,23 @@ const (
 	unseen             // there is no trace of it
 )
 
+// affected returns how many of n tokens a StreamFault affects.
+func (s *Server) affected(n int) int { return min(int(s.Share*float64(n)), n-1) }
+
 // fateOf returns the fate of token i of n.
 func (s *Server) fateOf(i, n int) fate {
-	affected := min(int(s.Share*float64(n)), n-1)
+	affected := s.affected(n)
 	isEarly, isLate, isLast := i < affected, i >= n-affected, i == n-1
 	switch f := s.Stream; {
 	case (f == HidesReasoning || f == HidesWithoutAWord) && isEarly,
+		f == ReasonsAfterAToken && isEarly && i > 0,
 		f == SilentEnd && isLate,
 		f == EndOfTextInFinish && isLast && i > 0:
 		return unseen
 	case f == BlankStart && isEarly, f == BlankEnd && isLate, f == BlankMiddle && i%3 == 1 && !isLast:
 		return blank
-	case f == HoldsStartBack && isEarly, f == OneChunk && !isLast, f == SeveralTokensAChunk && i%3 != 0 && !isLast:
+	case f == HoldsStartBack && isEarly, f == OneChunk && !isLast, f == SeveralTokensAChunk && i%3 != 0 && !isLast,
+		f == EvenChunks && i%3 != 2 && !isLast:
 		return held
 	}
 	return sent
@@ -110,6 +115,9 @@ func (s *Server) usage(e *Entry) stream.Usage {
 	u := stream.Usage{PromptTokens: e.Kept, OutputTokens: len(e.Tokens), CachedTokens: new(e.Cached)}
 	if s.Stream == HidesReasoning {
 		u.ReasoningTokens = e.Early
+	}
+	if s.Stream == ReasonsAfterAToken {
+		u.ReasoningTokens = max(s.affected(len(e.Tokens))-1, 0)
 	}
 	switch s.Usage {
 	case CountsTwice:
