@@ -47,7 +47,7 @@ type handicap struct {
 	// clear is what stands out from the noise. isDrift is set if it does so only before or only after.
 	clear   float64
 	isDrift bool
-	// possible is the most that the noise could hide.
+	// possible is the largest lead that could come of a gap which is too small or too noisy to be clear.
 	possible float64
 }
 
@@ -71,10 +71,31 @@ func (c Contest) handicap() (h handicap) {
 		}
 		// The noise of a task that takes next to no time is the client's, and says nothing of the server.
 		if winner.usual.millis() > 3*of.resolution() {
-			h.possible = max(h.possible, gap+2*math.Sqrt(loser.slowest.variance+winner.fastest.variance))
+			noise := math.Sqrt(loser.slowest.variance + winner.fastest.variance)
+			h.possible = max(h.possible, gap+2*noise, magnified(gap-noise))
 		}
 	}
+	h.possible = max(h.possible, c.promptGap())
 	return h
+}
+
+// promptGap is the gap in the control's TTFT without one step of decoding, which is what a long prompt would
+// feel of slower arithmetic. It is 0 if too little of TTFT is left to tell.
+func (c Contest) promptGap() float64 {
+	promptMillis := func(control *Control) float64 {
+		if control == nil || control.TTFT == nil || control.TPOT == nil || *control.TPOT > *control.TTFT*3/4 {
+			return 0
+		}
+		return *control.TTFT - *control.TPOT
+	}
+	loser := promptMillis(c.Loser.Control)
+	winner := promptMillis(c.Winner.Control)
+	// A connector's look-up would all fall in this part.
+	mayBeConnector := c.Winner.Recomputes() && !c.Loser.Recomputes()
+	if min(loser, winner) < 2*prefillTask.resolution() || mayBeConnector {
+		return 0
+	}
+	return math.Log(loser / winner)
 }
 
 // isConnectorsCost reports whether a gap in the control is no more than a server gains by having no
@@ -84,9 +105,12 @@ func isConnectorsCost(gap float64, fasterRecomputes, slowerRecomputes bool) bool
 	return fasterRecomputes && !slowerRecomputes && gap <= math.Log(mostCost)
 }
 
-// reach returns the logarithm of the largest lead that the handicap could explain. Queues magnify a
+// magnified returns the logarithm of the largest lead that a gap in the control could make. Queues magnify a
 // slower machine and fixed costs hide some of it from short prompts, so it counts twice, up to a factor of 2.
-func (h handicap) reach() float64 { return max(h.clear+min(h.clear, math.Ln2), h.possible) }
+func magnified(gap float64) float64 { return gap + min(gap, math.Ln2) }
+
+// reach returns the logarithm of the largest lead that the handicap could explain.
+func (h handicap) reach() float64 { return max(magnified(h.clear), h.possible) }
 
 func (c Contest) slowerMachine(f *Figure, lead float64) string {
 	if f.NeedsSLO() {
@@ -97,7 +121,7 @@ func (c Contest) slowerMachine(f *Figure, lead float64) string {
 	switch {
 	case h.reach() == 0 || math.Log(lead) > h.reach():
 		return ""
-	case h.clear == 0:
+	case h.clear == 0 || math.Log(lead) > magnified(h.clear):
 		return fmt.Sprintf("the control cannot rule out that the machine of %s was %s", c.LoserName, slower(h.possible))
 	}
 	return c.describe(h)

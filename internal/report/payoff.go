@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -81,7 +80,7 @@ func storingAnswer(run *analysis.Run) string {
 		var most *analysis.Level
 		for _, l := range run.Levels {
 			isSound := l.Target == name && l.Storing != nil && l.Valid && l.Doubt(analysis.StoringCost) == ""
-			if isSound && (most == nil || clearCost(l.Storing) >= clearCost(most.Storing)) {
+			if isSound && (most == nil || l.Storing.Added > most.Storing.Added) {
 				most = l
 			}
 		}
@@ -95,19 +94,13 @@ func storingAnswer(run *analysis.Run) string {
 	return "To a cold request's TTFT, storing adds " + strings.Join(firstOf(parts, mostPayoffs), "; ") + "."
 }
 
-func clearCost(s *analysis.Storing) float64 {
-	if !s.IsClear {
-		return 0
-	}
-	return math.Max(s.Added, 0)
-}
-
 func describeStoring(l *analysis.Level) string {
 	s := l.Storing
-	if clearCost(s) == 0 {
-		return fmt.Sprintf("nothing that stands out from the noise on %s", l.Of)
+	text := fmt.Sprintf("%s (%s) on %s at %s tokens", units.Millis(s.Added), units.Change(s.Share), l.Of, l.Input)
+	if !s.IsClear {
+		text += ", which may be noise"
 	}
-	return fmt.Sprintf("%s (%s) on %s at %s tokens", units.Millis(s.Added), units.Change(s.Share), l.Of, l.Input)
+	return text
 }
 
 func payoffSection(run *analysis.Run) page.Section {

@@ -23,8 +23,9 @@ func (b *BreakEven) describe() string {
 			roughly(c.Tokens), c.Between[0], c.Between[1], wins[len(wins)-1].Tokens)
 		if earlier := b.Crossings[:len(b.Crossings)-1]; len(earlier) > 0 {
 			text += ", and also " + describeBands(earlier)
+		} else {
+			text += "; recompute shorter contexts"
 		}
-		text += "; recompute the other contexts"
 	case BelowShortest:
 		text = fmt.Sprintf("pays already at the shortest length, %.0f tokens, and up to the measured %.0f",
 			shortest, wins[len(wins)-1].Tokens)
@@ -32,15 +33,15 @@ func (b *BreakEven) describe() string {
 		text = fmt.Sprintf("pays from %.0f tokens, if not sooner, up to the measured %.0f",
 			wins[0].Tokens, wins[len(wins)-1].Tokens)
 	case Band:
-		text = "pays only " + describeBands(b.Crossings) + "; recompute the other contexts"
+		text = "pays only " + describeBands(b.Crossings) + "; recompute at the other measured lengths"
 	case Never:
 		text = fmt.Sprintf("pays at no measured length (%.0f to %.0f tokens); recompute, or find a faster device",
 			shortest, longest)
 	case NoAnswer:
 		text = "is not shown to pay at any measured length"
 	}
-	return fmt.Sprintf("At %s, loading on %s in place of recomputing on %s %s.%s",
-		b.Where, b.Target, b.Recompute, text, b.describeOpen())
+	return fmt.Sprintf("At %s, against %s, loading on %s %s.%s",
+		b.Where, b.Recompute, b.Target, text, b.describeOpen())
 }
 
 // describeBands names the spans in which loading wins. The last of the crossings ends one.
