@@ -188,3 +188,22 @@ func TestLongPromptsOnAnIdleServerAreNoLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestADeviceThatWasSoonDoneIsNotTheCause(t *testing.T) {
+	hit := testkit.Success(0, 2*time.Second, 10*time.Millisecond, 8)
+	hit.CachedTokens = new(992)
+	hit.ReusableTokens = new(1000)
+	// It shows that computing the hit's last tokens takes next to no time.
+	cold := testkit.Success(3*time.Second, 2*time.Second, 10*time.Millisecond, 8)
+	cold.Phase = metrics.Populate
+	cold.Session = new(0)
+	totals := counted(1, 1.9, 0.09)
+	totals[rundir.ExternalTokens] = 992
+	for busy, isStorage := range map[time.Duration]bool{3 * time.Second: true, 100 * time.Millisecond: false} {
+		device := &rundir.Device{ReadBytes: 1e9, BusyBytes: 1e9, Busy: busy}
+		found := levelOf(t, []metrics.Record{hit, cold}, &rundir.Evidence{Server: totals, Device: device}).Bottleneck
+		if (found.Code == cause.Storage) != isStorage {
+			t.Errorf("a device that read for %v: got %+v", busy, found)
+		}
+	}
+}
