@@ -73,14 +73,15 @@ func (c *Cliff) conclude() {
 		c.Message = fmt.Sprintf("Cache hits do not fall off up to %s.", c.Holds)
 	case first == 0:
 		c.FallsAt = sure[0].WorkingSet
-		c.Message = fmt.Sprintf("Cache hits have fallen off by %s, where %s of reads hit; the cache is smaller, or off.",
-			c.FallsAt, units.Percent(*c.FallsAt.HitShare))
+		c.Message = fmt.Sprintf("Cache hits have fallen off by %s, where %s of reads hit; "+
+			"the cache is smaller, or off.", c.FallsAt, units.Percent(*c.FallsAt.HitShare))
 	default:
 		c.describeFall(sure[first-1], sure[first])
 	}
 	c.Message += c.FallsAt.describeRefusal()
 	if leftOut := len(c.Levels) - len(sure); leftOut > 0 {
-		c.Message += fmt.Sprintf(" That leaves out %s whose hits are invalid or in doubt.", units.Plural(leftOut, "size"))
+		c.Message += fmt.Sprintf(" That leaves out %s whose hits are invalid or in doubt.",
+			units.Plural(leftOut, "size"))
 	}
 }
 

@@ -127,7 +127,8 @@ func doubtOfWrites(stored *rundir.Stored, perToken *float64) string {
 // addStored keeps the latest populating that can tell a size, since a later round may find everything stored.
 // A growing working set keeps the first, since a tier that has filled up may refuse what it is given.
 func (s *stockLog) addStored(stored *rundir.Stored, settings *scenario.Target) {
-	if settings.SizesWorkingSet() && s.stored != nil && doubtOfWrites(s.stored, writtenPerToken(s.stored, false)) == "" {
+	hasSize := s.stored != nil && doubtOfWrites(s.stored, writtenPerToken(s.stored, false)) == ""
+	if hasSize && settings.SizesWorkingSet() {
 		return
 	}
 	if stored != nil && (s.stored == nil || doubtOfWrites(stored, writtenPerToken(stored, false)) == "") {

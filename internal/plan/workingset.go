@@ -98,7 +98,8 @@ func (s stocks) send(t *Target, stocked Stocking) {
 // mayEvict reports whether the target sends other text than another does, to a server that they share.
 func (t *Target) mayEvict(other *Target) bool {
 	return t.text != other.text && slices.ContainsFunc(t.Settings.URLs, func(own scenario.Endpoint) bool {
-		return slices.ContainsFunc(other.Settings.URLs, func(e scenario.Endpoint) bool { return e.At("") == own.At("") })
+		isSame := func(e scenario.Endpoint) bool { return e.At("") == own.At("") }
+		return slices.ContainsFunc(other.Settings.URLs, isSame)
 	})
 }
 

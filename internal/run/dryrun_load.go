@@ -72,7 +72,7 @@ func describeLoad(t *target) (lines []string) {
 			settings.Search, load.FormatValue(t.Search.Lowest), load.FormatValue(t.Search.Highest)))
 	}
 	if settings.SearchesSessions() {
-		lines = append(lines, fmt.Sprintf("  each step populates its sessions, then reads all at %s", t.Points[0].Level))
+		lines = append(lines, "  each step populates its sessions, then reads all at "+t.Points[0].Level.String())
 	}
 	if settings.StopSaturated {
 		lines = append(lines, "higher rates are skipped once the server is saturated")
