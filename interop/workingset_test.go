@@ -2,6 +2,7 @@ package interop
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"testing"
 
@@ -27,14 +28,16 @@ func TestTheSizeOfAnLMCacheTier(t *testing.T) {
 		"kv_connector": "LMCacheMPConnector", "kv_role": "kv_both",
 		"kv_connector_module_path": "lmcache.integration.vllm.lmcache_mp_connector",
 		"kv_connector_extra_config": {"lmcache.mp.host": "tcp://127.0.0.1", "lmcache.mp.port": `+port+"}}")
-	flags := fmt.Sprintf("--input-tokens 560 --output-tokens 1 --concurrency 1 --kv-bytes-per-token %d "+
+	// A reply of one token may have no text, and would then fail its step.
+	flags := fmt.Sprintf("--input-tokens 560 --output-tokens 4 --concurrency 1 --kv-bytes-per-token %d "+
 		"--metrics-url 127.0.0.1:%s ", kvBytesPerToken, httpPort)
 
 	mixed := l.run(t, flags+"--sessions 3 --hit-ratio 50% --requests 6").Exits(0).Levels()[0]
 	if mixed.HitTTFT == nil || mixed.MissTTFT == nil || mixed.HitTTFT.Max >= mixed.MissTTFT.Min {
 		t.Fatalf("no limit lies between the TTFTs of hits, %+v, and of misses, %+v", mixed.HitTTFT, mixed.MissTTFT)
 	}
-	slo := fmt.Sprintf("--slo ttft=%.0fms", (mixed.HitTTFT.P50+mixed.MissTTFT.P50)/2)
+	// The geometric mean leaves as much room for the machine to speed up as to slow down.
+	slo := fmt.Sprintf("--slo ttft=%.0fms", math.Sqrt(mixed.HitTTFT.P50*mixed.MissTTFT.P50))
 
 	found := l.run(t, flags+"--search sessions --sessions 4-16 "+slo).Exits(0).Summary().Search
 	if found.Best == nil || int(*found.Best) != int(room) || !found.Confirmed || found.AtLeast {
