@@ -103,8 +103,9 @@ func (a *flowAnalyzer) judgeBalance(g *Group, n *notes) {
 	note.touching(flaw{basis: onWindow, brief: brief})
 	// A server that keeps up holds about this many, once its ramp is over.
 	unhurried := 1.5 * g.level.Rate * g.E2E.Min / 1000
+	hasQueue := !g.waitsAreLevel && g.TTFT.P95 > g.E2E.Min
 	switch {
-	case growth > 0 && float64(a.before)+growth <= unhurried+2*math.Sqrt(unhurried):
+	case growth > 0 && !hasQueue && float64(a.before)+growth <= unhurried+2*math.Sqrt(unhurried):
 		// The window has only opened on the ramp, which leaves the waits as they would be.
 	case growth > 0:
 		note.touching(flaw{basis: onWaits, bias: flatters, brief: brief})

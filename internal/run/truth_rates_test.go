@@ -134,6 +134,10 @@ func (a *audit) closedLoopRate() span {
 		if !a.startsCold {
 			a.expect("e2e.mean", latency.within(2*tolerance+2*a.noise(), 0))
 		}
+		// One slot has no ramp, so without a warm-up its cold start is rightly in its rate.
+		if a.startsCold && slots == 1 {
+			truth = truth.orUpTo(a.delivered())
+		}
 		return truth.within(tolerance+a.noise(), 0)
 	}
 	if rate, isTimed := a.inWindows(); isTimed {
