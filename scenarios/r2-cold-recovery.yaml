@@ -35,7 +35,7 @@ gate:
   - output_tokens_per_s{target=array}>=+15%
 
 # The folder's own counters prove the reads, be it on a disk, RAID, NFS or Lustre.
-# For other storage, give that target a device: see docs/storage.md.
+# For other storage, give that target a device: see docs/proof.md.
 device: $LOADGEN_VAR_FOLDER
 targets:
   - name: local

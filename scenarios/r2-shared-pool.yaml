@@ -19,7 +19,7 @@ var:
   first_gpus: 0,1,2,3
   second_gpus: 4,5,6,7
   folder: /mnt/array
-device: $LOADGEN_VAR_FOLDER # its counters prove the reads; docs/storage.md has other ways
+device: $LOADGEN_VAR_FOLDER # its counters prove the reads; docs/proof.md has other ways
 kv_bytes_per_token: 253952 # 2 x layers x KV heads x head size x bytes a value
 
 sessions: 34
