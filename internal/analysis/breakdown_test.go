@@ -2,6 +2,7 @@ package analysis_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -205,5 +206,25 @@ func TestADeviceThatWasSoonDoneIsNotTheCause(t *testing.T) {
 		if (found.Code == cause.Storage) != isStorage {
 			t.Errorf("a device that read for %v: got %+v", busy, found)
 		}
+	}
+}
+
+// The times are from vLLM on a CPU, whose steps nearly all held prompts and whose speed varied.
+func TestStepsFullOfPromptsAreNotDecoding(t *testing.T) {
+	var records []metrics.Record
+	for _, r := range []struct{ together, sent, ttft, gap, prefill time.Duration }{
+		{1, 0, 3292, 9526, 3212}, {3, 0, 12822, 12465, 9528}, {3, 0, 25289, 2929, 15600}, {1, 0, 28218, 9061, 15395},
+		{1, 12823, 15396, 9064, 2927}, {3, 25289, 11994, 13937, 9062}, {3, 28220, 23008, 9749, 13940},
+		{2, 37283, 23708, 11889, 9747}, {3, 51230, 21657, 8808, 11910}, {3, 60978, 20718, 3096, 8814},
+	} {
+		const ms = time.Millisecond
+		record := testkit.Success(r.sent*ms, r.ttft*ms, r.gap*ms, 2)
+		record.PromptTokens = new(600)
+		record.ServerQueue = new(time.Duration)
+		record.ServerPrefill = new(r.prefill * ms)
+		records = append(records, slices.Repeat([]metrics.Record{record}, int(r.together))...)
+	}
+	if found := levelOf(t, records, nil).Bottleneck; found.Code != cause.Prefill {
+		t.Errorf("got %+v, want prefill", found)
 	}
 }

@@ -307,6 +307,10 @@ func (d diagnosis) lostAfterFirstToken() account {
 		stalled = min(stalled, max(d.decode-d.gaps*d.Gap, 0))
 	}
 	batched := min(d.gaps*(d.Gap-d.loneGap()), left-stalled)
+	const outnumber = 100
+	if d.stepsWithPrompts >= mostOfTheTime && d.computed > outnumber*d.gaps {
+		batched = 0 // Steps that are nearly all prompt say nothing of decoding.
+	}
 	lost := account{Decode: batched}
 	unexplained := left - stalled - batched
 	switch {

@@ -2,6 +2,7 @@ package cause
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -124,7 +125,7 @@ func drainGap(answered []request, streams float64) float64 {
 func (l *Log) observePrefill(s *Signs, server Server, waits occupancy) {
 	finished := l.where(hasSucceeded)
 	computed := computedTokens(finished, server)
-	perToken := secondsPerToken(fastestBurst(finished, computed), s.Gap)
+	perToken := secondsPerToken(fastestBurst(finished, computed), finished)
 	if server.ColdPrefill > 0 {
 		// A token at the end of a long prompt costs up to twice the prompt's mean.
 		perToken = min(perToken, 2*server.ColdPrefill)
@@ -196,11 +197,21 @@ func computedTokens(finished []request, server Server) func(request) float64 {
 	return func(r request) float64 { return float64(r.computed) - hitRatio*float64(r.perhapsCached) }
 }
 
-// secondsPerToken takes a step's own time out of a burst that is too small to dwarf it.
-func secondsPerToken(b burst, gap float64) float64 {
+// secondsPerToken takes a step's own time out of a burst that is too small to dwarf it. The
+// shortest gap stands for that time, unless it is so long that it may have held a prompt too.
+func secondsPerToken(b burst, finished []request) float64 {
 	const fillsAStep = 1024
-	if b.tokens < fillsAStep {
-		b.seconds = max(b.seconds-gap, 0)
+	step := math.Inf(1)
+	for _, r := range finished {
+		if r.chunks > 1 {
+			step = min(step, float64(r.gap), float64(r.lastGap))
+		}
 	}
-	return share(b.seconds, b.tokens)
+	switch {
+	case b.tokens >= fillsAStep || math.IsInf(step, 1):
+		step = 0
+	case step >= 0.9*b.seconds:
+		step = b.seconds * max(1-2*b.tokens/fillsAStep, 0)
+	}
+	return share(b.seconds-step, b.tokens)
 }
