@@ -33,6 +33,8 @@ func (*integrityAnalyzer) judgeLevel(l *Level, n *notes) {
 		n.warn(CacheUnverified, "--verify-cache could not check %d of %d hits: %s",
 			in.Unchecked, in.Unchecked+in.Checked, strings.Join(in.describeGaps(), "; ")).
 			touching(mayHideMismatches("some hits were not checked"))
+	case l.WorkingSet != nil && valueOr(l.WorkingSet.HitShare, 1) == 0:
+		// A working set past the cliff has no hit to check, and the run's answer says so.
 	case in.Checked == 0 && l.Requests.OK > 0:
 		n.warn(CacheUnverified, "--verify-cache had nothing to check, since no prompt was read from a cache; "+
 			"if that is meant, declare --expect-cache miss")

@@ -231,6 +231,15 @@ func TestAMatrixOfSessionsShowsTheCliff(t *testing.T) {
 	}
 }
 
+func TestASetPastTheCliffHasNothingToVerify(t *testing.T) {
+	withTier(t, 4, leastRecent, func(t *testing.T, c *tier) {
+		past := c.measure("matrix: {sessions: [2, 8]}\nconcurrency: 1\nverify_cache: true").Levels[1]
+		if past.Integrity == nil || past.Warned(analysis.CacheUnverified) {
+			t.Errorf("its integrity is %+v, with the warnings %v", past.Integrity, past.Warnings)
+		}
+	})
+}
+
 func TestAWorkingSetThatIsReadInPartIsMarked(t *testing.T) {
 	withTier(t, 20, nothing, func(t *testing.T, c *tier) {
 		f := c.measure("matrix: {sessions: [8, 32]}\nconcurrency: 1\nrequests: 20")
