@@ -109,6 +109,9 @@ func TestVerifyCacheOfAnEarlierRunsSet(t *testing.T) {
 	measure(t, url, set).Exits(4)
 	wantIntegrity(t, measure(t, url, set).Exits(4), allWrong)
 	wantIntegrity(t, measure(t, url, set+" --populate always").Exits(4), allWrong)
+	// Some servers scale log-probabilities by the temperature, so the saved ones are no reference at another.
+	warmer := measure(t, url, set+" --temperature 0.7").Exits(0).Says("with this model, --temperature")
+	wantIntegrity(t, warmer, "logprobs 0/0+4 [cache_unverified]")
 
 	set = verifySessions + "--session-set " + filepath.Join(t.TempDir(), "unverified.json")
 	measure(t, url, set+" --verify-cache=false").Exits(0)

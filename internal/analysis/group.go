@@ -192,6 +192,7 @@ func pool(groups []*Group) *Stats {
 	}
 	s.finish()
 	s.Control.finish()
+	s.Integrity.finish()
 	s.findHeadroom()
 	return s
 }

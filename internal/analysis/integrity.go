@@ -34,6 +34,9 @@ type Integrity struct {
 	drift          float64
 	gaps           gaps
 	costs          []float64
+	// checks has one for each repeat, and inFlight the most requests that each had at once.
+	checks   []*integrity.Check
+	inFlight []int
 }
 
 // gaps counts the hits that were not checked, by the reason.
@@ -91,8 +94,6 @@ type integrityAnalyzer struct {
 	noNotes
 	check integrity.Check
 	gaps  gaps
-	// verdict is nil once a record has been added.
-	verdict *integrity.Verdict
 }
 
 func verifies(g *Group) bool { return g.answers != nil && g.settings.VerifiesHits() }
@@ -103,7 +104,6 @@ func (a *integrityAnalyzer) add(g *Group, r *metrics.Record) {
 	if !verifies(g) || r.Phase != metrics.Measure || !hasEnded || isNewPrompt(r) {
 		return
 	}
-	a.verdict = nil
 	start := g.answers.startOf(r)
 	template := templateTokens(g)
 	if start != nil {
@@ -125,12 +125,13 @@ func (a *integrityAnalyzer) add(g *Group, r *metrics.Record) {
 
 func (a *integrityAnalyzer) addHit(g *Group, start *testedStart, r *metrics.Record) {
 	cold, found := g.answers.find(start, r.Answer.Prompt)
+	subject := integrity.Subject{Request: r.ID, Session: r.Session, Tokens: valueOr(r.PromptTokens, r.AskedPromptTokens)}
 	switch {
 	case !found && valueOr(r.Turn, 0) > 0:
 		a.gaps.laterTurns++
 	case !found:
 		a.gaps.noReference++
-	case !a.check.Add(integrity.Subject{Request: r.ID, Session: r.Session}, r.Answer, cold):
+	case !a.check.Add(subject, r.Answer, cold):
 		a.gaps.noAnswer++
 	}
 }
@@ -142,13 +143,10 @@ func (a *integrityAnalyzer) contribute(g *Group, s *Stats) {
 	if s.Integrity == nil {
 		s.Integrity = &Integrity{Method: g.found.Verification.Method, Sessions: []int{}}
 	}
-	if a.verdict == nil {
-		a.verdict = new(a.check.Judge(g.PeakConcurrency))
-	}
 	in := s.Integrity
 	in.gaps.add(a.gaps)
-	in.addVerdict(a.verdict, a.check.Method)
-	in.Unchecked = in.gaps.total()
+	in.checks = append(in.checks, &a.check)
+	in.inFlight = append(in.inFlight, g.PeakConcurrency)
 	if test := a.check.Test; test != nil && test.Cost != nil {
 		in.costs = append(in.costs, units.ToMillis(*test.Cost))
 		slices.Sort(in.costs)
@@ -156,7 +154,19 @@ func (a *integrityAnalyzer) contribute(g *Group, s *Stats) {
 	}
 }
 
-func (in *Integrity) addVerdict(v *integrity.Verdict, method rundir.Method) {
+// finish judges the repeats once all have contributed, since a wave reads each session only once.
+func (in *Integrity) finish() {
+	if in == nil {
+		return
+	}
+	scatter := integrity.Scatter(in.checks)
+	for i, check := range in.checks {
+		in.addVerdict(check.Judge(in.inFlight[i], scatter), check.Method)
+	}
+	in.Unchecked = in.gaps.total()
+}
+
+func (in *Integrity) addVerdict(v integrity.Verdict, method rundir.Method) {
 	// Text that is the same for every prompt still shows KV that has turned to nonsense.
 	lacksPower := v.Power < leastPower && method == rundir.ByLogprobs
 	passed := v.Compared - len(v.Wrong)

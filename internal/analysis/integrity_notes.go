@@ -40,10 +40,10 @@ func (*integrityAnalyzer) judgeLevel(l *Level, n *notes) {
 			"if that is meant, declare --expect-cache miss")
 	}
 	if in.drift > 0 {
-		n.warn(CacheDrift, "most hits differ from their cold answers by about %.2g in log-probability, which is more "+
-			"than computing does, though far below the %.2g between prompts; the cache may be lossy, "+
-			"or every session slightly damaged", in.drift, valueOr(in.Between, 0)).
-			touching(mayHideMismatches("all hits differ slightly"))
+		n.warn(CacheDrift, "hits differ from their cold answers by about %.2g in log-probability, which is more "+
+			"than short prompts' noise, though well below the %.2g between prompts; long prompts may be noisier, "+
+			"or the cache lossy or slightly damaged", in.drift, valueOr(in.Between, 0)).
+			touching(mayHideMismatches("hits differ slightly"))
 	}
 	if in.Method == rundir.ByText && in.Checked > 0 {
 		in.noteText(n)
@@ -74,8 +74,9 @@ func (in *Integrity) describeGaps() (reasons []string) {
 	add(in.gaps.noMethod, "the server gives no log-probabilities, and its text is not greedy "+
 		"(use --temperature 0, if it takes that)")
 	add(in.gaps.laterTurns, "a conversation's later turns are never computed cold")
-	add(in.gaps.noReference, "their prompts are not known to have been computed cold, by this run or by the one that "+
-		"made the --session-set (populate an empty cache under --verify-cache, on a server that reports cached tokens)")
+	add(in.gaps.noReference, "their prompts are not known to have been computed cold with this model, --temperature "+
+		"and --extra-body, which can all change log-probabilities (give those of the run that made the --session-set, "+
+		"or populate an empty cache under --verify-cache, on a server that reports cached tokens)")
 	add(in.gaps.noAnswer, "their replies had no log-probabilities or greedy text to compare")
 	add(in.gaps.noNoise, "the requests that measure the server's noise failed")
 	add(in.gaps.noPower, fmt.Sprintf("the check has no power, since noise can move log-probabilities by %.2g and "+

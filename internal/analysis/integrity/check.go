@@ -45,13 +45,17 @@ type Check struct {
 	// last holds each prompt's latest hit, and scatter the distances from one hit of a prompt to the next.
 	last    map[string]*metrics.Answer
 	scatter []float64
+	// yardstick is nil once a hit has been added.
+	yardstick *yardstick
 }
 
-// A Subject says which hit one is, for people.
+// A Subject says which hit one is.
 type Subject struct {
 	Request string
 	// Session is nil for another kind of prompt.
 	Session *int
+	// Tokens is the length of its prompt, or 0 if that is not known.
+	Tokens int
 }
 
 type hit struct {
@@ -77,6 +81,7 @@ func (c *Check) Add(subject Subject, answer *metrics.Answer, cold Reference) (is
 		c.last = map[string]*metrics.Answer{}
 	}
 	c.hits = append(c.hits, h)
+	c.yardstick = nil
 	if _, isKnown := c.origins[cold.Origin]; !isKnown {
 		c.origins[cold.Origin] = slices.Clip(cold.Origin.samples)
 	}
@@ -104,21 +109,21 @@ type Verdict struct {
 	// The rest are distances between log-probabilities. Noise is what a right hit may well show, and Threshold
 	// the most. Between is the median for different prompts, and Largest the largest finite one of a hit.
 	Noise, Threshold, Between, Largest float64
-	// Drift is the median of the hits, if that is beyond the noise of computing and yet too slight to be called wrong.
+	// Drift is a distance of hits that is beyond the known noise of computing, and yet too slight to be called wrong.
 	Drift float64
 	// Broken counts the hits whose odds were no numbers.
 	Broken int
 }
 
-// Judge returns the verdict on hits of which up to so many were in flight.
-func (c *Check) Judge(inFlight int) Verdict {
+// Judge returns the verdict on hits of which up to so many were in flight, given their level's Scatter.
+func (c *Check) Judge(inFlight int, scatter float64) Verdict {
 	switch {
 	case len(c.hits) == 0:
 		return Verdict{}
 	case c.Method == rundir.ByText:
 		return c.judgeText()
 	}
-	return c.judgeOdds(inFlight)
+	return c.judgeOdds(inFlight, scatter)
 }
 
 // eachRepeat pairs an origin's answers to the noise test with the batched ones of the server that is measured.

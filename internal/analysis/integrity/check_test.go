@@ -67,22 +67,74 @@ func answer(prompt int, size float64, seed int) *metrics.Answer {
 	return a
 }
 
-// judged reads each of 8 sessions twice, on a server whose batch adds the given noise.
+// reads are those of 8 sessions, each once in a wave, on a server whose batch adds the given noise to short prompts.
+type reads struct {
+	noise  float64
+	waves  int
+	tokens func(session int) int
+	answer func(session, reading int) *metrics.Answer
+}
+
+// judged reads sessions of unknown length twice.
 func judged(noise float64, read func(session, reading int) *metrics.Answer) Verdict {
+	return reads{noise, 2, func(int) int { return 0 }, read}.judge()
+}
+
+// judge returns the verdict on the last wave.
+func (r reads) judge() Verdict {
+	var checks []*Check
+	for wave := range r.waves {
+		checks = append(checks, r.check(wave))
+	}
+	return checks[r.waves-1].Judge(8, Scatter(checks))
+}
+
+func (r reads) check(wave int) *Check {
 	c := Check{Method: rundir.ByLogprobs, Test: &rundir.NoiseTest{Batch: 8}}
 	origin := new(Origin)
 	for i := range 20 {
 		origin.Alone = append(origin.Alone, rundir.Trial{Index: i, Answer: answer(100+i, 0, 0)})
-		c.Test.Batched = append(c.Test.Batched, rundir.Trial{Index: i, Answer: answer(100+i, noise, 0)})
+		c.Test.Batched = append(c.Test.Batched, rundir.Trial{Index: i, Answer: answer(100+i, r.noise, 0)})
 	}
 	var cold []Reference
 	for session := range 8 {
 		cold = append(cold, origin.Refer(answer(session, 0, 0)))
 	}
-	for i := range 16 {
-		c.Add(Subject{Session: new(i % 8)}, read(i%8, i/8), cold[i%8])
+	for i := range 8 {
+		c.Add(Subject{Session: new(i), Tokens: r.tokens(i)}, r.answer(i, wave), cold[i])
 	}
-	return c.Judge(8)
+	return &c
+}
+
+func TestLongPromptsMayBeNoisier(t *testing.T) {
+	all := func(size float64) []float64 { return slices.Repeat([]float64{size}, 8) }
+	long := slices.Repeat([]int{30000}, 8)
+	short := slices.Repeat([]int{600}, 8)
+	for name, tt := range map[string]struct {
+		waves  int
+		tokens []int
+		shifts []float64
+		wrong  int
+		drifts bool
+	}{
+		"one wave cannot tell":        {1, long, all(0.3), 0, true},
+		"two waves show noise":        {2, long, all(0.3), 0, false},
+		"too much for the length":     {1, short, all(0.3), 8, false},
+		"too much, but new each time": {2, short, all(0.3), 0, true},
+		"all as far as other prompts": {2, long, all(1), 8, false},
+		"one stands out":              {2, long, append(all(0.1)[1:], 1), 1, false},
+		"some are spared":             {1, short, append(all(0.15)[2:], 0, 0), 6, false},
+		"one is far longer":           {1, append(slices.Clone(short[1:]), 30000), append(all(0.02)[1:], 0.2), 0, true},
+	} {
+		v := reads{
+			noise: 0.015, waves: tt.waves,
+			tokens: func(session int) int { return tt.tokens[session] },
+			answer: func(session, reading int) *metrics.Answer { return answer(session, tt.shifts[session], reading) },
+		}.judge()
+		if len(v.Wrong) != tt.wrong || v.Drift > 0 != tt.drifts {
+			t.Errorf("%s: got %+v", name, v)
+		}
+	}
 }
 
 func TestWhatPassesForNoise(t *testing.T) {
@@ -94,8 +146,9 @@ func TestWhatPassesForNoise(t *testing.T) {
 	}{
 		"the tested noise":               {noise: 0.05, shift: 0.05, isNewEachTime: true},
 		"twice that":                     {noise: 0.05, shift: 0.1},
-		"every session a little wrong":   {noise: 0.001, shift: 0.1, wrong: 16},
-		"new nonsense at every reading":  {noise: 0.001, shift: 1, isNewEachTime: true, wrong: 16},
+		"every session a little wrong":   {noise: 0.001, shift: 0.1, drifts: true},
+		"every session clearly wrong":    {noise: 0.001, shift: 0.3, wrong: 8},
+		"new nonsense at every reading":  {noise: 0.001, shift: 1, isNewEachTime: true, wrong: 8},
 		"a slightly lossy cache":         {noise: 0.001, shift: 0.02, drifts: true},
 		"noise that only long hits have": {noise: 0.001, shift: 0.1, isNewEachTime: true, drifts: true},
 		"noise as large as a session":    {noise: 1, shift: 1, isNewEachTime: true, lacksPower: true},

@@ -13,37 +13,47 @@ const (
 	leastNoise = 0.002
 	// fewestRepeats is how many pairs it takes to know the noise.
 	fewestRepeats = 6
-	// mostAdapting is how many times the tested noise the hits' own median may be, and still count as noise.
-	mostAdapting = 2
-	// A difference that all hits share is drift up to these parts of the distance between prompts: the
-	// first if it is the same at each reading, the second if it is new each time, as noise is.
-	steadyDrift    = 0.05
-	scatteredDrift = 0.2
-	// aboveMedian is about where the noise's ninth decile lies, over its median.
-	aboveMedian = 1.5
 )
 
-func (c *Check) judgeOdds(inFlight int) Verdict {
-	v := Verdict{Compared: len(c.hits)}
-	var between []float64
+// A yardstick is what the cold answers and the noise test show. It is kept, since it takes many comparisons.
+type yardstick struct {
+	inFlight int
+	// between holds the distances between different prompts.
+	between  []float64
+	noise    float64
+	hasNoise bool
+}
+
+func (c *Check) measure(inFlight int) *yardstick {
+	if c.yardstick != nil && c.yardstick.inFlight == inFlight {
+		return c.yardstick
+	}
+	y := &yardstick{inFlight: inFlight}
 	c.eachPair(func(a, b *metrics.Answer) {
 		if apart, found := distance(a, b); found {
-			between = append(between, apart)
+			y.between = append(y.between, apart)
 		}
 	})
-	v.Between = quantile(between, 0.5)
-	v.Noise, v.HasNoise = c.testedNoise(inFlight)
+	y.noise, y.hasNoise = c.testedNoise(inFlight)
+	c.yardstick = y
+	return y
+}
+
+func (c *Check) judgeOdds(inFlight int, scatter float64) Verdict {
+	y := c.measure(inFlight)
+	v := Verdict{Compared: len(c.hits), Between: quantile(y.between, 0.5), Noise: y.noise, HasNoise: y.hasNoise}
+	usual := c.usualHit()
 	if v.HasNoise {
-		c.adapt(&v)
+		usual.adapt(&v, scatter)
 	}
 	v.Threshold = margin * v.Noise
 	told := 0
-	for _, apart := range between {
+	for _, apart := range y.between {
 		if apart > v.Threshold {
 			told++
 		}
 	}
-	v.Power = float64(told) / float64(max(len(between), 1))
+	v.Power = float64(told) / float64(max(len(y.between), 1))
 	for _, h := range c.hits {
 		isBroken := math.IsInf(h.distance, 1)
 		if isBroken {
@@ -51,7 +61,12 @@ func (c *Check) judgeOdds(inFlight int) Verdict {
 		} else {
 			v.Largest = max(v.Largest, h.distance)
 		}
-		if isBroken || v.HasNoise && h.distance > v.Threshold {
+		switch {
+		case !isBroken && (!v.HasNoise || h.distance <= v.Threshold):
+		case h.distance <= min(v.Threshold*growth(h.Tokens, usual.tokens), noisyDrift*v.Between):
+			// It stands out by no more than its greater length could explain.
+			v.Drift = max(v.Drift, h.distance)
+		default:
 			v.Wrong = append(v.Wrong, h.Subject)
 		}
 	}
@@ -61,8 +76,6 @@ func (c *Check) judgeOdds(inFlight int) Verdict {
 // testedNoise returns the noise that no cache had a part in, for the noisiest origin.
 func (c *Check) testedNoise(inFlight int) (noise float64, isKnown bool) {
 	noise = leastNoise
-	// Beyond the batch that was tested, noise is taken to grow as that of a sum does.
-	growth := math.Sqrt(max(float64(inFlight)/float64(max(c.Test.Batch, 1)), 1))
 	for origin, samples := range c.origins {
 		var repeats []float64
 		c.eachRepeat(origin, func(_ int, alone, batched *metrics.Answer) {
@@ -74,32 +87,10 @@ func (c *Check) testedNoise(inFlight int) (noise float64, isKnown bool) {
 			return 0, false
 		}
 		// A GPU can repeat itself exactly, and still round a hit's logits the other way.
-		noise = max(noise, growth*quantile(repeats, 0.9), logitStep(samples)/2)
+		noise = max(noise, growth(inFlight, c.Test.Batch)*quantile(repeats, 0.9), logitStep(samples)/2)
 	}
 	return noise, true
 }
 
-// adapt lets the hits raise the noise, since a long context may be noisier than a short one. It does
-// so only within limits, or damage to every session would pass for noise.
-func (c *Check) adapt(v *Verdict) {
-	const fewestHits = 3
-	if len(c.hits) < fewestHits {
-		return
-	}
-	distances := make([]float64, len(c.hits))
-	for i, h := range c.hits {
-		distances[i] = h.distance
-	}
-	median := quantile(distances, 0.5)
-	limit := steadyDrift * v.Between
-	if median <= aboveMedian*quantile(c.scatter, 0.5) {
-		limit = scatteredDrift * v.Between
-	}
-	if median > max(mostAdapting*v.Noise, limit) {
-		return
-	}
-	if median > margin*v.Noise {
-		v.Drift = median
-	}
-	v.Noise = max(v.Noise, aboveMedian*median)
-}
+// growth is how many times noisier a larger batch or a longer prompt is taken to be. Noise grows as that of a sum does.
+func growth(size, known int) float64 { return math.Sqrt(max(float64(size)/float64(max(known, 1)), 1)) }
