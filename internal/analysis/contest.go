@@ -23,7 +23,21 @@ func (c Contest) OtherCause(f *Figure, lead float64) string {
 	if !f.followsSpeed() {
 		return ""
 	}
-	return cmp.Or(c.slowerMachine(f, lead), c.idleDevice(f))
+	return cmp.Or(c.slowerMachine(f, lead), c.MissingControl(f), c.idleDevice(f))
+}
+
+// MissingControl says why the machines' part in a figure is unknown though it was to be measured, or returns "".
+func (c Contest) MissingControl(f *Figure) string {
+	switch {
+	case !f.followsSpeed():
+		return ""
+	case c.Loser.lacksControl:
+		return fmt.Sprintf("the control of %s failed or is missing, so its machine may have been slower", c.LoserName)
+	case c.Winner.lacksControl:
+		return fmt.Sprintf("the other side's control failed or is missing, so the machine of %s may have been slower",
+			c.LoserName)
+	}
+	return ""
 }
 
 // Handicap returns how many times slower the loser's machine clearly was, as far as that bears on a figure.

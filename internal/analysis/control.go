@@ -144,7 +144,12 @@ func (p *controlPass) timing(of task) (timing, bool) {
 }
 
 // A controlLog holds a target's finished passes, in the order of their times.
-type controlLog struct{ passes []*controlPass }
+type controlLog struct {
+	passes []*controlPass
+	// isAsked is set if the run has a control, and failed holds the rounds in which the server failed a pass.
+	isAsked bool
+	failed  []int
+}
 
 func (l *controlLog) addPass(e *rundir.Event) {
 	l.passes = append(l.passes, &controlPass{
@@ -172,6 +177,9 @@ func (r *Reader) addControl(record *metrics.Record) {
 		return
 	}
 	log := &target.control
+	if record.Status != metrics.OK && record.Status != "empty" && record.Status != metrics.Cancelled {
+		log.failed = append(log.failed, record.Round)
+	}
 	if i := log.endingFrom(record.Sent + 1); i < len(log.passes) && log.passes[i].began <= record.Sent {
 		log.passes[i].add(record)
 	}
@@ -193,6 +201,16 @@ func (l *controlLog) around(at time.Duration, round int) (b bracket) {
 		b.after = l.passes[i]
 	}
 	return b
+}
+
+// lacks reports whether a bracket is without what was asked for. If the run was only interrupted, one pass will do.
+func (l *controlLog) lacks(b bracket, round int) bool {
+	_, hasBefore := b.before.timing(prefillTask)
+	_, hasAfter := b.after.timing(prefillTask)
+	if slices.Contains(l.failed, round) {
+		return !hasBefore || !hasAfter
+	}
+	return l.isAsked && !hasBefore && !hasAfter
 }
 
 // clearErrors is how many standard errors make a difference in the control count.
@@ -270,6 +288,8 @@ func (controlAnalyzer) add(*Group, *metrics.Record) {}
 
 func (controlAnalyzer) contribute(g *Group, s *Stats) {
 	if !g.isPart {
-		s.Control = s.Control.with(g.control.around(g.began, g.round))
+		b := g.control.around(g.began, g.round)
+		s.Control = s.Control.with(b)
+		s.lacksControl = s.lacksControl || g.control.lacks(b, g.round)
 	}
 }

@@ -169,6 +169,8 @@ type Stats struct {
 	drafting drafting
 	// Control is nil unless the run measured one.
 	Control *Control `json:"control"`
+	// lacksControl is set if a control was asked for, and some repeat is without it.
+	lacksControl bool
 	Payoff
 
 	tallies []*metrics.Tally

@@ -108,7 +108,8 @@ func Open(dir string, opts Options) (*Reader, error) {
 		scored.Attainment = cmp.Or(opts.Attainment, t.Attainment)
 		scored.GPUs = cmp.Or(opts.GPUs, t.GPUs)
 		scored.GPUHourCost = cmp.Or(opts.GPUHourCost, t.GPUHourCost)
-		r.targets[t.ID()] = &targetLog{settings: &scored, levels: map[int]*levelLog{}}
+		control := controlLog{isAsked: r.manifest.Control}
+		r.targets[t.ID()] = &targetLog{settings: &scored, levels: map[int]*levelLog{}, control: control}
 	}
 	r.followAnswers()
 	return r, r.Update()

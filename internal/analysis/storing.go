@@ -154,12 +154,12 @@ func (l *Level) storingAgainst(other *Target, stored, populated map[int][]float6
 	return compareColdStarts(other.String(), stored, cold)
 }
 
-// haveLikeMachines reports whether no control shows a difference that would swamp the cost of storing.
+// haveLikeMachines reports whether no control is missing, or shows a difference that would swamp the cost of storing.
 func haveLikeMachines(storing, other *Level) bool {
 	const tolerance = 1.05
 	slowerHere, _ := Contest{Winner: other, Loser: storing}.Handicap(TTFTMedian)
 	slowerThere, _ := Contest{Winner: storing, Loser: other}.Handicap(TTFTMedian)
-	return max(slowerHere, slowerThere) <= tolerance
+	return max(slowerHere, slowerThere) <= tolerance && !storing.lacksControl && !other.lacksControl
 }
 
 // compareColdStarts takes each TTFT over the median of the cold ones of its own length, so that lengths may vary.

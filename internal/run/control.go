@@ -82,8 +82,8 @@ func (m *meter) control(ctx context.Context, t *target, round int, pass rundir.K
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case sending.Err() != nil:
-		m.journal.warn(analysis.UnmeasuredFailures, "%s: the control failed (%v), so a drift of its machine may "+
-			"not show; see the server's log", t.Settings.Label(), context.Cause(sending))
+		m.journal.warn(analysis.UnmeasuredFailures, "%s: the control failed (%v), so comparisons of its speed "+
+			"are undecided; see the server's log", t.Settings.Label(), context.Cause(sending))
 		return nil
 	case err != nil:
 		return err

@@ -21,6 +21,7 @@ import (
 	"loadgen/internal/analysis/rank"
 	"loadgen/internal/report"
 	"loadgen/internal/run/shard"
+	"loadgen/internal/rundir"
 	"loadgen/internal/sim"
 	"loadgen/internal/support/console"
 	"loadgen/internal/testkit"
@@ -126,6 +127,25 @@ func TestTheHeadlineTheGateAndTheRankingSayWhy(t *testing.T) {
 			t.Errorf("the change is %+v", change)
 		}
 	})
+}
+
+func TestAMissingControlDecidesNothing(t *testing.T) {
+	both := []rundir.Kind{rundir.ControlBefore, rundir.ControlAfter}
+	for _, tt := range []struct {
+		target string
+		passes []rundir.Kind
+	}{{"a", both}, {"b", both}, {"a", both[1:]}} {
+		synctest.Test(t, func(t *testing.T) {
+			all := machines{"a": {config: withDisk(1e9), drift: 3}, "b": {config: withDisk(1e9)}}
+			all[tt.target].failsControl = tt.passes
+			f := all.run(t, smallWave, onDisk, twoTargets, "gate: [ttft.p50<=-3%, ttft.p50<=+5%]")
+			testkit.Contains(t, changeOf(f, analysis.TTFTMedian).Undecided, "failed or is missing")
+			testkit.Contains(t, f.Groups[0].Message, "the ranking is undecided")
+			if f.Count(compare.Undecided) != 2 {
+				t.Errorf("%v: the gates are %+v", tt, f.Gates)
+			}
+		})
+	}
 }
 
 func TestAGateMustHoldWithoutTheSlowerMachine(t *testing.T) {

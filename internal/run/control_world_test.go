@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"loadgen/internal/analysis/compare"
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/sim"
 	"loadgen/internal/support/console"
@@ -34,6 +35,8 @@ type machine struct {
 	storing float64
 	// lookup is added to the TTFT of every hit.
 	lookup time.Duration
+	// failsControl holds the passes of the control that it answers with an error.
+	failsControl []rundir.Kind
 
 	handler    http.Handler
 	mu         sync.Mutex
@@ -66,6 +69,11 @@ type stretched struct {
 func (s stretched) Senders() []workload.Sender { return []workload.Sender{s} }
 
 func (s stretched) Send(ctx context.Context, req stream.Request) stream.Result {
+	for _, pass := range s.machine.failsControl {
+		if strings.Contains(req.ID, string(pass)) {
+			return stream.Result{Status: stream.HTTPError}
+		}
+	}
 	result := s.simulated.Send(ctx, req)
 	if result.Status != stream.OK {
 		return result

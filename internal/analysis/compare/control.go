@@ -35,7 +35,11 @@ func (p *Pair) otherCause(g gate.Gate, c Change) string {
 		return c.Undecided
 	}
 	isGood := isOnGoodSide(g, c.Estimate)
-	ratio, why := p.contest(isGood).Handicap(g.Figure)
+	contest := p.contest(isGood)
+	if why := contest.MissingControl(g.Figure); why != "" {
+		return why
+	}
+	ratio, why := contest.Handicap(g.Figure)
 	if isGood == g.Figure.HigherIsBetter {
 		ratio = 1 / ratio
 	}
