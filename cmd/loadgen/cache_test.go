@@ -63,7 +63,7 @@ func TestTheKVSizeIsMeasuredWhilePopulating(t *testing.T) {
 	s := serve(t, tiered(1e8), nil)
 	flags := waves + "--rounds 2 --expect-cache disk --var disk=sim0 --device ${LOADGEN_VAR_DISK}"
 	result := measure(t, s.URL, flags+" --node-exporter "+s.URL+" --reset lmcache="+s.URL).Exits(0).
-		Shows("The proof by sim0 is strong", "a token, as written while populating")
+		Shows("The proof by sim0 is strong", "as written while populating", "only if all of it was written")
 	for _, l := range result.Levels() {
 		size, perRead := l.Cache.KVSize, *l.Cache.Device.WrittenPerRead
 		if size.BytesPerToken != 1000 || perRead < 0.99 || perRead > 1.01 {

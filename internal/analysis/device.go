@@ -128,7 +128,10 @@ func (a *cacheAnalyzer) storedBytes(g *Group) *float64 {
 }
 
 func (a *cacheAnalyzer) contributeDevice(g *Group, c *Cache) {
-	if size := a.kvSize(g); size.BytesPerToken > 0 && (g.settings.UsesSessions() || len(g.settings.Devices) > 0) {
+	// A later repeat does not lift the doubt of an earlier one.
+	isOpen := c.KVSize != nil && c.KVSize.Doubt != ""
+	usesSize := g.settings.UsesSessions() || len(g.settings.Devices) > 0
+	if size := a.kvSize(g); size.BytesPerToken > 0 && usesSize && !isOpen {
 		c.KVSize = &size
 	}
 	if g.evidence == nil || g.evidence.Device == nil {
@@ -141,6 +144,7 @@ func (a *cacheAnalyzer) contributeDevice(g *Group, c *Cache) {
 		}
 	}
 	d := c.Device
+	d.Proof.weakenBy(c.KVSize)
 	d.ReadBytes += seen.ReadBytes
 	d.Peak = max(d.Peak, seen.Peak)
 	d.busy += seen.Busy

@@ -33,6 +33,8 @@ const (
 	onEnergy
 	// onModelSizes is the parameters and bytes that config.json was taken to give.
 	onModelSizes
+	// onKVSize is the bytes that a token was measured to take.
+	onKVSize
 	// onControl is the requests of the control, which are no part of the level's load.
 	onControl
 	// onStorageBytes is that the storage read only KV, and onStorageRate that its counters saw only the storage.

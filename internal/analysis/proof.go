@@ -77,6 +77,7 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 
 // judgeLevel sees all repeats, of which one may have had only hits and another only misses.
 func (*cacheAnalyzer) judgeLevel(l *Level, n *notes) {
+	judgeOpenSize(l, n)
 	if reported := l.Cache.reported; reported > 0 && reported < l.Requests.OK {
 		n.warn(PartialHitCounts, "the cache hit ratio covers only the %d of %d replies that had cached_tokens; "+
 			"older servers leave it out for a miss, which makes the ratio too high", reported, l.Requests.OK).

@@ -97,14 +97,19 @@ func (a tierAccount) split(e *rundir.Evidence) (memory, storage float64) {
 	return memory, storage
 }
 
+// shares is split with all the hits, of which so many tokens came from outside the GPU.
+func (a tierAccount) shares(e *rundir.Evidence, tokens float64) (memory, storage, hits float64) {
+	memory, storage = a.split(e)
+	if a.inChunks {
+		return memory, storage, memory + storage
+	}
+	return memory, storage, max(memory+storage, tokens)
+}
+
 // judgeTiers reports whether every counter of tiers agrees that storage supplied the hits.
 func (d deviceProof) judgeTiers() bool {
 	for _, account := range tierAccounts {
-		memory, storage := account.split(d.group.evidence)
-		hits := memory + storage
-		if !account.inChunks {
-			hits = max(hits, d.tokens)
-		}
+		memory, storage, hits := account.shares(d.group.evidence, d.tokens)
 		switch {
 		case memory > (1-hitShare)*hits:
 			d.refute("%s counted %s of the hits in a memory tier, whatever %s read (%s): served from memory, "+
@@ -166,6 +171,10 @@ func (d deviceProof) noteShortRead() {
 	if fitsStated {
 		other = fmt.Sprintf(". The read would do for %s; if copies or another writer raised the bytes written, "+
 			"give --kv-bytes-per-token", stated)
+	}
+	if w := d.size.Written; d.size.Source == KVFromServer && w != nil && *w > 0 && isBelow(*w, d.size.BytesPerToken) {
+		other = fmt.Sprintf(". Only %s a token was written; if the cache compresses its KV, give --kv-bytes-per-token",
+			units.Size(*w))
 	}
 	d.refute("%s read %s of the %s expected: served from memory, not from this device. "+
 		"%s, and %s, or add sessions. The KV size is %s%s", d.name, units.Size(read), units.Size(d.expected),

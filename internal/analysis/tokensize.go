@@ -45,6 +45,10 @@ type KVSize struct {
 	Server  *float64 `json:"server"`
 	// WrittenDoubt says why Written is no measure of the KV, if it is not.
 	WrittenDoubt string `json:"written_doubt,omitempty"`
+	// Doubt says why a written size that is in use may be that of only a part of the KV.
+	Doubt string `json:"doubt,omitempty"`
+	// IsUnchecked is set for a written size that has no stated one to be held against.
+	IsUnchecked bool `json:"unchecked,omitempty"`
 }
 
 // String gives the size and its source.
@@ -89,11 +93,18 @@ func sizeOfKV(settings *scenario.Target, found *rundir.Target, stored *rundir.St
 	case k.Source == KVGiven:
 	case k.Source != "" && !isGuess && math.Abs(math.Log(*k.Written/k.BytesPerToken)) > math.Log(mostApart):
 		k.WrittenDoubt = "it is too far from the model's size to be its KV"
+	case k.Source == KVFromServer && isBelow(*k.Written, k.BytesPerToken):
+		k.WrittenDoubt = "that may be only a part of the KV"
 	default:
+		k.IsUnchecked = k.Source == ""
 		k.use(*k.Written, KVWritten)
 	}
 	return k
 }
+
+func isBelow(size, other float64) bool { return size < (1-sameSize)*other }
+
+func isNear(size, other float64) bool { return math.Abs(size-other) <= sameSize*other }
 
 func (k *KVSize) use(bytes float64, source KVSource) {
 	k.BytesPerToken = bytes
@@ -155,7 +166,11 @@ func (a *cacheAnalyzer) isFine(g *Group) bool {
 }
 
 func (a *cacheAnalyzer) kvSize(g *Group) KVSize {
-	return sizeOfKV(g.settings, g.found, g.stored, a.isFine(g))
+	size := sizeOfKV(g.settings, g.found, g.stored, a.isFine(g))
+	if size.Source == KVWritten {
+		a.checkWritten(g, &size)
+	}
+	return size
 }
 
 // judgeStatedSize holds what the user said of the KV size against what was measured.
@@ -163,6 +178,8 @@ func (p proof) judgeStatedSize(size KVSize) {
 	model := p.group.found.System.Model
 	var measured KVSize
 	switch {
+	case size.Doubt != "":
+		return // KVSizeOpen speaks of both sizes
 	case size.Written != nil && size.WrittenDoubt == "":
 		measured.use(*size.Written, KVWritten)
 	case size.Server == nil:
@@ -172,9 +189,12 @@ func (p proof) judgeStatedSize(size KVSize) {
 	default:
 		measured.use(*size.Server, KVFromServer)
 	}
-	isApart := math.Abs(measured.BytesPerToken-model.KVBytesPerToken) > sameSize*model.KVBytesPerToken
 	switch {
-	case model.KVBytesPerToken == 0 || !isApart:
+	case model.KVBytesPerToken == 0 || isNear(measured.BytesPerToken, model.KVBytesPerToken):
+	case size.Source == KVGiven && measured.Source == KVWritten && measured.BytesPerToken < size.BytesPerToken:
+		p.notes.warn(KVSizeDiffers, "only %s a token was written while populating, and the proof goes by the %s of "+
+			"--kv-bytes-per-token; either that is too high, or only a part of the KV reached the storage",
+			units.Size(measured.BytesPerToken), units.Size(model.KVBytesPerToken))
 	case size.Source == KVGiven:
 		p.notes.warn(KVSizeDiffers, "the KV takes %s, but the proof goes by the %s of --kv-bytes-per-token; "+
 			"correct that, or drop it to use the measurement", measured, units.Size(model.KVBytesPerToken))

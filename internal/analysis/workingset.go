@@ -20,6 +20,8 @@ type WorkingSet struct {
 	// Tokens counts their prompts, and Bytes is the KV of those. It is nil without a KV size.
 	Tokens int      `json:"tokens"`
 	Bytes  *float64 `json:"bytes"`
+	// MayBeMore is set if Bytes is right only if all of the KV was written.
+	MayBeMore bool `json:"bytes_may_be_more,omitempty"`
 	// HitShare is the share of the reads that hit the cache, or nil if the server does not say.
 	HitShare *float64 `json:"hit_share"`
 
@@ -42,7 +44,9 @@ var (
 	WorkingSetTokens = workingSetFigure("tokens", Count, 0, func(w *WorkingSet) *float64 {
 		return new(float64(w.Tokens))
 	})
-	WorkingSetBytes = workingSetFigure("bytes", Bytes, onModelSizes, func(w *WorkingSet) *float64 { return w.Bytes })
+	WorkingSetBytes = workingSetFigure("bytes", Bytes, onModelSizes|onKVSize, func(w *WorkingSet) *float64 {
+		return w.Bytes
+	})
 )
 
 func workingSetFigure(name string, unit Unit, restsOn basis, of func(*WorkingSet) *float64) *Figure {
@@ -68,6 +72,9 @@ func (w *WorkingSet) String() string {
 	size := units.Plural(w.Tokens, "token")
 	if w.Bytes != nil {
 		size += ", " + units.Size(*w.Bytes) + " of KV"
+	}
+	if w.MayBeMore {
+		size += " " + IfAllWritten
 	}
 	return fmt.Sprintf("%s (%s)", units.Plural(w.Sessions, "session"), size)
 }
@@ -146,6 +153,7 @@ func (a *workingSetAnalyzer) contribute(g *Group, s *Stats) {
 	// The cache's analyzer comes first, and has chosen the size that the proof goes by.
 	if size := s.Cache.KVSize; size != nil {
 		w.Bytes = new(float64(w.Tokens) * size.BytesPerToken)
+		w.MayBeMore = size.MayBePartial()
 	}
 }
 

@@ -140,6 +140,16 @@ func TestWatchesTheWritesOfPopulating(t *testing.T) {
 		{"direct", func(now float64) (float64, float64) { return ramp(now, 3, 9), 0 }, rundir.Stored{WrittenBytes: size}},
 		{"late", func(now float64) (float64, float64) { return ramp(now, 3, 20), 0 }, rundir.Stored{WrittenBytes: size}},
 		{
+			"in bursts half a second apart",
+			func(now float64) (float64, float64) { return ramp(math.Floor(2*now)/2, 0.5, 20.5), 0 },
+			rundir.Stored{WrittenBytes: size},
+		},
+		{
+			"in bursts four seconds apart",
+			func(now float64) (float64, float64) { return ramp(math.Floor(now/4)*4, 0, 20), 0 },
+			rundir.Stored{WrittenBytes: size},
+		},
+		{
 			"after earlier stores",
 			func(now float64) (float64, float64) { return ramp(now, 0, 1) + ramp(now, 3, 9), 0 },
 			rundir.Stored{WrittenBytes: size},
@@ -157,7 +167,7 @@ func TestWatchesTheWritesOfPopulating(t *testing.T) {
 		{
 			"beside another writer",
 			func(now float64) (float64, float64) { return ramp(now, 3, 9) + now*size/10, 0 },
-			rundir.Stored{WrittenBytes: 2.02 * size, StrayBytes: 1.02 * size},
+			rundir.Stored{WrittenBytes: 2.06 * size, StrayBytes: 1.06 * size},
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {

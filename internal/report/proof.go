@@ -53,6 +53,8 @@ func describeKVSize(size *analysis.KVSize) string {
 		return "unknown"
 	case size.Written != nil && size.WrittenDoubt != "" && size.Source != analysis.KVGiven:
 		return fmt.Sprintf("%s (%s a token was written, but %s)", size, units.Size(*size.Written), size.WrittenDoubt)
+	case size.MayBePartial():
+		return size.String() + ", which is the KV's size only " + analysis.IfAllWritten
 	}
 	return size.String()
 }

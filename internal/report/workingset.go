@@ -137,9 +137,13 @@ func workingSetTable(c curves) page.Table {
 			if l.Doubt(analysis.CacheHits) != "" {
 				hits += string(doubtMark)
 			}
+			bytes := optional(w.Bytes, units.Size)
+			if w.Bytes != nil && l.Doubt(analysis.WorkingSetBytes) != "" {
+				bytes += string(doubtMark)
+			}
 			ttft, _ := cellOf(analysis.TTFTMedian, l)
 			table.Add(tone, l.String(), strconv.Itoa(w.Sessions), strconv.Itoa(w.Tokens),
-				optional(w.Bytes, units.Size), hits, ttft, tail(l.TTFT))
+				bytes, hits, ttft, tail(l.TTFT))
 		}
 	}
 	return table.Trimmed()

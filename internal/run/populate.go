@@ -50,7 +50,9 @@ func (m *meter) populateOnce(ctx context.Context, t *target, stock source.Stock,
 	}
 	name := t.Cell(round)
 	tokens := m.countNewTokens(t, round)
-	stopWatching := t.collectors.WatchWrites(ctx)
+	watching, abandonWatch := context.WithCancel(ctx)
+	defer abandonWatch()
+	stopWatching := t.collectors.WatchWrites(watching)
 	figures, err := m.sendStock(ctx, t, stock, name, label, tokens)
 	if err != nil {
 		return err

@@ -147,6 +147,8 @@ type Model struct {
 	AttentionSize   float64         `json:"attention_size,omitempty"`
 	KVBytesPerToken float64         `json:"kv_bytes_per_token,omitempty"`
 	Window          AttentionWindow `json:"window,omitzero"`
+	// KVValueBytes is the size of one cached value that KVBytesPerToken assumes.
+	KVValueBytes float64 `json:"kv_value_bytes,omitempty"`
 	// StateBytes is what a request keeps in the Mamba or linear layers, whatever its length.
 	StateBytes float64 `json:"state_bytes,omitempty"`
 	// BytesPerParam is a mean, which covers the routed experts too unless they have their own.

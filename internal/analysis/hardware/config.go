@@ -92,6 +92,7 @@ func parseConfig(path string, files Files, precision scenario.Precision) (readin
 	}
 	kvBytes := cmp.Or(q.kvBytes, valueBytes)
 	r.KVBytesPerToken = a.cachedValues * kvBytes
+	r.KVValueBytes = kvBytes
 	r.Window.KVBytesPerToken *= kvBytes
 	r.StateBytes = a.stateValues * valueBytes
 	if a.get("mamba_ssm_cache_dtype").Str == "float32" || a.get("mamba_ssm_dtype").Str == "float32" {
