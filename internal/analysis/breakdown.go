@@ -107,6 +107,9 @@ func serverOf(g *Group) cause.Server {
 		Engines:     max(len(g.found.Servers), 1),
 		ColdPrefill: g.stock.secondsPerToken,
 	}
+	device := sightingOf(g)
+	server.DeviceIsCoarse = device.isCoarse
+	server.DeviceMayLag = !device.isCeiling()
 	if g.evidence != nil {
 		server.Engines = max(server.Engines, len(g.evidence.Workers))
 	}

@@ -23,7 +23,7 @@ func (c Contest) OtherCause(f *Figure, lead float64) string {
 	if !f.followsSpeed() {
 		return ""
 	}
-	return cmp.Or(c.slowerMachine(f, lead), c.MissingControl(f), c.idleDevice(f))
+	return cmp.Or(c.slowerMachine(f, lead), c.MissingControl(f), c.idleDevice(f), c.blurredRate(f, lead))
 }
 
 // MissingControl says why the machines' part in a figure is unknown though it was to be measured, or returns "".
@@ -167,7 +167,7 @@ func (c Contest) idleDevice(f *Figure) string {
 	winner, loser := c.Winner, c.Loser
 	device := loser.Cache.Device
 	isLikeForLike := winner.Load == loser.Load && loser.Loads() && winner.Reuses()
-	if device == nil || !isLikeForLike || winner.TTFT == nil || loser.TTFT == nil {
+	if device == nil || !device.sighting.isCeiling() || !isLikeForLike || winner.TTFT == nil || loser.TTFT == nil {
 		return ""
 	}
 	if f.basis&(onFirstChunk|onLastChunk|onSLO) != 0 {

@@ -16,8 +16,8 @@ type Device struct {
 	ReadBytes float64      `json:"read_bytes"`
 	// ExpectedBytes is the KV of the tokens that came from outside the GPU.
 	ExpectedBytes *float64 `json:"expected_bytes"`
-	Peak          float64  `json:"peak_bytes_per_s"`
-	// Bandwidth is the mean while they were busy.
+	// Bandwidth is the mean while they were busy. It and Peak are nil if the readings were too coarse.
+	Peak      *float64 `json:"peak_bytes_per_s"`
 	Bandwidth *float64 `json:"busy_bytes_per_s"`
 
 	// WrittenBytes is what was written during the repeats. StoredBytes is what populating had written for
@@ -28,6 +28,7 @@ type Device struct {
 
 	busy      time.Duration
 	busyBytes float64
+	sighting  sighting
 }
 
 // WrittenPerRead is the write side of a cache. It is 1 if each session is stored once, whole, and read once.
@@ -146,10 +147,14 @@ func (a *cacheAnalyzer) contributeDevice(g *Group, c *Cache) {
 	d := c.Device
 	d.Proof.weakenBy(c.KVSize)
 	d.ReadBytes += seen.ReadBytes
-	d.Peak = max(d.Peak, seen.Peak)
+	d.Peak = new(max(valueOr(d.Peak, 0), seen.Peak))
 	d.busy += seen.Busy
 	d.busyBytes += seen.BusyBytes
 	d.Bandwidth = ratio(d.busyBytes, d.busy.Seconds())
+	d.sighting.add(sightingOf(g))
+	if d.sighting.isCoarse {
+		d.Peak, d.Bandwidth = nil, nil
+	}
 	if bytes, known := a.expectedBytes(g); known {
 		d.ExpectedBytes = new(valueOr(d.ExpectedBytes, 0) + bytes)
 	}

@@ -116,6 +116,8 @@ type Group struct {
 
 	// waitsAreLevel is set by the paceAnalyzer if a schedule's requests took as long throughout.
 	waitsAreLevel bool
+	// records counts those of every phase, and reusing those of them that had tokens cached.
+	records, reusing int
 
 	tally     *metrics.Tally
 	analyzers []analyzer
@@ -134,6 +136,10 @@ func (c *conditions) newTally() *metrics.Tally {
 
 func (g *Group) add(r *metrics.Record) {
 	g.tally.Add(r)
+	g.records++
+	if valueOr(r.CachedTokens, 0) > 0 {
+		g.reusing++
+	}
 	for _, a := range g.analyzers {
 		a.add(g, r)
 	}

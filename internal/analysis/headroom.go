@@ -90,10 +90,10 @@ func (s *Stats) withRegrouping(waited float64) float64 {
 }
 
 // deviceSuppliedLoads reports whether the device that was watched read most of what was loaded.
-// If it did not, its time says nothing of the one that did.
+// If it did not, its time says nothing of the one that did. Nor does a time from coarse readings.
 func (s *Stats) deviceSuppliedLoads() bool {
 	d := s.Cache.Device
-	return d != nil && d.busy > 0 && d.ReadBytes >= valueOr(d.ExpectedBytes, 0)/2
+	return d != nil && d.busy > 0 && !d.sighting.isCoarse && d.ReadBytes >= valueOr(d.ExpectedBytes, 0)/2
 }
 
 // deviceWait returns the most milliseconds that the level's device can have added to the mean TTFT.

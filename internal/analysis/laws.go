@@ -19,7 +19,7 @@ var laws = map[Law][]Code{
 		CacheCountsDisagree,
 		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,
 		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet, RoughKVSize,
-		IdleCounter, ExcessReads, KVSizeDiffers, KVSizeOpen, WarmedByPoint,
+		IdleCounter, ExcessReads, KVSizeDiffers, KVSizeOpen, WarmedByPoint, CoarseDevice,
 	},
 	"cached_kv_is_right": {CacheCorrupt, CacheUnverified, CacheTextOnly, CacheDrift},
 	"every_request_shows": {

@@ -203,11 +203,12 @@ func (d deviceProof) judgeWorkingSet() {
 	if g.traits.Simultaneous {
 		waited = g.TTFT.Max / 1000
 	}
+	isResolved := d.tokens == 0 || d.judgeResolution()
 	switch {
 	case d.expect != scenario.ExpectDisk && d.all.cacheable > 0 && fromGPU > float64(d.all.cacheable)/2:
 		d.notes.warn(SmallWorkingSet, "the working set is too small to reach %s: most hits came from the GPU's own "+
 			"cache; raise --sessions or add --reset vllm", d.name).about(d.name)
-	case d.expected > 0 && d.device.Busy.Seconds() < waited/4:
+	case isResolved && d.expected > 0 && d.device.Busy.Seconds() < waited/4:
 		d.notes.warn(SmallWorkingSet, "%s was reading for only %s of the %s that requests waited, so the working "+
 			"set is too small to reach its limit and a faster device would tie; use longer sessions or more at once",
 			d.name, units.Time(d.device.Busy), units.Millis(1000*waited)).about(d.name)

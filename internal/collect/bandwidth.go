@@ -11,7 +11,7 @@ import (
 type counter struct {
 	times []time.Duration
 	bytes []float64
-	// mayBeThrottled is set for readings that are close enough to show a throttle's pauses.
+	// mayBeThrottled is set if short pauses are taken to lie within a load.
 	mayBeThrottled bool
 }
 
@@ -22,8 +22,10 @@ func (c counter) rate(from, to int) float64 {
 
 func (c counter) summarize(names []string) *rundir.Device {
 	d := &rundir.Device{Names: names, ReadBytes: max(c.bytes[len(c.bytes)-1]-c.bytes[0], 0)}
-	d.Busy, d.BusyBytes = c.busy()
+	var seen rundir.Resolution
+	d.Busy, d.BusyBytes, seen = c.busy()
 	if d.Busy > 0 {
+		d.Resolution = &seen
 		// One interval alone would show a burst that the sampling made.
 		d.Peak = max(c.peak(min(time.Second, d.Busy)), d.BusyBytes/d.Busy.Seconds())
 	}
@@ -36,8 +38,10 @@ func (c counter) summarize(names []string) *rundir.Device {
 }
 
 // busy returns the time in which the devices read at a twentieth of their fastest
-// or more, and what they read in it.
-func (c counter) busy() (span time.Duration, bytes float64) {
+// or more, what they read in it, and how finely that was seen.
+func (c counter) busy() (span time.Duration, bytes float64, seen rundir.Resolution) {
+	last := len(c.times) - 1
+	seen.Step = (c.times[last] - c.times[0]) / time.Duration(last)
 	var fastest float64
 	for i := 1; i < len(c.bytes); i++ {
 		fastest = max(fastest, c.rate(i-1, i))
@@ -51,11 +55,16 @@ func (c counter) busy() (span time.Duration, bytes float64) {
 		if lastBusy > 0 && c.isHeldUp(lastBusy, i) {
 			from = lastBusy
 		}
+		seen.Rises++
+		if lastBusy == 0 || from > lastBusy {
+			seen.Bursts++
+			seen.Blur += c.times[i] - c.times[from]
+		}
 		span += c.times[i] - c.times[from]
 		bytes += c.bytes[i] - c.bytes[from]
 		lastBusy = i
 	}
-	return span, bytes
+	return span, bytes, seen
 }
 
 // isHeldUp reports whether a read was under way in the pause before a reading. Linux's throttle lets

@@ -16,7 +16,7 @@ import (
 
 // finders lists a function for each kind of collector. Each checks what the
 // target names, and returns nil if there is nothing for it to watch.
-var finders = []func(context.Context, surroundings) (collector, error){findPages, findDevices, findGPUs}
+var finders = []func(context.Context, surroundings) (collector, error){findDevices, findPages, findGPUs}
 
 // surroundings are what a finder may look at.
 type surroundings struct {
@@ -92,7 +92,8 @@ func (c *Collectors) Watch(ctx context.Context) (stop func(sent rundir.Sample) *
 	}
 	return func(sent rundir.Sample) *rundir.Evidence {
 		evidence := new(rundir.Evidence)
-		// The pages come last, since they wait for the server's counters to catch up.
+		// The pages come late, since they wait for the server's counters to catch up. The devices
+		// come last, since those counters tell them whether there are more bytes to wait for.
 		for _, stop := range slices.Backward(stops) {
 			stop(evidence, sent)
 		}

@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -18,7 +17,13 @@ import (
 type devices struct {
 	meter    *storage.Meter
 	names    []string
-	interval time.Duration
+	settings *scenario.Target
+	// scrapes has the time that each of the latest readings took.
+	scrapes []time.Duration
+	// isLive is set once the counter has been seen to follow reads closely, and lags once it has risen late.
+	isLive, lags bool
+	// perToken is the most bytes that it has counted for a token, given time to refresh.
+	perToken float64
 }
 
 func findDevices(ctx context.Context, from surroundings) (collector, error) {
@@ -30,8 +35,7 @@ func findDevices(ctx context.Context, from surroundings) (collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	longest := from.settings.ScrapeInterval
-	d := &devices{meter: meter, interval: min(cmp.Or(meter.Interval, longest), longest)}
+	d := &devices{meter: meter, settings: from.settings}
 	for _, device := range named {
 		d.names = append(d.names, device.String())
 	}
@@ -113,27 +117,39 @@ func isAwaited(text, name string) bool {
 }
 
 func (d *devices) watch(ctx context.Context, began time.Time) finish {
-	readings, stop := startSampler(ctx, began, d.interval, d.meter.Read)
-	return func(e *rundir.Evidence, _ rundir.Sample) {
-		isWhole := stop() && readings.take(ctx)
+	readings, stop := startPacedSampler(ctx, began, func() time.Duration { return d.pause(time.Since(began)) }, d.read)
+	return func(e *rundir.Evidence, sent rundir.Sample) {
+		isWhole := stop() && readings.take(ctx) && d.awaitRefresh(ctx, readings, d.loadedTokens(e, sent))
 		e.Problems = append(e.Problems, readings.problems(ctx)...)
 		switch {
 		case !isWhole:
 		case readings.values[len(readings.values)-1].Restarts > readings.values[0].Restarts:
 			e.Problems = append(e.Problems, "--device: a counter went back, so it was cleared or is no counter")
 		default:
-			e.Device = d.summarize(readings.times, readings.values)
+			e.Device = d.summarize(readings, sent[rundir.Requests])
 		}
 	}
 }
 
-func (d *devices) summarize(times []time.Duration, totals []storage.Totals) *rundir.Device {
-	reads := counter{times: times, mayBeThrottled: d.meter.IsLocal()}
-	for _, total := range totals {
+func readsOf(readings *sampler[storage.Totals]) counter {
+	reads := counter{times: readings.times}
+	for _, total := range readings.values {
 		reads.bytes = append(reads.bytes, total.Read)
 	}
-	first, last := totals[0], totals[len(totals)-1]
+	return reads
+}
+
+func (d *devices) summarize(readings *sampler[storage.Totals], requests float64) *rundir.Device {
+	reads := readsOf(readings)
+	_, _, seen := reads.busy()
+	// With several bursts for each request, the pauses between them are within loads.
+	reads.mayBeThrottled = d.meter.IsLocal() || float64(seen.Bursts) > 2*requests
+	first, last := readings.values[0], readings.values[len(readings.values)-1]
 	device := reads.summarize(slices.Clone(d.names))
+	if device.Resolution != nil {
+		device.Resolution.IsRemote = d.isScraped()
+		device.Resolution.Lags = d.lags
+	}
 	device.Counters = slices.Clone(d.meter.Counters)
 	device.LeftOut = slices.Clone(d.meter.LeftOut)
 	device.NeverMoved = last.Read == 0 && (!(last.Written > 0) || isNoise(d.meter, last.Written))

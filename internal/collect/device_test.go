@@ -206,7 +206,7 @@ func TestAThrottlesPausesCountAsBusy(t *testing.T) {
 			reads.times = append(reads.times, time.Duration(i)*50*time.Millisecond)
 			reads.bytes = append(reads.bytes, float64(i/c.every)*c.lump)
 		}
-		span, bytes := reads.busy()
+		span, bytes, _ := reads.busy()
 		if got := bytes / span.Seconds(); math.Abs(got/c.want-1) > 0.02 {
 			t.Errorf("%s: got %.0f B/s, want %.0f", c.name, got, c.want)
 		}

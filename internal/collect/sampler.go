@@ -27,6 +27,13 @@ type sampler[T any] struct {
 func startSampler[T any](
 	ctx context.Context, began time.Time, interval time.Duration, read func(context.Context) (T, error),
 ) (s *sampler[T], stop func() bool) {
+	return startPacedSampler(ctx, began, func() time.Duration { return pauseAfter(time.Since(began), interval) }, read)
+}
+
+// startPacedSampler is startSampler with a function that gives each pause.
+func startPacedSampler[T any](
+	ctx context.Context, began time.Time, pause func() time.Duration, read func(context.Context) (T, error),
+) (s *sampler[T], stop func() bool) {
 	s = &sampler[T]{read: read, began: began}
 	if !s.take(ctx) {
 		return s, func() bool { return false }
@@ -34,7 +41,7 @@ func startSampler[T any](
 	sampling, cancel := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	background.Go(func() {
-		for sched.Sleep(sampling, pauseAfter(time.Since(began), interval)) {
+		for sched.Sleep(sampling, pause()) {
 			s.take(sampling)
 		}
 	})

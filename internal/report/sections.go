@@ -111,7 +111,7 @@ func deviceCells(d *analysis.Device) []string {
 		units.Size(d.ReadBytes),
 		optional(d.ExpectedBytes, units.Size),
 		optional(d.Bandwidth, analysis.BytesPerSecond.Format),
-		analysis.BytesPerSecond.Format(d.Peak),
+		optional(d.Peak, analysis.BytesPerSecond.Format),
 	}
 }
 

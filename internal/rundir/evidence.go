@@ -213,6 +213,23 @@ type Device struct {
 	Busy      time.Duration `json:"busy_ns"`
 	BusyBytes float64       `json:"busy_bytes"`
 	Series    []Reading     `json:"series"`
+	// Resolution is nil if nothing was read, and in a run of the first release.
+	Resolution *Resolution `json:"resolution,omitempty"`
+}
+
+// A Resolution says how finely a device's busy time was seen.
+type Resolution struct {
+	// Step is the mean time between two readings.
+	Step time.Duration `json:"step_ns"`
+	// Rises counts the busy readings, and Bursts the unbroken runs of them. They are equal for a counter that jumps.
+	Rises  int `json:"rises"`
+	Bursts int `json:"bursts"`
+	// Blur is the busy time that may come of the bursts' ends, which fall anywhere between two readings.
+	Blur time.Duration `json:"blur_ns"`
+	// IsRemote is set for a counter on a page, which may be older than the reading.
+	IsRemote bool `json:"remote,omitempty"`
+	// Lags is set if it has been seen to rise after a cell had ended.
+	Lags bool `json:"lags,omitempty"`
 }
 
 // A Reading is the bytes read by a time, both counted from when watching began.

@@ -218,7 +218,7 @@ func (d diagnosis) isLoadBound() bool {
 		// Loading has to be what a request does for most of the time in which it has a place.
 		return *d.KVLoad >= orZero(d.Prefill)+d.decode || *d.KVLoad >= orZero(d.Queue)+orZero(d.Prefill)
 	}
-	if d.deviceRate > 0 && d.deviceBusy < 0.3 {
+	if d.deviceWasIdle {
 		return false // The device was done long before the wait was.
 	}
 	// The fastest request met no queue, so its time beyond computing is the least that a load took.

@@ -52,6 +52,8 @@ type Server struct {
 	MaxRunning int
 	// ColdPrefill is the least seconds a token that a prompt with nothing cached has taken before, or 0.
 	ColdPrefill float64
+	// DeviceIsCoarse is set if the device's readings give no busy time, and DeviceMayLag if not even the most it can be.
+	DeviceIsCoarse, DeviceMayLag bool
 }
 
 func (s Server) totals() rundir.Sample {

@@ -36,8 +36,10 @@ type Signs struct {
 	external      float64
 	knowsExternal bool
 	// deviceBusy is the time in which the named devices were reading, over the time in which a request
-	// awaited its first token, and deviceRate their bytes a second.
+	// awaited its first token, and deviceRate their bytes a second. Both are 0 if the readings are too coarse.
 	deviceBusy, deviceRate float64
+	// deviceWasIdle is set if they can have been reading for only a small part of that time.
+	deviceWasIdle bool
 }
 
 // prefillSigns say how much of the server's time went into computing prompts.
@@ -86,8 +88,12 @@ func (l *Log) Observe(server Server) Signs {
 	s.external, s.knowsExternal = l.externalShare(server)
 	if server.Evidence != nil && server.Evidence.Device != nil {
 		device := server.Evidence.Device
-		s.deviceBusy = min(share(device.Busy.Seconds(), waits.covered), 1)
-		s.deviceRate = share(device.BusyBytes, device.Busy.Seconds())
+		busy := min(share(device.Busy.Seconds(), waits.covered), 1)
+		s.deviceWasIdle = device.Busy > 0 && busy < 0.3 && !server.DeviceMayLag
+		if !server.DeviceIsCoarse {
+			s.deviceBusy = busy
+			s.deviceRate = share(device.BusyBytes, device.Busy.Seconds())
+		}
 	}
 	l.observePrefill(&s, server, waits)
 	own := share(s.ownPrefill, s.computed) * float64(fastest.computed)
