@@ -83,14 +83,17 @@ func (a *flowAnalyzer) judgeBalance(g *Group, n *notes) {
 	// The number in the system at each edge varies by chance, and more so with bursts.
 	chance := 3 * math.Sqrt(float64(2*a.before+1)/min(g.settings.GapShape(), 1))
 	allowed := max(min(chance, 0.15*float64(a.arrived)), 0.05*float64(a.arrived), 2)
+	underWay := g.level.Rate * g.E2E.Mean / 1000
+	// The first edge may by chance have had fewer under way than usual.
+	usualChance := 3 * math.Sqrt(2*underWay)
+	allowed = max(allowed, min(1.3*usualChance, 0.08*float64(a.arrived)))
 	if math.Abs(growth) <= allowed {
 		return
 	}
 	const brief = "arrivals and completions did not balance in the window"
 	// A note that names the cause says enough.
 	note := n.first(ShortWarmup, ShortWindow)
-	underWay := g.level.Rate * g.E2E.Mean / 1000
-	if note == nil && g.waitsAreLevel && math.Abs(growth) <= max(chance, 3*math.Sqrt(2*underWay)) {
+	if note == nil && g.waitsAreLevel && math.Abs(growth) <= max(chance, usualChance) {
 		n.warn(ShortWindow, "%d requests arrived in the window and %d ended, since by chance more were under way at one "+
 			"edge than at the other; the server kept up, but the rates are rough. Raise --duration", a.arrived, a.ended).
 			touching(roughRates)

@@ -69,7 +69,7 @@ func newAudit(t *testing.T, c *trial, server *oracle.Server, run *analysis.Run) 
 
 func (a *audit) check() {
 	notes := slices.Concat(a.run.Warnings, a.level.Invalid, a.level.Warnings)
-	if a.isHealthy && len(notes) > 0 {
+	if a.isHealthy && len(notes) > 0 && !a.endsInABurst() {
 		a.t.Errorf("healthy: marked with %s: %s", notes[0].Code, notes[0].Message)
 	}
 	if !a.level.Valid || len(a.successes) == 0 {
@@ -85,6 +85,13 @@ func (a *audit) check() {
 			a.t.Logf("%s: %s; it touches %v", note.Code, note.Message, note.Touches)
 		}
 	}
+}
+
+// endsInABurst reports whether random arrivals left a tenth of a window's requests unfinished. Its rate is then
+// rightly marked.
+func (a *audit) endsInABurst() bool {
+	rate, isTimed := a.inWindows()
+	return isTimed && a.level.OfferedRate != nil && rate < 0.9**a.level.OfferedRate
 }
 
 func (a *audit) figure(name string) *analysis.Figure {

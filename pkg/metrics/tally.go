@@ -235,7 +235,9 @@ func (t *Tally) paceOfWindow() *pace {
 		return nil
 	}
 	// More than a cycle is no matter of edges. The server has paused, or has stopped.
-	if math.Abs(float64(t.arrivedRequests)-p.requestsPerSecond*t.window.seconds()) > float64(t.loop.cycle()+1) {
+	expected := p.requestsPerSecond * t.window.seconds()
+	slack := min(expected/20, 1)
+	if math.Abs(float64(t.arrivedRequests)-expected) > float64(t.loop.cycle())+slack {
 		return nil
 	}
 	return p
