@@ -46,7 +46,7 @@ func (c counter) busy() (span time.Duration, bytes float64, seen rundir.Resoluti
 	for i := 1; i < len(c.bytes); i++ {
 		fastest = max(fastest, c.rate(i-1, i))
 	}
-	lastBusy := 0
+	lastBusy, burstFrom := 0, 0
 	for i := 1; i < len(c.bytes); i++ {
 		if fastest == 0 || c.rate(i-1, i) < fastest/20 {
 			continue
@@ -58,13 +58,28 @@ func (c counter) busy() (span time.Duration, bytes float64, seen rundir.Resoluti
 		seen.Rises++
 		if lastBusy == 0 || from > lastBusy {
 			seen.Bursts++
-			seen.Blur += c.times[i] - c.times[from]
+			seen.Blur += c.blur(burstFrom, lastBusy)
+			burstFrom = from
 		}
 		span += c.times[i] - c.times[from]
 		bytes += c.bytes[i] - c.bytes[from]
 		lastBusy = i
 	}
+	seen.Blur += c.blur(burstFrom, lastBusy)
 	return span, bytes, seen
+}
+
+// blur returns the time that a burst between two readings may owe to its ends. The rate
+// in the middle of a long burst tells for how much of them the devices were reading.
+func (c counter) blur(from, to int) time.Duration {
+	const leastMiddle = 3
+	intervals := to - from
+	span := c.times[to] - c.times[from]
+	if intervals < leastMiddle+2 || c.rate(from+1, to-1) == 0 {
+		return span / time.Duration(max(intervals-1, 1))
+	}
+	reading := (c.bytes[to] - c.bytes[from]) / c.rate(from+1, to-1)
+	return (span - time.Duration(reading*float64(time.Second))).Abs()
 }
 
 // isHeldUp reports whether a read was under way in the pause before a reading. Linux's throttle lets

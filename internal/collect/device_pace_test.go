@@ -76,3 +76,14 @@ func TestARemoteThrottlesPausesCountAsBusy(t *testing.T) {
 		}
 	})
 }
+
+func TestALateReadingBlursOnlyWhatWasIdleInIt(t *testing.T) {
+	// The device reads a byte a second from 1 s to 45 s.
+	reads := counter{bytes: []float64{0, 39, 40, 41, 42, 43, 44}}
+	for _, seconds := range []time.Duration{0, 40, 41, 42, 43, 44, 45} {
+		reads.times = append(reads.times, seconds*time.Second)
+	}
+	if _, _, seen := reads.busy(); seen.Blur != time.Second {
+		t.Errorf("got %+v", seen)
+	}
+}
