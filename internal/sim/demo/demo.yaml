@@ -8,7 +8,7 @@ concurrency: 8,16,32
 repeats: 3
 kv_bytes_per_token: 253952
 device: sim0
-scrape_interval: 4ms
+scrape_interval: 10ms
 expect_cache: disk
 targets:
   - name: local
