@@ -179,6 +179,10 @@ func (a *clientAnalyzer) flaws(g *Group) (all []flaw) {
 		if h.Stalls == 0 {
 			continue
 		}
+		if g.traits.Scheduled && g.timed() {
+			// A stall moves work across the window's edges.
+			add(onWindow, eitherWay, shareOf(h.Stalled, g.window.End-g.window.Start), 0)
+		}
 		// Without the kernel's stamps, any chunk that came during a stall has the time of its end.
 		unstamped := shareOf(a.unstamped, attempts) * shareOf(h.Stalled, h.Elapsed)
 		lateFirsts := shareOf(a.lateFirsts, attempts) + unstamped

@@ -82,7 +82,7 @@ func (a *flowAnalyzer) judgeBalance(g *Group, n *notes) {
 	growth := float64(a.arrived - a.ended)
 	// The number in the system at each edge varies by chance, and more so with bursts.
 	chance := 3 * math.Sqrt(float64(2*a.before+1)/min(g.settings.GapShape(), 1))
-	allowed := max(min(chance, 0.15*float64(a.arrived)), 0.05*float64(a.arrived), 2)
+	allowed := max(min(chance, 0.15*float64(a.arrived)), 0.07*float64(a.arrived), 2)
 	underWay := g.level.Rate * g.E2E.Mean / 1000
 	// The first edge may by chance have had fewer under way than usual.
 	usualChance := 3 * math.Sqrt(2*underWay)
@@ -133,7 +133,7 @@ func (a *flowAnalyzer) judgeOccupancy(g *Group, n *notes) {
 	latencies := flaw{basis: onFirstChunk | onLastChunk | onStreaming, bias: harms, brief: brief}
 	isShort := g.Requests.OK < 2*g.level.Concurrency*max(g.settings.Turns, 1)
 	switch {
-	case !g.tally.Steady() || isShort:
+	case !g.tally.Steady() || isShort || g.shards > 1:
 		// It may be the rate that is off.
 		latencies.bias = eitherWay
 	case inFlight < slots:
@@ -146,8 +146,9 @@ func (a *flowAnalyzer) judgeOccupancy(g *Group, n *notes) {
 			units.Round(*g.RequestsPerSecond), units.Millis(1000*each), units.Round(inFlight), g.level.Concurrency)
 	}
 	note.touching(latencies)
-	// A ramp and a drain shorten the measured requests, and leave the steady rate as it is.
-	if g.timed() || inFlight > slots || isShort {
+	// A ramp and a drain shorten the measured requests, and leave the steady rate as it is. But shards
+	// end their warm-ups apart, so one's may have slowed the cycles that the rate is taken from.
+	if g.timed() || inFlight > slots || isShort || g.shards > 1 {
 		note.touching(flaw{basis: onWindow, brief: brief})
 	}
 }

@@ -243,6 +243,10 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 		note := n.warn(RampDrain, "%s over %d slots is one burst and its drain, not a steady state; "+longerLevel,
 			requests, slots)
 		note.touching(roughRates)
+		if g.Requests.Failed > 0 {
+			// With failures, nothing shows whether the burst's latencies are those of a steady loop.
+			note.touching(flaw{basis: onFirstChunk | onLastChunk, brief: "the level was one burst"})
+		}
 		if a.attempts <= slots && g.TTFT.Max > 2*g.TTFT.Min+units.ToMillis(lateLimit) {
 			note.touching(flaw{basis: onFirstChunk | onLastChunk, brief: "the requests waited behind the start"})
 		}

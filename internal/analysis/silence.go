@@ -109,6 +109,10 @@ func (a *silenceAnalyzer) judgeHangs(g *Group, n *notes) {
 			"see its log, and lower --timeout or --idle-timeout",
 			requests, units.Time(longest), units.Percent(heldShare)).
 			touching(flaw{basis: onLoad, bias: flatters, brief: brief}, flaw{basis: onWindow, bias: harms, brief: brief})
+	case g.traits.KeepsSlotsFull && g.Requests.OK == 0 && longest > time.Second:
+		// Its time still counts in the rates of a level that has other repeats.
+		n.warn(HungRequests, seen+", and answered none; see its log", requests, units.Time(longest)).
+			touching(flaw{basis: onWindow, bias: harms, brief: "the rates hold the time in which the server was silent"})
 	case uncounted > 0:
 		n.warn(HungRequests, seen+"; %d of them were not measured, and so are in no figure. See its log",
 			requests, units.Time(longest), uncounted)

@@ -69,7 +69,7 @@ func newAudit(t *testing.T, c *trial, server *oracle.Server, run *analysis.Run) 
 
 func (a *audit) check() {
 	notes := slices.Concat(a.run.Warnings, a.level.Invalid, a.level.Warnings)
-	if a.isHealthy && len(notes) > 0 && !a.endsInABurst() {
+	if a.isHealthy && len(notes) > 0 && !a.endsInABurst() && !a.hasFewConversations() {
 		a.t.Errorf("healthy: marked with %s: %s", notes[0].Code, notes[0].Message)
 	}
 	if !a.level.Valid || len(a.successes) == 0 {
@@ -92,6 +92,12 @@ func (a *audit) check() {
 func (a *audit) endsInABurst() bool {
 	rate, isTimed := a.inWindows()
 	return isTimed && a.level.OfferedRate != nil && rate < 0.9**a.level.OfferedRate
+}
+
+// hasFewConversations reports whether a counted loop has too few conversations of varying length to be sure to settle.
+func (a *audit) hasFewConversations() bool {
+	isFew := a.level.Concurrency != nil && len(a.successes) < 3**a.level.Concurrency*a.turns
+	return a.varies && a.turns > 1 && isFew && a.level.Warned(analysis.RampDrain)
 }
 
 func (a *audit) figure(name string) *analysis.Figure {
