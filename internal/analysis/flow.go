@@ -88,6 +88,7 @@ func (a *flowAnalyzer) judgeBalance(g *Group, n *notes) {
 	usualChance := 3 * math.Sqrt(2*underWay)
 	allowed = max(allowed, min(1.3*usualChance, 0.08*float64(a.arrived)))
 	if math.Abs(growth) <= allowed {
+		a.judgeBurst(g, n)
 		return
 	}
 	const brief = "arrivals and completions did not balance in the window"
@@ -114,6 +115,15 @@ func (a *flowAnalyzer) judgeBalance(g *Group, n *notes) {
 		note.touching(flaw{basis: onWaits, bias: flatters, brief: brief})
 	default:
 		note.touching(flaw{basis: onWaits, bias: harms, brief: brief})
+	}
+}
+
+// judgeBurst asks whether a short window caught far more than its share of a bursty load.
+func (a *flowAnalyzer) judgeBurst(g *Group, n *notes) {
+	asked := g.level.Rate * g.WindowSeconds
+	if float64(a.ended) > 1.35*asked+2 && n.first(OfferedRate, ShortWindow) == nil {
+		n.warn(ShortWindow, "%d requests ended in the window, where the rate makes %.0f, so the rates are rough; "+
+			"raise --duration", a.ended, asked).touching(roughRates)
 	}
 }
 
@@ -148,7 +158,8 @@ func (a *flowAnalyzer) judgeOccupancy(g *Group, n *notes) {
 	note.touching(latencies)
 	// A ramp and a drain shorten the measured requests, and leave the steady rate as it is. But shards
 	// end their warm-ups apart, so one's may have slowed the cycles that the rate is taken from.
-	if g.timed() || inFlight > slots || isShort || g.shards > 1 {
+	isFarOff := inFlight < 0.75*slots && note.Code != LowConcurrency
+	if g.timed() || inFlight > slots || isShort || isFarOff || g.shards > 1 {
 		note.touching(flaw{basis: onWindow, brief: brief})
 	}
 }

@@ -217,6 +217,14 @@ func (a *paceAnalyzer) judgeRate(g *Group, n *notes) {
 
 const longerLevel = "raise --requests or use --duration"
 
+// leansOnOtherWork reports whether so few conversations over sessions were measured that their
+// rate rests on the warm-up, which reads no session.
+func (a *paceAnalyzer) leansOnOtherWork(g *Group) bool {
+	slots, turns := g.level.Concurrency, g.settings.Turns
+	hasWarmup := g.Requests.OK > 0 && g.tally.Window().Start > g.began
+	return g.settings.UsesSessions() && hasWarmup && slots > 1 && turns > 1 && 2*a.attempts < 3*slots*turns
+}
+
 // judgeSlots asks whether as many requests were in flight as were asked for.
 func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 	if g.MeanConcurrency == nil {
@@ -250,7 +258,7 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 		if a.attempts <= slots && g.TTFT.Max > 2*g.TTFT.Min+units.ToMillis(lateLimit) {
 			note.touching(flaw{basis: onFirstChunk | onLastChunk, brief: "the requests waited behind the start"})
 		}
-	case !g.tally.Steady():
+	case !g.tally.Steady() || a.leansOnOtherWork(g):
 		n.warn(RampDrain, "%s over %d slots did not settle to a steady rate, so throughput and goodput are rough; "+
 			longerLevel, requests, slots).touching(roughRates)
 	case !full:

@@ -109,6 +109,9 @@ func (a *silenceAnalyzer) judgeHangs(g *Group, n *notes) {
 			"see its log, and lower --timeout or --idle-timeout",
 			requests, units.Time(longest), units.Percent(heldShare)).
 			touching(flaw{basis: onLoad, bias: flatters, brief: brief}, flaw{basis: onWindow, bias: harms, brief: brief})
+		if g.Requests.OK < g.level.Concurrency {
+			n.first(HungRequests).touching(flaw{basis: onFirstChunk | onLastChunk, brief: "only the first burst was answered"})
+		}
 	case g.traits.KeepsSlotsFull && g.Requests.OK == 0 && longest > time.Second:
 		// Its time still counts in the rates of a level that has other repeats.
 		n.warn(HungRequests, seen+", and answered none; see its log", requests, units.Time(longest)).

@@ -264,7 +264,9 @@ func (a *audit) believableHits(truth float64) float64 {
 	case a.repeatsItself:
 		return 2 * truth
 	case a.fileKey == "trace":
-		return min(2*truth, *a.level.Cache.IdealRatio)
+		// A chat template may be cached too, which the ideal leaves out.
+		const template = 0.03
+		return min(2*truth, *a.level.Cache.IdealRatio+template)
 	}
 	return truth
 }

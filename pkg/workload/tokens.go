@@ -126,8 +126,10 @@ func (l *ledger) placeReasoning() {
 		inOpening = l.fit(chunks[opening]-chunks[0], shown) - opening*shown/len(chunks)
 		inAnyGap = l.fit(l.streamed(), shown) - shown
 	}
+	// Among so few gaps, the one that holds the reasoning would pass for the usual one.
+	hasNoPace := len(chunks) == 2 || len(chunks) == 3 && chunks[1]-chunks[0] > 2*(chunks[2]-chunks[1])
 	switch fitsBefore := 4*before >= hidden; {
-	case fitsBefore && inOpening <= max(2, shown/10):
+	case fitsBefore && !hasNoPace && inOpening <= max(2, shown/10):
 		l.placeEarly(hidden)
 	case !fitsBefore && 2*inAnyGap >= hidden:
 		l.unplaced -= hidden
