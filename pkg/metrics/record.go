@@ -72,6 +72,26 @@ type Record struct {
 	// Turns is how many requests the conversation was to have, or 0 if that is not known.
 	Turns int `json:"turns,omitempty"`
 
+	// A task is all the requests of a cell that have one Conversation. An agent's task may have several
+	// streams, each a conversation of its own. Stream is 0 for the main one, and numbers the others from 1.
+	// Turn and Turns are then those of the stream, and count from its true start even if that was skipped.
+	Stream int `json:"stream,omitempty"`
+	// TaskRequests is how many requests the whole task has in all its streams, or 0 if that is Turns. A task
+	// is whole if that many of its records are OK. With fewer, it failed, was cut off or began part-way.
+	TaskRequests int `json:"task_requests,omitempty"`
+	// Skipped is how many of the task's requests lie before the point at which it was started. It is the
+	// same in all of the task's records, and 0 for a task that began at its beginning.
+	Skipped int `json:"skipped,omitempty"`
+	// Primer marks one of those skipped requests that was sent all the same, only to put its context in the
+	// cache. It is no part of the task, and is never measured.
+	Primer bool `json:"primer,omitempty"`
+	// Pause is how long the workload chose to wait before this request was due: a think time, or a recorded
+	// pause after any cap. It leaves out the time spent waiting for other streams.
+	Pause time.Duration `json:"pause_ns,omitempty"`
+	// Idle is how long the request's context had lain unused: from the end of the stream's last request, which
+	// may be a primer, until this one was sent. It is nil for the first request that a stream sends.
+	Idle *time.Duration `json:"idle_ns,omitempty"`
+
 	Phase        Phase  `json:"phase"`
 	Status       Status `json:"status"`
 	Error        string `json:"error"`
