@@ -21,8 +21,6 @@ import (
 	"net/url"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
-
 	"loadgen/internal/support/sched"
 )
 
@@ -31,7 +29,8 @@ type Options struct {
 	// URL is the full route, such as http://localhost:8000/v1/chat/completions.
 	// A user and password in it are sent as basic authentication.
 	URL string
-	// Header is sent with every request.
+	// Header is sent with every request, but see [Request.Header]. Content-Length,
+	// Transfer-Encoding and X-Request-Id are left out, since the Client writes them.
 	Header http.Header
 	// TLS configures https connections. Nil trusts the system's authorities.
 	TLS *tls.Config
@@ -142,17 +141,14 @@ func requestHead(target, proxy *url.URL, extra http.Header) ([]byte, error) {
 		}
 	}
 	for name, values := range extra {
-		for _, value := range values {
-			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				return nil, fmt.Errorf("header %q has a character that HTTP does not allow", name)
-			}
+		if err := checkHeader(name, values); err != nil {
+			return nil, err
 		}
 		header[http.CanonicalHeaderKey(name)] = values
 	}
 	var head bytes.Buffer
 	fmt.Fprintf(&head, "POST %s HTTP/1.1\r\n", uri)
-	perRequest := map[string]bool{"Content-Length": true, "Transfer-Encoding": true, "X-Request-Id": true}
-	if err := header.WriteSubset(&head, perRequest); err != nil {
+	if err := header.WriteSubset(&head, writtenPerRequest); err != nil {
 		return nil, fmt.Errorf("writing headers: %w", err)
 	}
 	return head.Bytes(), nil

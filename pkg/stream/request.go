@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"net/http"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -43,6 +44,13 @@ type Request struct {
 	// Extra is a JSON object whose members are added to the body, such as
 	// {"stream_options":{"include_usage":true},"ignore_eos":true}.
 	Extra json.RawMessage
+	// Header is sent with this request alone, and is not changed, so requests may share one.
+	// A name in it replaces the Client's header of that name, or removes it if it has no
+	// values. The names that are left out of [Options.Header] are left out here too. A
+	// character that HTTP does not allow makes the request a [ClientError].
+	Header http.Header
+	// KeepHeader asks for the value of the response's header of this name in [Result.Header].
+	KeepHeader string
 	// KeepText asks for the reply's text in [Result.Text].
 	KeepText bool
 	// KeepOpening asks for so many of the reply's first tokens in [Result.Opening].
@@ -83,6 +91,10 @@ const copyBelow = 256
 func (r *Request) encode(head []byte) (net.Buffers, error) {
 	if !httpguts.ValidHeaderFieldValue(r.ID) {
 		return nil, errors.New("the request ID has a character that HTTP does not allow")
+	}
+	head, err := withHeader(head, r.Header)
+	if err != nil {
+		return nil, err
 	}
 	m := message{parts: net.Buffers{head, nil}}
 	m.add(`{"model":`)

@@ -91,6 +91,8 @@ type Result struct {
 	// Message is the whole reply as an assistant's chat message, if [Request.KeepText]
 	// asked for it and the reply has reasoning or tool calls.
 	Message json.RawMessage
+	// Header is the value of the response's header that [Request.KeepHeader] named, if it had one.
+	Header string
 	// Opening is how the reply began, if [Request.KeepOpening] asked for it.
 	Opening Opening
 }
