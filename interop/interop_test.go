@@ -133,7 +133,11 @@ func (l lab) checkTraffic(t *testing.T, rates, conversation, search string) {
 		alone := l.run(t, search+" --concurrency 1").Exits(0).Levels()[0].TTFT
 		slo := fmt.Sprintf("ttft=%.0fms", 2*alone.P50+1.5*alone.Max)
 		found := l.run(t, search+" --search concurrency --concurrency 1-64 --slo "+slo).Exits(0).Summary().Search
-		if found.Best == nil || !found.Confirmed || found.FailsAt == nil || *found.FailsAt != *found.Best+1 {
+		if found.Best == nil || *found.Best >= 64 {
+			t.Fatalf("search = %+v; want a best inside the range", found)
+		}
+		// On a machine that it shares with the server, the client can put the next step in doubt.
+		if !found.AtLeast && (!found.Confirmed || found.FailsAt == nil || *found.FailsAt != *found.Best+1) {
 			t.Errorf("search = %+v; want a confirmed best just below a failure", found)
 		}
 	})

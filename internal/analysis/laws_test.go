@@ -66,6 +66,14 @@ func TestLawsThatRecordsCanBreak(t *testing.T) {
 			warnings: codes(analysis.Resends), says: "2 of 10",
 		},
 		{
+			name: "a resend to a server that keeps no connection", scenario: oneSlot,
+			records: serial(10, func(i int, r *metrics.Record) {
+				r.Resent = i == 5
+				r.Connect = time.Microsecond
+				r.Due -= r.Connect
+			}),
+		},
+		{
 			name: "a quarter of the rate", scenario: "rate: 20\narrival: constant", records: serial(40, nil),
 			warnings: codes(analysis.OfferedRate), says: "not the 156 that 20.0/s makes",
 		},

@@ -127,7 +127,7 @@ func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool
 	atOnce := time.Since(r.Sent) < closingTime+2*c.handshake
 	if err != nil && wasIdle && atOnce && ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		stopWatching()
-		c.close()
+		x.client.pool.dropStale(c)
 		return true
 	}
 	var content body
@@ -288,7 +288,7 @@ func (x *exchange) recycle(content body) time.Time {
 	switch {
 	case err == nil:
 		ended := c.sock.arrived
-		pool.put(c)
+		pool.putUsed(c)
 		return ended
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		x.recycleLater(content)
@@ -305,7 +305,7 @@ func (x *exchange) recycleLater(content body) {
 	go func() {
 		_ = c.sock.SetReadDeadline(time.Now().Add(drainLimit))
 		if content.discard() == nil {
-			pool.put(c)
+			pool.putUsed(c)
 		} else {
 			c.close()
 		}

@@ -21,6 +21,9 @@ type conn struct {
 	reader *bufio.Reader
 	// handshake is how long it took to open, which is a round trip or more.
 	handshake time.Duration
+	// replies counts the whole ones that it has carried, the last of which ended at lastReply.
+	replies   int
+	lastReply time.Time
 }
 
 func newConn(sock *socket, top net.Conn) *conn {
@@ -62,7 +65,8 @@ func (c *conn) close() { _ = c.sock.Close() }
 // A pool keeps idle connections, without a limit. The most recently used goes
 // out first, since the server is least likely to have closed it.
 type pool struct {
-	dialer dialer
+	dialer    dialer
+	keepAlive keepAlive
 
 	mu     sync.Mutex
 	idle   []*conn
@@ -84,8 +88,24 @@ func (p *pool) take() *conn {
 		if c.alive() {
 			return c
 		}
-		c.close()
+		p.dropStale(c)
 	}
+}
+
+// dropStale disposes of an idle connection that the server has closed.
+func (p *pool) dropStale(c *conn) {
+	p.keepAlive.noteClosed(c)
+	c.close()
+}
+
+// putUsed takes back a connection whose reply has been read to its end.
+func (p *pool) putUsed(c *conn) {
+	p.keepAlive.noteReply(c)
+	if p.keepAlive.isBroken() {
+		c.close()
+		return
+	}
+	p.put(c)
 }
 
 func (p *pool) put(c *conn) {

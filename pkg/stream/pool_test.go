@@ -154,6 +154,33 @@ func TestResend(t *testing.T) {
 	}
 }
 
+func TestAServerThatHangsUpAfterEveryReplyGetsNewConnections(t *testing.T) {
+	// Its close is always late enough to meet the next request.
+	var answered sync.Map
+	s := newServer(t, func(c call) {
+		if _, again := answered.LoadOrStore(c.Conn, true); again {
+			c.hangUp()
+			return
+		}
+		c.send(twoTokens)
+	})
+	client := newTestClient(t, Options{URL: s.url})
+	resent := 0
+	for range 10 {
+		if len(client.pool.idle) > 0 {
+			client.pool.idle[0].handshake = time.Minute // A busy machine must not turn the close into a drop.
+			client.pool.idle[0].lastReply = time.Now().Add(time.Minute)
+		}
+		if client.Send(t.Context(), Request{}).Resent {
+			resent++
+		}
+	}
+	if resent != 3 {
+		t.Errorf("%d requests were resent, want only the 3 that showed what the server does", resent)
+	}
+	checkCounts(t, s, 10, 13)
+}
+
 func TestARequestThatTheServerDropsIsNotResent(t *testing.T) {
 	s := newServer(t, func(c call) {
 		if c.number == 1 {
