@@ -49,6 +49,9 @@ type Level struct {
 	Load  load.Level `json:"-"`
 	Point point.Key  `json:"-"`
 	Of    *Target    `json:"-"`
+	// Part is set if this is only a part of a level, and parts holds its own.
+	Part  Part `json:"-"`
+	parts []*Level
 	// occurrence counts the target's earlier levels with the same load and lengths.
 	occurrence int
 	// loneGap is the lighter level's gap that Bottleneck was judged by, in seconds, or 0.
@@ -132,7 +135,7 @@ func (l *Level) Name(word string) string {
 	if l.occurrence > 0 {
 		name += fmt.Sprintf(" #%d", l.occurrence+1)
 	}
-	return name
+	return name + l.Part.Suffix()
 }
 
 // NameAtPoint is Name with the level's point in the matrix, if there is one: "var.seqs=64, wave 16".

@@ -121,6 +121,7 @@ func (t *Target) setLevels(levels []*Level) {
 		l.Of = t
 		l.occurrence = len(t.levelsAt[l.Load])
 		t.levelsAt[l.Load] = append(t.levelsAt[l.Load], l)
+		l.placeParts()
 		lengths := l.Load.Lengths()
 		if sweeps[lengths] == nil {
 			sweeps[lengths] = &Sweep{Target: t, Lengths: lengths}

@@ -51,7 +51,7 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 		"change", "95% interval", "verdict",
 	}
 	table.Left = []int{0, 1, 6}
-	for _, pair := range c.Levels {
+	for _, pair := range c.Pairs() {
 		level := pair.Candidate.NameAtPoint(pair.Shape().Words.Short)
 		for _, change := range pair.Changes {
 			if pair.IsEcho(change) {

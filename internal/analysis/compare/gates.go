@@ -73,18 +73,18 @@ func (f *Findings) checkGate(g gate.Gate, noBaseline string) []Check {
 
 func (c *checks) addValues(levels []*analysis.Level) {
 	for _, l := range levels {
-		if applies(c.gate, l) {
-			outcome, message := checkValue(c.gate, l)
-			c.add(l.String(), outcome, message)
+		if part := l.Find(c.gate.Selector.Part); part != nil && applies(c.gate, l) {
+			outcome, message := checkValue(c.gate, part)
+			c.add(part.String(), outcome, message)
 		}
 	}
 }
 
 func (c *checks) addChanges(comparison *Comparison) {
 	for _, p := range comparison.Levels {
-		if applies(c.gate, p.Candidate) {
-			outcome, message := checkChange(c.gate, p)
-			c.add(p.Candidate.String(), outcome, message)
+		if part := p.find(c.gate.Selector.Part); part != nil && applies(c.gate, p.Candidate) {
+			outcome, message := checkChange(c.gate, part)
+			c.add(part.Candidate.String(), outcome, message)
 		}
 	}
 	for _, l := range comparison.unpaired {

@@ -16,11 +16,14 @@ import (
 // A Pair is two levels at the same point.
 type Pair struct {
 	load.Level
+	analysis.Part
 	// Params is the point in the candidate's matrix, or else in the base's.
 	Params map[string]string `json:"params,omitempty"`
 	// Refused says why the two cannot be compared. There are then no changes.
 	Refused string   `json:"refused,omitempty"`
 	Changes []Change `json:"changes"`
+	// Parts pairs the classes and the stages that both levels have.
+	Parts []*Pair `json:"parts,omitempty"`
 
 	Base      *analysis.Level `json:"-"`
 	Candidate *analysis.Level `json:"-"`
@@ -58,6 +61,7 @@ type Change struct {
 func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 	p := &Pair{
 		Level:          candidate.Load,
+		Part:           candidate.Part,
 		Changes:        []Change{},
 		Base:           base,
 		Candidate:      candidate,
@@ -81,6 +85,7 @@ func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 			p.Changes = append(p.Changes, change)
 		}
 	}
+	c.pairParts(p)
 	return p
 }
 

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/load"
 	"loadgen/internal/plan/point"
 	"loadgen/internal/scenario"
@@ -20,6 +22,8 @@ type Selector struct {
 	Target string
 	// Settings holds the values that a level's point must have.
 	Settings map[string]string
+	// Part is the part of each level that is meant.
+	Part analysis.Part
 }
 
 // Selects reports whether the selector takes in a point of a target.
@@ -85,6 +89,10 @@ func parseSelector(text string) (s Selector, err error) {
 			return Selector{}, err
 		case name == "target":
 			s.Target = value
+		case name == "class":
+			s.Part.Class = value
+		case name == "stage":
+			s.Part.Stage, _ = strconv.Atoi(value) // canonical has read it already
 		case s.Settings == nil:
 			s.Settings = map[string]string{name: value}
 		default:
@@ -96,16 +104,22 @@ func parseSelector(text string) (s Selector, err error) {
 
 // canonical returns a setting and its value as a point's key holds them.
 func canonical(written, text string) (name, value string, err error) {
-	if written == "target" {
+	switch written {
+	case "target", "class":
 		if text == "" {
 			return "", "", errImpossible
+		}
+		return written, text, nil
+	case "stage":
+		if n, err := strconv.Atoi(text); err != nil || n < 1 {
+			return "", "", fmt.Errorf("%q is not a stage; give its number, counted from 1", text)
 		}
 		return written, text, nil
 	}
 	name, value, err = scenario.CanonicalParam(written, text)
 	if err != nil {
 		return "", "", fmt.Errorf("%q does not select levels; use target, concurrency, rate, input_tokens, "+
-			"output_tokens or a key of --matrix", written)
+			"output_tokens or a key of --matrix, and class or stage for a part of each", written)
 	}
 	switch name {
 	case "concurrency":

@@ -91,7 +91,9 @@ func nightOf(run *analysis.Run) Night {
 			continue
 		}
 		for _, l := range t.Levels {
-			n.add(seriesOf(l)...)
+			for _, part := range l.WithParts() {
+				n.add(seriesOf(part)...)
+			}
 			n.failed += l.Requests.Failed
 			n.attempted += l.Requests.OK + l.Requests.Failed
 		}
@@ -159,6 +161,7 @@ func seriesOf(l *analysis.Level) (all []*Series) {
 		}
 		s := newSeries(l.String(), figure, floor, &value)
 		s.point = l.Point
+		s.isOfPart = !l.Part.IsWhole()
 		if l.Params != nil {
 			s.inMatrix = l.Target + ", " + l.Name(string(l.Mode))
 		}

@@ -38,6 +38,8 @@ type Series struct {
 	doubt string
 	// isFlattered is set if the truth can only be worse than the figure.
 	isFlattered bool
+	// isOfPart is set for a class or a stage, whose requests are in its level's series too.
+	isOfPart bool
 }
 
 func newSeries(level string, figure *analysis.Figure, floor noise, values ...*float64) *Series {
@@ -97,7 +99,7 @@ func (s *Series) logs() (logs []float64, nights []int) {
 func pool(figure *analysis.Figure, all []*Series) *Series {
 	members := slices.DeleteFunc(slices.Clone(all), func(s *Series) bool {
 		logs, _ := s.logs()
-		return s.Figure != figure || len(logs) < len(s.Values)
+		return s.Figure != figure || s.isOfPart || len(logs) < len(s.Values)
 	})
 	if len(members) == 0 {
 		return nil

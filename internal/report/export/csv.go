@@ -11,11 +11,13 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-// Levels writes CSV with a row for each level.
+// Levels writes CSV with a row for each level, and one for each of its classes and stages.
 func Levels(w io.Writer, f *compare.Findings) error {
 	s := newSheet(w, levelRow(new(analysis.Level), f.Run))
 	for _, l := range f.Levels {
-		s.add(levelRow(l, f.Run))
+		for _, part := range l.WithParts() {
+			s.add(levelRow(part, f.Run))
+		}
 	}
 	return s.close()
 }
@@ -52,6 +54,7 @@ func levelRow(l *analysis.Level, run *analysis.Run) (r row) {
 	r.number("speed", l.Speed)
 	r.params(run, l)
 	r.text("bottleneck", string(l.Bottleneck.Code))
+	r.part(l.Part)
 	return r
 }
 
@@ -114,7 +117,7 @@ func Changes(w io.Writer, f *compare.Findings) error {
 	blank := &compare.Pair{Base: new(analysis.Level), Candidate: new(analysis.Level)}
 	s := newSheet(w, changeRow(f, new(compare.Comparison), blank, compare.Change{}))
 	for _, c := range f.Comparisons {
-		for _, pair := range c.Levels {
+		for _, pair := range c.Pairs() {
 			for _, change := range pair.Changes {
 				s.add(changeRow(f, c, pair, change))
 			}
@@ -154,5 +157,6 @@ func changeRow(f *compare.Findings, c *compare.Comparison, pair *compare.Pair, c
 	} else {
 		r.params(baseRun, pair.Base)
 	}
+	r.part(pair.Part)
 	return r
 }

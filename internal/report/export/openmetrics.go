@@ -90,7 +90,9 @@ func OpenMetrics(w io.Writer, f *compare.Findings) error {
 		}
 	}
 	for _, l := range f.Levels {
-		g.addLevel(l, run)
+		for _, part := range l.WithParts() {
+			g.addLevel(part, run)
+		}
 	}
 	for _, family := range g.families {
 		if _, err := expfmt.MetricFamilyToOpenMetrics(w, family); err != nil {
@@ -125,6 +127,8 @@ func (g *gauges) addLevel(l *analysis.Level, run labels) {
 		with("load", load.FormatValue(l.Load.Pacing().Value())).
 		with("input_tokens", l.Input).
 		with("output_tokens", l.Output).
+		with("class", l.Part.Class).
+		with("stage", l.Part.StageText()).
 		withParams(l.Of.Settings.Point)
 	g.add("level_valid", oneIf(l.Valid), level)
 	g.add("level_complete", oneIf(l.Complete), level)
@@ -132,7 +136,9 @@ func (g *gauges) addLevel(l *analysis.Level, run labels) {
 	for _, code := range codesOf(l.Invalid, l.Warnings) {
 		g.add("level_warning", 1, level.with("code", code))
 	}
-	g.add("level_bottleneck", 1, level.with("code", string(l.Bottleneck.Code)))
+	if l.Part.IsWhole() {
+		g.add("level_bottleneck", 1, level.with("code", string(l.Bottleneck.Code)))
+	}
 	for _, name := range doubtfulFigures(l) {
 		g.add("figure_doubtful", 1, level.with("figure", name))
 	}

@@ -14,6 +14,12 @@ func (r *row) params(run *analysis.Run, l *analysis.Level) {
 	}
 }
 
+// part adds the columns that name a class or a stage. They are empty for a whole level.
+func (r *row) part(p analysis.Part) {
+	r.text("class", p.Class)
+	r.text("stage", p.StageText())
+}
+
 // withParams adds a label for each key of a matrix. Its names are the same however the keys were spelled.
 func (l labels) withParams(at scenario.Point) labels {
 	for _, param := range at.Params {
