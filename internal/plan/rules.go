@@ -19,6 +19,7 @@ var rules = map[scenario.Key]rule{
 	"api_key_env":           unless(keyIsReplaced),
 	"header":                eachHeader,
 	"header_env":            eachSecretHeader,
+	"session_header":        unless(hasNothingToEcho),
 	"ca_cert":               unless(hasNoTLS, checksNoCertificate),
 	"insecure":              unless(hasNoTLS),
 	"extra_body":            eachExtraField,

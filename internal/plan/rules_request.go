@@ -35,6 +35,11 @@ func eachSecretHeader(s situation) (effects []scenario.Effect) {
 	return effects
 }
 
+func hasNothingToEcho(s situation) string {
+	return because(s.EchoesSessionHeader() && s.Turns == 1 && s.Trace == "",
+		"the router's token is echoed on a conversation's later turns, and there are none")
+}
+
 func keyIsReplaced(s situation) string {
 	_, hasHeader := s.Headers["Authorization"]
 	return because(hasHeader || s.HeaderEnv["Authorization"] != "",

@@ -26,6 +26,11 @@ func describeRequests(t *target) []string {
 	if names := headerNames(settings); len(names) > 0 {
 		lines = append(lines, "headers: "+strings.Join(names, ", "))
 	}
+	if name := settings.SessionHeader; settings.EchoesSessionHeader() {
+		lines = append(lines, "session header: "+name+", echoed from the router on a conversation's later turns")
+	} else if name != "" {
+		lines = append(lines, "session header: "+name+", an id for each conversation, session or lone request")
+	}
 	lengthField := "max_tokens"
 	if settings.MaxCompletionTokens {
 		lengthField = "max_completion_tokens"

@@ -32,6 +32,7 @@ var changes = map[scenario.Key]change{
 	"api":                   {"--serve true", "chat", "completions"},
 	"header":                {"", "A:1", "B:1"},
 	"header_env":            {"", "A=V", "B=V"},
+	"session_header":        {"", "off", "X-Session-ID"},
 	"extra_body":            {"", `{"top_k":1}`, `{"top_k":2}`},
 	"temperature":           {"", "0", "1"},
 	"ignore_eos":            {"", "true", "false"},

@@ -12,6 +12,7 @@ import (
 	"loadgen/internal/run/shard"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
+	"loadgen/internal/server"
 	"loadgen/internal/source"
 	"loadgen/internal/support/console"
 	"loadgen/pkg/metrics"
@@ -128,6 +129,7 @@ func (m *meter) options(t *target, id string) workload.Options {
 	}
 	return workload.Options{
 		Senders:     t.servers.Senders(),
+		Affinity:    server.Affinity(t.Settings),
 		IDPrefix:    run + "-" + id + "-",
 		KeepReplies: m.scenario.KeepReplies,
 		Origin:      m.journal.origin,

@@ -172,6 +172,7 @@ func (s *Scenario) check(found *Mistakes, others []Check) {
 		r.Need(t.Turns > 1, "--turns", "turn_tokens", "think_time")
 		r.Require(t.MostSessions == 0 || t.SearchesSessions(), "a range of --sessions needs --search sessions; "+
 			"to measure several sizes, list them as in --matrix sessions=8,16,32")
+		r.checkSessionHeader()
 		r.Need(anyDevice, "--device", "node_exporter")
 		r.Require(t.Expect != ExpectDisk || len(t.Devices) > 0, "--expect-cache disk needs --device")
 		if _, err := t.ParseDevices(); err != nil {

@@ -57,6 +57,14 @@ func serverKeys(s *Server) []key {
 			joiner: "=",
 		},
 		{
+			name:   "session_header",
+			arg:    "NAME",
+			def:    noSessionHeader,
+			help:   "send each conversation's or session's own id under this header, for a router",
+			bind:   to(&s.SessionHeader, parseSessionHeader),
+			traits: setup,
+		},
+		{
 			name:   "ca_cert",
 			arg:    "FILE",
 			help:   "PEM certificates to trust besides the system's",

@@ -83,6 +83,8 @@ type Server struct {
 	HeaderEnv map[string]string
 	CACert    string
 	Insecure  bool
+	// SessionHeader is a canonical name, or "".
+	SessionHeader string
 
 	ExtraBody           map[string]json.RawMessage
 	Temperature         *float64

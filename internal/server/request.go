@@ -18,6 +18,11 @@ func Manner(t *scenario.Target, model string) workload.Prompts {
 	}
 }
 
+// Affinity returns how a target's requests tell a router which of them belong together.
+func Affinity(t *scenario.Target) workload.Affinity {
+	return workload.Affinity{Header: t.SessionHeader, Echo: t.EchoesSessionHeader()}
+}
+
 // UserTurn returns the turn that sends text as it is.
 func UserTurn(text string, outputTokens int) workload.Turn {
 	message := stream.Message{Role: openai.ChatMessageRoleUser, Content: stream.Text{text}}

@@ -127,7 +127,9 @@ func AllPass(
 // ShortRequest returns one in the target's manner, for so many tokens or the fewest that its servers give.
 func ShortRequest(t *scenario.Target, found *rundir.Target, text string, tokens int) stream.Request {
 	turn := UserTurn(text, max(tokens, found.LeastOutput()))
-	return Manner(t, found.Servers[0].Model).Script(workload.Step{}, turn)("").Request
+	req := Manner(t, found.Servers[0].Model).Script(workload.Step{}, turn)("").Request
+	Affinity(t).LabelAlone(&req)
+	return req
 }
 
 // FixedText returns common words that depend only on the index, so that runs can compare their answers to them.

@@ -3,6 +3,7 @@ package workload
 import (
 	"math"
 	"sort"
+	"strconv"
 	"time"
 
 	"loadgen/pkg/stream"
@@ -73,8 +74,10 @@ func (p Prompts) Source() Source {
 		case hasSession:
 			tokens = p.Input.Draw(newRand("sessions", p.Sessions.Seed, session))
 			corpus := p.Sessions.Corpus
-			text = corpus.Text("session/"+p.Sessions.Name+p.Input.String(), session, max(tokens-corpus.Overhead(), 1))
+			name := "session/" + p.Sessions.Name + p.Input.String()
+			text = corpus.Text(name, session, max(tokens-corpus.Overhead(), 1))
 			first.Session = &session
+			first.SessionKey = corpus.salt + "\x00" + name + "\x00" + strconv.Itoa(session)
 			first.ReusableTokens = new(tokens)
 		case p.Prefix.Tokens > 0:
 			// Only some of the overhead comes before the text, so none of it counts as shared.

@@ -51,6 +51,7 @@ type level struct {
 	alarm   *sched.Alarm // the pacer's
 	phases  *phases
 	limiter *limiter
+	labels  *labeller
 	jobs    sync.WaitGroup
 	sent    atomic.Int64
 
@@ -74,7 +75,7 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 	if opts.Warmup == (Limit{}) && !opts.WarmupUntilReply {
 		opts.WarmupSource = nil
 	}
-	l := &level{Options: opts, ctx: ctx, alarm: sched.NewAlarm()}
+	l := &level{Options: opts, ctx: ctx, alarm: sched.NewAlarm(), labels: newLabeller(opts.Affinity)}
 	_, closedLoop := opts.Pacer.(Slots)
 	warmup, measure := l.share(opts.Warmup), l.share(opts.Measure)
 	if opts.WarmupSource == nil && opts.Measure.Requests > 0 {
@@ -209,6 +210,7 @@ func (l *level) send(t *task) stream.Result {
 	number := l.sent.Add(1) - 1
 	req.ID = fmt.Sprintf("%s%d-%d", l.IDPrefix, l.Shard.Index, number)
 	req.KeepText = t.step.More || l.KeepReplies
+	l.labels.label(&req, t)
 	req.Ready = nil
 	if t.gate != nil {
 		req.Ready = func() { t.gate() }
@@ -227,6 +229,7 @@ func (l *level) send(t *task) stream.Result {
 		}
 	}
 	l.limiter.release(t.permit)
+	l.labels.remember(t, &result)
 	if t.gate != nil {
 		// A request that failed before it was ready must not hold up the others,
 		// nor start the wave's window before the release.

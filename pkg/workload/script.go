@@ -36,7 +36,7 @@ func (p Prompts) Script(first Step, turns ...Turn) Job {
 		turn := turns[next]
 		step := first
 		if next > 0 {
-			step = Step{Session: first.Session}
+			step = Step{Session: first.Session, SessionKey: first.SessionKey}
 			h.addReply(reply, turn.ToolResults, p.Completions)
 		}
 		h.add(turn.Messages, step.PromptTokens)

@@ -45,6 +45,8 @@ type Step struct {
 	// Session, if set, is the long context that the step reads. It picks the
 	// endpoint, which otherwise follows the job's index.
 	Session *int
+	// SessionKey, if set, names that context in every level and run. See [Affinity].
+	SessionKey string
 	// PromptTokens is the length that the prompt was built to have, or 0.
 	PromptTokens int
 	// LeastPromptTokens is a low guess at the length of any other prompt, or 0.
@@ -106,6 +108,8 @@ type Options struct {
 	// which load begins. Each defaults to now.
 	Origin, Start time.Time
 
+	// Affinity names the header that carries each job's id, if any.
+	Affinity Affinity
 	// IDPrefix starts every request's ID.
 	IDPrefix string
 	// KeepReplies puts the generated text in the records.

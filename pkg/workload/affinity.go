@@ -1,0 +1,92 @@
+package workload
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"net/http"
+	"sync"
+
+	"loadgen/pkg/stream"
+)
+
+// Affinity tells a router which requests belong together. The zero Affinity tells it nothing.
+//
+// All steps of a job have one id, which no other job of any level has. A step
+// with a [Step.SessionKey] has the id that follows from that key instead.
+type Affinity struct {
+	// Header is the name under which the id is sent.
+	Header string
+	// Echo is for a router that hands out the values itself. A job's first step then
+	// has no such header, and each later one has the latest that a response had.
+	Echo bool
+}
+
+// SessionID returns the id that follows from a key, in this and every later version. It has
+// the form of a UUID, and is a hash, so that even a router's poor hash spreads the ids evenly.
+func SessionID(key string) string {
+	id := sha256.Sum256([]byte("session id\x00" + key))
+	id[6] = id[6]&0x0f | 0x40
+	id[8] = id[8]&0x3f | 0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
+}
+
+// LabelAlone gives an id of its own to a request that is not sent by [Run].
+func (a Affinity) LabelAlone(req *stream.Request) {
+	if a.Header != "" && !a.Echo {
+		setHeader(req, a.Header, SessionID(rand.Text()))
+	}
+}
+
+// setHeader leaves the request's earlier Header as it is, since other requests may share it.
+func setHeader(req *stream.Request, name, value string) {
+	header := make(http.Header, len(req.Header)+1)
+	maps.Copy(header, req.Header)
+	header.Set(name, value)
+	req.Header = header
+}
+
+// A labeller applies an Affinity to the requests of one level.
+type labeller struct {
+	Affinity
+	// nonce keeps the level's ids apart from those of all other levels, shards and runs.
+	nonce string
+	// echoes holds, by key, the router's value for each conversation that goes on.
+	echoes sync.Map
+}
+
+func newLabeller(a Affinity) *labeller { return &labeller{Affinity: a, nonce: rand.Text()} }
+
+// keyOf is equal for the requests that belong together.
+func (l *labeller) keyOf(t *task) string {
+	if t.step.SessionKey != "" && !l.Echo {
+		return t.step.SessionKey
+	}
+	return fmt.Sprint(l.nonce, t.warmup, t.index)
+}
+
+// label adds the header to the request of a task's present step.
+func (l *labeller) label(req *stream.Request, t *task) {
+	switch {
+	case l.Header == "":
+	case l.Echo:
+		req.KeepHeader = l.Header
+		if value, found := l.echoes.Load(l.keyOf(t)); found {
+			setHeader(req, l.Header, fmt.Sprint(value))
+		}
+	default:
+		setHeader(req, l.Header, SessionID(l.keyOf(t)))
+	}
+}
+
+// remember keeps what the task's next step has to echo.
+func (l *labeller) remember(t *task, result *stream.Result) {
+	switch {
+	case !l.Echo:
+	case !t.step.More:
+		l.echoes.Delete(l.keyOf(t))
+	case result.Header != "":
+		l.echoes.Store(l.keyOf(t), result.Header)
+	}
+}
