@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"loadgen/internal/support/textfile"
 )
 
 // A Format is a kind of agent trace. Its value is the name that users see.
@@ -27,6 +29,8 @@ type Trace struct {
 	Format Format
 	// Files are those that were read, in order.
 	Files []string
+	// Digest identifies their content. That of a folder does not depend on the files' names.
+	Digest textfile.Digest
 	// Tasks are in the order of their Start, and then of the files. There is at least one.
 	Tasks []*Task
 	// IsScheduled is set if the tasks were recorded on one clock, so that each has a Start.
@@ -145,3 +149,10 @@ type Note struct {
 func (t *Trace) notef(concern Concern, format string, args ...any) {
 	t.Notes = append(t.Notes, Note{concern, t.Path + ": " + fmt.Sprintf(format, args...)})
 }
+
+func (r *Request) hasLiteralPrompt() bool {
+	return r.Kind == Verbatim || r.Literal != nil && r.Literal.Text != ""
+}
+
+// end returns when the request ended, as recorded.
+func (r *Request) end() time.Duration { return r.At + r.Took }

@@ -61,18 +61,17 @@ type blockSizes struct {
 
 // narrow rules out the sizes that do not fit a row. A prompt with n ids is longer
 // than n−1 blocks and shorter than n+1, since some publishers give the last, partial block no id.
-func (b *blockSizes) narrow(r row) error {
-	n := len(r.blocks)
+func (b *blockSizes) narrow(input, n, line int) error {
 	if n == 0 {
 		return nil
 	}
-	b.least = max(b.least, r.input/(n+1)+1)
-	b.covering = max(b.covering, (r.input+n-1)/n)
+	b.least = max(b.least, input/(n+1)+1)
+	b.covering = max(b.covering, (input+n-1)/n)
 	if n > 1 {
-		b.most = min(b.most, (r.input-1)/(n-1))
+		b.most = min(b.most, (input-1)/(n-1))
 	}
 	if b.least > b.most {
-		return errorAt(r.line, "%d hash_ids for %d tokens fit no block size that the rows above have", n, r.input)
+		return errorAt(line, "%d hash_ids for %d tokens fit no block size that the rows above have", n, input)
 	}
 	return nil
 }

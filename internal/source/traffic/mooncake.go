@@ -92,12 +92,19 @@ func (m *mooncakeReader) checkMembers(fields [columnCount]rowMember, line int) e
 	}
 	layout := &m.parser.layout
 	if layout.time.rank == unknownName {
-		layout.time = fields[timeColumn].heading
 		layout.input = fields[inputColumn].heading
 	}
-	if fields[timeColumn].unit != layout.time.unit {
+	return layout.useTime(fields[timeColumn].heading, line)
+}
+
+// useTime takes in the key that a row of JSON has its time under.
+func (l *traceLayout) useTime(key heading, line int) error {
+	if l.time.rank == unknownName {
+		l.time = key
+	}
+	if key.unit != l.time.unit {
 		return errorAt(line, "the time is in %q, but earlier rows have it in %q; give all rows one unit",
-			fields[timeColumn].text, layout.time.text)
+			key.text, l.time.text)
 	}
 	return nil
 }

@@ -106,53 +106,95 @@ func (o *objectReader) skipToEndOfLine() {
 	}
 }
 
+// An itemScanner finds where an object, an array or a string ends.
+type itemScanner struct {
+	// first and last are the brackets around the item.
+	first, last byte
+	// depth counts the open brackets of the first one's kind, and nesting those of both kinds.
+	depth, nesting    int
+	inString, escaped bool
+}
+
+func newItemScanner(first byte) itemScanner {
+	switch first {
+	case '"':
+		return itemScanner{nesting: 1, inString: true}
+	case '[':
+		return itemScanner{first: '[', last: ']', depth: 1, nesting: 1}
+	}
+	return itemScanner{first: '{', last: '}', depth: 1, nesting: 1}
+}
+
+func (s *itemScanner) isDone() bool { return s.depth == 0 && !s.inString }
+
+// isStructural marks the bytes that an itemScanner has to look at.
+var isStructural = [256]bool{'"': true, '\\': true, '\n': true, '{': true, '}': true, '[': true, ']': true}
+
+// scan returns how many bytes of a chunk belong to the item.
+func (s *itemScanner) scan(chunk []byte) (int, error) {
+	escapedAt := -1
+	if s.escaped {
+		escapedAt = 0
+	}
+	for i, c := range chunk {
+		if !isStructural[c] {
+			continue
+		}
+		switch {
+		case s.inString && c == '\n':
+			return 0, errors.New("a string is not closed before the end of its line")
+		case i == escapedAt:
+		case c == '"':
+			s.inString = !s.inString
+		case s.inString && c == '\\':
+			escapedAt = i + 1
+		case !s.inString:
+			s.countBracket(c)
+		}
+		if s.nesting > maxNesting {
+			return 0, fmt.Errorf("the entry is nested deeper than the limit of %d levels, or a bracket is not closed",
+				maxNesting)
+		}
+		if s.isDone() {
+			return i + 1, nil
+		}
+	}
+	s.escaped = escapedAt == len(chunk)
+	return len(chunk), nil
+}
+
+func (s *itemScanner) countBracket(c byte) {
+	switch c {
+	case '{', '[':
+		s.nesting++
+	case '}', ']':
+		s.nesting--
+	}
+	switch c {
+	case s.first:
+		s.depth++
+	case s.last:
+		s.depth--
+	}
+}
+
 // readObject fills the buffer with the object or item whose first character has just been read.
 func (o *objectReader) readObject(first byte) error {
 	o.buffer = append(o.buffer[:0], first)
-	inString := first == '"'
-	escaped := false
-	// Depth counts the open brackets of the first one's kind, and nesting those of both kinds.
-	depth, nesting := 1, 1
-	if inString {
-		depth = 0
-	}
-	last := byte('}')
-	if first == '[' {
-		last = ']'
-	}
-	for depth > 0 || inString {
+	for scanner := newItemScanner(first); !scanner.isDone(); {
 		if len(o.buffer) > textfile.MaxLine {
 			return fmt.Errorf("the entry is larger than the limit of %d MiB", textfile.MaxLine>>20)
 		}
-		c, err := o.file.ReadByte()
-		if err != nil {
+		if _, err := o.file.Peek(1); err != nil {
 			return explainUnfinishedObject(err)
 		}
-		o.buffer = append(o.buffer, c)
-		switch {
-		case inString && c == '\n':
-			return errors.New("a string is not closed before the end of its line")
-		case escaped:
-			escaped = false
-		case c == '"':
-			inString = !inString
-		case inString:
-			escaped = c == '\\'
-		case c == '{' || c == '[':
-			nesting++
-			if c == first {
-				depth++
-			}
-		case c == '}' || c == ']':
-			nesting--
-			if c == last {
-				depth--
-			}
+		chunk, _ := o.file.Peek(min(o.file.Buffered(), textfile.MaxLine+1-len(o.buffer)))
+		n, err := scanner.scan(chunk)
+		if err != nil {
+			return err
 		}
-		if nesting > maxNesting {
-			return fmt.Errorf("the entry is nested deeper than the limit of %d levels, or a bracket is not closed",
-				maxNesting)
-		}
+		o.buffer = append(o.buffer, chunk[:n]...)
+		_, _ = o.file.Discard(n)
 	}
 	o.line += bytes.Count(o.buffer, []byte("\n"))
 	if !gjson.ValidBytes(o.buffer) {

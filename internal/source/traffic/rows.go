@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	"loadgen/internal/support/exit"
@@ -52,10 +53,9 @@ func (p *rowParser) startTable(header *tableHeader) {
 
 // parse reads the cells of one line.
 func (p *rowParser) parse(cells rowCells, line int) (row, error) {
-	p.times.unitIsNamed = p.layout.time.unit != 0
-	ticks, err := p.times.parse(strings.TrimSpace(cells.at))
+	ticks, err := p.parseTime(cells.at, line)
 	if err != nil {
-		return row{}, errorAt(line, "the time %q %w", safe.Clip(cells.at, maxQuotedCell), err)
+		return row{}, err
 	}
 	input, err := p.inputs.parse(cells.input, line)
 	if err != nil {
@@ -67,6 +67,17 @@ func (p *rowParser) parse(cells rowCells, line int) (row, error) {
 	}
 	return row{ticks: ticks, input: input, output: output, line: line}, nil
 }
+
+func (p *rowParser) parseTime(cell string, line int) (ticks float64, err error) {
+	p.times.unitIsNamed = p.layout.time.unit != 0
+	ticks, err = p.times.parse(strings.TrimSpace(cell))
+	if err != nil {
+		return 0, errorAt(line, "the time %s %w", quoteCell(cell), err)
+	}
+	return ticks, nil
+}
+
+func quoteCell(cell string) string { return strconv.Quote(safe.Clip(cell, maxQuotedCell)) }
 
 // A rowReader reads the rows of a trace in one format.
 type rowReader interface {

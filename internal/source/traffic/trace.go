@@ -91,7 +91,7 @@ func (t *Trace) scan() (*traceScan, error) {
 			found.damage.add(times.previous, r.line)
 		}
 		if found.misfit == nil {
-			found.misfit = found.sizes.narrow(r)
+			found.misfit = found.sizes.narrow(r.input, len(r.blocks), r.line)
 		}
 	}
 	var inputErr, outputErr error
@@ -124,11 +124,17 @@ func (t *Trace) conclude(found *traceScan) error {
 	t.Timing.IsRounded = found.damage.isRounded(t.Timing.Unit)
 	t.earliest = found.times.earliest
 	t.disorder = found.times.disorder
-	if found.times.span()*float64(t.Timing.Unit) > maxOffset {
-		return fmt.Errorf("in %s, the times span more than a century; check them, and --trace-unit",
-			t.Timing.Unit.Name())
+	if err := checkSpan(found.times.span(), t.Timing.Unit); err != nil {
+		return err
 	}
 	t.Span = t.timeOf(row{ticks: found.times.latest})
+	return nil
+}
+
+func checkSpan(ticks float64, unit scenario.TimeUnit) error {
+	if ticks*float64(unit) > maxOffset {
+		return fmt.Errorf("in %s, the times span more than a century; check them, and --trace-unit", unit.Name())
+	}
 	return nil
 }
 

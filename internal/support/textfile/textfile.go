@@ -189,6 +189,10 @@ type lineFeeds struct{ afterCR bool }
 func (l *lineFeeds) Reset() { l.afterCR = false }
 
 func (l *lineFeeds) Transform(dst, src []byte, _ bool) (written, read int, err error) {
+	// Most files have no CR at all, and copying is many times faster than the loop.
+	if !l.afterCR && len(src) <= len(dst) && bytes.IndexByte(src, '\r') < 0 {
+		return copy(dst, src), len(src), nil
+	}
 	for _, c := range src {
 		if written == len(dst) {
 			return written, read, transform.ErrShortDst
