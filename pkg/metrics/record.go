@@ -142,6 +142,9 @@ type Record struct {
 	// ReusableTokens is how much of the prompt had been sent before, so that an
 	// unlimited cache would hold it. It is nil if that is not known.
 	ReusableTokens *int `json:"reusable_tokens,omitempty"`
+	// HeldTokens is the part of that which the server had answered in the same stream of an agent's task. The
+	// rest may have been in another stream's request that was still under way. It is nil outside such a task.
+	HeldTokens *int `json:"held_tokens,omitempty"`
 
 	// ServerQueue and ServerPrefill are the parts of TTFT by the server's own account of
 	// this request. Each is nil if it gave none.

@@ -11,7 +11,7 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-// A Pacer says when jobs are due. It is a [Slots], a [Wave] or a [Schedule].
+// A Pacer says when jobs are due. It is a [Slots], a [Wave], a [Schedule] or an [Agents].
 type Pacer interface {
 	check() error
 	// lane returns the slot that job index belongs to. Shards divide lanes.
@@ -124,6 +124,7 @@ func (s Schedule) pace(l *level) {
 	for index := 0; ; index++ {
 		offset, ok := s.At(index)
 		if !ok {
+			l.followClock()
 			return
 		}
 		if !l.Shard.owns(index) {
@@ -133,6 +134,13 @@ func (s Schedule) pace(l *level) {
 		if job == nil || !l.launch(task{job: job, index: index, due: began.Add(offset)}) {
 			return
 		}
+	}
+}
+
+// followClock ends a timed level on time after its last job has begun, since a task may go on for hours.
+func (l *level) followClock() {
+	if l.hasTasks {
+		l.phases.restart(l.Start)
 	}
 }
 
@@ -186,6 +194,7 @@ func (l *level) launch(t task) bool {
 	}
 	// The request is built before the wait, so that building it adds no lag.
 	t.step = t.job("")
+	l.hasTasks = l.hasTasks || t.step.Task != nil
 	if !l.alarm.Until(l.ctx, t.due) {
 		return false
 	}

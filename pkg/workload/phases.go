@@ -18,6 +18,10 @@ type phases struct {
 	start           time.Time
 	// over is called once a timed window has passed and its requests have ended.
 	over func()
+	// full is called once a count has been admitted, unless cooldown follows.
+	full func()
+	// alwaysCools gives a measurement by count a cooldown and a window.
+	alwaysCools bool
 
 	mu      sync.Mutex
 	warmed  int
@@ -29,6 +33,8 @@ type phases struct {
 	inFlight     int  // measured requests
 	cooling      bool // the window has passed, and no more measured requests can come
 	timer        *time.Timer
+	// lastEnd is when the latest measured request ended.
+	lastEnd time.Time
 	// closedLoop lets the clock alone say that the window has passed. An open
 	// loop may still have requests from the window waiting to be made.
 	closedLoop bool
@@ -63,10 +69,29 @@ func (p *phases) handOver(at time.Time) time.Time {
 
 func (p *phases) open(at time.Time) {
 	p.opened = at
-	if p.measure.Duration > 0 && p.closedLoop {
+	p.startTimer()
+}
+
+func (p *phases) startTimer() {
+	if p.measure.Duration > 0 && p.closedLoop && p.timer == nil {
 		// The margin lets a slot that became free just inside the window claim its request.
 		const margin = 50 * time.Millisecond
-		p.timer = time.AfterFunc(time.Until(at.Add(p.measure.Duration))+margin, p.cool)
+		p.timer = time.AfterFunc(time.Until(p.opened.Add(p.measure.Duration))+margin, p.cool)
+	}
+}
+
+// restart counts the warm-up from the given time, and lets the clock alone open
+// and close a timed window, since every stream may be in a pause just then.
+func (p *phases) restart(start time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.start = start
+	p.closedLoop = true
+	switch {
+	case !p.opened.IsZero():
+		p.startTimer()
+	case p.measure.Duration > 0 && p.warmup.Requests == 0 && !p.untilReply:
+		p.open(start.Add(p.warmup.Duration))
 	}
 }
 
@@ -92,12 +117,42 @@ func (p *phases) admit(due time.Time) (metrics.Phase, bool) {
 		return metrics.Warmup, true
 	case timed && !due.Before(p.opened.Add(p.measure.Duration)):
 		return metrics.Cooldown, true
-	case p.bounded && p.admitted >= p.measure.Requests:
+	case p.isFull() && p.alwaysCools && p.inFlight > 0:
+		return metrics.Cooldown, true
+	case p.isFull():
+		p.full()
 		return "", false
 	}
 	p.admitted++
 	p.inFlight++
 	return metrics.Measure, true
+}
+
+func (p *phases) isFull() bool { return p.bounded && p.admitted >= p.measure.Requests }
+
+// retract takes back an admission that no request has used.
+func (p *phases) retract(phase metrics.Phase) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch phase {
+	case metrics.Warmup:
+		p.warmed--
+	case metrics.Measure:
+		p.admitted--
+		p.inFlight--
+	}
+	p.endIfDone()
+}
+
+// endIfDone ends a level whose measured requests have all been sent, and have ended.
+func (p *phases) endIfDone() {
+	switch {
+	case p.inFlight > 0:
+	case p.cooling, p.isFull() && p.alwaysCools && !p.opened.IsZero():
+		p.over()
+	case p.isFull() && !p.opened.IsZero():
+		p.full()
+	}
 }
 
 func (p *phases) ended(phase metrics.Phase) {
@@ -108,10 +163,9 @@ func (p *phases) ended(phase metrics.Phase) {
 	}
 	if phase == metrics.Measure {
 		p.inFlight--
+		p.lastEnd = time.Now()
 	}
-	if p.cooling && p.inFlight == 0 {
-		p.over()
-	}
+	p.endIfDone()
 }
 
 // jobEnded notes a job that took so long for so many steps.
@@ -147,17 +201,22 @@ func (p *phases) coolAtWindowEnd() {
 	}
 }
 
-// window returns the timed window, cut short at now, or zero for a count.
+// window returns the timed window, cut short at now. For a count it is zero, unless cooldown followed.
 func (p *phases) window(origin, now time.Time) metrics.Window {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.timer != nil {
 		p.timer.Stop()
 	}
-	if p.measure.Duration == 0 || p.opened.IsZero() || !now.After(p.opened) {
+	isCounted := p.measure.Duration == 0
+	if isCounted && (!p.alwaysCools || p.lastEnd.IsZero()) || p.opened.IsZero() || !now.After(p.opened) {
 		return metrics.Window{}
 	}
 	start := p.opened.Sub(origin)
+	if isCounted {
+		// A window leaves out its end, and this one has to hold the last chunk.
+		return metrics.Window{Start: start, End: p.lastEnd.Sub(origin) + time.Nanosecond}
+	}
 	return metrics.Window{Start: start, End: min(start+p.measure.Duration, now.Sub(origin))}
 }
 

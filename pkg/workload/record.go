@@ -46,6 +46,9 @@ func (l *level) record(t *task, result *stream.Result) *metrics.Record {
 			*r.Conversation = -1 - t.index
 		}
 	}
+	if t.tree != nil {
+		t.tree.label(r, t, result.Sent)
+	}
 	if result.Usage.PromptTokens > 0 {
 		r.PromptTokens = new(result.Usage.PromptTokens)
 	}

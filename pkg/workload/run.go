@@ -14,8 +14,8 @@ import (
 )
 
 // Run sends one level of load and returns when all of it has ended. The window
-// is zero unless the level was timed. If ctx ends first, the requests in flight
-// are recorded as cancelled and the error is ctx's cause.
+// is zero unless the level was timed, or is one of [Agents]. If ctx ends first, the requests
+// in flight are recorded as cancelled and the error is ctx's cause.
 func Run(ctx context.Context, opts Options) (metrics.Window, error) {
 	if err := opts.check(); err != nil {
 		return metrics.Window{}, err
@@ -24,6 +24,7 @@ func Run(ctx context.Context, opts Options) (metrics.Window, error) {
 	defer stop()
 	l := newLevel(running, stop, opts)
 	defer l.alarm.Close()
+	defer l.phases.full()
 	l.Pacer.pace(l)
 	l.jobs.Wait()
 	return l.phases.window(l.Origin, time.Now()), context.Cause(ctx)
@@ -54,6 +55,10 @@ type level struct {
 	labels  *labeller
 	jobs    sync.WaitGroup
 	sent    atomic.Int64
+	// needsMore ends once no more requests will be admitted, which wakes the streams that pause.
+	needsMore context.Context
+	// hasTasks is set once a schedule has launched a Task.
+	hasTasks bool
 
 	mu                 sync.Mutex // serializes the sources
 	next, nextInWarmup int
@@ -77,6 +82,9 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 	}
 	l := &level{Options: opts, ctx: ctx, alarm: sched.NewAlarm(), labels: newLabeller(opts.Affinity)}
 	_, closedLoop := opts.Pacer.(Slots)
+	_, alwaysCools := opts.Pacer.(Agents)
+	needsMore, full := context.WithCancel(ctx)
+	l.needsMore = needsMore
 	warmup, measure := l.share(opts.Warmup), l.share(opts.Measure)
 	if opts.WarmupSource == nil && opts.Measure.Requests > 0 {
 		// The measured jobs are dealt out from where the warm-up's stopped.
@@ -93,6 +101,8 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 		start:       opts.Start,
 		over:        stop,
 		closedLoop:  closedLoop,
+		alwaysCools: alwaysCools,
+		full:        full,
 	}
 	return l
 }
@@ -100,12 +110,17 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 // share gives this shard the requests of its own lanes, so that a shard with
 // more slots gets more requests and all of them finish together.
 func (l *level) share(total Limit) Limit {
-	if slots, ok := l.Pacer.(Slots); ok {
-		n := int(slots)
-		total.Requests = total.Requests/n*l.Shard.Share(n) + l.Shard.Share(total.Requests%n)
-	} else {
+	var n int
+	switch pacer := l.Pacer.(type) {
+	case Slots:
+		n = int(pacer)
+	case Agents:
+		n = pacer.Count
+	default:
 		total.Requests = l.Shard.Share(total.Requests)
+		return total
 	}
+	total.Requests = total.Requests/n*l.Shard.Share(n) + l.Shard.Share(total.Requests%n)
 	return total
 }
 
@@ -121,6 +136,13 @@ type task struct {
 	permit permit
 	// gate, if set, holds the request back and returns when it became due.
 	gate func() time.Time
+
+	// tree is nil unless it is one of the streams of a Task.
+	tree     *tree
+	stream   int
+	isPrimer bool
+	// lastEnd is when the stream's last request ended, or zero.
+	lastEnd time.Time
 }
 
 // nextJob admits this shard's next job, for a pacer that has a free slot.
@@ -158,6 +180,9 @@ func (l *level) nextJob(due time.Time) (task, bool) {
 
 // runJob sends a job's steps and returns when its slot became free.
 func (l *level) runJob(t task) time.Time {
+	if t.step.Task != nil {
+		return l.runAdmittedTask(&t)
+	}
 	began := t.due
 	for {
 		result := l.send(&t)

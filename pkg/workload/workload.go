@@ -54,6 +54,18 @@ type Step struct {
 	// ReusableTokens is how much of the prompt has been sent before, or nil if
 	// unknown. For a job's later steps Run works it out from the last usage.
 	ReusableTokens *int
+
+	// Task, on a job's first step, makes the job a tree of streams. That step sends
+	// nothing itself. The fields below are for the steps of those streams.
+	Task *Task
+	// Pause is how long after the stream's last step, or its start, this one is due.
+	Pause time.Duration
+	// Awaits lists streams that must have ended, too. One that was never started holds nothing up.
+	Awaits []int
+	// Starts are the streams that begin when this step has ended, even if it failed.
+	Starts []Branch
+	// HeldTokens is the part of ReusableTokens that the server has answered in this very stream.
+	HeldTokens *int
 }
 
 // A Limit is an amount of load: a number of requests, or a span of time. The
