@@ -74,6 +74,9 @@ type cacheUse struct {
 	prompt int
 	// reusable had been sent before, and cacheable is how much of that a cache could supply.
 	reusable, cacheable int
+	// owed is how much of that it has to supply. An agent's request may overtake
+	// another stream's, so only what its own stream has had answered is owed.
+	owed int
 	// cached is 0 if the server did not report it.
 	cached int
 }
@@ -82,20 +85,27 @@ func cacheUseOf(g *Group, r *metrics.Record) cacheUse {
 	use := cacheUse{id: r.ID, prompt: promptTokens(r), cached: valueOr(r.CachedTokens, 0)}
 	// A literal or verbatim prompt may have been sent before, all of it.
 	use.reusable = valueOr(r.ReusableTokens, use.prompt)
+	use.cacheable = cacheablePart(g, use.reusable, use.prompt)
+	use.owed = cacheablePart(g, valueOr(r.HeldTokens, use.reusable), use.prompt)
+	return use
+}
+
+// cacheablePart returns how many of a prompt's leading tokens a cache could supply.
+func cacheablePart(g *Group, leading, prompt int) int {
 	// A server always computes the last token itself, and caches only whole chunks.
-	most := max(min(use.reusable, use.prompt-1), 0)
+	most := max(min(leading, prompt-1), 0)
 	chunk := g.settings.CacheChunk
 	whole := cmp.Or(most/chunk*chunk, most/smallestBlock*smallestBlock)
-	if whole > templateTokens(g) {
-		use.cacheable = whole
+	if whole <= templateTokens(g) {
+		return 0
 	}
-	return use
+	return whole
 }
 
 func (u cacheUse) isMiss(template int) bool { return u.cached <= template }
 
 func (u cacheUse) isHit() bool {
-	return u.cacheable > 0 && float64(u.cached) >= hitShare*float64(u.cacheable)
+	return u.owed > 0 && float64(u.cached) >= hitShare*float64(u.owed)
 }
 
 // A cacheAnalyzer counts what the records show of the cache. It judges in proof.go.
@@ -111,11 +121,11 @@ type cacheAnalyzer struct {
 type allPhases struct {
 	longestPrompt int
 	// requests includes the failures. The other fields cover the successes.
-	requests          int
-	hasWarmup         bool
-	sent              Totals
-	unreported        int
-	cacheable, cached int
+	requests                int
+	hasWarmup               bool
+	sent                    Totals
+	unreported              int
+	cacheable, owed, cached int
 	// These cover the prompts with anything cacheable: all that they could reuse, the
 	// least cacheable in one, and the least that one could lack and still be a hit.
 	reusable       int
@@ -127,7 +137,7 @@ type allPhases struct {
 type measuredUses struct {
 	// reported counts those that came with their cached tokens.
 	reported, unreported int
-	// mayReuse counts those with anything cacheable, and reusing those of them that reported.
+	// mayReuse counts those that were owed anything, and reusing those of them that reported.
 	mayReuse, reusing int
 	hits, misses      int
 	// unexpected counts those with nothing to reuse, and yet more than the template cached.
@@ -180,12 +190,13 @@ func (p *allPhases) add(r *metrics.Record, use cacheUse) {
 	if use.cacheable == 0 {
 		return
 	}
-	slack := float64(use.reusable) - hitShare*float64(use.cacheable)
+	slack := float64(use.reusable) - hitShare*float64(use.owed)
 	if p.cacheable == 0 {
 		p.leastCacheable = use.cacheable
 		p.leastSlack = slack
 	}
 	p.cacheable += use.cacheable
+	p.owed += use.owed
 	p.reusable += use.reusable
 	p.leastCacheable = min(p.leastCacheable, use.cacheable)
 	p.leastSlack = min(p.leastSlack, slack)
@@ -197,7 +208,7 @@ func (m *measuredUses) add(r *metrics.Record, use cacheUse, template int) {
 	if r.ReusableTokens == nil {
 		m.reuseUnknown = true
 	}
-	if use.cacheable > 0 {
+	if use.owed > 0 {
 		m.mayReuse++
 	}
 	if r.CachedTokens == nil || use.prompt == 0 {
@@ -224,7 +235,7 @@ func (m *measuredUses) addReported(use cacheUse, template int) {
 		m.unexpected++
 		m.lastUnexpected = use
 	}
-	if use.cacheable == 0 {
+	if use.owed == 0 {
 		return
 	}
 	m.reusing++

@@ -202,7 +202,7 @@ func meanChunks(chunks int, g *Group) time.Duration {
 
 // emptySlots returns the share of a closed loop's time in which its slots waited for the client.
 func (a *clientAnalyzer) emptySlots(g *Group) float64 {
-	if !g.traits.KeepsSlotsFull || g.WindowSeconds == 0 {
+	if !g.holdsSlots() || g.WindowSeconds == 0 {
 		return 0
 	}
 	return a.ownLag.Seconds() / (g.WindowSeconds * float64(g.level.Concurrency))

@@ -23,6 +23,7 @@ func analyzers() []analyzer {
 		new(cacheAnalyzer),
 		new(workingSetAnalyzer),
 		new(integrityAnalyzer),
+		new(agentAnalyzer),
 		new(paceAnalyzer),
 		new(flowAnalyzer),
 		new(mixAnalyzer),

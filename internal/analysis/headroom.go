@@ -61,6 +61,10 @@ func (s *Stats) findHeadroom() {
 		// By Little's law, a fixed number in flight go no faster than what is left of their time allows.
 		if left := s.E2E.Mean - *saved; !isPaced && left > 0 {
 			speedUp = ratio(1000*float64(s.sentAs.Concurrency)/left, rate)
+			if s.sentAs.Shape().Recorded {
+				// Agents have no fixed number in flight. At best their tasks shrink as their requests do.
+				speedUp = new(s.E2E.Mean / left)
+			}
 		}
 	}
 	if s.deviceSuppliedLoads() {

@@ -21,7 +21,8 @@ type mixAnalyzer struct {
 }
 
 func (a *mixAnalyzer) add(_ *Group, r *metrics.Record) {
-	if !isAttempt(r) {
+	// An agent's task is far longer than a level needs to be, since agents start at all points of theirs.
+	if !isAttempt(r) || isOfAgent(r) {
 		return
 	}
 	if valueOr(r.Turn, 0) == 0 {

@@ -166,6 +166,9 @@ func (a *paceAnalyzer) judgeWindow(g *Group, n *notes) {
 	if !isShort && (!g.traits.KeepsSlotsFull || g.tally.Steady()) {
 		return
 	}
+	if g.traits.KeepsAgentsAtWork && hasCode(n.warnings, ShortWindow) {
+		return
+	}
 	if !isShort && a.attempts >= 10*g.level.Concurrency*g.settings.Turns {
 		n.warn(UnbalancedFlow, "the rate changed during the window, so it is not a steady one; the warm-up may "+
 			"have spilled into it, or the server paused. Raise --warmup and --duration").

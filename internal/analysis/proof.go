@@ -166,9 +166,9 @@ func (p proof) proveHit() bool {
 		return true
 	case !p.serverCounts:
 		p.noteNoEvidence()
-	case p.serverCached < hitShare*float64(p.all.cacheable):
+	case p.serverCached < hitShare*float64(p.all.owed):
 		p.notes.invalidate(CacheMismatch, "the server counted %.0f cached tokens of the %d that --expect-cache %s "+
-			"needs; "+remedy, p.serverCached, p.all.cacheable, p.expect)
+			"needs; "+remedy, p.serverCached, p.all.owed, p.expect)
 	case !p.totalRulesOutAMiss():
 		p.notes.invalidate(CacheUnconfirmed, "the server's total of %.0f cached tokens leaves room for a miss, "+
 			"so it cannot confirm --expect-cache %s; "+reportCached, p.serverCached, p.expect)
@@ -188,9 +188,9 @@ func (p proof) proveExternal() {
 	case !counted || p.group.lostHits():
 		p.notes.invalidate(CacheUnconfirmed, "nothing confirms --expect-cache %s: no metric counts hits from "+
 			"outside the GPU; point --metrics-url at vLLM's, SGLang's or LMCache's page", p.expect)
-	case external < hitShare*float64(p.all.cacheable) || anyFromGPU:
+	case external < hitShare*float64(p.all.owed) || anyFromGPU:
 		p.notes.invalidate(CacheMismatch, "under --expect-cache %s, %.0f of %d reusable tokens came from an external "+
 			"cache and %.0f from the GPU's; add --reset vllm, or start the server without prefix caching",
-			p.expect, external, p.all.cacheable, local)
+			p.expect, external, p.all.owed, local)
 	}
 }

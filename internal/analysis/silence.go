@@ -52,7 +52,7 @@ func (a *silenceAnalyzer) add(g *Group, r *metrics.Record) {
 
 func (a *silenceAnalyzer) judge(g *Group, n *notes) {
 	a.judgeHangs(g, n)
-	if g.traits.KeepsSlotsFull && g.Requests.OK > 0 {
+	if g.holdsSlots() && g.Requests.OK > 0 {
 		a.judgeLingering(g, n)
 	}
 }
@@ -83,7 +83,8 @@ func (a *silenceAnalyzer) judgeHangs(g *Group, n *notes) {
 	var longest, held time.Duration
 	// One slow success must not excuse the silences that held slots in the window.
 	holding := 2 * a.slowest
-	if g.E2E != nil {
+	// But an agent's long prompt rightly takes many times as long as most.
+	if g.E2E != nil && !g.traits.KeepsAgentsAtWork {
 		holding = min(holding, 4*time.Duration(g.E2E.P90*float64(time.Millisecond)))
 	}
 	for _, s := range a.silences {
@@ -103,7 +104,7 @@ func (a *silenceAnalyzer) judgeHangs(g *Group, n *notes) {
 	requests := units.Plural(hung, "request")
 	heldShare := shareOf(held, (window.End-window.Start)*time.Duration(g.level.Concurrency))
 	switch {
-	case g.traits.KeepsSlotsFull && heldShare > 0.03 && (g.timed() || g.Requests.OK > 0):
+	case g.holdsSlots() && heldShare > 0.03 && (g.timed() || g.Requests.OK > 0):
 		const brief = "hung requests held slots, so the load was lighter than asked"
 		n.warn(HungRequests, seen+", which held %s of the slots' time, so the load was lighter than asked; "+
 			"see its log, and lower --timeout or --idle-timeout",
@@ -112,7 +113,7 @@ func (a *silenceAnalyzer) judgeHangs(g *Group, n *notes) {
 		if g.Requests.OK < g.level.Concurrency {
 			n.first(HungRequests).touching(flaw{basis: onFirstChunk | onLastChunk, brief: "only the first burst was answered"})
 		}
-	case g.traits.KeepsSlotsFull && g.Requests.OK == 0 && longest > time.Second:
+	case g.holdsSlots() && g.Requests.OK == 0 && longest > time.Second:
 		// Its time still counts in the rates of a level that has other repeats.
 		n.warn(HungRequests, seen+", and answered none; see its log", requests, units.Time(longest)).
 			touching(flaw{basis: onWindow, bias: harms, brief: "the rates hold the time in which the server was silent"})

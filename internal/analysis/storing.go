@@ -89,7 +89,7 @@ type coldAnalyzer struct {
 }
 
 func (a *coldAnalyzer) add(g *Group, r *metrics.Record) {
-	if g.level.Concurrency != 1 || r.Phase != metrics.Measure || len(a.starts) == mostColdStarts {
+	if g.level.Concurrency != 1 || isOfAgent(r) || r.Phase != metrics.Measure || len(a.starts) == mostColdStarts {
 		return
 	}
 	if start, isCold := coldStartOf(r); isCold && valueOr(r.Turn, 0) == 0 {

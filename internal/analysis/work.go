@@ -111,8 +111,9 @@ func (a *workAnalyzer) add(g *Group, r *metrics.Record) {
 	if !isAttempt(r) || valueOr(r.Turn, 0) > 0 {
 		return
 	}
-	// Lengths that are drawn at random differ from repeat to repeat by design.
-	if g.level.Input != "" {
+	// Lengths and tasks that are drawn at random differ from repeat to repeat by design,
+	// and a sub-agent starts when the server lets it.
+	if g.level.Input != "" || g.traits.KeepsAgentsAtWork || r.Stream > 0 {
 		return
 	}
 	a.prompt.Add(max(r.AskedPromptTokens, r.LeastPromptTokens))

@@ -27,6 +27,9 @@ func (l Level) Shape() *Shape {
 		shape.Words = sessionsWords
 		return &shape
 	}
+	if l.Together > 0 {
+		return together()
+	}
 	for _, s := range shapes {
 		if s.Mode == l.Mode {
 			return s

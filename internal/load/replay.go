@@ -26,9 +26,12 @@ var replay = &Shape{
 		warmup, _ := askedWarmup(t)
 		return warmup
 	},
-	Connections: func(Level) int { return 1 },
+	Connections: func(level Level) int { return min(max(level.Together, 1), mostOpenedAhead) },
 	Pace:        paceReplay,
 }
+
+// mostOpenedAhead bounds the connections that a replay opens before it begins.
+const mostOpenedAhead = 256
 
 func paceReplay(_ *scenario.Target, level Level, driver Driver) {
 	recorded := driver.Recorded()

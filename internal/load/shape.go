@@ -14,16 +14,18 @@ import (
 	"loadgen/internal/scenario"
 )
 
-// shapes lists every shape. The first whose ChosenBy key has a value applies.
-var shapes = []*Shape{replay, openLoop, wave, closedLoop}
+// shapes lists every shape. The first whose keys have values applies.
+var shapes = []*Shape{agentLoop, replay, openLoop, wave, closedLoop}
 
 // A Shape is one way to pace requests.
 type Shape struct {
 	// Mode is the shape's name in saved runs.
 	Mode rundir.Mode
 	scenario.Usage
-	Dial  *Dial
-	Words Words
+	// AlsoNeeds, if set, is a second key that must have a value.
+	AlsoNeeds scenario.Key
+	Dial      *Dial
+	Words     Words
 	Traits
 
 	// Check, if set, states what the shape needs of the settings, beyond its Usage.
@@ -58,9 +60,11 @@ type Traits struct {
 	Scheduled bool
 	// EvenRate means that the schedule's rate does not change, so waits should not grow.
 	EvenRate bool
-	// Recorded means that the schedule is a trace's, in which a request can overtake
+	// Recorded means that the requests are a trace's, in which one can overtake
 	// the one whose prefix it shares.
 	Recorded bool
+	// KeepsAgentsAtWork means that a task is due as soon as another has drained.
+	KeepsAgentsAtWork bool
 }
 
 // Traffic is what a shape needs to know of the prompts and of who sends them.
@@ -77,6 +81,8 @@ type Traffic struct {
 	Turns int
 	// Fragile is set if a warm-up's prompts would disturb the cache that is being measured.
 	Fragile bool
+	// Together is how many agents' tasks a replay starts at once, or 0 if its jobs have their own times.
+	Together int
 	// Sharded is set if several processes send the load.
 	Sharded bool
 }
@@ -95,10 +101,12 @@ type Warmup struct {
 // Times returns when job index is due, counted from the start, or false if there is no such job.
 type Times func(index int) (time.Duration, bool)
 
-// A Driver sends one level. A shape calls one of Slots, Wave and Schedule.
+// A Driver sends one level. A shape calls one of Slots, Agents, Wave and Schedule.
 type Driver interface {
 	// Slots keeps that many jobs in flight.
 	Slots(n int)
+	// Agents keeps that many tasks under way.
+	Agents(n int)
 	// Wave starts that many jobs at once.
 	Wave(n int)
 	// Schedule starts each job at its time.
@@ -116,7 +124,7 @@ type Driver interface {
 // Of returns the shape that a target's settings ask for.
 func Of(t *scenario.Target) *Shape {
 	for _, s := range shapes {
-		if t.Has(s.ChosenBy) {
+		if t.Has(s.ChosenBy) && (s.AlsoNeeds == "" || t.Has(s.AlsoNeeds)) {
 			return s
 		}
 	}

@@ -151,6 +151,9 @@ func (t *Target) pointAt(level load.Level) Point {
 	if traffic.ReadWhole && t.Shape.Simultaneous && traffic.Pass > level.Concurrency {
 		level.Waves = (traffic.Pass + level.Concurrency - 1) / level.Concurrency
 	}
+	if t.Shape.Scheduled {
+		level.Together = traffic.Together
+	}
 	return Point{
 		Key:     level.Key(),
 		Level:   level,

@@ -52,6 +52,7 @@ var rules = map[scenario.Key]rule{
 	"prefix_groups": always,
 	"trace":         always,
 	"speed":         always,
+	"max_think":     always,
 	"trace_window":  always,
 	"trace_unit":    always,
 	"overlong":      unless(contextIsUnknown),
@@ -288,7 +289,8 @@ func drawsNothing(s situation) string {
 	hasRandomTimes := len(s.Rates) > 0 && s.Arrival != scenario.Constant
 	// A named set keeps the seed, and may have lengths of its own.
 	hasRandomSessions := s.Access != scenario.InOrder || s.SessionSet != ""
-	return because(!hasRandomLengths && !hasRandomTimes && !hasRandomSessions,
+	hasRandomStarts := s.planned.Shape.KeepsAgentsAtWork
+	return because(!hasRandomStarts && !hasRandomLengths && !hasRandomTimes && !hasRandomSessions,
 		"no length, arrival or session is drawn at random, and the text is new in every run")
 }
 

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"time"
+
 	"loadgen/internal/load"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source"
@@ -13,12 +15,16 @@ type driver struct {
 	seed     uint64
 	measured scenario.Limit
 	jobs     source.Jobs
+	// primed returns when the agents of all shards start.
+	primed func() time.Time
 
 	pacer workload.Pacer
 }
 
 func (d *driver) Slots(n int) { d.pacer = workload.Slots(n) }
 func (d *driver) Wave(n int)  { d.pacer = workload.Wave(n) }
+
+func (d *driver) Agents(n int) { d.pacer = workload.Agents{Count: n, Primed: d.primed} }
 
 func (d *driver) Schedule(at load.Times) {
 	d.pacer = workload.Schedule{At: at, MaxConcurrency: d.settings.MaxConcurrency, MaxWait: d.settings.Timeout}

@@ -62,6 +62,7 @@ var changes = map[scenario.Key]change{
 	"prefix_groups": {"--prefix-tokens 10 --populate never", "2", "3"},
 	"trace":         {"", "builtin:trace.jsonl", "trace.csv"},
 	"speed":         {withTrace, "2", "3"},
+	"max_think":     {"--trace agents.json", "0s", "1s"},
 	"trace_window":  {withTrace, "0s-5s", "0s-10s"},
 	"trace_unit":    {"--trace trace.csv", "s", "ms"},
 	"overlong":      {"--trace trace.csv --context-limit 100", "skip", "clip"},
@@ -92,6 +93,7 @@ func TestTheDryRunShowsAllThatShapesTheLoad(t *testing.T) {
 	t.Chdir(t.TempDir())
 	put(t, "trace.csv", otherTrace)
 	put(t, "prompts.txt", "Name a fruit\n")
+	put(t, "agents.json", wekaTask("a", 3, 2))
 	for _, key := range scenario.Keys() {
 		c, isListed := changes[key]
 		if !isListed {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"loadgen/internal/plan"
 	"loadgen/internal/run/shard"
@@ -91,8 +92,9 @@ func (m *meter) measure(ctx context.Context, t *target, cell plan.Cell) (err err
 		Input:  c.Level.Input,
 		Output: c.Level.Output,
 
-		Sessions: c.Level.Sessions,
-		FirstJob: c.Level.FirstJob(c.Name.Repeat),
+		Concurrency: c.Level.Concurrency,
+		Sessions:    c.Level.Sessions,
+		FirstJob:    c.Level.FirstJob(c.Name.Repeat),
 	})
 	if err != nil {
 		return err
@@ -140,6 +142,15 @@ func (m *meter) options(t *target, id string) workload.Options {
 func (m *meter) send(ctx context.Context, c *measurement) error {
 	settings := c.target.Settings
 	pacing := &driver{settings: settings, seed: m.seed(c.Name), measured: c.Measure, jobs: c.jobs}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	pacing.primed = func() time.Time {
+		start, err := m.shards.Start(ctx, c.meeting("primed"), m.journal.origin)
+		if err != nil {
+			stop(err)
+		}
+		return start.At
+	}
 	c.target.Shape.Pace(settings, c.Level, pacing)
 
 	opts := m.options(c.target, c.id())

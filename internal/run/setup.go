@@ -52,6 +52,7 @@ func New(in *scenario.Input, con *console.Console) (*Setup, error) {
 
 func newSetup(in *scenario.Input, con *console.Console, w world) (s *Setup, err error) {
 	s = &Setup{world: w, console: con, warnings: &warnings{console: con, given: map[string]bool{}}}
+	in.KnowAgentTraces(source.HoldsAgents)
 	if dir := in.ResumeDir(); dir != "" {
 		err = s.resolveResumed(in, dir)
 	} else {
@@ -153,6 +154,8 @@ func (s *Setup) openTargets() (problems []error) {
 		Seed:   s.Scenario.Seed,
 		Warnf:  s.warnings.add,
 		Printf: printOnce(s.console),
+		// Only the first release saved nothing of what its settings came to.
+		KeepsTracesFlat: s.Scenario.Resume != "" && len(s.manifest.Resolved) == 0,
 	}
 	configs := modelConfigs{}
 	var sources []source.Source

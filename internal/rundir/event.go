@@ -138,6 +138,8 @@ type Load struct {
 	Sessions int `json:"sessions,omitempty"`
 	// Waves is set if it takes several to read a whole working set. Each is saved as a repeat.
 	Waves int `json:"waves,omitempty"`
+	// Together is set for a replay whose tasks all start at once, and counts them.
+	Together int `json:"together,omitempty"`
 	// Input and Output are lengths as --input-tokens takes them, or "" where a
 	// prompt or a file decides.
 	Input  string `json:"input_tokens,omitempty"`

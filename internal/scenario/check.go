@@ -150,6 +150,7 @@ func (r Rules) CheckUsage(chosen Usage, all []Usage) {
 			}
 		}
 		slices.Sort(users)
+		users = slices.Compact(users)
 		r.Need(len(users) == 0 || slices.Contains(chosen.Uses, k.name), strings.Join(users, " or "), k.name)
 	}
 }

@@ -25,10 +25,11 @@ func (t *Target) imply() layer {
 	if !slices.ContainsFunc(allKeys, func(k key) bool { return k.is(givesLengths) && t.Given(k.name) }) {
 		unlessGiven("output_tokens", strconv.Itoa(DefaultOutputTokens))
 	}
-	switch t.Search {
-	case "":
+	switch {
+	case t.Given("trace") && t.Search != "concurrency":
+	case t.Search == "":
 		unlessGiven("concurrency", "1-8")
-	case SessionsKey:
+	case t.Search == SessionsKey:
 		unlessGiven("concurrency", "1")
 		unlessGiven(SessionsKey, "1")
 	default:

@@ -10,7 +10,7 @@ func loadKeys(l *Load) []key {
 		{
 			name:   "concurrency",
 			arg:    "LIST",
-			help:   "closed-loop levels: 1,2,4; 1-16 doubles; 1-16:1 steps (default 1-8)",
+			help:   "closed-loop levels, or agents at work: 1,2,4; 1-16 doubles; 1-16:1 steps (default 1-8)",
 			bind:   to(&l.Concurrency, parseConcurrency),
 			traits: list | spelledOut | setsLoad,
 		},

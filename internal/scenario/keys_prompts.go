@@ -44,9 +44,9 @@ func promptKeys(p *Prompts) []key {
 		{
 			name:   "trace",
 			arg:    "FILE",
-			help:   "replay a Mooncake, Azure, BurstGPT, Bailian or vidur trace",
+			help:   "replay a Mooncake, Azure, BurstGPT, Bailian or vidur trace, or a file or folder of agent traces",
 			bind:   to(&p.Trace, text),
-			traits: path | givesLengths | givesPrompts | setsLoad | choosesShape,
+			traits: path | givesLengths | givesPrompts | choosesShape,
 		},
 		{
 			name: "speed",
@@ -54,6 +54,12 @@ func promptKeys(p *Prompts) []key {
 			def:  "1",
 			help: "replay the trace this many times faster",
 			bind: to(&p.Speed, parseSpeed),
+		},
+		{
+			name: "max_think",
+			arg:  "D",
+			help: "the longest that a pause of an agent trace lasts (default: as recorded)",
+			bind: to(&p.MaxThink, optional(units.Duration)),
 		},
 		{
 			name: "trace_window",

@@ -17,6 +17,8 @@ type value struct {
 	fromRun bool
 	// dir is the folder of the scenario, beside which a matrix's files are looked for.
 	dir string
+	// holdsAgents, if set, tells whether the path in a trace's value is that of agents' traces.
+	holdsAgents func(path string) bool
 }
 
 // A layer is the values from one source, by key.
@@ -125,13 +127,13 @@ func resolve(flags layer, found *Mistakes, documents ...document) *Scenario {
 	s := &Scenario{top: defaults, byName: map[string][]*Target{}}
 	var names []string
 	for _, d := range documents {
-		s.top = s.top.under(d.top)
+		s.top = s.top.stackedUnder(d.top)
 		s.matrix = s.matrix.under(d.top, found)
 		names = append(names, d.names...)
 	}
 	s.matrix = slices.DeleteFunc(s.matrix.under(flags, found), func(a axis) bool { return a.isReplaced })
 	flags = flags.with(matrixKey, s.matrix.value())
-	s.top = s.top.under(flags)
+	s.top = s.top.stackedUnder(flags)
 	s.top.apply(keys(&s.RunSettings, new(Target)), found)
 	if len(names) == 0 {
 		names = []string{DefaultTarget}
@@ -158,9 +160,9 @@ func resolve(flags layer, found *Mistakes, documents ...document) *Scenario {
 func stack(name string, flags layer, documents []document) layer {
 	values := defaults
 	for _, d := range documents {
-		values = values.under(d.top).under(d.targets[name])
+		values = values.stackedUnder(d.top).stackedUnder(d.targets[name])
 	}
-	return values.under(flags)
+	return values.stackedUnder(flags)
 }
 
 // allowedPoints does not expand a matrix that is too large.

@@ -126,6 +126,8 @@ type Prompts struct {
 	// TraceUnit is zero if it is to be inferred.
 	TraceUnit TimeUnit
 	Overlong  Overlong
+	// MaxThink is nil if recorded pauses are not capped.
+	MaxThink *time.Duration
 
 	Dataset  string
 	Verbatim bool

@@ -26,11 +26,16 @@ type Opener struct {
 	// Warnf gives a warning that is saved with the run. Printf only tells the person watching.
 	Warnf  func(code analysis.Code, format string, args ...any)
 	Printf func(format string, args ...any)
+	// KeepsTracesFlat sends the linked rows of a trace as unrelated requests, for a run that was begun that way.
+	KeepsTracesFlat bool
 
 	traces   cache[traceKey, *traffic.Trace]
 	datasets cache[dataset.Options, *dataset.Dataset]
 	corpora  cache[string, *workload.Corpus]
 	pins     cache[string, *textfile.Pin]
+	// detected says whether each trace holds agents, and agentTraces has those that do.
+	detected    cache[string, bool]
+	agentTraces cache[traceKey, *agentFiles]
 	// newSets holds the size of each named set that a target is going to create.
 	newSets cache[string, *newSet]
 	// families holds the first point of the matrix that has each combination of the keys other than the size.

@@ -90,6 +90,8 @@ type Order struct {
 	Seed uint64
 	// Input and Output are the level's lengths.
 	Input, Output string
+	// Concurrency is the level's, or 0.
+	Concurrency int
 	// Sessions, unless it is 0, replaces the number of sessions.
 	Sessions int
 	// FirstJob is how many jobs to leave out, since earlier cells have read their sessions.

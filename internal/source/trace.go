@@ -16,7 +16,7 @@ import (
 var traceKind = kind{
 	Usage: scenario.Usage{
 		ChosenBy: "trace",
-		Uses:     []scenario.Key{"trace_window", "trace_unit", "overlong"},
+		Uses:     []scenario.Key{"trace_window", "trace_unit", "overlong", "max_think"},
 		Refuses:  append([]scenario.Key{"turns"}, sharingKeys...),
 	},
 	open: openTrace,
@@ -46,6 +46,9 @@ func openTrace(b base) (Source, error) {
 					"give a count or drop it")
 		}
 	}
+	if b.opener.holdsAgents(t.Trace) {
+		return openAgents(b)
+	}
 	file, err := b.opener.traces.get(traceKey{t.Trace, t.TraceUnit}, func() (*traffic.Trace, error) {
 		file, err := traffic.OpenTrace(t.Trace, t.TraceUnit)
 		if err == nil {
@@ -56,19 +59,30 @@ func openTrace(b base) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.Has("concurrency") {
+		flag := "--concurrency"
+		if t.Search != "" {
+			flag = "--search"
+		}
+		return nil, exit.Errorf(exit.BadInput, "%s and --trace cannot be combined for %s, which has unrelated "+
+			"requests and no agents; drop one, or change its load with --speed", flag, file.Path)
+	}
+	if t.MaxThink != nil {
+		b.opener.Warnf(analysis.IgnoredSetting, "--max-think has no effect: %s has no agents to pause", file.Path)
+	}
 	if err := b.pin("trace", t.Trace); err != nil {
 		return nil, err
 	}
-	b.opener.tellOfWindow(file, t.TraceWindow)
+	b.opener.tellOfWindow(file.Path, extent{file.Requests, file.Span}, t.TraceWindow)
 	return &trace{base: b, file: file}, b.checkFit(t.ContextLimit)
 }
 
 // outputs returns the output lengths that are swept, where "" stands for the trace's own.
-func (t *trace) outputs() []string {
-	if len(t.settings.Output) == 0 {
+func (b *base) outputs() []string {
+	if len(b.settings.Output) == 0 {
 		return []string{""}
 	}
-	return lengths.Names(t.settings.Output)
+	return lengths.Names(b.settings.Output)
 }
 
 // selection returns the part of the trace that is replayed at an output length.
@@ -113,23 +127,23 @@ func (t *trace) Prepare(found *rundir.Target) error {
 		}
 		t.counts[output] = stats.Requests
 		if stats.Overlong > 0 {
-			t.warnOfOverlong(output, stats)
+			t.warnOfOverlong(units.Plural(stats.Overlong, "row"), output, stats.ShortenedOutputs)
 		}
 	}
 	return nil
 }
 
 // warnOfOverlong says where a level is not what its label and the file say.
-func (t *trace) warnOfOverlong(output string, stats traffic.TraceStats) {
+func (b *base) warnOfOverlong(what, output string, shortenedOutputs int) {
 	var level, shortened string
 	if output != "" {
 		level = fmt.Sprintf(" at %s output tokens", output)
 	}
-	if stats.ShortenedOutputs > 0 {
-		shortened = fmt.Sprintf("; the output is cut short in %d of them", stats.ShortenedOutputs)
+	if shortenedOutputs > 0 {
+		shortened = fmt.Sprintf("; the output is cut short in %d of them", shortenedOutputs)
 	}
-	t.opener.Warnf(analysis.IgnoredInput, "%s: %s above the context of %d%s (--overlong %s)%s",
-		t.file.Path, units.Plural(stats.Overlong, "row"), t.contextLimit, level, t.settings.Overlong, shortened)
+	b.opener.Warnf(analysis.IgnoredInput, "%s: %s above the context of %d%s (--overlong %s)%s",
+		b.settings.Trace, what, b.contextLimit, level, b.settings.Overlong, shortened)
 }
 
 // Jobs gives the times as they were recorded. The load's shape applies the speed.
@@ -182,13 +196,13 @@ func (t *trace) describeSelection(stats traffic.TraceStats, contextLimit int) (l
 	return lines
 }
 
-func (t *trace) fateOfOverlong(rows int) string {
+func (b *base) fateOfOverlong(rows int) string {
 	switch {
 	case rows == 0:
 		return "all fit"
-	case t.settings.Overlong == scenario.Skip:
+	case b.settings.Overlong == scenario.Skip:
 		return "they are skipped"
-	case t.settings.Overlong == scenario.Clip:
+	case b.settings.Overlong == scenario.Clip:
 		return "they are clipped"
 	}
 	return "the run would stop: use --overlong skip or --overlong clip"

@@ -89,17 +89,23 @@ func quoteTraceField(name string) string {
 	return fmt.Sprintf("%q", safe.Clip(name, longest))
 }
 
+// An extent is how many requests a whole trace has, over how long.
+type extent struct {
+	requests int
+	span     time.Duration
+}
+
 // tellOfWindow says if a window reaches past the trace's end. A window that is
 // rounded up, or that ends before another request was to be expected, is no cause for a warning.
-func (o *Opener) tellOfWindow(file *traffic.Trace, window scenario.Span) {
-	if window.To <= file.Span || window.From > file.Span {
+func (o *Opener) tellOfWindow(path string, file extent, window scenario.Span) {
+	if window.To <= file.span || window.From > file.span {
 		return
 	}
 	asked := window.To - window.From
 	message := fmt.Sprintf("--trace-window reaches past the end of %s at %s, so it covers %s and not %s",
-		file.Path, units.Time(file.Span), units.Time(file.Span-window.From), units.Time(asked))
-	meanGap := file.Span / time.Duration(max(file.Requests-1, 1))
-	if window.To-file.Span <= max(asked/20, 2*meanGap) {
+		path, units.Time(file.span), units.Time(file.span-window.From), units.Time(asked))
+	meanGap := file.span / time.Duration(max(file.requests-1, 1))
+	if window.To-file.span <= max(asked/20, 2*meanGap) {
 		o.Printf("%s", message)
 		return
 	}

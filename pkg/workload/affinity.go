@@ -13,8 +13,8 @@ import (
 
 // Affinity tells a router which requests belong together. The zero Affinity tells it nothing.
 //
-// All steps of a job have one id, which no other job of any level has. A step
-// with a [Step.SessionKey] has the id that follows from that key instead.
+// All steps of a job have one id, which no other job of any level has. Each stream of a [Task] has
+// its own. A step with a [Step.SessionKey] has the id that follows from that key instead.
 type Affinity struct {
 	// Header is the name under which the id is sent.
 	Header string
@@ -63,7 +63,7 @@ func (l *labeller) keyOf(t *task) string {
 	if t.step.SessionKey != "" && !l.Echo {
 		return t.step.SessionKey
 	}
-	return fmt.Sprint(l.nonce, t.warmup, t.index)
+	return fmt.Sprint(l.nonce, t.warmup, t.index, t.stream)
 }
 
 // label adds the header to the request of a task's present step.

@@ -96,6 +96,7 @@ func (l *level) prime(trees []*tree) {
 func (l *level) sendPrimer(tr *tree, b Branch) {
 	t := tr.streamOf(b)
 	t.step = *b.Primer
+	t.step.More = true
 	t.turn = max(b.Turn-1, 0)
 	t.isPrimer = true
 	t.phase = metrics.Warmup

@@ -51,12 +51,13 @@ func (p Prompts) Script(first Step, turns ...Turn) Job {
 		step.Think = p.Think
 		step.Conversation = p.Turns > 1 || len(turns) > 1
 		step.Turns = len(turns)
-		step.Request = p.request(h.messages, turn.OutputTokens)
+		step.Request = p.Request(h.messages, turn.OutputTokens)
 		return step
 	}
 }
 
-func (p Prompts) request(messages []stream.Message, outputTokens int) stream.Request {
+// Request returns one request in p's manner.
+func (p Prompts) Request(messages []stream.Message, outputTokens int) stream.Request {
 	req := p.Template
 	if p.MaxCompletionTokens {
 		req.MaxCompletionTokens = outputTokens

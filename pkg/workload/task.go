@@ -22,7 +22,7 @@ type Task struct {
 }
 
 // A Branch is one stream of a task. Its steps wait by Pause and Awaits, not by Think. Their
-// ReusableTokens stand as they are given, and their OnReply is given failures too.
+// ReusableTokens stand as they are given, and their OnReply is given every reply, even a failure.
 type Branch struct {
 	// Stream numbers it within the task. The main one is 0.
 	Stream int
@@ -146,12 +146,12 @@ func (l *level) runStream(t *task, free time.Time) {
 		if result.Status == stream.Cancelled {
 			return
 		}
+		if t.step.OnReply != nil {
+			t.step.OnReply(result)
+		}
 		l.startBranches(t, false, free)
 		if !t.step.More {
 			return
-		}
-		if t.step.OnReply != nil {
-			t.step.OnReply(result)
 		}
 		t.turn++
 		t.phase = ""

@@ -1,0 +1,227 @@
+package source
+
+import (
+	"runtime"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/load"
+	"loadgen/internal/rundir"
+	"loadgen/internal/scenario"
+	"loadgen/internal/source/agents"
+	"loadgen/internal/source/playback"
+	"loadgen/internal/support/exit"
+	"loadgen/internal/support/textfile"
+	"loadgen/internal/support/units"
+)
+
+// agentTrace makes the tasks of agents, whose requests wait for one another. The trace is held in memory.
+type agentTrace struct {
+	base
+	*agentFiles
+}
+
+// agentFiles is a file or a folder of agent traces, which several targets may share.
+type agentFiles struct {
+	whole  *agents.Trace
+	digest textfile.Digest
+	// selections holds the parts that have been asked for.
+	selections cache[agents.Selection, agentSelection]
+}
+
+type agentSelection struct {
+	trace *agents.Trace
+	agents.Stats
+}
+
+// HoldsAgents reports whether a --trace names the traces of agents, and not unrelated requests.
+func HoldsAgents(path string) bool { return agents.Detect(path) }
+
+func (o *Opener) holdsAgents(path string) bool {
+	holds, _ := o.detected.get(path, func() (bool, error) { return !o.KeepsTracesFlat && HoldsAgents(path), nil })
+	return holds
+}
+
+func openAgents(b base) (Source, error) {
+	t := b.settings
+	files, err := b.opener.agentTraces.get(traceKey{t.Trace, t.TraceUnit}, func() (*agentFiles, error) {
+		return b.opener.readAgents(t.Trace, t.TraceUnit)
+	})
+	if err != nil {
+		return nil, err
+	}
+	a := &agentTrace{base: b, agentFiles: files}
+	if err := a.checkSettings(); err != nil {
+		return nil, err
+	}
+	if _, err := a.selection(a.outputs()[0], 0); err != nil {
+		return nil, err
+	}
+	a.tellOfReplay()
+	return a, a.checkFit(t.ContextLimit)
+}
+
+var concernCodes = map[agents.Concern]analysis.Code{
+	agents.IgnoredInput:   analysis.IgnoredInput,
+	agents.AmbiguousInput: analysis.AmbiguousInput,
+	agents.IgnoredSetting: analysis.IgnoredSetting,
+}
+
+func (o *Opener) readAgents(path string, unit scenario.TimeUnit) (*agentFiles, error) {
+	whole, err := agents.Load(agents.Options{Path: path, Unit: time.Duration(unit)})
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range whole.Notes {
+		if code, isWarning := concernCodes[note.Concern]; isWarning {
+			o.Warnf(code, "%s", note.Text)
+		} else {
+			o.Printf("%s", note.Text)
+		}
+	}
+	digest, err := digestOfFiles(whole.Files)
+	return &agentFiles{whole: whole, digest: digest}, exit.With(exit.BadInput, err)
+}
+
+// digestOfFiles covers their contents and their order, and not their names.
+func digestOfFiles(paths []string) (textfile.Digest, error) {
+	digests := make([]string, len(paths))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		readers.Go(func() error {
+			pin, err := textfile.NewPin(path)
+			if err == nil {
+				digests[i] = string(pin.Digest)
+			}
+			return err
+		})
+	}
+	err := readers.Wait()
+	if len(digests) == 1 {
+		return textfile.Digest(digests[0]), err
+	}
+	return textfile.DigestOf([]byte(strings.Join(digests, "\n"))), err
+}
+
+func (a *agentTrace) checkSettings() error {
+	hasMessages := anyRequest(a.whole, func(r *agents.Request) bool {
+		return r.Literal != nil && len(r.Literal.Messages) > 0
+	})
+	if hasMessages && !a.settings.Route.TakesMessages {
+		return exit.Errorf(exit.BadInput, "%s has requests with messages, which --api %s cannot send; use --api chat",
+			a.whole.Path, a.settings.Route.Name)
+	}
+	return nil
+}
+
+// anyRequest calls a function on a trace's requests until it returns true.
+func anyRequest(trace *agents.Trace, holds func(*agents.Request) bool) bool {
+	for _, task := range trace.Tasks {
+		for _, s := range task.Streams {
+			for i := range s.Requests {
+				if holds(&s.Requests[i]) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+var overlongChoices = map[scenario.Overlong]agents.Overlong{
+	scenario.Refuse: agents.Refuse,
+	scenario.Skip:   agents.Skip,
+	scenario.Clip:   agents.Clip,
+}
+
+// selection returns the part of the trace that is replayed at an output length.
+func (a *agentTrace) selection(output string, contextLimit int) (agentSelection, error) {
+	_, tokens := parseLengths(output).Bounds()
+	asked := agents.Selection{
+		From:     a.settings.TraceWindow.From,
+		To:       a.settings.TraceWindow.To,
+		Context:  contextLimit,
+		Overlong: overlongChoices[a.settings.Overlong],
+		Output:   tokens,
+	}
+	return a.selections.get(asked, func() (agentSelection, error) {
+		trace, stats, err := a.whole.Select(asked)
+		return agentSelection{trace, stats}, exit.With(exit.BadInput, err)
+	})
+}
+
+func (a *agentTrace) Traffic(int) load.Traffic {
+	if a.whole.IsScheduled {
+		return load.Traffic{}
+	}
+	selected, _ := a.selection(a.outputs()[0], 0) // opening has made it
+	return load.Traffic{Together: selected.Tasks}
+}
+
+func (a *agentTrace) Resolved() (r scenario.Resolved) {
+	r.SetDigest("trace", a.digest)
+	return r
+}
+
+func (a *agentTrace) Cuts(contextLimit int) bool {
+	for _, output := range a.outputs() {
+		selected, err := a.selection(output, contextLimit)
+		if a.settings.Overlong != scenario.Refuse && (err != nil || selected.Overlong > 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// Prepare finds the requests that do not fit.
+func (a *agentTrace) Prepare(found *rundir.Target) error {
+	if err := a.base.Prepare(found); err != nil {
+		return err
+	}
+	for _, output := range a.outputs() {
+		selected, err := a.selection(output, a.contextLimit)
+		if err != nil {
+			return err
+		}
+		if selected.Refusal != nil {
+			return exit.With(exit.BadInput, selected.Refusal)
+		}
+		if selected.Overlong > 0 {
+			what := units.Plural(selected.Overlong, "request")
+			a.warnOfOverlong(what, output, selected.ShortenedOutputs)
+		}
+	}
+	if anyRequest(a.whole, func(r *agents.Request) bool { return r.Output > 0 && r.Output < a.leastOutput }) {
+		a.opener.Printf("%s: this server needs replies of at least %d tokens, so shorter ones are raised to that",
+			a.whole.Path, a.leastOutput)
+	}
+	return nil
+}
+
+func (a *agentTrace) playback(trace *agents.Trace) *playback.Playback {
+	return &playback.Playback{
+		Trace:       trace,
+		Extra:       a.settings.Extra,
+		Speed:       a.settings.Speed,
+		MaxThink:    a.settings.MaxThink,
+		LeastOutput: a.leastOutput,
+	}
+}
+
+// Jobs gives the tasks' starts as they were recorded. The load's shape applies the speed to those.
+func (a *agentTrace) Jobs(o Order) (Jobs, error) {
+	selected, err := a.selection(o.Output, a.contextLimit)
+	if err != nil {
+		return Jobs{}, err
+	}
+	p := a.playback(selected.trace)
+	p.Prompts = a.prompts(o)
+	if o.Concurrency > 0 {
+		return Jobs{Measured: p.Loop(o.Concurrency)}, nil
+	}
+	return Jobs{Measured: p.Once(), Times: p.Starts, Count: selected.Requests}, nil
+}
