@@ -44,6 +44,8 @@ type fake struct {
 	context int
 	// status is how requests end. The zero value is a success.
 	status stream.Status
+	// countsWords makes usage follow the first message and the asked length.
+	countsWords bool
 	// configs are what the server says of itself, each time that it is asked.
 	configs []map[string]string
 
@@ -229,6 +231,7 @@ func (s *fakeServer) Send(ctx context.Context, req stream.Request) stream.Result
 		latency = s.latency(s.inFlight)
 	}
 	s.prompts = append(s.prompts, strings.Join(slices.Clone(req.Messages[0].Content), ""))
+	words := strings.Count(s.prompts[len(s.prompts)-1], " ")
 	s.mu.Unlock()
 
 	result := stream.Result{Status: stream.Cancelled, Sent: time.Now()}
@@ -236,6 +239,9 @@ func (s *fakeServer) Send(ctx context.Context, req stream.Request) stream.Result
 		result.Status = stream.OK
 		result.Chunks = []time.Duration{latency}
 		result.Usage = stream.Usage{PromptTokens: 20, OutputTokens: 1}
+		if s.countsWords {
+			result.Usage = stream.Usage{PromptTokens: words, OutputTokens: req.MaxTokens}
+		}
 	}
 	if s.status != "" {
 		result.Status = s.status

@@ -16,6 +16,8 @@ func (a *audit) checkRates() {
 	switch traits := a.level.Load.Shape().Traits; {
 	case traits.KeepsSlotsFull:
 		requests = a.closedLoopRate()
+	case traits.KeepsAgentsAtWork:
+		requests = a.agentRate()
 	case traits.EvenRate:
 		requests = a.openLoopRate()
 	default:

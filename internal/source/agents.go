@@ -194,6 +194,10 @@ func (a *agentTrace) Prepare(found *rundir.Target) error {
 			what := units.Plural(selected.Overlong, "request")
 			a.warnOfOverlong(what, output, selected.ShortenedOutputs)
 		}
+		if selected.Unclipped > 0 {
+			a.opener.Warnf(analysis.IgnoredInput, "%s: skipped %s above the context, since history cannot be clipped",
+				a.whole.Path, units.Plural(selected.Unclipped, "request"))
+		}
 	}
 	if anyRequest(a.whole, func(r *agents.Request) bool { return r.Output > 0 && r.Output < a.leastOutput }) {
 		a.opener.Printf("%s: this server needs replies of at least %d tokens, so shorter ones are raised to that",
