@@ -282,7 +282,7 @@ func TestAFolderIsKnownByItsContent(t *testing.T) {
 	withAgents(t, func(t *testing.T, p *tap) {
 		first := p.measured("first", "--trace traces")
 		testkit.Must(t, os.Rename("traces", "moved"))
-		if got := differences(first, p.measured("second", "--trace moved")); got != "" {
+		if got := differences(first, p.measured("second", "--trace moved")); got != "[]" {
 			t.Errorf("a moved folder differs in %s", got)
 		}
 		put(t, "moved/c.json", wekaTask("c", 2, 1))
