@@ -55,7 +55,7 @@ func (a *arrivals) nextBlock() {
 	for index := a.first; a.requests < goal; index++ {
 		turns := a.turns(index)
 		a.times = append(a.times, length)
-		length += a.gapAfter(index) * float64(turns)
+		length += gapAfter(a.random, index) * float64(turns)
 		a.requests += turns
 	}
 	stretch := float64(a.requests-before) / length
@@ -65,8 +65,8 @@ func (a *arrivals) nextBlock() {
 }
 
 // gapAfter returns seconds, and never none, since a block of no length cannot be stretched.
-func (a *arrivals) gapAfter(index int) float64 {
-	from, _ := a.random(index)
-	to, _ := a.random(index + 1)
+func gapAfter(random Times, index int) float64 {
+	from, _ := random(index)
+	to, _ := random(index + 1)
 	return max(to-from, time.Nanosecond).Seconds()
 }

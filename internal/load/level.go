@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -46,7 +47,7 @@ func (l Level) Key() point.Key {
 	}
 	return point.Key{}.
 		With("mode", string(l.Mode)).
-		With(string(l.Shape().Dial.Key), FormatValue(l.Value())).
+		With(string(l.Shape().Dial.Key), cmp.Or(l.Stages, FormatValue(l.Value()))).
 		With("input_tokens", l.Input).
 		With("output_tokens", l.Output)
 }
@@ -57,8 +58,8 @@ func FormatValue(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) 
 // Value returns where the level's dial stands.
 func (l Level) Value() float64 { return l.Shape().Dial.get(l) }
 
-// ValueText returns the value with its unit: "8", "2.5/s" or "2x".
-func (l Level) ValueText() string { return FormatValue(l.Value()) + l.Shape().Dial.Unit }
+// ValueText returns the value with its unit: "8", "2.5/s" or "2x". Stages stand for themselves.
+func (l Level) ValueText() string { return cmp.Or(l.stagesLabel(), FormatValue(l.Value())+l.Shape().Dial.Unit) }
 
 // String names the level by its load: "concurrency 8".
 func (l Level) String() string { return l.Shape().Words.Name + " " + l.ValueText() }

@@ -15,7 +15,7 @@ import (
 )
 
 // shapes lists every shape. The first whose keys have values applies.
-var shapes = []*Shape{agentLoop, replay, openLoop, wave, closedLoop}
+var shapes = []*Shape{agentLoop, replay, staged, openLoop, wave, closedLoop}
 
 // A Shape is one way to pace requests.
 type Shape struct {
@@ -60,6 +60,8 @@ type Traits struct {
 	Scheduled bool
 	// EvenRate means that the schedule's rate does not change, so waits should not grow.
 	EvenRate bool
+	// Staged means that the rate changes as the level's stages say, so waits may grow by design.
+	Staged bool
 	// Recorded means that the requests are a trace's, in which one can overtake
 	// the one whose prefix it shares.
 	Recorded bool
@@ -101,7 +103,7 @@ type Warmup struct {
 // Times returns when job index is due, counted from the start, or false if there is no such job.
 type Times func(index int) (time.Duration, bool)
 
-// A Driver sends one level. A shape calls one of Slots, Agents, Wave and Schedule.
+// A Driver sends one level. A shape calls one of Slots, Agents, Wave, Schedule and Timetable.
 type Driver interface {
 	// Slots keeps that many jobs in flight.
 	Slots(n int)
@@ -111,6 +113,8 @@ type Driver interface {
 	Wave(n int)
 	// Schedule starts each job at its time.
 	Schedule(at Times)
+	// Timetable sends each request at its time, whether it starts a job or goes on with one.
+	Timetable(at, warmupAt Times)
 	// Arrivals returns times for a job a second, with gaps from a gamma distribution.
 	Arrivals(gapShape float64) Times
 	// Measured returns how much of the level is measured.

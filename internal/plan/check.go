@@ -92,6 +92,9 @@ func checkGate(s *scenario.Scenario, g gate.Gate, found *scenario.Mistakes) {
 
 func selectsNothing(s *scenario.Scenario, g gate.Gate) string {
 	message := fmt.Sprintf("--gate %q selects no level of this run; check its target and load", g.Text)
+	if stage := g.Selector.Part.Stage; stage > 0 {
+		message += fmt.Sprintf(", and that --stages has a stage %d", stage)
+	}
 	if s.IsMatrix() {
 		message += ", and the keys and values of --matrix"
 	}
@@ -123,6 +126,6 @@ func selectsAny(s *scenario.Scenario, g gate.Gate, t *scenario.Target, inputs []
 		selector = selector.AtAnyLoad(t) // the loads that it will try are not known yet
 	}
 	return slices.ContainsFunc(Levels(t, inputs), func(l load.Level) bool {
-		return selector.Selects(t.Name, analysis.KeyOf(l, t.Point))
+		return selector.Selects(t.Name, analysis.KeyOf(l, t.Point)) && selector.Part.Stage <= len(t.Stages)
 	})
 }

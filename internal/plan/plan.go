@@ -128,7 +128,9 @@ func Levels(settings *scenario.Target, inputs []string) (levels []load.Level) {
 	for _, input := range orBlank(inputs) {
 		for _, output := range orBlank(lengths.Names(settings.Output)) {
 			for _, value := range shape.Dial.Values(settings) {
-				levels = append(levels, shape.At(value, input, output))
+				level := shape.At(value, input, output)
+				level.Stages = settings.Stages.String()
+				levels = append(levels, level)
 			}
 		}
 	}

@@ -35,6 +35,7 @@ var rules = map[scenario.Key]rule{
 	"concurrency":     searchedLevels,
 	"wave":            always,
 	"rate":            searchedLevels,
+	"stages":          always,
 	"arrival":         always,
 	"burstiness":      always,
 	"max_concurrency": unless(capIsOutOfReach),
@@ -157,9 +158,13 @@ func mostInFlight(s situation, p Point) float64 {
 	if isCounted {
 		most = float64(p.Warmup.Requests + p.Measure.Requests)
 	}
-	if p.Level.Rate > 0 && s.Timeout > 0 && s.GapShape() >= 1 && s.Turns == 1 {
+	rate := p.Level.Rate
+	if len(s.Stages) > 0 {
+		rate = s.Stages.Peak()
+	}
+	if rate > 0 && s.Timeout > 0 && s.GapShape() >= 1 && s.Turns == 1 {
 		// Only those that arrived within one timeout can be in flight. Six deviations cover chance.
-		mean := p.Level.Rate * s.Timeout.Seconds()
+		mean := rate * s.Timeout.Seconds()
 		most = min(most, mean+6*math.Sqrt(mean)+6)
 	}
 	return most
@@ -189,6 +194,9 @@ func warmupWouldEvict(s situation) string {
 
 func shapeHasNoWarmup(s situation) string {
 	isDropped := *s.Warmup != scenario.Limit{} && s.planned.Points[0].Warmup == load.Warmup{}
+	if isDropped && s.planned.Shape.Staged {
+		return "a warm-up runs at the first rate of --stages, which is 0"
+	}
 	return because(isDropped, "nothing is sent before the measured part of "+s.planned.Shape.ChosenBy.Flag())
 }
 
@@ -286,7 +294,7 @@ func drawsNothing(s situation) string {
 		return least != most
 	}
 	hasRandomLengths := slices.ContainsFunc(slices.Concat(s.Input, s.Output), varies) || varies(s.TurnTokens)
-	hasRandomTimes := len(s.Rates) > 0 && s.Arrival != scenario.Constant
+	hasRandomTimes := len(s.Rates)+len(s.Stages) > 0 && s.Arrival != scenario.Constant
 	// A named set keeps the seed, and may have lengths of its own.
 	hasRandomSessions := s.Access != scenario.InOrder || s.SessionSet != ""
 	hasRandomStarts := s.planned.Shape.KeepsAgentsAtWork

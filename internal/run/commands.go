@@ -123,6 +123,7 @@ func (c commands) environment(scope rundir.Scope) []string {
 		fmt.Sprint("LOADGEN_REPEAT=", scope.Cell.Repeat),
 		"LOADGEN_CONCURRENCY="+emptyIfZero(float64(scope.Load.Concurrency)),
 		"LOADGEN_RATE="+emptyIfZero(scope.Load.Rate),
+		"LOADGEN_STAGES="+scope.Load.Stages,
 		"LOADGEN_INPUT_TOKENS="+scope.Load.Input,
 		"LOADGEN_OUTPUT_TOKENS="+scope.Load.Output)
 	return append(env, userVariables(t.Vars)...)

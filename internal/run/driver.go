@@ -26,8 +26,14 @@ func (d *driver) Wave(n int)  { d.pacer = workload.Wave(n) }
 
 func (d *driver) Agents(n int) { d.pacer = workload.Agents{Count: n, Primed: d.primed} }
 
-func (d *driver) Schedule(at load.Times) {
-	d.pacer = workload.Schedule{At: at, MaxConcurrency: d.settings.MaxConcurrency, MaxWait: d.settings.Timeout}
+func (d *driver) Schedule(at load.Times) { d.pacer = d.schedule(at) }
+
+func (d *driver) Timetable(at, warmupAt load.Times) {
+	d.pacer = workload.Timetable{Schedule: d.schedule(at), WarmupAt: warmupAt}
+}
+
+func (d *driver) schedule(at load.Times) workload.Schedule {
+	return workload.Schedule{At: at, MaxConcurrency: d.settings.MaxConcurrency, MaxWait: d.settings.Timeout}
 }
 
 func (d *driver) Arrivals(gapShape float64) load.Times { return workload.Arrivals(1, gapShape, d.seed) }

@@ -66,7 +66,11 @@ func describeLoad(t *target) (lines []string) {
 		lines = append(lines, fmt.Sprintf("conversations: up to %d turns, with %v to think before each later one",
 			settings.Turns, settings.ThinkTime))
 	}
-	if t.Shape.EvenRate {
+	for i, stage := range settings.Stages {
+		lines = append(lines, fmt.Sprintf("stage %d: %s from %v, %s",
+			i+1, stage, settings.Stages[:i].Length(), units.Plural(settings.Stages.Count(i), "request")))
+	}
+	if t.Shape.EvenRate || t.Shape.Staged {
 		lines = append(lines, "arrivals: "+describeArrivals(settings))
 	}
 	if t.Shape.Scheduled {

@@ -130,10 +130,11 @@ type Mode string
 // A Load is how much a level sends, and at what lengths.
 type Load struct {
 	Mode Mode `json:"mode"`
-	// The shape sets one of Concurrency, Rate and Speed.
+	// The shape sets one of Concurrency, Rate, Speed and Stages.
 	Concurrency int     `json:"concurrency,omitempty"`
 	Rate        float64 `json:"rate,omitempty"`
 	Speed       float64 `json:"speed,omitempty"`
+	Stages      string  `json:"stages,omitempty"`
 	// Sessions is the working set of a step in a search of it.
 	Sessions int `json:"sessions,omitempty"`
 	// Waves is set if it takes several to read a whole working set. Each is saved as a repeat.

@@ -29,6 +29,13 @@ func loadKeys(l *Load) []key {
 			traits: list | spelledOut | setsLoad | choosesShape,
 		},
 		{
+			name:   "stages",
+			arg:    "LIST",
+			help:   "one open-loop level whose rate steps or ramps, such as 5@30s,60@10s,5-20@1m",
+			bind:   to(&l.Stages, ParseStages),
+			traits: list | spelledOut | setsLoad | choosesShape,
+		},
+		{
 			name: "arrival",
 			arg:  "poisson|constant|gamma",
 			def:  "poisson",

@@ -12,7 +12,7 @@ import (
 
 func parseConcurrency(s string) ([]int, error) { return parseLevels(s, countUpTo(1, maxConcurrency)) }
 
-func parseRates(s string) ([]float64, error) { return parseLevels(s, number(1e-4, maxRate)) }
+func parseRates(s string) ([]float64, error) { return parseLevels(s, number(minRate, maxRate)) }
 
 // parseLevels reads a list whose items are values, doubling ranges (1-16) or
 // stepping ranges (1-16:3). A range always ends with its end.

@@ -101,6 +101,7 @@ type Load struct {
 	Concurrency    []int
 	Wave           bool
 	Rates          []float64
+	Stages         Stages
 	Arrival        Arrival
 	Burstiness     float64
 	MaxConcurrency int

@@ -22,6 +22,7 @@ const (
 	MaxTokens      = 16 << 20
 	MaxSessions    = 1_000_000
 	maxConcurrency = 1_000_000
+	minRate        = 1e-4
 	maxRate        = 1_000_000
 	MaxLevels      = 1000
 	maxRepeats     = 10_000

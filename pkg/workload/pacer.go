@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -11,7 +12,7 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-// A Pacer says when jobs are due. It is a [Slots], a [Wave], a [Schedule] or an [Agents].
+// A Pacer says when jobs are due. It is a [Slots], a [Wave], a [Schedule], a [Timetable] or an [Agents].
 type Pacer interface {
 	check() error
 	// lane returns the slot that job index belongs to. Shards divide lanes.
@@ -108,18 +109,18 @@ func (s Schedule) check() error {
 
 func (s Schedule) lane(index int) int { return index }
 
+func (s Schedule) newLimiter(l *level) *limiter {
+	permits := max(l.Shard.Share(cmp.Or(s.MaxConcurrency, DefaultMaxConcurrency)), 1)
+	return &limiter{permits: semaphore.NewWeighted(int64(permits)), maxWait: s.MaxWait}
+}
+
 // pace needs no queue. A job that has to wait is not made until its turn comes,
 // and its due time is computed from its index.
 func (s Schedule) pace(l *level) {
-	bound := s.MaxConcurrency
-	if bound == 0 {
-		bound = DefaultMaxConcurrency
-	}
-	permits := max(l.Shard.Share(bound), 1)
-	l.limiter = &limiter{permits: semaphore.NewWeighted(int64(permits)), maxWait: s.MaxWait}
+	l.limiter = s.newLimiter(l)
 	began := l.Start
 	if l.WarmupSource != nil {
-		began = s.warmUp(l)
+		began = l.warmUp(s.At, l.launchWarmup)
 	}
 	for index := 0; ; index++ {
 		offset, ok := s.At(index)
@@ -146,11 +147,11 @@ func (l *level) followClock() {
 
 // warmUp runs a warm-up that has its own source, and returns when it handed over.
 // Every shard walks all indices, so they all hand over at the same moment.
-func (s Schedule) warmUp(l *level) time.Time {
+func (l *level) warmUp(at func(index int) (time.Duration, bool), send func(index int, due time.Time) bool) time.Time {
 	due := l.Start
 	end := l.Start.Add(l.Warmup.Duration)
 	for index := 0; ; index++ {
-		offset, ok := s.At(index)
+		offset, ok := at(index)
 		if !ok {
 			break
 		}
@@ -167,11 +168,7 @@ func (s Schedule) warmUp(l *level) time.Time {
 		if l.phases.warmupOver(index, due) {
 			break
 		}
-		if !l.Shard.owns(index) {
-			continue
-		}
-		job := l.WarmupSource(index)
-		if job == nil || !l.launch(task{job: job, index: index, warmup: true, due: due, phase: metrics.Warmup}) {
+		if l.Shard.owns(index) && !send(index, due) {
 			break
 		}
 	}
@@ -179,18 +176,29 @@ func (s Schedule) warmUp(l *level) time.Time {
 	return due
 }
 
+func (l *level) launchWarmup(index int, due time.Time) bool {
+	job := l.WarmupSource(index)
+	return job != nil && l.launch(task{job: job, index: index, warmup: true, due: due, phase: metrics.Warmup})
+}
+
+// admitDue is admit for an open loop's pacer, whose first request of the cooldown shows that no measured one is left.
+func (l *level) admitDue(due time.Time) (metrics.Phase, bool) {
+	phase, ok := l.phases.admit(due)
+	if phase == metrics.Cooldown {
+		l.phases.coolAtWindowEnd()
+	}
+	return phase, ok
+}
+
 // launch waits until an open loop's job is due and may be sent, then starts it.
 // It reports whether more jobs may follow.
 func (l *level) launch(t task) bool {
 	if t.phase == "" {
-		phase, ok := l.phases.admit(t.due)
+		phase, ok := l.admitDue(t.due)
 		if !ok {
 			return false
 		}
 		t.phase = phase
-		if t.phase == metrics.Cooldown {
-			l.phases.coolAtWindowEnd()
-		}
 	}
 	// The request is built before the wait, so that building it adds no lag.
 	t.step = t.job("")

@@ -53,6 +53,7 @@ type level struct {
 	phases  *phases
 	limiter *limiter
 	labels  *labeller
+	waiting *waitingJobs // nil without a Timetable
 	jobs    sync.WaitGroup
 	sent    atomic.Int64
 	// needsMore ends once no more requests will be admitted, which wakes the streams that pause.
@@ -207,11 +208,22 @@ func (l *level) runJob(t task) time.Time {
 		if !l.think(t.due) {
 			return free
 		}
-		if !l.admitTurn(&t) {
+		if !l.clearTurn(&t) {
 			return t.due
 		}
-		t.permit = l.limiter.acquire(l.ctx, t.due)
 	}
+}
+
+// clearTurn waits until a later step that is ready may be sent, and reports whether it is to be.
+func (l *level) clearTurn(t *task) bool {
+	if l.waiting != nil {
+		return l.waiting.await(l.ctx, t)
+	}
+	if !l.admitTurn(t) {
+		return false
+	}
+	t.permit = l.limiter.acquire(l.ctx, t.due)
+	return true
 }
 
 // admitTurn gives a conversation's later turn its phase. While an open loop's
