@@ -46,18 +46,40 @@ func (l *Level) bottleneck() cause.Bottleneck {
 	if i := slices.IndexFunc(l.Warnings, l.misleadsDiagnosis); i >= 0 {
 		return unknown("the level's times are in doubt; remove the warning %s first.", l.Warnings[i].Code)
 	}
-	context := l.causeContext()
+	diagnoses := l.diagnoses()
 	votes := map[cause.Code][]cause.Bottleneck{}
-	for _, signs := range l.signs {
-		found := cause.Diagnose(signs, context)
+	for _, found := range diagnoses {
 		votes[found.Code] = append(votes[found.Code], found)
 	}
 	for _, same := range votes {
-		if 2*len(same) > len(l.signs) {
+		if 2*len(same) > len(diagnoses) {
 			return same[0]
 		}
 	}
 	return unknown("the repeats point to different limits; lengthen them, or try more load.")
+}
+
+// A slowestStage is the signs of one repeat's slowest stage, counted from 0.
+type slowestStage struct {
+	cause.Signs
+	index int
+}
+
+// diagnoses returns one for each repeat that had a success.
+func (l *Level) diagnoses() (all []cause.Bottleneck) {
+	for _, slowest := range l.slowest {
+		stage := l.Find(Part{Class: l.Part.Class, Stage: slowest.index + 1})
+		found := cause.Diagnose(slowest.Signs, stage.causeContext())
+		found.Message = fmt.Sprintf("%s That is in stage %d, the slowest.", found.Message, stage.Part.Stage)
+		all = append(all, found)
+	}
+	if len(all) > 0 {
+		return all
+	}
+	for _, signs := range l.signs {
+		all = append(all, cause.Diagnose(signs, l.causeContext()))
+	}
+	return all
 }
 
 // misleadsDiagnosis reports whether a warning means that the times are not those of our requests at the engine.

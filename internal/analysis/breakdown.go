@@ -17,7 +17,9 @@ type Start struct {
 	MissTTFT *metrics.Distribution `json:"ttft_miss_ms"`
 
 	// signs has an entry for each group with a measured success.
-	signs        []cause.Signs
+	signs []cause.Signs
+	// slowest stands in for them in the diagnosis of a staged level.
+	slowest      []slowestStage
 	hits, misses []time.Duration
 }
 
@@ -71,6 +73,7 @@ type startAnalyzer struct {
 	// log is nil once a complete group has been observed.
 	log          *cause.Log
 	signs        cause.Signs
+	slowest      slowestStage
 	hits, misses []time.Duration
 }
 
@@ -96,6 +99,9 @@ func (a *startAnalyzer) judge(g *Group, _ *notes) {
 		return
 	}
 	a.signs = a.log.Observe(serverOf(g))
+	if g.traits.Staged {
+		a.slowest.Signs, a.slowest.index = a.log.ObserveSlowest(serverOf(g), g.stageWindows())
+	}
 	if g.complete {
 		a.log = nil
 	}
@@ -132,6 +138,9 @@ func (a *startAnalyzer) contribute(_ *Group, s *Stats) {
 	s.misses = append(s.misses, a.misses...)
 	if a.signs.Requests > 0 {
 		s.signs = append(s.signs, a.signs)
+	}
+	if a.slowest.Requests > 0 {
+		s.slowest = append(s.slowest, a.slowest)
 	}
 }
 

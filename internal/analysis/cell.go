@@ -3,6 +3,7 @@ package analysis
 import (
 	"time"
 
+	"loadgen/internal/analysis/overtime"
 	"loadgen/internal/load"
 	"loadgen/internal/rundir"
 	"loadgen/pkg/metrics"
@@ -26,6 +27,10 @@ type Cell struct {
 	// whole has all of the records, and turns the measured ones of each turn.
 	whole *Group
 	turns map[int]*Group
+	// stages has a cell for each stage, made for the window stagedIn.
+	stages   []*Cell
+	stagedIn metrics.Window
+	overTime *overtime.Log
 
 	records int
 	// ends counts the shards that have ended the cell, and promised the records that they wrote.
@@ -108,6 +113,8 @@ func (c *Cell) narrowWindow(own metrics.Window) {
 func (c *Cell) add(r *metrics.Record) {
 	c.records++
 	c.whole.add(r)
+	c.addOverTime(r)
+	c.addToStages(r)
 	if r.Phase != metrics.Measure {
 		return
 	}
@@ -127,6 +134,7 @@ func (c *Cell) judge() {
 	c.whole.complete = c.Complete
 	c.notes = c.whole.judge()
 	c.noteSurplus()
+	c.judgeStages()
 	c.Summary = c.whole.Summary
 	c.Timeline.trim()
 }

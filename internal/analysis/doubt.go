@@ -42,6 +42,8 @@ const (
 	onStorageRate
 	// onIntegrity is the comparison of hits with cold answers.
 	onIntegrity
+	// onRecovery is that the level went on until the server had got over its spikes.
+	onRecovery
 	// onOutcomes is which requests succeeded.
 	onOutcomes
 	// onSLO adds whatever the SLO's own limits rest on.
@@ -122,7 +124,7 @@ func (l *Level) dwarfs(flaw flaw, f *Figure) bool {
 	if flaw.size == 0 {
 		return false
 	}
-	if f.latency != nil {
+	if f.latency != nil || f.basis&onRecovery != 0 {
 		value, _ := f.Of(&l.Stats)
 		return value > times*units.ToMillis(flaw.size)
 	}

@@ -80,6 +80,7 @@ var Figures = []*Figure{
 	ControlTTFT, ControlTPOT, TTFTHeadroom, ThroughputHeadroom, StoringCost,
 	WorkingSetSessions, WorkingSetTokens, WorkingSetBytes,
 	CacheMismatches, CheckedHits, CheckCost,
+	RecoveryTime,
 }
 
 // The figures that answers speak of.

@@ -5,6 +5,7 @@ import (
 
 	"loadgen/internal/analysis/cause"
 	"loadgen/internal/analysis/hardware"
+	"loadgen/internal/analysis/recovery"
 	"loadgen/internal/load"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
@@ -26,6 +27,7 @@ func analyzers() []analyzer {
 		new(agentAnalyzer),
 		new(paceAnalyzer),
 		new(flowAnalyzer),
+		new(spikeAnalyzer),
 		new(mixAnalyzer),
 		new(workAnalyzer),
 		new(urlAnalyzer),
@@ -93,6 +95,8 @@ type conditions struct {
 	evidence *rundir.Evidence
 	// isPart is set for a group that has only some of its cell's records.
 	isPart bool
+	// stage is nil unless the group is one stage of a cell.
+	stage *stagePlan
 	// startsBusy is set if the server may still have had requests of the cell before.
 	startsBusy bool
 	// complete is false if the measurement was cut short.
@@ -119,6 +123,8 @@ type Group struct {
 	waitsAreLevel bool
 	// records counts those of every phase, and reusing those of them that had tokens cached.
 	records, reusing int
+	// recoveries has an entry for each spike, once a staged group is complete.
+	recoveries []recovery.Result
 
 	tally     *metrics.Tally
 	analyzers []analyzer
@@ -179,10 +185,12 @@ type Stats struct {
 	// lacksControl is set if a control was asked for, and some repeat is without it.
 	lacksControl bool
 	Payoff
+	Recovery
 
 	tallies []*metrics.Tally
 	sent    Work
 	work    pooledWork
+	good    goodWork
 }
 
 func pool(groups []*Group) *Stats {

@@ -14,6 +14,7 @@ var laws = map[Law][]Code{
 	},
 	"flow_balances": {
 		GrowingBacklog, UnbalancedFlow, RampDrain, ShortWarmup, ShortWindow, UnequalURLs, CoarseEnergy, PartialEnergy,
+		NotRecovered,
 	},
 	"time_belongs_to_tokens": {HiddenTokens, MiscountedTokens, EstimatedTokens, BufferedStream},
 	"cache_claim_is_possible": {

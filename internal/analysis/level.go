@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"loadgen/internal/analysis/cause"
+	"loadgen/internal/analysis/overtime"
 	"loadgen/internal/analysis/search"
 	"loadgen/internal/load"
 	"loadgen/internal/plan/point"
@@ -22,10 +23,11 @@ type Level struct {
 	Mode   rundir.Mode `json:"mode"`
 	// Params is its point in the matrix, as written. It is nil without a matrix.
 	Params map[string]string `json:"params"`
-	// One of Concurrency, Rate and Speed is set.
+	// One of Concurrency, Rate, Speed and Schedule is set. The last is the value of --stages.
 	Concurrency *int     `json:"concurrency"`
 	Rate        *float64 `json:"rate"`
 	Speed       *float64 `json:"speed,omitempty"`
+	Schedule    string   `json:"schedule,omitempty"`
 	Input       string   `json:"input_tokens,omitempty"`
 	Output      string   `json:"output_tokens,omitempty"`
 
@@ -42,6 +44,10 @@ type Level struct {
 	// Outcome and Confirm are set for a step of a search.
 	Outcome search.Outcome `json:"search_outcome,omitempty"`
 	Confirm bool           `json:"search_confirm,omitempty"`
+
+	// Stages is nil unless the level has them.
+	Stages   []Stage          `json:"stages"`
+	OverTime *overtime.Series `json:"over_time"`
 
 	Turns []Turn  `json:"turns,omitempty"`
 	Cells []*Cell `json:"repeats"`
@@ -80,11 +86,13 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 		Concurrency: unlessZero(asked.Concurrency),
 		Rate:        unlessZero(asked.Rate),
 		Speed:       unlessZero(asked.Speed),
+		Schedule:    asked.Stages,
 		Input:       asked.Input,
 		Output:      asked.Output,
 		Complete:    finished >= planned,
 		Stats:       *StatsOf(cells),
 		Confirm:     cells[0].confirm,
+		OverTime:    poolOverTime(cells),
 		Turns:       poolTurns(cells),
 		Cells:       cells,
 		Load:        asked,
@@ -107,6 +115,7 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 	l.Invalid = n.invalid
 	l.Warnings = n.warnings
 	l.Valid = len(l.Invalid) == 0
+	l.addStages()
 	l.nameTouched()
 	return l
 }

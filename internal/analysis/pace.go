@@ -128,7 +128,8 @@ func (a *paceAnalyzer) judge(g *Group, n *notes) {
 	if g.traits.Scheduled {
 		a.judgeQueue(g, n)
 	}
-	if g.timed() {
+	// A staged level's rates are those of what came in its time, and claim no steady state.
+	if g.timed() && !g.traits.Staged {
 		a.judgeWindow(g, n)
 	}
 }
@@ -148,6 +149,13 @@ func (a *paceAnalyzer) judgeQueue(g *Group, n *notes) {
 	}
 	a.bursts.judge(g, a.waits, n)
 	if q.rate == 0 {
+		return
+	}
+	if g.traits.Staged {
+		// Stages may overload the server by design, so their backlog is told and not warned of.
+		if g.stage != nil && g.stage.From == g.stage.To {
+			a.backlog = q.judgeBacklog(g, new(notes))
+		}
 		return
 	}
 	g.waitsAreLevel = q.isLevel()

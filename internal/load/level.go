@@ -59,7 +59,9 @@ func FormatValue(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) 
 func (l Level) Value() float64 { return l.Shape().Dial.get(l) }
 
 // ValueText returns the value with its unit: "8", "2.5/s" or "2x". Stages stand for themselves.
-func (l Level) ValueText() string { return cmp.Or(l.stagesLabel(), FormatValue(l.Value())+l.Shape().Dial.Unit) }
+func (l Level) ValueText() string {
+	return cmp.Or(l.stagesLabel(), FormatValue(l.Value())+l.Shape().Dial.Unit)
+}
 
 // String names the level by its load: "concurrency 8".
 func (l Level) String() string { return l.Shape().Words.Name + " " + l.ValueText() }

@@ -57,6 +57,8 @@ func sweepAnswer(sweep *analysis.Sweep) string {
 	switch {
 	case !slices.ContainsFunc(sweep.Levels, func(l *analysis.Level) bool { return l.Valid }):
 		return "No level is valid, so there is no result."
+	case sweep.Levels[0].Stages != nil:
+		return stagedAnswer(sweep.Levels[0])
 	case t.SLO == "" && best != nil:
 		return fmt.Sprintf("The most throughput was at %s: %s. Add --slo to find the best level inside your limits.",
 			best.Load, headline(best))

@@ -63,8 +63,9 @@ func levelTable(sweep *analysis.Sweep, used map[mark]bool) page.Table {
 	for _, l := range sweep.Levels {
 		rowMark, tone := markOf(l)
 		used[rowMark] = true
-		first := cmp.Or(string(rowMark), " ") + " " + l.Load.ValueText()
+		first := cmp.Or(string(rowMark), " ") + " " + loadCell(l)
 		table.Add(tone, append([]string{first}, figureCells(l, columns, used)...)...)
+		addStageRows(&table, l, used)
 	}
 	return table
 }

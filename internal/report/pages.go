@@ -30,12 +30,14 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		p.Add(loadCharts(sidesOf(f)))
 	}
 	p.Add(levelSections(f.Run)...)
+	p.Add(stageSection(f.Run))
 	p.Add(breakdownSection(f.Run), costSection(f.Run))
 	p.Add(energySection(f.Run), speculationSection(f.Run), workerSection(f.Run))
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
 	p.Add(integritySection(f.Run), payoffSection(f.Run), breakEvenSection(f), controlSection(f.Run))
 	if withCharts {
+		p.Add(overTimeSection(sidesOf(f)))
 		p.Add(detailCharts(sidesOf(f))...)
 	}
 	p.Add(causeSection(f.Run), failureSection(f.Run), serverSection(f.Run), clientSection(f.Run))
@@ -63,6 +65,7 @@ func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), breakEvenSection(f))
 	if withCharts {
+		p.Add(overTimeSection(sidesOf(f)))
 		p.Add(detailCharts(sidesOf(f))...)
 	}
 	shortenForMatrix(p, f.Run)

@@ -15,6 +15,8 @@ import (
 // A Log is the requests of one measurement, in all of its phases. The zero Log is empty.
 type Log struct {
 	requests []request
+	// focus is the time of one stage's requests, or zero for the whole measurement.
+	focus metrics.Window
 }
 
 // A request is small, since a level may have millions.

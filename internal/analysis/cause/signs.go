@@ -68,8 +68,9 @@ func (l *Log) Observe(server Server) Signs {
 		return Signs{}
 	}
 	fastest := slices.MinFunc(l.where(hasSucceeded), func(a, b request) int { return cmp.Compare(a.ttft(), b.ttft()) })
-	streams := occupancyOf(l.requests, func(r request) (from, to time.Duration) { return r.first, r.last })
-	waits := occupancyOf(l.requests, func(r request) (from, to time.Duration) { return r.sent, r.first })
+	near := l.inFocus()
+	streams := occupancyOf(near.requests, streaming)
+	waits := occupancyOf(near.requests, awaiting)
 	s := Signs{
 		Requests:     len(measured),
 		Parts:        l.parts(server),
@@ -80,15 +81,15 @@ func (l *Log) Observe(server Server) Signs {
 		fastestStart: fastest.ttft(),
 		Streams:      share(streams.sum, streams.covered),
 		peakStreams:  streams.peak,
-		gauges:       readGauges(server, streams.peak),
+		gauges:       readGauges(l.sampledInFocus(server), streams.peak),
 		preemptions:  int(server.totals()[rundir.Preemptions]),
 	}
 	s.drainGap = drainGap(l.where(hasOutput), s.Streams)
-	s.preempted = share(float64(s.preemptions), float64(len(l.requests)))
+	s.preempted = share(float64(s.preemptions), float64(len(near.requests)))
 	s.external, s.knowsExternal = l.externalShare(server)
 	if server.Evidence != nil && server.Evidence.Device != nil {
 		device := server.Evidence.Device
-		busy := min(share(device.Busy.Seconds(), waits.covered), 1)
+		busy := min(share(device.Busy.Seconds(), occupancyOf(l.requests, awaiting).covered), 1)
 		s.deviceWasIdle = device.Busy > 0 && busy < 0.3 && !server.DeviceMayLag
 		if !server.DeviceIsCoarse {
 			s.deviceBusy = busy
@@ -103,6 +104,9 @@ func (l *Log) Observe(server Server) Signs {
 	}
 	return s
 }
+
+func streaming(r request) (from, to time.Duration) { return r.first, r.last }
+func awaiting(r request) (from, to time.Duration)  { return r.sent, r.first }
 
 func typicalGap(requests []request) float64 {
 	var gaps []float32
@@ -139,8 +143,9 @@ func (l *Log) observePrefill(s *Signs, server Server, waits occupancy) {
 	s.computed = mean(l.where(isMeasured), computed)
 	s.ownPrefill = perToken * s.computed
 	// Requests that were stopped came without their counts, so they pass for average ones.
-	all := perToken * mean(finished, computed) * float64(len(l.where(hasOutput)))
-	busy := occupancyOf(l.requests, func(r request) (from, to time.Duration) { return r.sent, r.last })
+	near := l.inFocus()
+	all := perToken * mean(finished, computed) * float64(len(near.where(hasOutput)))
+	busy := occupancyOf(near.requests, func(r request) (from, to time.Duration) { return r.sent, r.last })
 	s.peakInFlight = busy.peak
 	s.ofBusy = min(share(all, busy.covered), 1)
 	s.ofWaiting = min(share(all, waits.covered), 1)
@@ -154,7 +159,7 @@ func (l *Log) observePrefill(s *Signs, server Server, waits occupancy) {
 	if s.Prefill == nil {
 		return
 	}
-	inPrefill := occupancyOf(l.where(hasOutput), func(r request) (from, to time.Duration) {
+	inPrefill := occupancyOf(near.where(hasOutput), func(r request) (from, to time.Duration) {
 		seconds := float64(r.prefill)
 		if r.prefill == notGiven {
 			seconds = *s.Prefill

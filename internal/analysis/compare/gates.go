@@ -131,6 +131,8 @@ func checkValue(g gate.Gate, l *analysis.Level) (Outcome, string) {
 		seen = g.Figure.Name + " falls on a failed request"
 	}
 	switch doubt := l.DoubtOfVerdict(g.Figure, isOnGoodSide(g, v)); {
+	case !exists && l.WhyNone(g.Figure) != "":
+		return Undecided, "the level has no " + g.Figure.Name + ": " + l.WhyNone(g.Figure)
 	case !exists:
 		return Undecided, "the level has no " + g.Figure.Name
 	case doubt != "":

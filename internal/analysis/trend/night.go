@@ -156,7 +156,7 @@ func seriesOf(l *analysis.Level) (all []*Series) {
 			continue
 		}
 		floor := usualFloor
-		if figure.IsTail() {
+		if figure.IsTail() || figure == analysis.RecoveryTime {
 			floor = tailFloor
 		}
 		s := newSeries(l.String(), figure, floor, &value)

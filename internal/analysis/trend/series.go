@@ -83,10 +83,19 @@ func (s *Series) sign() float64 {
 	return 1
 }
 
+// resolved returns a value as it is judged. A time to recover is often 0, which
+// has no logarithm, and anything under a second of it is as good as that.
+func (s *Series) resolved(v *float64) *float64 {
+	if v == nil || s.Figure != analysis.RecoveryTime {
+		return v
+	}
+	return new(max(*v, 1000))
+}
+
 // logs returns the signed logarithms of the values that have one, and their nights.
 func (s *Series) logs() (logs []float64, nights []int) {
 	for night, v := range s.Values {
-		if v != nil && *v > 0 {
+		if v = s.resolved(v); v != nil && *v > 0 {
 			logs = append(logs, s.sign()*math.Log(*v))
 			nights = append(nights, night)
 		}
@@ -141,7 +150,7 @@ func judge(singles []*Series) (all []*Series) {
 // judge calls the newest night a regression if a usual one is as bad with less than the given chance.
 func (s *Series) judge(chance float64) {
 	s.Shift = s.lastingShift()
-	newest := s.Values[len(s.Values)-1]
+	newest := s.resolved(s.Values[len(s.Values)-1])
 	if newest == nil {
 		return
 	}

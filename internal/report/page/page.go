@@ -4,6 +4,7 @@ package page
 
 import (
 	"fmt"
+	"html/template"
 	"slices"
 
 	"loadgen/internal/report/chart"
@@ -44,12 +45,20 @@ type Section struct {
 	Table   Table
 	Notes   []string
 	Figures []chart.Figure
+	Folds   []Fold
 	// Detail leaves the section out of the terminal's layout.
 	Detail bool
 	// OnlyInTerminal marks the short form of a Detail. The other layouts leave it out.
 	OnlyInTerminal bool
 	// BacksAnswer puts it beside the answer, which on a terminal is at the end.
 	BacksAnswer bool
+}
+
+// A Fold is small charts that a reader has to open, unless it is Open.
+type Fold struct {
+	Title, Caption string
+	Open           bool
+	Charts         []template.HTML
 }
 
 // hasText reports whether the section has anything for a layout that cannot show figures.
