@@ -45,6 +45,7 @@ var changes = map[scenario.Key]change{
 	"concurrency":     {"--search concurrency --slo ttft=1s", "1-8", "1-16"},
 	"wave":            {"", "true", "false"},
 	"rate":            {"", "1", "2"},
+	"stages":          {"", "1@9s,5@1s", "1@9s,5-6@1s"},
 	"arrival":         {"--rate 1", "poisson", "constant"},
 	"burstiness":      {"--rate 1 --arrival gamma", "2", "3"},
 	"max_concurrency": {withTrace, "2", "3"},

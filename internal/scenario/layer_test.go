@@ -103,7 +103,7 @@ func TestNearestFlag(t *testing.T) {
 	for _, c := range []struct{ typed, want string }{
 		{"--concurency", "--concurrency"},
 		{"input_token", "--input-tokens"},
-		{"--targets", "--turns"},
+		{"--targets", "--stages"},
 	} {
 		if got := NearestFlag(c.typed); got != c.want {
 			t.Errorf("NearestFlag(%q) = %s, want %s", c.typed, got, c.want)

@@ -57,7 +57,7 @@ func Pool(logs []*Log, widest time.Duration) *Series {
 	if due == 0 {
 		return nil
 	}
-	const fewestWindows, fewestRequests = 24, 4
+	const fewestWindows, fewestRequests = 24, 8
 	for len(windows) > fewestWindows && due < fewestRequests*len(windows) && 2*width <= widest {
 		windows = pairUp(windows)
 		width *= 2
