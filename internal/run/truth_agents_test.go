@@ -47,8 +47,6 @@ type agentTrial struct {
 	agents, requests int
 	// pause is the longest in the file, and maxThink the longest that may be replayed.
 	pause, maxThink time.Duration
-	// appends is set if the requests add to live history.
-	appends bool
 }
 
 const agentBlock = 32
@@ -68,13 +66,9 @@ func newAgentTrial(number int) *agentTrial {
 		c.set("speed: 2")
 	}
 	tasks := pick(c.trial, 1, 3, 8)
-	c.appends = c.oneIn(4)
+	add := pick(c.trial, c.addConversation, c.addConversation, c.addSession, c.addChat)
 	for task := range tasks {
-		if c.appends {
-			c.addSession(task)
-		} else {
-			c.addConversation(task)
-		}
+		add(task)
 	}
 	c.timeout = 300 * alone
 	c.span = 8 * (alone + min(c.pause, c.maxThink))
@@ -133,6 +127,42 @@ func (c *agentTrial) addSession(task int) {
 			c.file += row + fmt.Sprintf("\"input_length\":40,\"delay\":%.0f}\n", 1000*c.drawPause())
 		}
 		c.requests++
+	}
+}
+
+// addChat adds Bailian's rows, on a schedule that the server can keep. All chats share a system prompt.
+func (c *agentTrial) addChat(task int) {
+	const blockTokens, systemBlocks = 16, 4
+	if task == 0 {
+		c.set("trace_unit: s")
+	}
+	gap := 4 * c.pace(1).Latency.Seconds()
+	at := float64(task) * gap
+	parent := -1
+	for turn := range 2 + c.random.IntN(5) {
+		ids := make([]int, c.input/blockTokens+3*turn)
+		for i := range ids {
+			ids[i] = i
+			if i >= systemBlocks {
+				ids[i] += 1000 * (task + 1)
+			}
+		}
+		c.requests++
+		line, _ := json.Marshal(jsonObject{
+			"chat_id": c.requests, "parent_chat_id": parent, "timestamp": at, "turn": turn + 1, "type": "text",
+			"input_length": len(ids) * blockTokens, "output_length": c.output, "hash_ids": ids,
+		})
+		c.file += string(line) + "\n"
+		parent = c.requests
+		at += gap + c.drawPause()
+	}
+	c.allowLongerPauses(4)
+}
+
+// allowLongerPauses is for a trace whose pauses also span so many requests.
+func (c *agentTrial) allowLongerPauses(requests time.Duration) {
+	if !slices.ContainsFunc(c.keys, func(key string) bool { return strings.HasPrefix(key, "max_think") }) {
+		c.maxThink = c.pause + requests*c.pace(1).Latency + time.Millisecond
 	}
 }
 
@@ -198,10 +228,7 @@ func (c *agentTrial) addConversation(task int) {
 		"requests": requests,
 	})
 	c.file += string(line) + "\n"
-	// A pause may also span the sub-agents.
-	if !slices.ContainsFunc(c.keys, func(key string) bool { return strings.HasPrefix(key, "max_think") }) {
-		c.maxThink = c.pause + 3*c.pace(1).Latency
-	}
+	c.allowLongerPauses(3)
 }
 
 // agentRate returns the requests a second that the server ended in the windows. A window
