@@ -1,5 +1,6 @@
 // Package stream sends one streaming request to an OpenAI-compatible server and
-// returns when each piece of output arrived and how the stream ended.
+// returns when each piece of output arrived and how the stream ended. It speaks
+// chat and completions, Responses, and Anthropic's Messages: see [Protocol].
 //
 // A failed request is data, not an error: [Client.Send] always returns a
 // [Result]. On Linux, arrival times are the kernel's receive stamps, so they do

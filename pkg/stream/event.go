@@ -16,13 +16,17 @@ type event struct {
 	choices bool // it has at least one, so the server is at work
 	role    bool // it names the speaker, as the opening event does
 	answer  bool // it carries text, a refusal or a tool call
+	// isSummary is set if its reasoning only sums up what the model thought.
+	isSummary bool
 	// token is the JSON string that holds the event's text or reasoning.
 	token gjson.Result
 	text  string
 	// thought is its reasoning, and thoughtField the member that held it.
 	thought, thoughtField string
 	// calls is a list of pieces of tool calls, or one piece in the older form.
-	calls  gjson.Result
+	calls gjson.Result
+	// call is the piece of a protocol that has one an event.
+	call   *callPiece
 	finish string
 	usage  gjson.Result
 	// logprobs is not looked into unless the reply's opening is wanted.

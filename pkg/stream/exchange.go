@@ -266,7 +266,7 @@ func (x *exchange) settle(ctx context.Context, err error) {
 	r, timeout := &x.reply, x.client.timeout
 	switch {
 	case err == nil:
-		r.settle(Truncated, "the stream ended with no finish reason and no [DONE]")
+		r.settle(Truncated, r.missingEnd())
 	case ctx.Err() != nil:
 		r.settle(Cancelled, "")
 	case !errors.Is(err, os.ErrDeadlineExceeded):

@@ -43,7 +43,7 @@ const (
 // asOverflow makes JSON of the non-finite numbers that Python writes. Both then read as infinite.
 var asOverflow = strings.NewReplacer("NaN", "1e999", "Infinity", "1e999")
 
-// Add takes in one JSON event of a stream, of which the given number of tokens is wanted.
+// Add takes in one JSON event of a chat or completion, of which the given number of tokens is wanted.
 // A [Client] does this itself. It is for other senders.
 func (o *Opening) Add(event string, wanted int) {
 	if wellFormed(event) {
@@ -64,13 +64,16 @@ func (o *Opening) add(e *event, wanted int) {
 	text := e.thought + e.text
 	room := max(wanted*textPerToken-len(o.Text), 0)
 	o.Text += strings.Clone(text[:min(len(text), room)])
-	if !e.logprobs.IsObject() {
+	if e.logprobs.Type != gjson.JSON {
 		return
 	}
 	logprobs := gjson.Parse(asOverflow.Replace(e.logprobs.Raw))
-	if content := logprobs.Get("content"); content.IsArray() {
+	switch content := logprobs.Get("content"); {
+	case logprobs.IsArray(): // as on the Responses route
+		o.addChatForm(logprobs, wanted)
+	case content.IsArray():
 		o.addChatForm(content, wanted)
-	} else {
+	default:
 		o.addCompletionForm(logprobs, wanted)
 	}
 }

@@ -14,6 +14,7 @@ import (
 const (
 	maxErrorBytes = 4 << 10
 	maxTextBytes  = 64 << 20
+	textTooLarge  = "the reply's text is larger than the 64 MiB limit"
 	// A stream is taken for endless after this many chunks, or sixteen for each
 	// token asked for if that is more.
 	minChunkLimit = 1 << 18
@@ -33,7 +34,7 @@ type reply struct {
 	keepOpening int
 	chunkLimit  int
 
-	done     bool          // [DONE] has been seen
+	done     bool          // [DONE] or a closing event has been seen
 	active   time.Duration // when the server last showed progress
 	lastRead int
 	// closed is when usage came after the finish, which leaves only [DONE] to come, or else zero.
@@ -44,11 +45,18 @@ type reply struct {
 	opened   bool // an event with a choice has been seen
 	shape    shape
 	answered bool
+	// typed is nil for chat's protocol.
+	typed *typedStream
 }
 
 func newReply(req *Request) reply {
-	asked := max(req.MaxTokens, req.MaxCompletionTokens, 0)
+	asked := req.askedTokens()
+	var typed *typedStream
+	if d, _ := req.Protocol.dialect(); d != nil {
+		typed = &typedStream{dialect: d, asked: asked, keepText: req.KeepText, wantsOdds: req.KeepOpening > 0}
+	}
 	return reply{
+		typed:       typed,
 		Result:      Result{Chunks: make([]time.Duration, 0, min(asked, 4096))},
 		keepText:    req.KeepText,
 		keepOpening: req.KeepOpening,
@@ -58,6 +66,14 @@ func newReply(req *Request) reply {
 
 // over reports whether nothing that follows can change the result.
 func (r *reply) over() bool { return r.done || r.Status != "" }
+
+// missingEnd says what a stream lacks that has ended too soon.
+func (r *reply) missingEnd() string {
+	if r.typed != nil {
+		return "the stream ended with no " + r.typed.closingEvent
+	}
+	return "the stream ended with no finish reason and no [DONE]"
+}
 
 // fail settles the result as a failure, unless it is settled already.
 func (r *reply) fail(status Status, message string) {
@@ -73,6 +89,10 @@ func (r *reply) add(kind eventKind, data []byte, when stamp) {
 		return
 	}
 	data = bytes.TrimSpace(data)
+	if r.typed != nil && kind != errorEvent {
+		r.addTyped(kind, data, when)
+		return
+	}
 	text := asString(data)
 	switch {
 	case kind == errorEvent:
@@ -192,7 +212,7 @@ func (r *reply) keep(e *event) {
 	}
 	r.said.add(e)
 	if r.said.size > maxTextBytes {
-		r.fail(ClientError, "the reply's text is larger than the 64 MiB limit")
+		r.fail(ClientError, textTooLarge)
 	}
 }
 
@@ -218,6 +238,9 @@ func (r *reply) result() Result {
 	}
 	r.Text = r.said.text.String()
 	r.Message = r.said.message()
+	if r.typed != nil {
+		r.Message = r.typed.withSealed(r.Message, r.Text)
+	}
 	return r.Result
 }
 

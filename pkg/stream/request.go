@@ -34,10 +34,13 @@ type Request struct {
 	// ID is sent as X-Request-Id.
 	ID    string
 	Model string
+	// Protocol is chat's unless it is set.
+	Protocol Protocol
 	// Messages makes it a chat request. With none, Prompt is sent instead.
 	Messages []Message
 	Prompt   Text
-	// MaxTokens is sent as max_tokens if it is positive.
+	// MaxTokens is sent as max_tokens if it is positive. Protocols other than
+	// chat send the larger of it and MaxCompletionTokens, under their own name.
 	MaxTokens int
 	// MaxCompletionTokens is sent as max_completion_tokens if it is positive.
 	MaxCompletionTokens int
@@ -70,6 +73,9 @@ func (r *Request) cost() time.Duration {
 	return fixed + time.Duration(size)*perByte
 }
 
+// askedTokens returns the output length, or 0 if there is none.
+func (r *Request) askedTokens() int { return max(r.MaxTokens, r.MaxCompletionTokens, 0) }
+
 func (t Text) size() (bytes int) {
 	for _, part := range t {
 		bytes += len(part)
@@ -96,30 +102,21 @@ func (r *Request) encode(head []byte) (net.Buffers, error) {
 	if err != nil {
 		return nil, err
 	}
+	d, err := r.Protocol.dialect()
+	if err != nil {
+		return nil, err
+	}
 	m := message{parts: net.Buffers{head, nil}}
 	m.add(`{"model":`)
 	m.addText(Text{r.Model})
 	m.add(`,"stream":true`)
-	if r.MaxTokens > 0 {
-		m.add(`,"max_tokens":` + strconv.Itoa(r.MaxTokens))
-	}
-	if r.MaxCompletionTokens > 0 {
-		m.add(`,"max_completion_tokens":` + strconv.Itoa(r.MaxCompletionTokens))
-	}
-	if extra := bytes.TrimSpace(r.Extra); len(extra) > 0 {
-		if extra[0] != '{' || !json.Valid(extra) {
-			return nil, errors.New("the extra body is not a JSON object")
-		}
-		if members := bytes.TrimSpace(extra[1 : len(extra)-1]); len(members) > 0 {
-			m.add(",")
-			m.add(asString(members))
-		}
-	}
-	if len(r.Messages) == 0 {
-		m.add(`,"prompt":`)
-		m.addText(r.Prompt)
+	if d == nil {
+		err = m.addChat(r)
 	} else {
-		m.addMessages(r.Messages)
+		m, err = converted(m, d, r)
+	}
+	if err != nil {
+		return nil, err
 	}
 	m.add("}")
 	m.flush()
@@ -130,6 +127,41 @@ func (r *Request) encode(head []byte) (net.Buffers, error) {
 	}
 	m.parts[1] = asBytes(tail)
 	return m.parts, nil
+}
+
+// addChat writes the rest of a chat's or a completion's body.
+func (m *message) addChat(r *Request) error {
+	if r.MaxTokens > 0 {
+		m.add(`,"max_tokens":` + strconv.Itoa(r.MaxTokens))
+	}
+	if r.MaxCompletionTokens > 0 {
+		m.add(`,"max_completion_tokens":` + strconv.Itoa(r.MaxCompletionTokens))
+	}
+	if err := m.addExtra(r.Extra); err != nil {
+		return err
+	}
+	if len(r.Messages) == 0 {
+		m.add(`,"prompt":`)
+		m.addText(r.Prompt)
+	} else {
+		m.addMessages(r.Messages)
+	}
+	return nil
+}
+
+func (m *message) addExtra(extra json.RawMessage) error {
+	extra = bytes.TrimSpace(extra)
+	if len(extra) == 0 {
+		return nil
+	}
+	if extra[0] != '{' || !json.Valid(extra) {
+		return errors.New("the extra body is not a JSON object")
+	}
+	if members := bytes.TrimSpace(extra[1 : len(extra)-1]); len(members) > 0 {
+		m.add(",")
+		m.add(asString(members))
+	}
+	return nil
 }
 
 func (m *message) addMessages(messages []Message) {

@@ -89,7 +89,8 @@ type Result struct {
 	// Text is the reply without reasoning, if [Request.KeepText] asked for it.
 	Text string
 	// Message is the whole reply as an assistant's chat message, if [Request.KeepText]
-	// asked for it and the reply has reasoning or tool calls.
+	// asked for it and the reply has reasoning or tool calls. Reasoning that the server has
+	// signed or encrypted is in a member that only the same [Protocol] sends back.
 	Message json.RawMessage
 	// Header is the value of the response's header that [Request.KeepHeader] named, if it had one.
 	Header string

@@ -33,6 +33,9 @@ type callPiece struct {
 }
 
 func (e *event) callPieces() (pieces []callPiece) {
+	if e.call != nil {
+		return []callPiece{*e.call}
+	}
 	for _, value := range e.calls.Array() {
 		function := value
 		if nested := value.Get("function"); nested.Exists() {
@@ -50,11 +53,17 @@ func (e *event) callPieces() (pieces []callPiece) {
 
 func (t *transcript) add(e *event) {
 	t.text.WriteString(e.text)
-	t.thought.WriteString(e.thought)
+	if !e.isSummary {
+		t.thought.WriteString(e.thought)
+	}
 	t.isOlderField = t.isOlderField || e.thoughtField == "reasoning_content"
 	t.size += len(e.text) + len(e.thought)
 	for _, piece := range e.callPieces() {
-		t.addCall(piece)
+		// A call that the server makes for itself has no name here, and needs no answer.
+		isServersOwn := e.call != nil && piece.name == "" && t.byIndex[piece.index] == nil
+		if !isServersOwn {
+			t.addCall(piece)
+		}
 	}
 }
 
@@ -108,6 +117,11 @@ func (t *transcript) message() json.RawMessage {
 	return data
 }
 
+func plainMessage(text string) json.RawMessage {
+	data, _ := json.Marshal(assistantMessage{Role: openai.ChatMessageRoleAssistant, Content: text}) // as above
+	return data
+}
+
 // asJSON wraps arguments that the output limit has cut short, since servers parse those in a history.
 func asJSON(arguments string) string {
 	switch {
@@ -116,6 +130,10 @@ func asJSON(arguments string) string {
 	case json.Valid([]byte(arguments)):
 		return arguments
 	}
+	return wrapArguments(arguments)
+}
+
+func wrapArguments(arguments string) string {
 	wrapped, _ := json.Marshal(map[string]string{"arguments": arguments}) // strings always encode
 	return string(wrapped)
 }

@@ -7,18 +7,32 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// countNames are where in a usage a protocol has its counts.
+type countNames struct{ prompt, output, cached, reasoning string }
+
+var chatCounts = countNames{
+	prompt:    "prompt_tokens",
+	output:    "completion_tokens",
+	cached:    "prompt_tokens_details.cached_tokens",
+	reasoning: "completion_tokens_details.reasoning_tokens",
+}
+
 // add keeps the counts that an event's usage holds, and returns its output tokens.
 // Zero counts are placeholders, which some servers send until the last event.
 func (u *Usage) add(usage gjson.Result) (output int) {
 	if !usage.Exists() {
 		return 0
 	}
-	prompt, _ := count(usage.Get("prompt_tokens"))
-	output, _ = count(usage.Get("completion_tokens"))
+	return u.addNamed(usage, &chatCounts)
+}
+
+func (u *Usage) addNamed(usage gjson.Result, names *countNames) (output int) {
+	prompt, _ := count(usage.Get(names.prompt))
+	output, _ = count(usage.Get(names.output))
 	if prompt > 0 {
 		u.PromptTokens = prompt
 	}
-	cached, reportsCached := count(usage.Get("prompt_tokens_details.cached_tokens"))
+	cached, reportsCached := count(usage.Get(names.cached))
 	if reportsCached && prompt+output > 0 {
 		if u.CachedTokens == nil {
 			u.CachedTokens = new(int)
@@ -28,7 +42,7 @@ func (u *Usage) add(usage gjson.Result) (output int) {
 	if output == 0 {
 		return 0
 	}
-	nested, _ := count(usage.Get("completion_tokens_details.reasoning_tokens"))
+	nested, _ := count(usage.Get(names.reasoning))
 	plain, _ := count(usage.Get("reasoning_tokens"))
 	reasoning := cmp.Or(nested, plain)
 	// Some servers count reasoning in the total alone. Others leave cached tokens out of the prompt.
