@@ -36,21 +36,21 @@ type body struct {
 
 // readRequest decodes a request and tokenizes it into p. If the request is
 // bad, it sends the refusal and returns false.
-func (e *engine) readRequest(w http.ResponseWriter, req *http.Request, p *prompt) (body, bool) {
-	var b body
-	if err := json.NewDecoder(http.MaxBytesReader(w, req.Body, maxRequestBytes)).Decode(&b); err != nil {
-		refuse(w, http.StatusBadRequest, "the body is not a request: %v", err)
+func (e *engine) readRequest(w http.ResponseWriter, req *http.Request, route route, p *prompt) (body, bool) {
+	b, err := route.decode(json.NewDecoder(http.MaxBytesReader(w, req.Body, maxRequestBytes)))
+	if err != nil {
+		route.refuse(w, http.StatusBadRequest, "the body is not a request: %v", err)
 		return b, false
 	}
 	if b.Model != "" && b.Model != e.Model {
-		refuse(w, http.StatusNotFound, "the model %q does not exist; this server has %q", b.Model, e.Model)
+		route.refuse(w, http.StatusNotFound, "the model %q does not exist; this server has %q", b.Model, e.Model)
 		return b, false
 	}
 	p.salt = hashOf(0, b.CacheSalt)
 	p.addText(b.Prompt)
 	p.addChat(b.Messages)
 	if p.tokens == 0 {
-		refuse(w, http.StatusBadRequest, "the request has neither a prompt nor messages")
+		route.refuse(w, http.StatusBadRequest, "the request has neither a prompt nor messages")
 		return b, false
 	}
 	return b, true
@@ -58,7 +58,7 @@ func (e *engine) readRequest(w http.ResponseWriter, req *http.Request, p *prompt
 
 func (e *engine) serveTokenize(w http.ResponseWriter, req *http.Request) {
 	p := prompt{keepIDs: true}
-	if _, ok := e.readRequest(w, req, &p); !ok {
+	if _, ok := e.readRequest(w, req, chatRoute, &p); !ok {
 		return
 	}
 	type tokenized struct {
@@ -69,18 +69,14 @@ func (e *engine) serveTokenize(w http.ResponseWriter, req *http.Request) {
 	writeJSON(w, http.StatusOK, tokenized{Count: p.tokens, ContextLimit: e.ContextLimit, Tokens: p.ids})
 }
 
-func (e *engine) serveChat(w http.ResponseWriter, req *http.Request) {
-	e.generate(w, req, chatRoute)
-}
-
-func (e *engine) serveCompletion(w http.ResponseWriter, req *http.Request) {
-	e.generate(w, req, completionRoute)
+func (e *engine) serve(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) { e.generate(w, req, route) }
 }
 
 // generate submits a request to the engine, and passes its tokens on as they come.
 func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route) {
 	var p prompt
-	b, ok := e.readRequest(w, req, &p)
+	b, ok := e.readRequest(w, req, route, &p)
 	if !ok {
 		return
 	}
@@ -90,13 +86,14 @@ func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route)
 	wanted := cmp.Or(b.MaxCompletionTokens, b.MaxTokens, defaultOutputTokens)
 	limit := min(e.ContextLimit, e.kvCapacity())
 	if wanted < 0 || wanted > limit-p.tokens {
-		refuse(w, http.StatusBadRequest,
+		route.refuse(w, http.StatusBadRequest,
 			"the model's context is %d tokens, but %d input and %d output tokens were asked for",
 			limit, p.tokens, wanted)
 		return
 	}
 	out := replyWriter{w: w, route: route, asked: b, promptTokens: p.tokens, outputTokens: wanted}
-	out.begin(e.Model, req.Header.Get("X-Request-Id"))
+	writer := out.forRoute()
+	writer.begin(e.Model, req.Header.Get("X-Request-Id"))
 	r := e.submit(p, wanted)
 	for sent := 0; sent < wanted; {
 		select {
@@ -112,7 +109,7 @@ func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route)
 			out.model = e.newModel(&p, cached, r.batch, *cmp.Or(b.Temperature, new(0.0)))
 		}
 		for ; sent < generated; sent++ {
-			out.writeToken(sent)
+			writer.writeToken(sent)
 		}
 		// The last token is sent together with the end of the stream.
 		if b.Stream && sent < wanted {
@@ -122,5 +119,5 @@ func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route)
 	if e.RequestTimings {
 		out.timings = &timings{Queue: units.ToMillis(r.queueTime()), Prefill: units.ToMillis(r.prefillTime())}
 	}
-	out.end()
+	writer.end()
 }

@@ -42,7 +42,7 @@ func (b *body) candidates() (int, bool) {
 }
 
 func (l *logprobs) add(route route, chosen odds, top []odds) {
-	if route == chatRoute {
+	if route != completionRoute {
 		entry := tokenLogprobs{Token: chosen.token, Logprob: logprob(chosen.logprob)}
 		for _, candidate := range top {
 			entry.Top = append(entry.Top, tokenLogprobs{Token: candidate.token, Logprob: logprob(candidate.logprob)})

@@ -17,7 +17,27 @@ type route int
 const (
 	chatRoute route = iota
 	completionRoute
+	responsesRoute
+	messagesRoute
 )
+
+// A routeWriter writes one reply. Call begin, writeToken for each token, and end.
+type routeWriter interface {
+	begin(model, requestID string)
+	writeToken(index int)
+	end()
+}
+
+func (r *replyWriter) forRoute() routeWriter {
+	switch r.route {
+	case responsesRoute:
+		return responsesWriter{r}
+	case messagesRoute:
+		return messagesWriter{r}
+	default:
+		return r
+	}
+}
 
 // An event is a chunk of a stream, or a whole reply. go-openai's response types
 // would add fields that vLLM does not send, such as content_filter_results.
@@ -54,7 +74,7 @@ var replyWords = strings.Fields("this is a made up reply from a model of one ser
 // replyToken returns the text of any reply's token at an index.
 func replyToken(index int) string { return " " + replyWords[index%len(replyWords)] }
 
-// A replyWriter writes one reply as vLLM would. Call begin, writeToken for each token, and end.
+// A replyWriter writes a chat or a completion as vLLM would, and holds what the other routes need.
 type replyWriter struct {
 	w     http.ResponseWriter
 	route route
@@ -71,8 +91,10 @@ type replyWriter struct {
 
 	// common holds the fields that all of the reply's events share.
 	common event
-	// text collects a reply that is not streamed.
+	// text collects a reply that is sent whole.
 	text strings.Builder
+	// events counts those that sendTyped has written.
+	events int
 }
 
 func (r *replyWriter) begin(model, requestID string) {
