@@ -206,8 +206,12 @@ func (a *lengthAnalyzer) judgeReplies(g *Group, n *notes) {
 		units.Round(shareOf(a.output.got, g.Requests.OK)), units.Round(shareOf(a.output.asked, g.Requests.OK)))
 	if a.shortReplies > 0 {
 		cause := "the server may not honour ignore_eos (--ignore-eos=false accepts that), or the context may be full"
-		if !g.settings.IgnoreEOS {
+		switch route := g.settings.Route; {
+		case !g.settings.IgnoreEOS:
 			cause = "the model ended them, as --ignore-eos=false allows"
+		case route != nil && route.LacksIgnoreEOS:
+			cause = "the " + route.Name + " route has no ignore_eos; ask for fewer tokens, " +
+				"or accept it with --ignore-eos=false"
 		}
 		// A server that never gives a finish reason shows nothing by leaving it out.
 		areCut := a.unfinished > 0 && a.finished > 0

@@ -66,6 +66,16 @@ func timeoutComesFirst(s situation) string {
 	return because(s.Timeout > 0 && s.IdleTimeout >= s.Timeout, "--timeout ends a request sooner")
 }
 
+func routeAlwaysCounts(s situation) string {
+	return because(s.Usage != scenario.UsageFinal && s.Route.AskForUsage == nil,
+		"the "+s.Route.Name+" route always reports usage, and only for a whole reply")
+}
+
+func routeNamesLength(s situation) string {
+	return because(s.MaxCompletionTokens && s.Route.LengthField != "",
+		"the "+s.Route.Name+" route has only "+s.Route.LengthField)
+}
+
 // bodyOf returns the optional fields that a target's requests carry.
 func bodyOf(t *scenario.Target) (fields map[string]any) {
 	_ = json.Unmarshal(t.Extra(nil), &fields) // Extra has just encoded it

@@ -5,10 +5,12 @@ package route
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // All lists the routes. The first is the default.
-var All = []*Route{chat, completions}
+var All = []*Route{chat, completions, Responses, Messages}
 
 // A Route is one way to ask a server for a streamed reply.
 type Route struct {
@@ -20,6 +22,20 @@ type Route struct {
 	TakesMessages bool
 	// BenchBackend is what vllm bench serve calls the route.
 	BenchBackend string
+	// LengthField is the body's field for the output length, or "" if --max-completion-tokens chooses it.
+	LengthField string `json:"-"`
+	// PromptField and SystemField are the fields, if any, that the route has for a prompt beside chat's.
+	PromptField, SystemField string `json:"-"`
+	// LacksIgnoreEOS is set if a reply's length cannot be fixed, so that ignore_eos is not sent.
+	LacksIgnoreEOS bool `json:"-"`
+	// Fields and Headers go in every request, unless the user says otherwise.
+	Fields  map[string]json.RawMessage `json:"-"`
+	Headers map[string]string          `json:"-"`
+	// KeyHeader, if set, carries the API key as well as Authorization does.
+	KeyHeader string `json:"-"`
+	// FromChat, if set, turns an optional field of a chat request into the route's own.
+	// It returns no value if the route has none like it.
+	FromChat func(name string, value gjson.Result) (string, json.RawMessage) `json:"-"`
 	// AskForUsage, if set, returns the body fields that make the server report token
 	// counts: at the end of the stream and, if running is set, with every chunk.
 	AskForUsage func(running bool) map[string]json.RawMessage `json:"-"`

@@ -37,7 +37,7 @@ func describeRequests(t *target) []string {
 	}
 	outputs := cmp.Or(strings.Join(lengths.Names(settings.Output), ", "), "the file's")
 	return append(lines,
-		fmt.Sprintf("output length: %s, sent as %s", outputs, lengthField),
+		fmt.Sprintf("output length: %s, sent as %s", outputs, cmp.Or(route.LengthField, lengthField)),
 		"other body fields: "+settings.ExtraWithoutSecrets(),
 		fmt.Sprintf("timeouts: %s for a request, %s for a silence after its first token",
 			describeTimeout(settings.Timeout), describeTimeout(settings.IdleTimeout)))
@@ -47,7 +47,11 @@ func headerNames(t *scenario.Target) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(t.Headers)), maps.Keys(t.HeaderEnv))
 	if t.HasCredentials() {
 		names = append(names, "Authorization")
+		if t.SendsKeyHeader() {
+			names = append(names, t.Route.KeyHeader)
+		}
 	}
+	names = slices.AppendSeq(names, maps.Keys(t.Route.Headers))
 	slices.Sort(names)
 	return slices.Compact(names)
 }

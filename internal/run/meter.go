@@ -130,7 +130,7 @@ func (m *meter) options(t *target, id string) workload.Options {
 		run += m.journal.resumeSalt[:3]
 	}
 	return workload.Options{
-		Senders:     t.servers.Senders(),
+		Senders:     t.senders(),
 		Affinity:    server.Affinity(t.Settings),
 		IDPrefix:    run + "-" + id + "-",
 		KeepReplies: m.scenario.KeepReplies,

@@ -7,7 +7,9 @@ import (
 	"loadgen/internal/plan"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
+	"loadgen/internal/server"
 	"loadgen/internal/support/exit"
+	"loadgen/pkg/workload"
 )
 
 // A target is one of the plan's, with the means to send to it.
@@ -46,6 +48,11 @@ func (t *target) namedAsServer(err error) error {
 
 // isPoint reports whether the run has a matrix.
 func (t *target) isPoint() bool { return len(t.Settings.Point.Params) > 0 }
+
+// senders returns what sends load to each server, once the servers have been found.
+func (t *target) senders() []workload.Sender {
+	return server.Correcting(t.servers.Senders(), t.found.Servers)
+}
 
 // awaitServers returns what each server is, once all are ready.
 func (t *target) awaitServers(ctx context.Context) ([]rundir.Server, error) {

@@ -15,7 +15,7 @@ import (
 // findVerification finds out what the target's answers can be compared by.
 func (t *target) findVerification(ctx context.Context) {
 	if t.Settings.VerifyCache {
-		t.found.Verification = server.FindVerification(ctx, t.Settings, &t.found, t.servers.Senders())
+		t.found.Verification = server.FindVerification(ctx, t.Settings, &t.found, t.senders())
 	}
 }
 

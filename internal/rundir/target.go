@@ -62,6 +62,8 @@ type Server struct {
 	LeastOutput int `json:"least_output,omitempty"`
 	// ClaimsNewHits is set if it reported a probe as cached that it had never been sent.
 	ClaimsNewHits bool `json:"claims_new_hits,omitempty"`
+	// CacheCounts says how its counts were corrected before they were saved.
+	CacheCounts CacheCounts `json:"cache_counts,omitzero"`
 	// TimeScale is set only by the simulator: how much faster than life it runs.
 	TimeScale float64 `json:"time_scale,omitempty"`
 
@@ -69,6 +71,16 @@ type Server struct {
 	// from start to start. It is empty if they are not known.
 	Config map[string]string `json:"config,omitempty"`
 	Limits
+}
+
+// CacheCounts are the ways in which a server's counts of cached tokens depart from its route's reference.
+type CacheCounts struct {
+	// InsideInput is set if its input tokens include the cached ones, on a route that counts them apart.
+	InsideInput bool `json:"inside_input,omitempty"`
+	// AbsentIsZero is set if it gives a count only for a hit.
+	AbsentIsZero bool `json:"absent_is_zero,omitempty"`
+	// ZeroIsUnknown is set if it gives 0 without counting.
+	ZeroIsUnknown bool `json:"zero_is_unknown,omitempty"`
 }
 
 // Limits are what a server says that it can hold, over all engines behind its URL. A zero field is unknown.

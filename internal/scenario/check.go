@@ -179,6 +179,7 @@ func (s *Scenario) check(found *Mistakes, others []Check) {
 		if _, err := t.ParseDevices(); err != nil {
 			r.Require(false, err.Error())
 		}
+		r.checkRouteFields()
 		for _, e := range t.URLs {
 			r.Require(e.route == nil || e.route == t.Route,
 				"--url names another route than --api; drop the route from the URL")

@@ -24,6 +24,13 @@ func (t *Target) HasCredentials() bool {
 	return os.Getenv(t.KeyVariable()) != "" || slices.ContainsFunc(t.URLs, Endpoint.HasUser)
 }
 
+// SendsKeyHeader reports whether an API key also goes in the route's own header.
+// It does not if the user's Authorization header replaces the key.
+func (t *Target) SendsKeyHeader() bool {
+	_, isReplaced := t.Headers["Authorization"]
+	return t.Route.KeyHeader != "" && !isReplaced && t.HeaderEnv["Authorization"] == ""
+}
+
 // ExtraWithoutSecrets returns the optional fields of a request's body, for people.
 func (t *Target) ExtraWithoutSecrets() string {
 	return mustLookUp("extra_body").concealed(string(t.Extra(nil)))

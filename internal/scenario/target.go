@@ -64,8 +64,9 @@ func (t *Target) Extra(more map[string]json.RawMessage) json.RawMessage {
 	if t.Usage != UsageOff && t.Route.AskForUsage != nil {
 		maps.Copy(fields, t.Route.AskForUsage(t.Usage == UsageContinuous))
 	}
+	maps.Copy(fields, t.Route.Fields)
 	maps.Copy(fields, more)
-	if t.IgnoreEOS {
+	if t.IgnoreEOS && !t.Route.LacksIgnoreEOS {
 		fields["ignore_eos"] = json.RawMessage("true")
 	}
 	if t.Temperature != nil {

@@ -50,7 +50,7 @@ func TestAllMistakesComeTogetherAndOnce(t *testing.T) {
 	_, err := read(t, file, "--repeats", "0").Resolve()
 	wantMistake(t, "four mistakes", err, `4 mistakes:
   s.yaml:1: unknown key "modell"; the nearest is "model"
-  s.yaml:2: api: "grpc" is not one of chat, completions
+  s.yaml:2: api: "grpc" is not one of chat, completions, responses, messages
   --repeats: "0" is out of range; use 1 to 10000
   target b: --requests and --duration cannot be combined; drop one`)
 }

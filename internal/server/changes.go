@@ -1,6 +1,8 @@
 package server
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -57,6 +59,14 @@ func withoutOptions(t *scenario.Target) (changes []change) {
 		func(f *form) { f.settings.Usage = scenario.UsageOff })
 	add(t.Temperature != nil, "this temperature; leave out --temperature",
 		func(f *form) { f.settings.Temperature = nil })
+	for _, name := range slices.Sorted(maps.Keys(t.Route.Fields)) {
+		_, isUsers := t.ExtraBody[name]
+		add(!isUsers, fmt.Sprintf(`%s; add --extra-body '{%[1]q: null}'`, name), func(f *form) {
+			fields := map[string]json.RawMessage{name: []byte("null")}
+			maps.Copy(fields, f.settings.ExtraBody)
+			f.settings.ExtraBody = fields
+		})
+	}
 	return changes
 }
 
@@ -85,10 +95,12 @@ func swaps(f form) (changes []change) {
 		changes = append(changes, rename)
 	}
 	otherLimit := func(f *form) { f.settings.MaxCompletionTokens = !f.settings.MaxCompletionTokens }
-	if f.settings.MaxCompletionTokens {
+	switch {
+	case f.settings.Route.LengthField != "":
+	case f.settings.MaxCompletionTokens:
 		changes = append(changes,
 			change{otherLimit, "the server refuses max_completion_tokens; leave out --max-completion-tokens"})
-	} else {
+	default:
 		changes = append(changes,
 			change{otherLimit, "the server wants max_completion_tokens; add --max-completion-tokens"})
 	}

@@ -18,6 +18,9 @@ import (
 // headerOf returns the headers for a target's servers, with secrets from the environment filled in.
 func headerOf(t *scenario.Target) (http.Header, error) {
 	header := http.Header{}
+	for name, value := range t.Route.Headers {
+		header.Set(name, value)
+	}
 	// A password in a URL beats a key that merely happens to be in the environment.
 	hasPassword := slices.ContainsFunc(t.URLs, scenario.Endpoint.HasUser)
 	if t.APIKeyEnv != "" || (os.Getenv(t.KeyVariable()) != "" && !hasPassword) {
@@ -26,6 +29,9 @@ func headerOf(t *scenario.Target) (http.Header, error) {
 			return nil, err
 		}
 		header.Set("Authorization", "Bearer "+key)
+		if t.SendsKeyHeader() {
+			header.Set(t.Route.KeyHeader, key)
+		}
 	}
 	for name, value := range t.Headers {
 		header.Set(name, value)

@@ -22,7 +22,7 @@ const (
 
 // firstReply makes sure that the server generates for the target's settings, and
 // adds what that shows to the description. A server that takes a one-token
-// request for a listed model is sent nothing else.
+// request for a listed model is sent nothing else, but see findCacheCounts.
 func (p *prober) firstReply(ctx context.Context, d *description, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -47,7 +47,8 @@ func (p *prober) firstReply(ctx context.Context, d *description, limit time.Dura
 func (p *prober) examine(ctx context.Context, q *inquiry, d *description) error {
 	f := p.formFor(*d)
 	words := wordsThatFit(d.ContextLimit)
-	result := p.send(ctx, f, uniqueText(words))
+	text := uniqueText(words)
+	result := p.send(ctx, f, text)
 	if !isAccepted(result) {
 		p.failures++
 		var err error
@@ -55,7 +56,8 @@ func (p *prober) examine(ctx context.Context, q *inquiry, d *description) error 
 			return err
 		}
 		// This fails again if the text is too long for a context that is not known, which does no harm.
-		result = p.send(ctx, f, uniqueText(words))
+		text = uniqueText(words)
+		result = p.send(ctx, f, text)
 	}
 	if d.isUnlisted && q.answersAnyName(ctx, f) {
 		return exit.Errorf(exit.BadInput,
@@ -73,7 +75,8 @@ func (p *prober) examine(ctx context.Context, q *inquiry, d *description) error 
 		least = max(least, withText)
 	}
 	d.Model = f.model
-	d.ClaimsNewHits = claimsHit(result.Usage, words)
+	d.CacheCounts = p.findCacheCounts(ctx, d, f, text, result.Usage)
+	d.ClaimsNewHits = claimsHit(corrected(result.Usage, d.CacheCounts), words)
 	if least > 1 {
 		d.LeastOutput = least
 	}

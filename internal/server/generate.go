@@ -41,6 +41,7 @@ func (p *prober) send(ctx context.Context, f form, text string) stream.Result {
 	}
 	options := p.options
 	options.URL = p.endpoint.Route(f.settings.Route)
+	options.Header, _ = headerOf(&f.settings) // the same variables have been read before
 	client, err := stream.NewClient(options)
 	if err != nil {
 		return stream.Result{Status: stream.ClientError, Error: err.Error()}
@@ -59,7 +60,7 @@ func (p *prober) promptTokens(ctx context.Context, model, text string) (int, err
 	if !isAccepted(result) {
 		return 0, p.explain(d, result)
 	}
-	return result.Usage.PromptTokens, nil
+	return corrected(result.Usage, d.CacheCounts).PromptTokens, nil
 }
 
 // isAccepted allows an empty reply, since the few tokens that a probe asks for need not be text.
@@ -68,10 +69,13 @@ func isAccepted(r stream.Result) bool { return r.Status == stream.OK || r.Status
 // isFirmRefusal reports whether the same request would surely fail again.
 func isFirmRefusal(r stream.Result) bool { return r.HTTPStatus/100 == 4 && !isBesideThePoint(r) }
 
+// statusOverloaded is Anthropic's, and means what 429 does.
+const statusOverloaded = 529
+
 // isBesideThePoint reports whether a failure says nothing about what was in the request.
 func isBesideThePoint(r stream.Result) bool {
 	switch r.HTTPStatus {
-	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusGatewayTimeout:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusGatewayTimeout, statusOverloaded:
 		return true
 	}
 	switch r.Status {

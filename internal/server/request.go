@@ -3,16 +3,24 @@ package server
 import (
 	"github.com/sashabaranov/go-openai"
 
+	"loadgen/internal/route"
 	"loadgen/internal/scenario"
 	"loadgen/pkg/stream"
 	"loadgen/pkg/workload"
 )
 
+// protocols has the routes that do not speak chat's. Package route cannot say so itself, since
+// the readers of saved runs import it.
+var protocols = map[*route.Route]stream.Protocol{
+	route.Responses: stream.ResponsesProtocol,
+	route.Messages:  stream.MessagesProtocol,
+}
+
 // Manner returns what all of a target's requests have in common: the model, the
 // route's form of a prompt, and the optional fields.
 func Manner(t *scenario.Target, model string) workload.Prompts {
 	return workload.Prompts{
-		Template:            stream.Request{Model: model, Extra: t.Extra(nil)},
+		Template:            stream.Request{Model: model, Protocol: protocols[t.Route], Extra: t.Extra(nil)},
 		Completions:         !t.Route.TakesMessages,
 		MaxCompletionTokens: t.MaxCompletionTokens,
 	}

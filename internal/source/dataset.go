@@ -39,7 +39,7 @@ type filePrompts struct {
 
 func openDataset(b base) (Source, error) {
 	t := b.settings
-	options := dataset.Options{Path: t.Dataset, Turns: t.Turns, Flat: !t.Route.TakesMessages}
+	options := dataset.Options{Path: t.Dataset, Turns: t.Turns, Flat: !t.Route.TakesMessages, Route: t.Route}
 	isNew := b.opener.datasets[options] == nil
 	file, err := b.opener.datasets.get(options, func() (*dataset.Dataset, error) { return dataset.Open(options) })
 	if err != nil {

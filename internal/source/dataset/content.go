@@ -69,8 +69,8 @@ func (r *reader) addMedia(m *message, part gjson.Result) {
 	switch {
 	case converted == nil:
 		r.LeftOut.add(name)
-	case r.Flat:
-		r.LeftOut.add(name + " (needs --api chat)")
+	case r.Flat || !r.canSendPart(m, converted):
+		r.LeftOut.add(name + needsChat)
 	default:
 		m.parts = append(m.parts, converted)
 	}

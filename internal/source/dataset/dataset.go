@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadgen/internal/route"
 	"loadgen/internal/source/traffic"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/safe"
@@ -27,6 +28,8 @@ type Options struct {
 	Turns int
 	// Flat is set if the route takes one text, and so no roles, tools or images.
 	Flat bool
+	// Route is the one that entries are sent to. Nil stands for chat, or for completions if Flat is set.
+	Route *route.Route
 }
 
 // A Dataset is the entries of a file, and an account of what in the file they do not hold.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"loadgen/internal/route"
 	"loadgen/internal/source/traffic"
 	"loadgen/internal/support/safe"
 )
@@ -141,7 +142,12 @@ func (r *reader) readSystem(rec *recording, f fields) {
 	}
 	own := message{role: system}
 	r.readContent(&own, r.use(found))
+	// Only the Messages route has a use for its blocks, which may have cache_control.
+	blocks := own.parts
 	own = message{role: system, text: own.text}
+	if r.Route == route.Messages {
+		own.parts = blocks
+	}
 	switch {
 	case own.isEmpty():
 	case len(rec.messages) == 0 || !rec.messages[0].isSystem():

@@ -163,7 +163,7 @@ func (r *reader) readRequestField(rec *recording, f *field) {
 	case f.key == "n" || f.key == "bestof":
 		// Several replies to one request would be counted as one stream.
 		f.taken = f.value.Int() == 1
-	case f.inBody && !isOwnKey(f.key):
+	case f.inBody && !isOwnKey(f.key), r.isRoutesOwn(f):
 		r.send(rec, f, f.name, raw(f.value))
 	case isKnown:
 		if value := valueAs(known.kind, f.value); value != nil {
@@ -187,11 +187,17 @@ func (r *reader) send(rec *recording, f *field, name string, value json.RawMessa
 	f.taken = true
 	// On the chat route logprobs is true or false, and on the other it is a count.
 	isCount := gjson.ParseBytes(value).Type == gjson.Number
+	name, value = r.forRoute(name, value)
 	switch {
 	case r.Flat && (slices.Contains(chatOnlyFields, name) || name == "logprobs" && !isCount):
-		r.LeftOut.add(f.name + " (needs --api chat)")
+		r.LeftOut.add(f.name + needsChat)
 	case !r.Flat && (name == "suffix" || name == "logprobs" && isCount):
 		r.LeftOut.add(f.name + " (needs --api completions)")
+	case value == nil && r.converts():
+		r.LeftOut.add(f.name + " (not on --api " + r.Route.Name + ")")
+	case rec.body[name] != nil && r.converts() && joined(rec.body[name], value) != nil:
+		r.use(f)
+		rec.body[name] = joined(rec.body[name], value)
 	case rec.body[name] != nil && !bytes.Equal(rec.body[name], value):
 		r.LeftOut.add("a second " + f.name)
 	default:

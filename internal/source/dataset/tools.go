@@ -16,7 +16,9 @@ func (r *reader) readTools(rec *recording, f fields) {
 		var tools []json.RawMessage
 		listed := decoded(found.value).Array()
 		for _, tool := range listed {
-			if converted := chatTool(decoded(tool), found.inBody); converted != nil {
+			if r.isRoutesTool(decoded(tool)) {
+				tools = append(tools, raw(decoded(tool)))
+			} else if converted := chatTool(decoded(tool), found.inBody); converted != nil {
 				tools = append(tools, converted)
 			}
 		}

@@ -114,6 +114,7 @@ func (r *reader) turnOf(e exchange, isFirst bool) turn {
 		case m.role == tool && !isFirst:
 			t.results = append(t.results, stream.Text{strings.Clone(text)})
 		default:
+			r.keepSendableFields(&m)
 			sent := m.forChat()
 			t.bytes += max(len(sent.JSON)-len(text), 0)
 			t.messages = append(t.messages, sent)
