@@ -16,12 +16,13 @@ const ollamaContext = 2048
 func TestOllama(t *testing.T) {
 	l := newLab(t, "ollama")
 	l.start(t, "ollama")
-	for _, api := range []string{"chat", "completions"} {
+	for _, api := range []string{"chat", "completions", "responses", "messages"} {
 		t.Run(api, func(t *testing.T) {
 			const sweep = "--model endless --concurrency 1-4 --requests 8 --input-tokens 1000 --output-tokens 32"
 			checkOllamaSweep(t, l.run(t, sweep+" --api "+api).Exits(0))
 		})
 	}
+	t.Run("history", func(t *testing.T) { l.checkHistory(t, "--model endless") })
 	t.Run("refusals", func(t *testing.T) {
 		l.run(t, "").Exits(2).Says("pick one with --model", "tiny:latest")
 		l.run(t, "--model other").Exits(2).Says(`no model "other"`, "tiny:latest")
