@@ -9,7 +9,7 @@ TEST := go test -short -timeout 20m -v $(TESTFLAGS)
 # Of the verbose output, only failures, skips and logged figures are shown.
 BRIEF = grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS|.*\[rapid\] OK)'
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
-SERVERS ?= llama ollama vllm lmcache
+SERVERS ?= llama ollama vllm lmcache router
 
 .PHONY: build demo test test-examples interop bench cluster-test dist
 

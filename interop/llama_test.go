@@ -48,6 +48,7 @@ func TestLlama(t *testing.T) {
 			t.Errorf("with the cache off, the reasons are %v", level.Invalid)
 		}
 	})
+	l.checkTexts(t, 2000)
 	l.checkTraffic(t,
 		"--rate 2,5 --duration 4s --input-tokens 200 --output-tokens 16",
 		"--input-tokens 1000 --output-tokens 16",

@@ -5,6 +5,7 @@
 #   server.sh STATE_DIR ollama PORT
 #   server.sh STATE_DIR vllm PORT [VLLM_FLAG...]
 #   server.sh STATE_DIR lmcache PORT [LMCACHE_FLAG...]
+#   server.sh STATE_DIR router PORT [ROUTER_FLAG...]
 #   server.sh STATE_DIR stop
 #
 # STATE_DIR gets the logs and the process ids.
@@ -50,6 +51,10 @@ lmcache)
   background lmcache "$LOADGEN_TOOLS/vllm/bin/lmcache" server --host 127.0.0.1 --port "$port" --http-host 127.0.0.1 \
     --no-l1-use-lazy --supported-transfer-mode engine_driven "${@:4}"
   ;;
+router)
+  background router "$LOADGEN_TOOLS/router/bin/vllm-router" --host 127.0.0.1 --port "$port" \
+    --prometheus-host 127.0.0.1 "${@:4}"
+  ;;
 stop)
   for file in "$state"/*.pid; do
     [ -e "$file" ] || continue
@@ -63,5 +68,5 @@ stop)
     rm "$file"
   done
   ;;
-*) sed -n '2,10s/^# \?//p' "$0" >&2 && exit 2 ;;
+*) sed -n '2,11s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

@@ -14,6 +14,8 @@ const (
 	PromptLength Code = "prompt_length"
 	ShortOutput  Code = "short_output"
 	LongOutput   Code = "long_output"
+	// RepeatedText is about the whole run: a prompt is longer than the --text that it quotes.
+	RepeatedText Code = "repeated_text"
 )
 
 // A lengthAnalyzer sets the lengths of the measured successes against those asked for.
@@ -182,6 +184,9 @@ func (a *lengthAnalyzer) judgePrompts(g *Group, n *notes) {
 		if a.worstPrompt.got > a.worstPrompt.asked {
 			cause = "the server adds more than was calibrated, or the chat template alone is that long; " +
 				"raise --input-tokens or use --api completions"
+		}
+		if g.found.Text.IsEstimated() && a.farOff == 0 {
+			cause = "the cost of each word of --text is an estimate, for want of a /tokenize that lists tokens"
 		}
 		note := n.warn(PromptLength, "%d of %d prompts were not the asked length (at worst %d tokens for %d): %s",
 			a.wrongPrompts, successes, a.worstPrompt.got, a.worstPrompt.asked, cause).about(cause)

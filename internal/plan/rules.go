@@ -49,6 +49,7 @@ var rules = map[scenario.Key]rule{
 	"input_tokens":  always,
 	"output_tokens": always,
 	"prompt":        always,
+	"text":          always,
 	"prefix_tokens": always,
 	"prefix_groups": always,
 	"trace":         always,

@@ -96,7 +96,7 @@ func (d *dryRun) describeTarget(ctx context.Context, t *target) error {
 	if err != nil {
 		return err
 	}
-	for _, line := range slices.Concat(describeRequests(t), lines, describeLoad(t)) {
+	for _, line := range slices.Concat(describeRequests(t), lines, t.class().Source.DescribeText(), describeLoad(t)) {
 		d.add(1, "%s", line)
 	}
 	if slo := t.class().SLO; slo.String() != "" {

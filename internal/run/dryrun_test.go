@@ -59,6 +59,7 @@ var changes = map[scenario.Key]change{
 	"input_tokens":  {"", "100", "101"},
 	"output_tokens": {"--prompt hi", "7", "8"},
 	"prompt":        {"", "a", "b"},
+	"text":          {"", "words", "prompts.txt"},
 	"prefix_tokens": {"", "10", "11"},
 	"prefix_groups": {"--prefix-tokens 10 --populate never", "2", "3"},
 	"trace":         {"", "builtin:trace.jsonl", "trace.csv"},

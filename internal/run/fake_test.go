@@ -197,6 +197,13 @@ func (s *fakeServer) LearnVocabulary(context.Context, string) (rundir.Vocabulary
 	return rundir.Vocabulary{Pieces: []string{" red", " green", " blue", " black"}}, rundir.ByTokenizer, nil
 }
 
+func (s *fakeServer) Tokenize(context.Context, string, string) []int { return nil }
+
+// CountAdded takes a token for each word between spaces, as the oracle does.
+func (s *fakeServer) CountAdded(_ context.Context, _ string, _ rundir.Vocabulary, text string) (int, bool, error) {
+	return len(strings.Fields("lead"+text)) - 1, true, nil
+}
+
 func (s *fakeServer) Settle(context.Context) (bool, error) { return false, s.note("settle %s", s.name) }
 
 func (s *fakeServer) WatchWrites(context.Context) func() *rundir.Stored {

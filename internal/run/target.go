@@ -85,6 +85,7 @@ func (t *target) learn(ctx context.Context, answers []rundir.Server, earlier *ru
 	if earlier != nil {
 		t.found.Vocabulary = earlier.Vocabulary
 		t.found.Calibration = earlier.Calibration
+		t.found.Text = earlier.Text
 		t.found.Sessions = earlier.Sessions
 		t.found.Entries = earlier.Entries
 		if err := t.keepContext(earlier.ContextLimit()); err != nil {

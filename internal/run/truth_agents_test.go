@@ -84,6 +84,7 @@ func newAgentTrial(number int) *agentTrial {
 		c.set("expect_cache: hit")
 		c.set("cache_chunk: 16")
 	}
+	c.quoteAndLabel()
 	c.score()
 	if !c.isHealthy {
 		c.addFaults()

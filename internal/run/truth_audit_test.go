@@ -72,6 +72,7 @@ func (a *audit) check() {
 	if a.isHealthy && len(notes) > 0 && !a.endsInABurst() && !a.hasFewConversations() {
 		a.t.Errorf("healthy: marked with %s: %s", notes[0].Code, notes[0].Message)
 	}
+	a.checkSessionIDs()
 	if !a.level.Valid || len(a.successes) == 0 {
 		return
 	}

@@ -34,6 +34,8 @@ type trial struct {
 	repeatsItself bool
 	// startsCold is set if the run asks for next to no warm-up, so that the start is part of what it measures.
 	startsCold bool
+	// sendsIDs is set if the run has a --session-header.
+	sendsIDs bool
 	// isSeeded is set if loadgen draws something at random.
 	isSeeded bool
 	// span is about how long the load lasts.
@@ -84,6 +86,7 @@ func newTrial(number int) *trial {
 	if c.isSeeded {
 		c.set("seed: %d", number)
 	}
+	c.quoteAndLabel()
 	c.score()
 	if !c.isHealthy {
 		c.addFaults()

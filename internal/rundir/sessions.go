@@ -13,8 +13,14 @@ import (
 	"loadgen/internal/support/textfile"
 )
 
-// Generator is the version of the way in which a session's text is made.
-const Generator = 1
+// The versions of the way in which a session's text is made. A set has the lowest that can make it,
+// so that an older loadgen reads every set that it can, and refuses the others.
+const (
+	// WordsGenerator makes random words.
+	WordsGenerator = 1
+	// Generator is the latest, and also quotes a Text.
+	Generator = 2
+)
 
 // A SessionSet is all that the text of some sessions depends on.
 type SessionSet struct {
@@ -23,6 +29,8 @@ type SessionSet struct {
 	Seed       uint64     `json:"seed"`
 	Count      int        `json:"count"`
 	Vocabulary Vocabulary `json:"vocabulary"`
+	// Text is nil for random words.
+	Text *Text `json:"text,omitempty"`
 	// Name keeps the sessions of one point of a matrix apart from those of the others.
 	Name string `json:"name,omitempty"`
 }
@@ -39,8 +47,8 @@ type NamedSet struct {
 // Digest identifies the set by all that its sessions depend on, which leaves out who has populated it.
 func (s *NamedSet) Digest() textfile.Digest {
 	v := s.Vocabulary
-	return textfile.DigestOf(fmt.Appendf(nil, "%d %q %d %d %q %q %v %d",
-		s.Generator, s.Salt, s.Seed, s.Count, s.Input, v.Pieces, v.TokensPerPiece, v.Overhead))
+	return textfile.DigestOf(fmt.Appendf(nil, "%d %q %d %d %q %q %v %d%s",
+		s.Generator, s.Salt, s.Seed, s.Count, s.Input, v.Pieces, v.TokensPerPiece, v.Overhead, s.Text.identity()))
 }
 
 // SetPath returns the file of a named set.

@@ -11,6 +11,7 @@ type Target struct {
 	// Vocabulary is empty for a literal prompt.
 	Vocabulary  Vocabulary  `json:"vocabulary"`
 	Calibration Calibration `json:"calibration,omitempty"`
+	Text        *Text       `json:"text,omitempty"`
 	Sessions    *SessionSet `json:"sessions,omitempty"`
 	Entries     *Entries    `json:"entries,omitempty"`
 	System      System      `json:"system"`

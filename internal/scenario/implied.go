@@ -21,6 +21,7 @@ func (t *Target) imply() layer {
 		}
 	}
 	unlessGiven("api", t.routeInURLs().Name)
+	unlessGiven("text", Words)
 	unlessGiven("input_tokens", "1k")
 	if !slices.ContainsFunc(allKeys, func(k key) bool { return k.is(givesLengths) && t.Given(k.name) }) {
 		unlessGiven("output_tokens", strconv.Itoa(DefaultOutputTokens))

@@ -113,19 +113,19 @@ func anchorPaths(l layer, dir string) {
 		case name == matrixKey:
 			v.dir = dir
 		case mustLookUp(name).is(path) && l.has(name):
-			v.texts = []string{anchored(v.texts[0], dir)}
+			v.texts = []string{mustLookUp(name).anchored(v.texts[0], dir)}
 			v.dropped = slices.Clone(v.dropped)
 			for i, file := range v.dropped {
-				v.dropped[i] = anchored(file, dir)
+				v.dropped[i] = mustLookUp(name).anchored(file, dir)
 			}
 		}
 		l[name] = v
 	}
 }
 
-func anchored(written, dir string) string {
+func (k key) anchored(written, dir string) string {
 	file := strings.TrimSpace(written)
-	if file == "" || strings.HasPrefix(written, textfile.BuiltInPrefix) {
+	if file == "" || strings.HasPrefix(written, textfile.BuiltInPrefix) || k.namesNoFile(file) {
 		return written
 	}
 	if _, err := os.Stat(filepath.Join(dir, file)); err == nil && !filepath.IsAbs(file) {

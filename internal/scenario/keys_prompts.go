@@ -29,6 +29,13 @@ func promptKeys(p *Prompts) []key {
 			traits: freeText | givesPrompts,
 		},
 		{
+			name:   "text",
+			arg:    "words|prose|FILE",
+			help:   "what generated prompts are made of: random words, built-in English or a file (default words)",
+			bind:   to(&p.Text, parseText),
+			traits: path,
+		},
+		{
 			name: "prefix_tokens",
 			arg:  "N",
 			help: "start each prompt with this many tokens that its group shares",

@@ -194,7 +194,7 @@ func matrixOf(l layer, found *Mistakes) (m matrix) {
 		a.from = from
 		if a.key.is(path) && !from.fromRun {
 			for i, file := range a.values {
-				a.texts[i] = anchored(file, from.dir)
+				a.texts[i] = a.key.anchored(file, from.dir)
 			}
 		}
 		a.check(found)

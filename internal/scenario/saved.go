@@ -225,7 +225,8 @@ func (in *Input) checkResumed(k key, old, now *Target, secrets *safe.Secrets) {
 			k.name.Flag())
 		return
 	}
-	hasMovableFile := k.is(path) && old.digest(k.name) != "" && now.Given(k.name)
+	hasMovableFile := k.is(path) && old.digest(k.name) != "" && now.Given(k.name) &&
+		!k.namesNoFile(now.values.text(k.name))
 	if k.is(incidental|unsaved) || hasMovableFile {
 		return
 	}

@@ -120,6 +120,8 @@ type Load struct {
 type Prompts struct {
 	Input, Output []lengths.Distribution
 	Prompt        string
+	// Text is Words, Prose or the path of a file.
+	Text string
 
 	Trace       string
 	Speed       float64

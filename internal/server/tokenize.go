@@ -42,20 +42,26 @@ func (p *prober) findTokenizeForm(ctx context.Context, model string) func(text s
 }
 
 func (p *prober) tokenize(ctx context.Context, req tokenizeRequest) (int, error) {
+	count, _, err := p.askTokenizer(ctx, req)
+	return count, err
+}
+
+// askTokenizer returns the count, and the whole answer.
+func (p *prober) askTokenizer(ctx context.Context, req tokenizeRequest) (int, string, error) {
 	body, _ := json.Marshal(req) // strings always encode
 	reply, err := p.web.Do(ctx, askTimeout, http.MethodPost, p.endpoint.At("/tokenize"), body)
 	if err != nil {
-		return 0, p.unreachable(ctx, err)
+		return 0, "", p.unreachable(ctx, err)
 	}
 	for _, path := range []string{"count", "tokens.#", "#"} {
 		if n := int(gjson.Get(reply.Body, path).Int()); n > 0 && reply.OK() {
-			return n, nil
+			return n, reply.Body, nil
 		}
 	}
 	// The route may not know an adapter, which has its parent's tokenizer.
 	if parent := p.found.parent; parent != "" && req.Model != "" && req.Model != parent {
 		req.Model = parent
-		return p.tokenize(ctx, req)
+		return p.askTokenizer(ctx, req)
 	}
-	return 0, errNoCount
+	return 0, "", errNoCount
 }

@@ -27,15 +27,17 @@ const (
 )
 
 func (p *prober) learnVocabulary(ctx context.Context, model string) (rundir.Vocabulary, rundir.Calibration, error) {
-	count := p.tokenizer(ctx, model)
+	var v rundir.Vocabulary
+	err := errNoCount
 	calibration := rundir.ByTokenizer
-	smallestGroup := smallestByTokenizer
-	if count == nil {
-		count = func(text string) (int, error) { return p.countByUsage(ctx, model, text) }
-		calibration = rundir.ByUsage
-		smallestGroup = smallestByUsage
+	if count := p.tokenizer(ctx, model); count != nil {
+		v, err = learn(count, smallestByTokenizer)
 	}
-	v, err := learn(count, smallestGroup)
+	// A /tokenize may also fail half-way, as a router's does while one of its workers is starting.
+	if errors.Is(err, errNoCount) {
+		calibration = rundir.ByUsage
+		v, err = learn(func(text string) (int, error) { return p.countByUsage(ctx, model, text) }, smallestByUsage)
+	}
 	if errors.Is(err, errNoCount) {
 		return rundir.Vocabulary{Pieces: everydayWords}, rundir.Assumed, nil
 	}

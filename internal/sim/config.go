@@ -29,6 +29,9 @@ type Config struct {
 	// copy from memory to the GPU holds up the step that needs it.
 	CopyBandwidth, DiskBandwidth int64
 
+	// Workers, if above 1, stands for a router before so many workers, none of which finds what another has cached.
+	Workers int
+
 	// Logprobs makes it give log-probabilities to a request that asks for them.
 	Logprobs bool
 	// LogitNoise is the standard deviation of a lone request's logits. Above 0, they also have only 16 bits.
@@ -57,6 +60,7 @@ func Default() Config {
 		GPUBytes:        50e9,
 		CopyBandwidth:   25e9,
 		DiskBandwidth:   6e9,
+		Workers:         1,
 		Logprobs:        true,
 		Corruption:      Swapped,
 		RequestTimings:  true,

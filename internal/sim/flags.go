@@ -93,6 +93,7 @@ func (c *Config) Flags() *pflag.FlagSet {
 	flags.Var(sizeValue(&c.DiskBytes, 0), "disk-cache", "the disk tier, whose device is "+Device)
 	flags.Var(sizeValue(&c.CopyBandwidth, 1000), "copy-bandwidth", "from memory to the GPU, per second")
 	flags.Var(sizeValue(&c.DiskBandwidth, 1000), "disk-bandwidth", "the disk's, per second, shared among reads")
+	flags.Var(countValue(&c.Workers), "workers", "separate caches, among which a router picks by X-Session-ID")
 	flags.BoolVar(&c.RequestTimings, "per-request-metrics", c.RequestTimings, "give each request's queue and prefill time")
 	flags.BoolVar(&c.Logprobs, "logprobs", c.Logprobs, "give log-probabilities when asked")
 	flags.Var(fractionValue(&c.LogitNoise, units.Number, "X"), "logit-noise", "noise in 16-bit logits, such as 0.02")

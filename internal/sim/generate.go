@@ -46,7 +46,7 @@ func (e *engine) readRequest(w http.ResponseWriter, req *http.Request, route rou
 		route.refuse(w, http.StatusNotFound, "the model %q does not exist; this server has %q", b.Model, e.Model)
 		return b, false
 	}
-	p.salt = hashOf(0, b.CacheSalt)
+	p.salt = hashOf(0, b.CacheSalt+e.pickWorker(w, req))
 	p.addText(b.Prompt)
 	p.addChat(b.Messages)
 	if p.tokens == 0 {

@@ -57,9 +57,11 @@ func openAgents(b base) (Source, error) {
 	if err := a.checkSettings(); err != nil {
 		return nil, err
 	}
-	if _, err := a.selection(a.outputs()[0], 0); err != nil {
+	selected, err := a.selection(a.outputs()[0], 0)
+	if err != nil {
 		return nil, err
 	}
+	a.quoteUpTo(selected.MaxInput, t.Trace)
 	a.tellOfReplay()
 	return a, a.checkFit(t.ContextLimit)
 }
@@ -164,6 +166,7 @@ func (a *agentTrace) Traffic(int) load.Traffic {
 
 func (a *agentTrace) Resolved() (r scenario.Resolved) {
 	r.SetDigest("trace", a.digest)
+	a.resolveText(&r)
 	return r
 }
 

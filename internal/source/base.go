@@ -20,8 +20,9 @@ type base struct {
 	settings *scenario.Target
 	system   rundir.System
 	// inputs starts as the settings' lengths. A source may take them from elsewhere.
-	inputs []lengths.Distribution
-	pinned []pinnedFile
+	inputs  []lengths.Distribution
+	pinned  []pinnedFile
+	quoting quoting
 
 	// manner is how requests are sent, and holds the corpus. Prepare sets it.
 	manner workload.Prompts
@@ -48,7 +49,10 @@ func (b *base) Learn(ctx context.Context, server Server, found *rundir.Target) (
 	if len(found.Vocabulary.Pieces) == 0 {
 		found.Vocabulary, found.Calibration, err = server.LearnVocabulary(ctx, found.Servers[0].Model)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return b.learnText(ctx, server, found)
 }
 
 func (b *base) Prepare(found *rundir.Target) (err error) {
@@ -56,7 +60,7 @@ func (b *base) Prepare(found *rundir.Target) (err error) {
 	b.leastOutput = found.LeastOutput()
 	b.contextLimit = found.ContextLimit()
 	if len(found.Vocabulary.Pieces) > 0 {
-		b.manner.Corpus, err = b.opener.corpus(found.Vocabulary, b.opener.Salt())
+		b.manner.Corpus, err = b.corpus(found.Vocabulary, found.Text, b.opener.Salt())
 	}
 	return err
 }

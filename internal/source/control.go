@@ -26,6 +26,8 @@ func (b *base) Control(name string) (workload.Source, error) {
 	var err error
 	if p.Corpus == nil {
 		p.Corpus, err = b.opener.corpus(rundir.Vocabulary{Pieces: server.EverydayWords()}, b.opener.Salt())
+	} else {
+		p.Corpus = p.Corpus.Words()
 	}
 	return p.Source(), err
 }

@@ -50,6 +50,7 @@ func openDataset(b base) (Source, error) {
 		d.tellOfFile()
 	}
 	d.warnOfSettings()
+	d.quoteUpTo(d.summary.LongestGenerated, file.Path)
 	return d, d.withRealTurns().checkFit(t.ContextLimit)
 }
 

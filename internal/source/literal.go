@@ -13,8 +13,13 @@ import (
 )
 
 var literalKind = kind{
-	Usage:   scenario.Usage{ChosenBy: "prompt", Refuses: sharingKeys, Ignores: []scenario.Ignore{ownTurns}},
-	repeats: always,
+	Usage: scenario.Usage{
+		ChosenBy: "prompt",
+		Refuses:  sharingKeys,
+		Ignores:  []scenario.Ignore{ownTurns, {Key: "text", Why: "the prompt is given, not generated"}},
+	},
+	generatesNothing: true,
+	repeats:          always,
 	open: func(b base) (Source, error) {
 		return &literal{b}, b.checkFit(b.settings.ContextLimit)
 	},

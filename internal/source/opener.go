@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source/dataset"
+	"loadgen/internal/source/text"
 	"loadgen/internal/source/traffic"
 	"loadgen/internal/support/textfile"
 	"loadgen/internal/support/units"
@@ -36,6 +37,9 @@ type Opener struct {
 	// detected says whether each trace holds agents, and agentTraces has those that do.
 	detected    cache[string, bool]
 	agentTraces cache[traceKey, *agentFiles]
+	texts       cache[string, *text.Text]
+	surveys     cache[string, *rundir.Text]
+	books       cache[string, *workload.Book]
 	// newSets holds the size of each named set that a target is going to create.
 	newSets cache[string, *newSet]
 	// families holds the first point of the matrix that has each combination of the keys other than the size.
@@ -63,7 +67,14 @@ func (c *cache[K, V]) get(key K, create func() (V, error)) (V, error) {
 
 // Open returns a target's source. It reads files, and asks no server.
 func (o *Opener) Open(t *scenario.Target, system rundir.System) (Source, error) {
-	return kindOf(t).open(base{opener: o, settings: t, system: system, inputs: t.Input})
+	k := kindOf(t)
+	b := base{opener: o, settings: t, system: system, inputs: t.Input}
+	if !k.generatesNothing {
+		if err := b.quote(); err != nil {
+			return nil, err
+		}
+	}
+	return k.open(b)
 }
 
 func (o *Opener) corpus(v rundir.Vocabulary, salt string) (*workload.Corpus, error) {

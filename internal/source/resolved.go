@@ -36,10 +36,12 @@ func (b *base) Resolved() (r scenario.Resolved) {
 	for _, file := range b.pinned {
 		r.SetDigest(file.key, file.Digest)
 	}
+	b.resolveText(&r)
 	return r
 }
 
 func (d *filePrompts) Resolved() (r scenario.Resolved) {
+	d.resolveText(&r)
 	r.SetDigest("dataset", d.file.Digest)
 	r.SetValue("turns", strconv.Itoa(d.summary.MostTurns))
 	return r
@@ -53,6 +55,7 @@ func (t *trace) Resolved() scenario.Resolved {
 
 // Resolved gives the count and the lengths, whether they were typed or came from a size or a named set.
 func (s *sessions) Resolved() (r scenario.Resolved) {
+	s.resolveText(&r)
 	r.SetValue("sessions", s.describeCount())
 	r.SetValue("session_bytes", "")
 	r.SetValue("input_tokens", strings.Join(s.Inputs(), ","))

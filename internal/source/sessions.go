@@ -57,6 +57,10 @@ func openSessions(b base) (Source, error) {
 	if err := settle(); err != nil {
 		return nil, err
 	}
+	if err := s.adoptText(); err != nil {
+		return nil, err
+	}
+	s.quoting.longest = s.longestGenerated()
 	return s, s.checkFit(t.ContextLimit)
 }
 
@@ -142,11 +146,15 @@ func (s *sessions) Learn(ctx context.Context, server Server, found *rundir.Targe
 		return err
 	}
 	found.Sessions = &rundir.SessionSet{
-		Generator:  rundir.Generator,
+		Generator:  rundir.WordsGenerator,
 		Salt:       s.opener.Salt(),
 		Seed:       s.opener.Seed,
 		Count:      s.count,
 		Vocabulary: found.Vocabulary,
+		Text:       found.Text,
+	}
+	if found.Text != nil {
+		found.Sessions.Generator = rundir.Generator
 	}
 	if s.settings.SessionSet != "" {
 		return s.useNamedSet(found)
@@ -161,7 +169,7 @@ func (s *sessions) Prepare(found *rundir.Target) error {
 	if err := s.generated.Prepare(found); err != nil {
 		return err
 	}
-	corpus, err := s.opener.corpus(found.Sessions.Vocabulary, found.Sessions.Salt)
+	corpus, err := s.corpus(found.Sessions.Vocabulary, found.Sessions.Text, found.Sessions.Salt)
 	s.set = workload.Sessions{Name: found.Sessions.Name, Count: s.count, Corpus: corpus, Seed: found.Sessions.Seed}
 	return err
 }

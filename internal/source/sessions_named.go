@@ -7,6 +7,7 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
+	"loadgen/internal/source/text"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/lengths"
 )
@@ -55,6 +56,9 @@ type newSet struct {
 	rundir.NamedSet
 	// The count or the lengths are fixed once a target has taken them from the set.
 	hasFixedCount, hasFixedInputs bool
+	// text is that of the first target, if hasText, and nil for random words.
+	text    *text.Text
+	hasText bool
 }
 
 // planNamedSet returns the size of the new set, which it makes large enough for this target too.

@@ -9,6 +9,7 @@ import (
 	"loadgen/internal/load"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
+	"loadgen/internal/source/text"
 	"loadgen/pkg/workload"
 )
 
@@ -37,6 +38,8 @@ type kind struct {
 	check func(r scenario.Rules)
 	// repeats, if set, reports whether whole prompts are sent more than once, as --verify-cache needs.
 	repeats func(t *scenario.Target) bool
+	// generatesNothing is set if --text has no part in its prompts.
+	generatesNothing bool
 	// open reads the source's files. It starts from b, which it should embed.
 	open func(b base) (Source, error)
 }
@@ -57,6 +60,8 @@ type Source interface {
 	// Describe returns the lines of a dry run, or an error if requests would not fit
 	// the model's context. A limit of 0 is not known.
 	Describe(contextLimit int) ([]string, error)
+	// DescribeText returns the lines about what generated prompts are made of, or none for random words.
+	DescribeText() []string
 	// Cuts reports whether a context could make it skip or clip prompts.
 	Cuts(contextLimit int) bool
 	// Learn adds what the prompts need to what has been found out about the server.
@@ -76,6 +81,7 @@ type Source interface {
 
 // A Server answers a source's questions before any load.
 type Server interface {
+	text.Counter
 	// LearnVocabulary finds pieces of text whose cost in tokens is known.
 	LearnVocabulary(ctx context.Context, model string) (rundir.Vocabulary, rundir.Calibration, error)
 	// CountTokens returns a text's length, or false if the server has no tokenizer to ask.

@@ -74,7 +74,15 @@ func openTrace(b base) (Source, error) {
 		return nil, err
 	}
 	b.opener.tellOfWindow(file.Path, extent{file.Requests, file.Span}, t.TraceWindow)
-	return &trace{base: b, file: file}, b.checkFit(t.ContextLimit)
+	opened := &trace{base: b, file: file}
+	if b.quoting.text != nil {
+		stats, err := file.Describe(opened.selection("", 0))
+		if err != nil {
+			return nil, err
+		}
+		opened.quoteUpTo(stats.MaxInput, t.Trace)
+	}
+	return opened, b.checkFit(t.ContextLimit)
 }
 
 // outputs returns the output lengths that are swept, where "" stands for the trace's own.

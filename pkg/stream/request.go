@@ -39,6 +39,8 @@ type Request struct {
 	// Messages makes it a chat request. With none, Prompt is sent instead.
 	Messages []Message
 	Prompt   Text
+	// Prepared, if set, has the JSON form of some parts of the text.
+	Prepared *Prepared
 	// MaxTokens is sent as max_tokens if it is positive. Protocols other than
 	// chat send the larger of it and MaxCompletionTokens, under their own name.
 	MaxTokens int
@@ -89,6 +91,8 @@ type message struct {
 	parts   net.Buffers
 	size    int
 	pending []byte // short pieces not yet in parts
+
+	prepared *Prepared
 }
 
 // copyBelow is the length under which copying beats another entry in the vector.
@@ -106,7 +110,7 @@ func (r *Request) encode(head []byte) (net.Buffers, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := message{parts: net.Buffers{head, nil}}
+	m := message{parts: net.Buffers{head, nil}, prepared: r.Prepared}
 	m.add(`{"model":`)
 	m.addText(Text{r.Model})
 	m.add(`,"stream":true`)
@@ -186,11 +190,7 @@ func (m *message) addMessages(messages []Message) {
 func (m *message) addText(text Text) {
 	m.add(`"`)
 	for _, part := range text {
-		if needsEscape(part) {
-			quoted, _ := json.Marshal(part) // a string always encodes
-			part = asString(quoted[1 : len(quoted)-1])
-		}
-		m.add(part)
+		m.add(m.prepared.formOf(part))
 	}
 	m.add(`"`)
 }

@@ -31,6 +31,8 @@ type Corpus struct {
 	salt       string
 	text       string
 	starts     []uint32 // of each piece in text, then text's end
+	// book, if set, is what the texts quote.
+	book *Book
 }
 
 const (
@@ -71,6 +73,9 @@ func (c *Corpus) Overhead() int { return c.vocabulary.Overhead }
 // that differ in name or index differ from their first few tokens on. Of two
 // texts with the same name and index, the shorter is the start of the longer.
 func (c *Corpus) Text(name string, index, tokens int) stream.Text {
+	if c.book != nil {
+		return c.quote(name, uint64(index), 0, tokens)
+	}
 	left := max(tokens, 0)
 	if cost := c.vocabulary.TokensPerPiece; cost > 0 && left > 0 {
 		left = max(int(math.Round(float64(left)/cost)), 1)

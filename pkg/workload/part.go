@@ -9,7 +9,12 @@ import (
 // Part returns the tokens from one position up to another of an endless text, which depends only
 // on its name and index. Parts that adjoin make the same text as one that covers both. A part is only
 // slices of the shared string, so two may begin alike by chance: start a new prompt with [Corpus.Text].
+//
+// In a Corpus that quotes a book, parts have the same text only if they begin at the same position.
 func (c *Corpus) Part(name string, index uint64, from, to int) (text stream.Text) {
+	if c.book != nil {
+		return c.quote("part\x00"+name, index, from, to-from)
+	}
 	if cost := c.vocabulary.TokensPerPiece; cost > 0 {
 		from = int(math.Round(float64(from) / cost))
 		to = int(math.Round(float64(to) / cost))

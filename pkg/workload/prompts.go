@@ -91,8 +91,10 @@ func (p Prompts) Source() Source {
 		first.PromptTokens = tokens
 		turns := []Turn{userTurn(text, p.Output.Draw(random))}
 		for turn := 1; turn < p.Turns; turn++ {
-			text := p.Corpus.Text(p.Name+"/turn", index*p.Turns+turn, max(p.TurnInput.Draw(random), 1))
+			length := max(p.TurnInput.Draw(random), 1)
+			text := p.Corpus.Text(p.Name+"/turn", index*p.Turns+turn, length)
 			turns = append(turns, userTurn(text, p.Output.Draw(random)))
+			turns[turn].Tokens = length
 		}
 		return p.Script(first, turns...)
 	}

@@ -20,6 +20,19 @@ type Turn struct {
 	ToolResults  []stream.Text
 	Messages     []stream.Message
 	OutputTokens int
+	// Tokens is the length that Messages were built to have, or 0.
+	Tokens int
+}
+
+// leastTokens returns 0 if the turn's length is not known. A guess from code can be above that length.
+func (t Turn) leastTokens() (guess int) {
+	if t.Tokens == 0 {
+		return 0
+	}
+	for _, m := range t.Messages {
+		guess += LeastTokens(m)
+	}
+	return min(guess, t.Tokens)
 }
 
 func userTurn(text stream.Text, outputTokens int) Turn {
@@ -39,7 +52,7 @@ func (p Prompts) Script(first Step, turns ...Turn) Job {
 			step = Step{Session: first.Session, SessionKey: first.SessionKey}
 			h.addReply(reply, turn.ToolResults, p.Completions)
 		}
-		h.add(turn.Messages, step.PromptTokens)
+		h.add(turn.Messages, cmp.Or(step.PromptTokens, turn.leastTokens()))
 		next++
 		if step.PromptTokens == 0 {
 			step.LeastPromptTokens = h.leastTokens

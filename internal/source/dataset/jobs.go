@@ -44,6 +44,9 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 			if t.generated > 0 {
 				turns[i].Messages = withText(t.messages, generate(prompts, index, i, t.generated))
 			}
+			if t.generated > 0 && len(t.messages) == 1 {
+				turns[i].Tokens = t.generated
+			}
 		}
 		if e.body != nil {
 			own.Template.Extra = target.Extra(e.bodyFor(target, turns))
@@ -55,7 +58,7 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 		case target.Verbatim:
 			return truncated(own.Script(first, turns...), e.promptLimit(target))
 		default:
-			words := prompts.Corpus.Text(prompts.Name, index, TagTokens)
+			words := prompts.Corpus.Words().Text(prompts.Name, index, TagTokens)
 			turns[0].Messages = tagged(turns[0].Messages, strings.TrimSpace(strings.Join(words, ""))+"\n")
 		}
 		// A template may put the tools before the first message, where nothing makes them new. Conversations

@@ -15,6 +15,8 @@ type Summary struct {
 	MostTurns, Unsent int
 	// Generated counts the entries that give a length in place of a prompt. WithTools counts those that have tools.
 	Generated, WithTools int
+	// LongestGenerated is the most tokens that are generated for one entry, over all its turns.
+	LongestGenerated int
 	// Prompt measures each entry's first prompt, in tokens that are estimated unless it is generated.
 	Prompt Range
 	// Own measures the output lengths that requests bring, and Guessed those that only a recorded reply gives.
@@ -49,7 +51,10 @@ func (d *Dataset) Summarize() (s Summary) {
 		if e.body["tools"] != nil {
 			s.WithTools++
 		}
+		generated := 0
 		for _, t := range e.turns {
+			generated += t.generated
+			s.LongestGenerated = max(s.LongestGenerated, generated)
 			if t.output > 0 {
 				s.Own.add(t.output)
 			} else if t.guess > 0 {

@@ -186,7 +186,8 @@ func extends(now, before *agents.Literal) bool {
 
 // tag is the same for all tasks of a pass, so that they still share any system prompt.
 func (p *player) tag() string {
-	return strings.TrimSpace(strings.Join(p.Prompts.Corpus.Text(p.sharedName+"/tag", 0, tagTokens), "")) + "\n"
+	words := p.Prompts.Corpus.Words().Text(p.sharedName+"/tag", 0, tagTokens)
+	return strings.TrimSpace(strings.Join(words, "")) + "\n"
 }
 
 func takesTag(content gjson.Result) bool {

@@ -45,6 +45,8 @@ type Entry struct {
 	Early  int
 	// Found is how many requests the engine had whose client had given up on them.
 	Found int
+	// SessionID is its X-Session-ID.
+	SessionID string
 	// WasDropped is set if the server threw the request away, and it was sent again.
 	WasDropped bool
 }
@@ -124,6 +126,7 @@ func (s *Server) Send(ctx context.Context, req stream.Request) stream.Result {
 func (s *Server) admit(req stream.Request) (e *Entry, blocks []uint64, fate LifeFault) {
 	words, blocks := s.read(req)
 	e = &Entry{Arrived: s.Now(), Prompt: words + Template, Kept: words + Template}
+	e.SessionID = req.Header.Get("X-Session-ID")
 	e.Work.Output = req.MaxTokens
 	switch s.Usage {
 	case CutsPrompts:
@@ -171,13 +174,11 @@ func (s *Server) read(req stream.Request) (words int, blocks []uint64) {
 	var hash maphash.Hash
 	hash.SetSeed(s.seed)
 	for _, m := range req.Messages {
-		for _, part := range m.Content {
-			for word := range strings.FieldsSeq(part) {
-				_, _ = hash.WriteString(word)
-				words++
-				if (Template+words)%blockTokens == 0 {
-					blocks = append(blocks, hash.Sum64())
-				}
+		for word := range strings.FieldsSeq(strings.Join(m.Content, "")) {
+			_, _ = hash.WriteString(word)
+			words++
+			if (Template+words)%blockTokens == 0 {
+				blocks = append(blocks, hash.Sum64())
 			}
 		}
 	}
