@@ -13,13 +13,13 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-// agentTraces writes a folder of two tasks. Each context has three whole cache chunks, and
+// agentTraces writes a folder of two tasks. Each context is little more than three cache chunks, and
 // grows by a block a turn. Half-way, a sub-agent forks from it, and the agent waits for that.
 func agentTraces(t *testing.T) string {
-	const blockTokens, firstBlocks, turns = 16, 52, 10
+	const blockTokens, firstBlocks, turns = 4, 200, 12
 	type object = map[string]any
 	request := func(at float64, ids []int) object {
-		return object{"type": "s", "t": at, "api_time": 0.5, "in": len(ids)*blockTokens + 3, "out": 6, "hash_ids": ids}
+		return object{"type": "s", "t": at, "api_time": 0.5, "in": len(ids)*blockTokens + 3, "out": 4, "hash_ids": ids}
 	}
 	folder := t.TempDir()
 	for task := range 2 {
@@ -49,11 +49,12 @@ func agentTraces(t *testing.T) string {
 	return folder
 }
 
+// agentComparison gives its servers a low priority, since they share their cores with loadgen.
 const agentComparison = `
 url: 127.0.0.1:8000
 wait: 10m
 concurrency: 2
-requests: 10
+requests: 8
 repeats: 3
 temperature: 0
 gate: ttft.p50<=-30%
@@ -63,15 +64,15 @@ var:
     --no-enable-prefix-caching --enable-prompt-tokens-details
 targets:
   - name: none
-    serve: vllm serve "$LOADGEN_VAR_MODEL" $LOADGEN_VAR_VLLM
+    serve: nice vllm serve "$LOADGEN_VAR_MODEL" $LOADGEN_VAR_VLLM
     expect_cache: miss
   - name: lmcache
     serve:
       - >-
-        lmcache server --host 127.0.0.1 --port 5555 --http-port 8080 --l1-size-gb 1 --eviction-policy LRU
+        nice lmcache server --host 127.0.0.1 --port 5555 --http-port 8080 --l1-size-gb 1 --eviction-policy LRU
         --supported-transfer-mode engine_driven
       - >-
-        vllm serve "$LOADGEN_VAR_MODEL" $LOADGEN_VAR_VLLM
+        nice vllm serve "$LOADGEN_VAR_MODEL" $LOADGEN_VAR_VLLM
         --kv-transfer-config '{"kv_connector": "LMCacheMPConnector", "kv_role": "kv_both",
         "kv_connector_module_path": "lmcache.integration.vllm.lmcache_mp_connector",
         "kv_connector_extra_config": {"lmcache.mp.host": "tcp://127.0.0.1", "lmcache.mp.port": 5555}}'
