@@ -41,7 +41,8 @@ func (a Agents) pace(l *level) {
 	if a.Primed != nil {
 		start = a.Primed()
 	}
-	if !l.alarm.Until(l.ctx, start) {
+	// A shard with no agent must open no window, which would narrow that of the others.
+	if len(first) == 0 || !l.alarm.Until(l.ctx, start) {
 		return
 	}
 	l.phases.restart(start)

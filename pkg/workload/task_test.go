@@ -141,6 +141,13 @@ func TestAgents(t *testing.T) {
 			want: "warm:a0@0 warm:a1@100", window: span{time.Second, 2 * time.Second}, took: 2050 * ms,
 		},
 		{
+			name: "a shard with no agent has no window",
+			opts: Options{
+				Pacer:  Agents{Count: 1, Primed: func() time.Time { return time.Now().Add(-ms) }},
+				Source: tasks(-1, resuming), Measure: lasting(time.Second), Shard: Shard{1, 2},
+			},
+		},
+		{
 			name: "a shard takes the tasks of its own lanes, and starts when it is told to",
 			opts: Options{
 				Pacer:  Agents{Count: 2, Primed: func() time.Time { return time.Now().Add(time.Second) }},
