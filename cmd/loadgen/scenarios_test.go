@@ -16,6 +16,10 @@ var smaller = map[string]struct{ flags, phrase string }{
 	"trace":        {"--speed 20 --output-tokens 4", "ideal hits"},
 	"dataset":      {"--concurrency 2 --requests 5", "The most throughput"},
 	"conversation": {"--concurrency 2 --requests 8 --think-time 5ms --output-tokens 4", "turn"},
+	"agents": {
+		"--concurrency 4 --duration 1s --think-time lognormal(5ms,5ms) --input-tokens 200 --output-tokens 4",
+		"Tasks at concurrency 4",
+	},
 	"search": {
 		"--rate 20-40 --duration 300ms --warmup 100ms --input-tokens 100 --output-tokens 4 --slo ttft=1m",
 		"per GPU",

@@ -46,6 +46,8 @@ const (
 	onRecovery
 	// onOutcomes is which requests succeeded.
 	onOutcomes
+	// onTasks is that whole tasks ran as they were meant to.
+	onTasks
 	// onSLO adds whatever the SLO's own limits rest on.
 	onSLO
 	// onLoad is the load that the level's label states. Every figure rests on it.

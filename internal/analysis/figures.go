@@ -81,6 +81,8 @@ var Figures = []*Figure{
 	WorkingSetSessions, WorkingSetTokens, WorkingSetBytes,
 	CacheMismatches, CheckedHits, CheckCost,
 	RecoveryTime,
+	TaskTimeMedian, TaskTimeP90, TaskTimeP99, TaskTimeMean, TaskRate, TaskServerShare,
+	IdealHits, HitsOfIdeal, IdleHits[0], IdleHits[1], IdleHits[2], IdleHits[3], IdleHits[4], IdleHits[5],
 }
 
 // The figures that answers speak of.

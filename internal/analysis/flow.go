@@ -28,9 +28,7 @@ func (a *flowAnalyzer) add(g *Group, r *metrics.Record) {
 	end := r.Sent + r.End
 	if isSuccess(r) {
 		a.busy += end - r.Linger() - r.Due
-		if valueOr(r.Turn, 0) > 0 {
-			a.thinking += g.settings.ThinkTime
-		}
+		a.thinking += pauseBefore(g, r)
 	}
 	if r.Phase == metrics.Warmup {
 		a.warmups++
@@ -141,7 +139,7 @@ func (a *flowAnalyzer) judgeOccupancy(g *Group, n *notes) {
 	}
 	const brief = "the latencies and the rate do not fit the concurrency"
 	latencies := flaw{basis: onFirstChunk | onLastChunk | onStreaming, bias: harms, brief: brief}
-	isShort := g.Requests.OK < 2*g.level.Concurrency*max(g.settings.Turns, 1)
+	isShort := g.Requests.OK < 2*g.level.Concurrency*max(g.usualTurns(), 1)
 	switch {
 	case !g.tally.Steady() || isShort || g.shards > 1:
 		// It may be the rate that is off.

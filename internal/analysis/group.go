@@ -29,6 +29,9 @@ func analyzers() []analyzer {
 		new(flowAnalyzer),
 		new(spikeAnalyzer),
 		new(mixAnalyzer),
+		new(drawAnalyzer),
+		new(taskAnalyzer),
+		new(reuseAnalyzer),
 		new(workAnalyzer),
 		new(urlAnalyzer),
 		new(counterAnalyzer),
@@ -97,6 +100,9 @@ type conditions struct {
 	isPart bool
 	// stage is nil unless the group is one stage of a cell.
 	stage *stagePlan
+	// isTurn is set for a part that has some turns of each conversation, the latest of which is lastTurn.
+	isTurn   bool
+	lastTurn int
 	// startsBusy is set if the server may still have had requests of the cell before.
 	startsBusy bool
 	// complete is false if the measurement was cut short.
@@ -135,6 +141,9 @@ func newGroup(c conditions) *Group {
 }
 
 func (c *conditions) newTally() *metrics.Tally {
+	if c.traits.KeepsSlotsFull && c.settings.TurnCounts.Varies() {
+		return metrics.NewIrregularLoopTally(c.settings.SLO, c.window, c.level.Concurrency)
+	}
 	if c.traits.KeepsSlotsFull {
 		return metrics.NewLoopTally(c.settings.SLO, c.window, c.level.Concurrency)
 	}
@@ -170,6 +179,8 @@ type Stats struct {
 	Cost
 	Start
 	Cache       Cache                 `json:"cache"`
+	Reuse       *Reuse                `json:"reuse"`
+	Tasks       *Tasks                `json:"tasks"`
 	WorkingSet  *WorkingSet           `json:"working_set"`
 	Integrity   *Integrity            `json:"integrity"`
 	Client      Client                `json:"client"`
@@ -210,6 +221,8 @@ func pool(groups []*Group) *Stats {
 	s.finish()
 	s.Control.finish()
 	s.Integrity.finish()
+	s.Tasks.finish(s)
+	s.Reuse.finish()
 	s.findHeadroom()
 	return s
 }

@@ -47,11 +47,9 @@ func (a *mixAnalyzer) judge(g *Group, n *notes) {
 	if !g.complete || g.Requests.OK == 0 {
 		return
 	}
-	if misplaced, turns := a.misplacedTurns(); misplaced > 0.1+math.Sqrt(shareOf(turns, a.attempts))/4 {
-		n.warn(UnevenMix, "the measured requests do not cover whole conversations (%s of them should have been "+
-			"other turns), and turns differ in length and in cache hits; raise --requests, --duration or --warmup",
-			units.Percent(misplaced)).
-			touching(flaw{basis: onLoad, brief: "some turns of a conversation count more than others"})
+	misplaced, turns := a.misplacedTurns()
+	if !g.settings.TurnCounts.Varies() && misplaced > 0.1+math.Sqrt(shareOf(turns, a.attempts))/4 {
+		warnOfMisplacedTurns(misplaced, n)
 	}
 	reading := shareOf(a.reading, a.opening)
 	if asked := g.settings.HitRatio; asked < 1 && a.opening > 0 && math.Abs(reading-asked) > 0.05 {
@@ -59,6 +57,13 @@ func (a *mixAnalyzer) judge(g *Group, n *notes) {
 			a.reading, a.opening, units.Percent(asked)).
 			touching(flaw{basis: onLoad, brief: "the share of hits was not the asked one"})
 	}
+}
+
+func warnOfMisplacedTurns(share float64, n *notes) {
+	n.warn(UnevenMix, "the measured requests do not cover whole conversations (%s of them should have been "+
+		"other turns), and turns differ in length and in cache hits; raise --requests, --duration or --warmup",
+		units.Percent(share)).
+		touching(flaw{basis: onLoad, brief: "some turns of a conversation count more than others"})
 }
 
 // misplacedTurns returns the share of requests that would have to be of another turn for each turn of

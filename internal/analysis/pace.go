@@ -177,7 +177,7 @@ func (a *paceAnalyzer) judgeWindow(g *Group, n *notes) {
 	if g.traits.KeepsAgentsAtWork && hasCode(n.warnings, ShortWindow) {
 		return
 	}
-	if !isShort && a.attempts >= 10*g.level.Concurrency*g.settings.Turns {
+	if !isShort && a.attempts >= 10*g.level.Concurrency*g.usualTurns() {
 		n.warn(UnbalancedFlow, "the rate changed during the window, so it is not a steady one; the warm-up may "+
 			"have spilled into it, or the server paused. Raise --warmup and --duration").
 			touching(flaw{basis: onWindow, brief: "the rate changed during the window"})
@@ -209,7 +209,7 @@ func (a *paceAnalyzer) judgeRate(g *Group, n *notes) {
 	requests, in := a.offered(g)
 	asked := g.level.Rate * in.Seconds()
 	// A whole job more or less may fall inside the edges.
-	if math.Abs(float64(requests)-asked) <= max(asked/10, float64(g.settings.Turns+1)) {
+	if math.Abs(float64(requests)-asked) <= max(asked/10, float64(g.usualTurns()+1)) {
 		return
 	}
 	cause := "the level is short beside its bursts; raise --duration or --requests"
@@ -231,7 +231,7 @@ const longerLevel = "raise --requests or use --duration"
 // leansOnOtherWork reports whether so few conversations over sessions were measured that their
 // rate rests on the warm-up, which reads no session.
 func (a *paceAnalyzer) leansOnOtherWork(g *Group) bool {
-	slots, turns := g.level.Concurrency, g.settings.Turns
+	slots, turns := g.level.Concurrency, g.usualTurns()
 	hasWarmup := g.Requests.OK > 0 && g.tally.Window().Start > g.began
 	return g.settings.UsesSessions() && hasWarmup && slots > 1 && turns > 1 && 2*a.attempts < 3*slots*turns
 }
@@ -245,7 +245,7 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 	mean := units.Round(*g.MeanConcurrency)
 	requests := units.Plural(a.attempts, "request")
 	// A slot is rightly empty while its user thinks.
-	full := *g.MeanConcurrency >= 0.85*float64(slots) || g.settings.ThinkTime > 0
+	full := *g.MeanConcurrency >= 0.85*float64(slots) || g.settings.ThinkTime.Longest() > 0
 	// Streams that stay open have a note of their own.
 	full = full || hasCode(n.warnings, LowConcurrency)
 	tooFew := flaw{basis: onLoad, bias: flatters, brief: "fewer requests were in flight than asked"}

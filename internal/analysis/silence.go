@@ -33,10 +33,7 @@ type silence struct {
 const shortestHang = 100 * time.Millisecond
 
 func (a *silenceAnalyzer) add(g *Group, r *metrics.Record) {
-	a.occupied += r.End
-	if valueOr(r.Turn, 0) > 0 {
-		a.occupied += g.settings.ThinkTime
-	}
+	a.occupied += r.End + pauseBefore(g, r)
 	if r.Linger() > 0 {
 		a.lingered += r.Linger()
 		a.lingerers++

@@ -27,6 +27,7 @@ const (
 	Watts
 	Count
 	Bytes
+	TasksPerSecond
 )
 
 // String names the unit on a chart's axis.
@@ -38,6 +39,8 @@ func (u Unit) String() string {
 		return "share"
 	case RequestsPerSecond:
 		return "requests/s"
+	case TasksPerSecond:
+		return "tasks/s"
 	case TokensPerSecond:
 		return "tokens/s"
 	case BytesPerSecond:
@@ -82,6 +85,9 @@ func (u Unit) FormatBriefly(v float64) string {
 		return strconv.FormatFloat(v, 'f', 0, 64)
 	case Money:
 		return units.Money(v)
+	case TasksPerSecond:
+		// Tasks take minutes, so their rate is as small as a price.
+		return units.Money(v) + "/s"
 	case Joules, Watts:
 		// A joule per token may be as small as a price.
 		return units.Money(v) + " " + u.String()

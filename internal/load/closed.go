@@ -22,7 +22,7 @@ func measureClosedLoop(t *scenario.Target, level Level, traffic Traffic) scenari
 	if limit, asked := askedLimit(t, level); asked {
 		return limit
 	}
-	turns := traffic.mostTurns(t)
+	turns := traffic.usualTurns(t)
 	if traffic.Pass > 0 {
 		// Each stored prompt is read once, since a second read would find it in a faster tier.
 		return scenario.Limit{Requests: max(traffic.Pass, level.Concurrency) * turns}
@@ -43,10 +43,21 @@ func leastInStep(t *scenario.Target, level Level) int {
 	return 8 * level.Concurrency
 }
 
-// warmClosedLoop gives each slot a whole conversation.
+// warmClosedLoop gives each slot a whole conversation, unless the slots can join theirs part-way.
 func warmClosedLoop(t *scenario.Target, level Level, traffic Traffic) Warmup {
-	if warmup, asked := askedWarmup(t); asked || traffic.Fragile {
-		return warmup
+	slots := level.Concurrency
+	warmup, asked := askedWarmup(t)
+	switch {
+	case asked || traffic.Fragile:
+	case traffic.StartsPartWay:
+		// A slot's first request stores its context, and its second may wait behind those of the others.
+		warmup.Requests = 3 * slots
+	default:
+		warmup.Requests = slots * traffic.settlingTurns(t)
 	}
-	return Warmup{Limit: scenario.Limit{Requests: level.Concurrency * traffic.mostTurns(t)}}
+	// Those first requests are not a part of the steady load, so the warm-up has to hold them all.
+	if traffic.StartsPartWay && (warmup.Requests >= slots || warmup.Duration > 0) {
+		warmup.PartWay = slots
+	}
+	return warmup
 }

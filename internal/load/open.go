@@ -44,14 +44,19 @@ func warmOpenLoop(t *scenario.Target, _ Level, traffic Traffic) Warmup {
 	if warmup, asked := askedWarmup(t); asked || traffic.Fragile {
 		return warmup
 	}
-	turns := traffic.mostTurns(t)
+	turns := traffic.settlingTurns(t)
+	think := t.ThinkTime.Mean()
 	laterTurns := time.Duration(turns - 1)
 	if traffic.Sharded {
 		// Shards could not agree on the moment of the first reply, so they take a fixed time.
-		return Warmup{Limit: scenario.Limit{Duration: 5*time.Second + laterTurns*(time.Second+t.ThinkTime)}}
+		return Warmup{Limit: scenario.Limit{Duration: 5*time.Second + laterTurns*(time.Second+think)}}
 	}
-	least := max(time.Second, laterTurns*t.ThinkTime)
-	return Warmup{Limit: scenario.Limit{Duration: least}, UntilReply: true, Turns: turns}
+	least := max(time.Second, laterTurns*think)
+	warmup := Warmup{Limit: scenario.Limit{Duration: least}, UntilReply: true, Turns: turns}
+	if t.TurnCounts.Varies() || t.ThinkTime.Varies() {
+		warmup.Think = think
+	}
+	return warmup
 }
 
 func paceOpenLoop(t *scenario.Target, level Level, driver Driver) {

@@ -81,6 +81,8 @@ type Traffic struct {
 	Distinct int
 	// Turns is the most requests that a job has, or 0 if each has --turns.
 	Turns int
+	// StartsPartWay is set if the warm-up's jobs can join conversations that are under way.
+	StartsPartWay bool
 	// Fragile is set if a warm-up's prompts would disturb the cache that is being measured.
 	Fragile bool
 	// Together is how many agents' tasks a replay starts at once, or 0 if its jobs have their own times.
@@ -98,6 +100,10 @@ type Warmup struct {
 	UntilReply bool
 	// Turns, if above 1, makes that a conversation of so many requests.
 	Turns int
+	// Think, if set, is the mean pause in that conversation.
+	Think time.Duration
+	// PartWay is how many of its jobs, from the first, join a conversation that is under way.
+	PartWay int
 }
 
 // Times returns when job index is due, counted from the start, or false if there is no such job.

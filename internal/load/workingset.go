@@ -65,6 +65,6 @@ func IsSweptBy(t *scenario.Target, name scenario.Key) bool {
 
 // wholePasses returns the limit of at least so many requests that reads every session equally often.
 func wholePasses(t *scenario.Target, traffic Traffic, requests float64) scenario.Limit {
-	pass := traffic.Pass * traffic.mostTurns(t)
+	pass := traffic.Pass * traffic.usualTurns(t)
 	return scenario.Limit{Requests: pass * max(int(math.Ceil(requests/float64(pass))), 1)}
 }

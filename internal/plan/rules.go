@@ -290,12 +290,9 @@ func hasNoGPUCount(s situation) string {
 }
 
 func drawsNothing(s situation) string {
-	varies := func(d lengths.Distribution) bool {
-		least, most := d.Bounds()
-		return least != most
-	}
-	hasRandomLengths := slices.ContainsFunc(slices.Concat(s.Input, s.Output), varies) || varies(s.TurnTokens)
-	hasRandomTimes := len(s.Rates)+len(s.Stages) > 0 && s.Arrival != scenario.Constant
+	drawn := slices.Concat(s.Input, s.Output, []lengths.Distribution{s.TurnTokens, s.TurnCounts})
+	hasRandomLengths := slices.ContainsFunc(drawn, lengths.Distribution.Varies)
+	hasRandomTimes := len(s.Rates)+len(s.Stages) > 0 && s.Arrival != scenario.Constant || s.ThinkTime.Varies()
 	// A named set keeps the seed, and may have lengths of its own.
 	hasRandomSessions := s.Access != scenario.InOrder || s.SessionSet != ""
 	hasRandomStarts := s.planned.Shape.KeepsAgentsAtWork

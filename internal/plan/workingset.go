@@ -106,7 +106,7 @@ func (t *Target) mayEvict(other *Target) bool {
 // textOf is equal for two targets of one point that leave the same in a cache. A header or a
 // field of the body may name a tenant, who has a cache of its own.
 func textOf(t *scenario.Target, inputs []string) string {
-	return fmt.Sprintf("%d %d %q %d %d %q %g %d %q %q %q %q %q %q %q %s",
-		t.Sessions, t.SessionBytes, t.SessionSet, t.PrefixTokens, t.PrefixGroups, inputs, t.HitRatio, t.Turns,
+	return fmt.Sprintf("%d %d %q %d %d %q %g %s %q %q %q %q %q %q %q %s",
+		t.Sessions, t.SessionBytes, t.SessionSet, t.PrefixTokens, t.PrefixGroups, inputs, t.HitRatio, t.TurnCounts,
 		t.Text, t.Search, t.Model, t.Route.Name, t.Headers, t.HeaderEnv, t.SessionHeader, t.ExtraBody)
 }

@@ -19,7 +19,7 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		Subtitle: subtitle(f.Run),
 		Banner:   banner(f),
 		Answers: slices.Concat(cliffAnswers(f.Run), rankingAnswers(f), comparisonAnswers(f), runAnswers(f),
-			causeAnswers(f.Run), payoffAnswers(f), gateAnswers(f)),
+			causeAnswers(f.Run), taskAnswers(f.Run), payoffAnswers(f), gateAnswers(f)),
 		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
@@ -35,6 +35,7 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 	p.Add(energySection(f.Run), speculationSection(f.Run), workerSection(f.Run))
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
+	p.Add(taskSection(f.Run), idleSection(f, withCharts))
 	p.Add(integritySection(f.Run), payoffSection(f.Run), breakEvenSection(f), controlSection(f.Run))
 	if withCharts {
 		p.Add(overTimeSection(sidesOf(f)))
@@ -66,6 +67,7 @@ func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
 	p.Add(gateSection(f), breakEvenSection(f))
 	if withCharts {
 		p.Add(overTimeSection(sidesOf(f)))
+		p.Add(idleChart(sidesOf(f)))
 		p.Add(detailCharts(sidesOf(f))...)
 	}
 	shortenForMatrix(p, f.Run)

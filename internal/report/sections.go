@@ -13,9 +13,6 @@ import (
 	"loadgen/internal/support/units"
 )
 
-// mostTurns bounds the rows of one level in the table of turns.
-const mostTurns = 50
-
 // A row returns a level's cells, or nil if the level has nothing for that table.
 type row func(l *analysis.Level) []string
 
@@ -53,27 +50,6 @@ func trafficRow(l *analysis.Level) []string {
 	}
 	backlog := cmp.Or(string(l.Backlog), page.None)
 	return []string{number(l.OfferedRate), number(l.RequestsPerSecond), tail(l.Lag), backlog, ideal, observed, step}
-}
-
-func turnSection(run *analysis.Run) page.Section {
-	table := page.Table{
-		Header: []string{"level", "turn", "ok", "fail", "prompt tokens", "TTFT p50", "p99", "cache"},
-		Left:   []int{0},
-	}
-	for _, l := range run.Levels {
-		for _, turn := range firstOf(l.Turns, mostTurns) {
-			table.Add("",
-				l.String(),
-				strconv.Itoa(turn.Turn+1),
-				strconv.Itoa(turn.Requests.OK),
-				strconv.Itoa(turn.Requests.Failed),
-				number(turn.PromptTokens),
-				median(turn.TTFT),
-				tail(turn.TTFT),
-				share(turn.CacheHitRatio))
-		}
-	}
-	return page.Section{Title: "Turns", Table: table}
 }
 
 func storageSection(run *analysis.Run) page.Section {

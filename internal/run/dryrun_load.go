@@ -67,8 +67,8 @@ func describeTimeout(d time.Duration) string {
 func describeLoad(t *target) (lines []string) {
 	settings := t.Settings
 	if settings.Turns > 1 {
-		lines = append(lines, fmt.Sprintf("conversations: up to %d turns, with %v to think before each later one",
-			settings.Turns, settings.ThinkTime))
+		lines = append(lines, fmt.Sprintf("conversations: %s, with %v to think before each later one",
+			describeTurns(settings), settings.ThinkTime))
 	}
 	for i, stage := range settings.Stages {
 		lines = append(lines, fmt.Sprintf("stage %d: %s from %v, %s",
@@ -94,6 +94,13 @@ func describeLoad(t *target) (lines []string) {
 		units.Plural(settings.Repeats, "repeat"), units.Percent(settings.MaxErrorRate)))
 }
 
+func describeTurns(t *scenario.Target) string {
+	if !t.TurnCounts.Varies() {
+		return fmt.Sprintf("up to %d turns", t.Turns)
+	}
+	return fmt.Sprintf("%s turns (a mean of %s, up to %d)", t.TurnCounts, units.Round(t.TurnCounts.Mean()), t.Turns)
+}
+
 func describeArrivals(t *scenario.Target) string {
 	if t.Arrival == scenario.Gamma {
 		return fmt.Sprintf("%s, burstiness %g", t.Arrival, t.Burstiness)
@@ -104,6 +111,9 @@ func describeArrivals(t *scenario.Target) string {
 // describeWarmup returns "" for none.
 func describeWarmup(c plan.Cell) string {
 	least := describeLimit(c.Warmup.Limit)
+	if c.Warmup.PartWay > 0 {
+		return least + ", joining conversations part-way"
+	}
 	if !c.Warmup.UntilReply {
 		return least
 	}

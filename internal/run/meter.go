@@ -95,6 +95,7 @@ func (m *meter) measure(ctx context.Context, t *target, cell plan.Cell) (err err
 		Concurrency: c.Level.Concurrency,
 		Sessions:    c.Level.Sessions,
 		FirstJob:    c.Level.FirstJob(c.Name.Repeat),
+		PartWay:     c.Warmup.PartWay,
 	})
 	if err != nil {
 		return err
@@ -161,6 +162,7 @@ func (m *meter) send(ctx context.Context, c *measurement) error {
 	opts.Warmup = workload.Limit(c.Warmup.Limit)
 	opts.WarmupUntilReply = c.Warmup.UntilReply
 	opts.WarmupTurns = c.Warmup.Turns
+	opts.WarmupThink = c.Warmup.Think
 	opts.Shard = m.shards.Shard
 	opts.EndpointShift = settings.ReadShift
 	opts.Start = c.start.At

@@ -81,6 +81,8 @@ func (a *audit) check() {
 	a.checkLengths()
 	a.checkRates()
 	a.checkLeftovers()
+	a.checkTasks()
+	a.checkIdleHits()
 	if a.t.Failed() {
 		for _, note := range notes {
 			a.t.Logf("%s: %s; it touches %v", note.Code, note.Message, note.Touches)

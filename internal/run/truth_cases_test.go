@@ -28,6 +28,8 @@ type trial struct {
 	// These are the means, or near enough to size the run by.
 	input, output, turns int
 	think, timeout       time.Duration
+	// drawn is nil unless the turns and the pauses are distributions.
+	drawn *drawnShape
 	// varies is set if requests differ in length.
 	varies bool
 	// repeatsItself is set if every conversation has the same words.

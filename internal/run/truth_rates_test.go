@@ -14,6 +14,8 @@ import (
 func (a *audit) checkRates() {
 	var requests span
 	switch traits := a.level.Load.Shape().Traits; {
+	case traits.KeepsSlotsFull && a.drawn != nil:
+		requests = a.drawnLoopRate()
 	case traits.KeepsSlotsFull:
 		requests = a.closedLoopRate()
 	case traits.KeepsAgentsAtWork:

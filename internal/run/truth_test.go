@@ -32,9 +32,11 @@ var (
 
 // TestEveryFigureIsRightOrMarked looks for wrong numbers by itself. It sends made-up runs to
 // made-up servers, and holds each headline figure against what the server really did.
-func TestEveryFigureIsRightOrMarked(t *testing.T) {
+func TestEveryFigureIsRightOrMarked(t *testing.T) { runTrials(t, *trials, newTrial) }
+
+func runTrials(t *testing.T, count int, newTrial func(number int) *trial) {
 	var ran, checked, marked, healthy int
-	for number := *firstTrial; number < *firstTrial+*trials; number++ {
+	for number := *firstTrial; number < *firstTrial+count; number++ {
 		t.Run(fmt.Sprint(number), func(t *testing.T) {
 			c := newTrial(number)
 			ran++

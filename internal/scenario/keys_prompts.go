@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"loadgen/internal/support/lengths"
 	"loadgen/internal/support/units"
 )
 
@@ -85,7 +86,7 @@ func promptKeys(p *Prompts) []key {
 			name: "overlong",
 			arg:  "refuse|skip|clip",
 			def:  "refuse",
-			help: "what to do with trace rows or dataset entries that exceed the model's context",
+			help: "what to do with trace rows, dataset entries or conversations that exceed the model's context",
 			bind: to(&p.Overlong, oneOf(Refuse, Skip, Clip)),
 		},
 		{
@@ -105,22 +106,22 @@ func promptKeys(p *Prompts) []key {
 			name: "turns",
 			arg:  "N",
 			def:  "1",
-			help: "requests in each conversation",
-			bind: to(&p.Turns, countUpTo(1, maxRepeats)),
+			help: "requests in each conversation: a count, or a distribution such as lognormal(20,15)",
+			bind: p.bindTurns(),
 		},
 		{
 			name: "turn_tokens",
 			arg:  "N",
 			def:  "64",
-			help: "the length of each later turn's message",
+			help: "the length of each later turn's message: a count or a distribution",
 			bind: to(&p.TurnTokens, parseLengths),
 		},
 		{
 			name: "think_time",
 			arg:  "D",
 			def:  "0s",
-			help: "the pause between a reply and the next turn",
-			bind: to(&p.ThinkTime, units.Duration),
+			help: "the pause between a reply and the next turn: a time, or a distribution such as uniform(1s,5s)",
+			bind: to(&p.ThinkTime, lengths.ParsePauses),
 		},
 	}
 }

@@ -135,9 +135,11 @@ type Prompts struct {
 	Dataset  string
 	Verbatim bool
 
+	// TurnCounts gives the requests of each conversation, and Turns is the most that it can give.
+	TurnCounts lengths.Distribution
 	Turns      int
 	TurnTokens lengths.Distribution
-	ThinkTime  time.Duration
+	ThinkTime  lengths.Pauses
 
 	// Sessions is the start of a search of them, and MostSessions is 0 unless that was given a range.
 	Sessions, MostSessions     int

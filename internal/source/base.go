@@ -42,10 +42,15 @@ func (b *base) Describe(contextLimit int) ([]string, error) {
 	return nil, b.checkFit(contextLimit)
 }
 
-func (b *base) Learn(ctx context.Context, server Server, found *rundir.Target) (err error) {
+func (b *base) Learn(ctx context.Context, server Server, found *rundir.Target) error {
 	if err := b.checkFit(found.ContextLimit()); err != nil {
 		return err
 	}
+	return b.learnWords(ctx, server, found)
+}
+
+// learnWords finds what prompts are made of.
+func (b *base) learnWords(ctx context.Context, server Server, found *rundir.Target) (err error) {
 	if len(found.Vocabulary.Pieces) == 0 {
 		found.Vocabulary, found.Calibration, err = server.LearnVocabulary(ctx, found.Servers[0].Model)
 	}
@@ -74,16 +79,31 @@ func (b *base) prompts(o Order) workload.Prompts {
 	p.Output = parseLengths(o.Output)
 	p.Turns = b.settings.Turns
 	p.TurnInput = parseLengths(b.settings.TurnTokens.String())
-	p.Think = b.settings.ThinkTime
+	if counts := b.settings.TurnCounts; counts.Varies() {
+		p.TurnCounts = parseLengths(counts.String())
+	}
+	p.Pauses, _ = workload.ParsePauses(b.settings.ThinkTime.String()) // it was read from such a text
 	return p
 }
 
 // forWarmup returns an order for other prompts of the same lengths, so that the
 // warm-up sends nothing that is measured later.
-func (o Order) forWarmup() Order {
+func (b *base) forWarmup(o Order) Order {
 	o.Name += "/warmup"
-	o.Seed = ^o.Seed
+	// An open loop paces both by one series of turns.
+	if !b.settings.TurnCounts.Varies() {
+		o.Seed = ^o.Seed
+	}
 	return o
+}
+
+// withTurns returns a base whose checks count so many turns, and not those that were asked for.
+func (b *base) withTurns(turns int) *base {
+	settings := *b.settings
+	settings.Turns = turns
+	other := *b
+	other.settings = &settings
+	return &other
 }
 
 // forStock returns prompts of one turn that ask for as few tokens as they can.

@@ -55,13 +55,7 @@ func openDataset(b base) (Source, error) {
 }
 
 // withRealTurns returns a base whose checks count the turns that the file has, not those that were asked for.
-func (d *filePrompts) withRealTurns() *base {
-	settings := *d.settings
-	settings.Turns = d.summary.MostTurns
-	b := d.base
-	b.settings = &settings
-	return &b
-}
+func (d *filePrompts) withRealTurns() *base { return d.withTurns(d.summary.MostTurns) }
 
 func (d *filePrompts) Traffic(int) load.Traffic { return load.Traffic{Turns: d.summary.MostTurns} }
 
@@ -182,10 +176,12 @@ func (d *filePrompts) chooseModels(servers []rundir.Server) {
 }
 
 func (d *filePrompts) Jobs(o Order) (Jobs, error) {
-	jobs := Jobs{Measured: d.sent.Source(d.prompts(o), d.settings, d.allowed), Turns: d.sent.TurnsOf}
+	p := d.prompts(o)
+	jobs := Jobs{Measured: d.sent.Source(p, d.settings, d.allowed)}
+	jobs.Turns = func(index int) int { return min(d.sent.TurnsOf(index), p.DrawTurns(index)) }
 	// Verbatim prompts have nothing that makes them new, so the warm-up uses up the first entries instead.
 	if !d.settings.Verbatim {
-		jobs.Warmup = d.sent.Source(d.prompts(o.forWarmup()), d.settings, d.allowed)
+		jobs.Warmup = d.sent.Source(d.prompts(d.forWarmup(o)), d.settings, d.allowed)
 	}
 	return jobs, nil
 }

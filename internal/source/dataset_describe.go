@@ -55,9 +55,9 @@ func (d *filePrompts) warnOfSettings() {
 				own.Count, units.Plural(d.summary.Requests, "request"), describeRange(own), t.Output[0])
 		}
 	}
-	if most := d.summary.MostTurns; most < t.Turns {
-		warn(analysis.IgnoredSetting, "--turns is %d, but no entry has more than %s",
-			t.Turns, units.Plural(most, "turn"))
+	if most := d.summary.MostTurns; most < t.TurnCounts.Quantile(0.9) {
+		warn(analysis.IgnoredSetting, "--turns is %s, but no entry has more than %s",
+			t.TurnCounts, units.Plural(most, "turn"))
 	}
 	if t.Verbatim && d.summary.Generated == d.file.Len() {
 		warn(analysis.IgnoredSetting, "--verbatim has no effect, because the file has lengths and no text")
@@ -113,7 +113,7 @@ func (d *filePrompts) Describe(contextLimit int) (lines []string, err error) {
 }
 
 func (d *filePrompts) describeUnsent() string {
-	return fmt.Sprintf("--turns %d leaves %s unsent", d.file.Turns, units.Plural(d.summary.Unsent, "later turn"))
+	return fmt.Sprintf("--turns %s leaves %s unsent", d.settings.TurnCounts, units.Plural(d.summary.Unsent, "later turn"))
 }
 
 func (d *filePrompts) describePrompts() string {

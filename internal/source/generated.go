@@ -1,22 +1,34 @@
 package source
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
+	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/lengths"
 )
 
 var generatedKind = kind{
-	Usage: scenario.Usage{ChosenBy: "input_tokens", Ignores: []scenario.Ignore{nothingCached}},
+	Usage: scenario.Usage{
+		ChosenBy: "input_tokens",
+		Uses:     []scenario.Key{"overlong"},
+		Ignores:  []scenario.Ignore{nothingCached},
+	},
+	check: checkOverlong,
 	open: func(b base) (Source, error) {
-		return &generated{b}, b.checkFit(b.settings.ContextLimit)
+		g := &generated{base: b}
+		return g, g.checkFit(b.settings.ContextLimit)
 	},
 }
 
 // generated makes new prompts of the asked lengths, which miss any cache.
-type generated struct{ base }
+type generated struct {
+	base
+	// hasTold is set once the conversations that outgrow the context have been named.
+	hasTold bool
+}
 
 func (g *generated) Describe(contextLimit int) ([]string, error) {
 	inputs := strings.Join(g.distinctInputs(), ", ")
@@ -25,9 +37,27 @@ func (g *generated) Describe(contextLimit int) ([]string, error) {
 	if g.settings.Turns > 1 {
 		lines = append(lines, fmt.Sprintf("later turns: %s tokens more in each", g.settings.TurnTokens))
 	}
-	return lines, g.checkFit(contextLimit)
+	err := g.checkFit(contextLimit)
+	if overlong := g.describeOverlong(contextLimit); overlong != "" && err == nil {
+		lines = append(lines, "  "+overlong)
+	}
+	return lines, err
+}
+
+func (g *generated) Learn(ctx context.Context, server Server, found *rundir.Target) error {
+	if err := g.checkFit(found.ContextLimit()); err != nil {
+		return err
+	}
+	return g.learnWords(ctx, server, found)
+}
+
+func (g *generated) Prepare(found *rundir.Target) error {
+	err := g.base.Prepare(found)
+	g.tellOfOverlong()
+	return err
 }
 
 func (g *generated) Jobs(o Order) (Jobs, error) {
-	return Jobs{Measured: g.prompts(o).Source(), Warmup: g.prompts(o.forWarmup()).Source()}, nil
+	p := g.prompts(o)
+	return Jobs{Measured: p.Source(), Warmup: g.warmupPrompts(o).Source(), Turns: p.TurnsOf}, nil
 }

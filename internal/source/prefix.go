@@ -8,9 +8,10 @@ import (
 )
 
 var prefixKind = kind{
-	Usage:    scenario.Usage{ChosenBy: "prefix_tokens", Uses: []scenario.Key{"prefix_groups"}},
+	Usage:    scenario.Usage{ChosenBy: "prefix_tokens", Uses: []scenario.Key{"prefix_groups", "overlong"}},
 	askedFor: func(t *scenario.Target) bool { return t.PrefixTokens > 0 },
 	check: func(r scenario.Rules) {
+		checkOverlong(r)
 		for _, input := range r.Input {
 			_, longest := input.Bounds()
 			r.Require(r.PrefixTokens < longest,
@@ -18,7 +19,8 @@ var prefixKind = kind{
 		}
 	},
 	open: func(b base) (Source, error) {
-		return &prefixed{generated{b}}, b.checkFit(b.settings.ContextLimit)
+		s := &prefixed{generated{base: b}}
+		return s, s.checkFit(b.settings.ContextLimit)
 	},
 }
 
@@ -39,7 +41,8 @@ func (s *prefixed) withPrefix(p workload.Prompts) workload.Source {
 }
 
 func (s *prefixed) Jobs(o Order) (Jobs, error) {
-	return Jobs{Measured: s.withPrefix(s.prompts(o)), Warmup: s.withPrefix(s.prompts(o.forWarmup()))}, nil
+	p := s.prompts(o)
+	return Jobs{Measured: s.withPrefix(p), Warmup: s.withPrefix(s.warmupPrompts(o)), Turns: p.TurnsOf}, nil
 }
 
 func (s *prefixed) Stock() Stock {

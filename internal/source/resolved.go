@@ -43,7 +43,9 @@ func (b *base) Resolved() (r scenario.Resolved) {
 func (d *filePrompts) Resolved() (r scenario.Resolved) {
 	d.resolveText(&r)
 	r.SetDigest("dataset", d.file.Digest)
-	r.SetValue("turns", strconv.Itoa(d.summary.MostTurns))
+	if !d.settings.TurnCounts.Varies() {
+		r.SetValue("turns", strconv.Itoa(d.summary.MostTurns))
+	}
 	return r
 }
 

@@ -19,10 +19,11 @@ import (
 var sessionsKind = kind{
 	Usage: scenario.Usage{
 		ChosenBy: "sessions",
-		Uses:     []scenario.Key{"access", "zipf", "hit_ratio", "read_shift"},
+		Uses:     []scenario.Key{"access", "zipf", "hit_ratio", "read_shift", "overlong"},
 	},
 	askedFor: (*scenario.Target).UsesSessions,
 	check: func(r scenario.Rules) {
+		checkOverlong(r)
 		r.Exclude("prefix_tokens", "sessions", "session_bytes", "session_set")
 		r.Need(r.Access == scenario.Zipf, "--access zipf", "zipf")
 		r.Need(len(r.URLs) > 1, "a second --url", "read_shift")
@@ -49,7 +50,7 @@ type sessions struct {
 // the settings, the bytes of KV or the named set.
 func openSessions(b base) (Source, error) {
 	t := b.settings
-	s := &sessions{generated: generated{b}, count: t.Sessions, family: b.opener.familyOf(t)}
+	s := &sessions{generated: generated{base: b}, count: t.Sessions, family: b.opener.familyOf(t)}
 	settle := s.countBytes
 	if t.SessionSet != "" {
 		settle = s.adoptNamedSet
@@ -208,5 +209,5 @@ func (s *sessions) Jobs(o Order) (Jobs, error) {
 	}
 	jobs := p.Source()
 	measured := func(index int) workload.Job { return jobs(o.FirstJob + index) }
-	return Jobs{Measured: measured, Warmup: s.prompts(o.forWarmup()).Source()}, nil
+	return Jobs{Measured: measured, Warmup: s.warmupPrompts(o).Source(), Turns: p.TurnsOf}, nil
 }

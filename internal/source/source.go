@@ -102,6 +102,8 @@ type Order struct {
 	Sessions int
 	// FirstJob is how many jobs to leave out, since earlier cells have read their sessions.
 	FirstJob int
+	// PartWay is how many of the warm-up's jobs, from the first, join a conversation that is under way.
+	PartWay int
 }
 
 // Jobs are what one cell sends.

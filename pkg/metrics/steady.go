@@ -25,8 +25,9 @@ import (
 // A loop is what a Tally knows of a closed loop beyond its samples.
 type loop struct {
 	slots int
-	// turns is the most requests that one conversation has had.
+	// turns is the most requests that one conversation has had. It stays 1 if the loop isIrregular.
 	turns       int
+	isIrregular bool
 	warmups     int // that succeeded
 	hasFailures bool
 	// lastDue holds when each shard last refilled a slot.
@@ -76,7 +77,7 @@ func (l *loop) cycle() int { return l.slots * l.turns }
 func (l *loop) add(r *Record) {
 	l.pace = nil
 	l.lastDue[r.Shard] = max(l.lastDue[r.Shard], r.Due)
-	if r.Turn != nil {
+	if r.Turn != nil && !l.isIrregular {
 		l.turns = max(l.turns, *r.Turn+1)
 	}
 	if r.Status != OK && r.Status != Cancelled {

@@ -65,6 +65,14 @@ func NewLoopTally(slo SLO, window Window, slots int) *Tally {
 	return t
 }
 
+// NewIrregularLoopTally is NewLoopTally for conversations whose turns are drawn at random. No pattern
+// repeats with the longest of them, so a cycle is one request of each slot.
+func NewIrregularLoopTally(slo SLO, window Window, slots int) *Tally {
+	t := NewLoopTally(slo, window, slots)
+	t.loop.isIrregular = true
+	return t
+}
+
 // Steady reports false for a closed loop that was too short to show its steady
 // rate, or whose timed window holds a tenth more or less than that rate would give.
 func (t *Tally) Steady() bool {

@@ -15,7 +15,7 @@ func TestConversationTiming(t *testing.T) {
 		{
 			name: "every turn is a request, after its think time",
 			opts: Options{Pacer: Slots(1), Source: talks(3, 20*ms), Measure: requests(4)},
-			want: "a0@0 a1@120 a2@240 b0@340", took: 460 * ms,
+			want: "a0@0 a1@120 a2@240 b0@340", took: 440 * ms,
 		},
 		{
 			name: "a failed turn ends only its conversation", opts: Options{Pacer: Slots(1), Source: talks(3, 0), Measure: requests(5)},

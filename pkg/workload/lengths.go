@@ -2,6 +2,7 @@ package workload
 
 import (
 	"math/rand/v2"
+	"time"
 
 	"loadgen/internal/support/lengths"
 )
@@ -28,3 +29,15 @@ func (l Lengths) Bounds() (least, greatest int) { return l.distribution.Bounds()
 
 // Draw returns one length.
 func (l Lengths) Draw(r *rand.Rand) int { return l.distribution.Draw(r) }
+
+// Pauses is a distribution of times. The zero Pauses always gives 0.
+type Pauses struct{ distribution lengths.Pauses }
+
+// ParsePauses reads a time such as "2s", or a distribution of times in the syntax of [ParseLengths].
+func ParsePauses(text string) (Pauses, error) {
+	distribution, err := lengths.ParsePauses(text)
+	return Pauses{distribution}, err
+}
+
+// Draw returns one time.
+func (p Pauses) Draw(r *rand.Rand) time.Duration { return p.distribution.Draw(r) }

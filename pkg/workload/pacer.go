@@ -215,4 +215,4 @@ func (l *level) launch(t task) bool {
 }
 
 // think waits until a conversation's next turn is due.
-func (l *level) think(due time.Time) bool { return sched.Sleep(l.ctx, time.Until(due)) }
+func (l *level) think(due time.Time) bool { return sched.Sleep(l.needsMore, time.Until(due)) }

@@ -32,6 +32,14 @@ type Prompts struct {
 	Turns     int
 	TurnInput Lengths
 	Think     time.Duration
+	// TurnCounts, if set, gives each job's turns, up to Turns. Pauses adds a time of its own to each Think.
+	TurnCounts Lengths
+	Pauses     Pauses
+	// ContextLimit, if positive, ends a conversation with its last turn that fits so many tokens.
+	ContextLimit int
+	// PartWay is how many jobs, from the first, join a conversation that is under way, as the slots of a
+	// closed loop need to have a steady mix of turns at once. They must be warm-up.
+	PartWay int
 
 	Sessions Sessions
 	Prefix   Prefix
@@ -63,8 +71,10 @@ type Prefix struct {
 // Source returns the jobs, without end.
 func (p Prompts) Source() Source {
 	pickSession := p.Sessions.picker(p.Seed)
+	startOf := p.starter()
 	return func(index int) Job {
-		random := newRand("lengths", p.Seed, index)
+		start := startOf(index)
+		random := newRand("lengths", p.Seed, start.like)
 		tokens := p.Input.Draw(random)
 		overhead := p.Corpus.Overhead()
 		first := Step{ReusableTokens: new(0)}
@@ -89,12 +99,17 @@ func (p Prompts) Source() Source {
 			text = p.Corpus.Text(p.Name, index, max(tokens-overhead, 1))
 		}
 		first.PromptTokens = tokens
-		turns := []Turn{userTurn(text, p.Output.Draw(random))}
-		for turn := 1; turn < p.Turns; turn++ {
-			length := max(p.TurnInput.Draw(random), 1)
-			text := p.Corpus.Text(p.Name+"/turn", index*p.Turns+turn, length)
-			turns = append(turns, userTurn(text, p.Output.Draw(random)))
-			turns[turn].Tokens = length
+		var turns []Turn
+		for turn, planned := range p.plan(start.like, tokens, random) {
+			if turn > 0 {
+				text = p.Corpus.Text(p.Name+"/turn", index*p.Turns+turn, planned.input)
+			}
+			turns = append(turns, userTurn(text, planned.output))
+			turns[turn].Tokens = planned.input
+		}
+		turns = p.WithPauses(index, turns)
+		if start.skipped > 0 {
+			return p.joinAt(start, index, first, turns)
 		}
 		return p.Script(first, turns...)
 	}

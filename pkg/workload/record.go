@@ -46,8 +46,14 @@ func (l *level) record(t *task, result *stream.Result) *metrics.Record {
 			*r.Conversation = -1 - t.index
 		}
 	}
+	r.Skipped = t.skipped
+	r.Primer = t.isPrimer
+	r.Pause = t.step.Pause
+	if !t.lastEnd.IsZero() {
+		r.Idle = new(max(result.Sent.Sub(t.lastEnd), 0))
+	}
 	if t.tree != nil {
-		t.tree.label(r, t, result.Sent)
+		t.tree.label(r, t)
 	}
 	if result.Usage.PromptTokens > 0 {
 		r.PromptTokens = new(result.Usage.PromptTokens)

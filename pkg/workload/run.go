@@ -142,6 +142,8 @@ type task struct {
 	tree     *tree
 	stream   int
 	isPrimer bool
+	// skipped is the Skipped of a plain job's first step.
+	skipped int
 	// lastEnd is when the stream's last request ended, or zero.
 	lastEnd time.Time
 }
@@ -185,20 +187,29 @@ func (l *level) runJob(t task) time.Time {
 		return l.runAdmittedTask(&t)
 	}
 	began := t.due
+	t.skipped = t.step.Skipped
+	t.isPrimer = t.skipped > 0
+	t.turn = max(t.skipped-1, 0)
+	var paused time.Duration
 	for {
 		result := l.send(&t)
 		free := result.Sent.Add(result.End)
 		if result.Status != stream.OK || !t.step.More {
-			l.phases.jobEnded(free.Sub(began), t.turn+1)
+			l.phases.jobEnded(l.withUsualPauses(free.Sub(began), paused, t.turn+1), t.turn+1)
 			return free
 		}
 		if t.step.OnReply != nil {
 			t.step.OnReply(result)
 		}
 		t.turn++
-		t.due = free.Add(t.step.Think)
+		pause := t.step.Think
+		paused += pause
+		t.due = free.Add(pause)
 		t.gate = nil
+		t.isPrimer = false
+		t.lastEnd = free
 		t.step = t.job(result.Text)
+		t.step.Pause = pause
 		// Only the last prompt counts as reusable. The server's template may render
 		// the reply differently from how it was generated.
 		t.step.ReusableTokens = nil
@@ -224,6 +235,14 @@ func (l *level) clearTurn(t *task) bool {
 	}
 	t.permit = l.limiter.acquire(l.ctx, t.due)
 	return true
+}
+
+// withUsualPauses returns how long a job would have taken with WarmupThink in place of its own pauses.
+func (l *level) withUsualPauses(took, paused time.Duration, steps int) time.Duration {
+	if l.WarmupThink == 0 {
+		return took
+	}
+	return took - paused + time.Duration(steps)*l.WarmupThink
 }
 
 // admitTurn gives a conversation's later turn its phase. While an open loop's

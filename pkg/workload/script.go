@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,6 +21,8 @@ type Turn struct {
 	ToolResults  []stream.Text
 	Messages     []stream.Message
 	OutputTokens int
+	// Think is added to the pause after its reply.
+	Think time.Duration
 	// Tokens is the length that Messages were built to have, or 0.
 	Tokens int
 }
@@ -61,7 +64,7 @@ func (p Prompts) Script(first Step, turns ...Turn) Job {
 		if step.More {
 			step.OnReply = func(reply stream.Result) { h.lastReply = reply.Message }
 		}
-		step.Think = p.Think
+		step.Think = p.Think + turn.Think
 		step.Conversation = p.Turns > 1 || len(turns) > 1
 		step.Turns = len(turns)
 		step.Request = p.Request(h.messages, turn.OutputTokens)

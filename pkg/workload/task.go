@@ -193,16 +193,11 @@ func (l *level) startBranches(parent *task, overlapping bool, at time.Time) {
 }
 
 // label adds what is known of a request as part of a task.
-func (tr *tree) label(r *metrics.Record, t *task, sent time.Time) {
+func (tr *tree) label(r *metrics.Record, t *task) {
 	r.Stream = t.stream
 	r.TaskRequests = tr.Requests
 	r.Skipped = tr.Skipped
-	r.Primer = t.isPrimer
-	r.Pause = t.step.Pause
 	r.HeldTokens = t.step.HeldTokens
-	if !t.lastEnd.IsZero() {
-		r.Idle = new(max(sent.Sub(t.lastEnd), 0))
-	}
 }
 
 func later(a, b time.Time) time.Time {

@@ -42,6 +42,9 @@ type Step struct {
 	// Turns is how many steps that job has, or 0 if that is not known.
 	Conversation bool
 	Turns        int
+	// Skipped, on a job's first step, is how many of those steps lie before the point at which it starts. That
+	// step is then the last of them, sent only to put its context in the cache, and must be warm-up.
+	Skipped int
 	// Session, if set, is the long context that the step reads. It picks the
 	// endpoint, which otherwise follows the job's index.
 	Session *int
@@ -110,6 +113,8 @@ type Options struct {
 	// WarmupTurns, if above 1, makes that a whole job, and as long as a job of so many
 	// steps would take. Only then are all turns of a conversation being sent.
 	WarmupTurns int
+	// WarmupThink, if set, is the mean pause. It stands in for those of that job, which may be unusually short.
+	WarmupThink time.Duration
 	// WarmupSource, if set, supplies the warm-up, so that measured jobs and
 	// their schedule start from index 0. If it runs out, the warm-up ends early.
 	// Without one, the warm-up uses Source's first jobs.

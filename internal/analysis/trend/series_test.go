@@ -30,6 +30,10 @@ func (w world) history(random *rand.Rand) (singles []*Series) {
 			if m.Echoes != nil || m.Unit == analysis.Money || m.Unit == analysis.Joules || isOfDrafts {
 				continue
 			}
+			// Nor are there conversations.
+			if m == analysis.TaskTimeMedian || m == analysis.TaskServerShare || m == analysis.HitsOfIdeal {
+				continue
+			}
 			s := newSeries(fmt.Sprint(level), m, usualFloor)
 			for night := range w.nights {
 				worse := 0.03 * (math.Sqrt(w.common)*luck[night] + math.Sqrt(1-w.common)*random.NormFloat64())

@@ -102,6 +102,8 @@ func requestRow(run *analysis.Run, l *analysis.Level, record *metrics.Record, sl
 	r.flag("simulated", run.Simulated)
 	r.text("warnings", codes(l.Invalid, l.Warnings, run.Warnings))
 	r.params(run, l)
+	r.count("stream", &record.Stream)
+	r.time("idle_ms", record.Idle)
 	return r
 }
 

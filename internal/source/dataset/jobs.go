@@ -48,6 +48,10 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 				turns[i].Tokens = t.generated
 			}
 		}
+		if target.TurnCounts.Varies() {
+			turns = turns[:min(len(turns), prompts.DrawTurns(index))]
+		}
+		turns = prompts.WithPauses(index, turns)
 		if e.body != nil {
 			own.Template.Extra = target.Extra(e.bodyFor(target, turns))
 		}
@@ -70,7 +74,7 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 	}
 }
 
-// TurnsOf returns how many requests a job of Source has.
+// TurnsOf returns how many requests a job of Source has, unless fewer turns are drawn for it.
 func (d *Dataset) TurnsOf(index int) int { return len(d.entries[index%len(d.entries)].turns) }
 
 // outputTokens returns the length to ask for. Given is the target's, or 0.

@@ -1,4 +1,4 @@
-// Package lengths reads distributions of token counts, and draws from them.
+// Package lengths reads distributions of counts and of times, and draws from them.
 package lengths
 
 import (
@@ -54,6 +54,9 @@ func Parse(text string) (Distribution, error) {
 	return l, nil
 }
 
+// IsDistribution reports whether a text is meant for a distribution, and not for a single value.
+func IsDistribution(text string) bool { return strings.ContainsAny(text, "()") }
+
 // split returns a distribution's kind and its two parameters. Any other text is
 // taken for a fixed count.
 func split(text string) (name kind, first, second string) {
@@ -92,18 +95,64 @@ func (l Distribution) Draw(r *rand.Rand) int {
 	case uniform:
 		return l.a + r.IntN(l.b-l.a+1)
 	default:
-		return l.at(min(max(r.NormFloat64(), -clipAt), clipAt))
+		return l.at(clip(r.NormFloat64()))
 	}
 }
 
+// Varies reports whether two draws can differ.
+func (l Distribution) Varies() bool {
+	least, greatest := l.Bounds()
+	return least != greatest
+}
+
+// Quantile returns the length that a share of the draws, above 0 and below 1, do not exceed.
+func (l Distribution) Quantile(share float64) int {
+	switch l.kind {
+	case fixed:
+		return l.a
+	case uniform:
+		return l.a + int(share*float64(l.b-l.a+1))
+	default:
+		return l.at(deviations(share))
+	}
+}
+
+// Mean returns the mean of the draws, which clipping moves a little from the one that was written.
+func (l Distribution) Mean() float64 { return meanOf(l.Quantile) }
+
 // at returns the length z standard deviations from the middle.
 func (l Distribution) at(z float64) int {
-	mean, sd := float64(l.a), float64(l.b)
-	v := mean + z*sd
-	if l.kind == lognormal {
-		// σ² = ln(1 + sd²/mean²) and μ = ln(mean) − σ²/2 give that mean and sd.
-		variance := math.Log1p(sd * sd / (mean * mean))
-		v = mean * math.Exp(z*math.Sqrt(variance)-variance/2)
+	return int(min(max(math.Round(l.kind.at(z, float64(l.a), float64(l.b))), 1), units.MaxCount))
+}
+
+// at returns the value z standard deviations from the middle of a normal or a lognormal distribution.
+func (k kind) at(z, mean, sd float64) float64 {
+	if k == normal {
+		return mean + z*sd
 	}
-	return int(min(max(math.Round(v), 1), units.MaxCount))
+	// σ² = ln(1 + sd²/mean²) and μ = ln(mean) − σ²/2 give that mean and sd.
+	variance := math.Log1p(sd * sd / (mean * mean))
+	return mean * math.Exp(z*math.Sqrt(variance)-variance/2)
+}
+
+// deviations returns the quantile of a standard normal distribution, clipped.
+func deviations(share float64) float64 { return clip(math.Sqrt2 * math.Erfinv(2*share-1)) }
+
+func clip(z float64) float64 { return min(max(z, -clipAt), clipAt) }
+
+// Typical returns evenly spaced quantiles in rising order, which stand for a whole distribution.
+func Typical[T any](quantile func(share float64) T) []T {
+	values := make([]T, 1024)
+	for i := range values {
+		values[i] = quantile((float64(i) + 0.5) / float64(len(values)))
+	}
+	return values
+}
+
+func meanOf[T ~int | ~int64](quantile func(share float64) T) (mean float64) {
+	values := Typical(quantile)
+	for _, v := range values {
+		mean += float64(v) / float64(len(values))
+	}
+	return mean
 }

@@ -107,6 +107,8 @@ type Loop struct {
 	Slots         int
 	Conversations [][]Work
 	Think         time.Duration
+	// Pause, if set, returns a time to add to Think before a conversation's later turn.
+	Pause func() time.Duration
 	// Stagger is the time between the starts of two slots. Those that start together may stay in step.
 	Stagger time.Duration
 	// Together is how many slots start at each of those times. Zero means one.
@@ -129,6 +131,9 @@ func (e Engine) Steady(loop Loop) Pace {
 			started++
 		} else {
 			at += loop.Think
+			if loop.Pause != nil {
+				at += loop.Pause()
+			}
 		}
 		j := &job{Work: turns[0], arrived: at}
 		left[j] = turns[1:]

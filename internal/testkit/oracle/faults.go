@@ -4,6 +4,8 @@ import "time"
 
 // Faults are the ways in which a Server misbehaves. The zero Faults are none.
 type Faults struct {
+	// Keeps, if set, is how long the cache keeps a block that is not used.
+	Keeps  time.Duration
 	Stream StreamFault
 	Usage  UsageFault
 	Cache  CacheFault

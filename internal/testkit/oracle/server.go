@@ -27,7 +27,7 @@ type Server struct {
 	batch    batch
 	done     map[*job]chan struct{}
 	isBusy   bool
-	blocks   map[uint64]bool
+	blocks   map[uint64]time.Duration // when each was last stored
 	requests int
 	// trouble is when the LifeFault begins. It is zero until there has been load.
 	trouble time.Duration
@@ -60,7 +60,7 @@ func New(e Engine, f Faults, timeout time.Duration) *Server {
 		seed:    maphash.MakeSeed(),
 		batch:   batch{Engine: e},
 		done:    map[*job]chan struct{}{},
-		blocks:  map[uint64]bool{},
+		blocks:  map[uint64]time.Duration{},
 		ledger:  map[string]*Entry{},
 	}
 }
@@ -141,7 +141,7 @@ func (s *Server) admit(req stream.Request) (e *Entry, blocks []uint64, fate Life
 	e.Found = len(s.batch.waiting) + len(s.batch.running) - len(s.done)
 	for _, block := range blocks {
 		// The last token is always computed.
-		if !s.blocks[block] || e.Cached+blockTokens >= e.Kept {
+		if !s.holds(block) || e.Cached+blockTokens >= e.Kept {
 			break
 		}
 		e.Cached += blockTokens
@@ -167,6 +167,11 @@ func (s *Server) admit(req stream.Request) (e *Entry, blocks []uint64, fate Life
 	}
 	e.WasDropped = fate == DropsSome
 	return e, blocks, fate
+}
+
+func (s *Server) holds(block uint64) bool {
+	stored, isStored := s.blocks[block]
+	return isStored && (s.Keeps == 0 || s.Now()-stored <= s.Keeps)
 }
 
 // read counts a prompt's words, and hashes each of its whole blocks with all that comes before.
@@ -217,7 +222,7 @@ func (s *Server) compute(ctx context.Context, e *Entry, blocks []uint64) stream.
 	e.Tokens = j.tokens[:len(j.tokens):len(j.tokens)]
 	if s.Cache != NoCache && s.Cache != DecodeNode && status == stream.OK {
 		for _, block := range blocks {
-			s.blocks[block] = true
+			s.blocks[block] = s.Now()
 		}
 	}
 	return status
