@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"loadgen/internal/support/lengths"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
@@ -31,7 +32,8 @@ type drawAnalyzer struct {
 	// seen counts the measured requests in each stage of their conversations, and expected is what those
 	// conversations have in the long run. The stages are the first turn, and the two halves of the rest.
 	seen, expected [3]float64
-	attempts       int
+	// turns sums the turns of the attempts, counted from 0.
+	attempts, turns int
 	// pauses counts the measured requests that had one. Paused sums those, and busy the time of all the requests.
 	pauses       int
 	paused, busy time.Duration
@@ -51,6 +53,7 @@ func (a *drawAnalyzer) add(g *Group, r *metrics.Record) {
 		return
 	}
 	a.attempts++
+	a.turns += *r.Turn
 	a.due = append(a.due, r.Due)
 	a.busy += r.End
 	half := (r.Turns - 1) / 2
@@ -80,6 +83,7 @@ func (a *drawAnalyzer) judge(g *Group, n *notes) {
 	a.judgePrimers(n)
 	if g.settings.TurnCounts.Varies() {
 		a.judgeStages(n)
+		a.judgeContexts(g, n)
 	}
 	if g.settings.ThinkTime.Varies() && g.traits.KeepsSlotsFull {
 		a.judgePauses(g, n)
@@ -114,6 +118,38 @@ func (a *drawAnalyzer) judgeStages(n *notes) {
 	if misplaced > tolerance {
 		warnOfMisplacedTurns(misplaced, n)
 	}
+}
+
+// judgeContexts asks whether generated conversations had come as far as they have in the long run.
+// The few longest are much of the load, and a short level may have none of them, or little else.
+func (a *drawAnalyzer) judgeContexts(g *Group, n *notes) {
+	const tolerance = 0.2
+	input, inputErr := lengths.Parse(g.level.Input)
+	output, outputErr := lengths.Parse(g.level.Output)
+	if inputErr != nil || outputErr != nil || g.traits.Simultaneous || hasCode(n.warnings, UnevenMix) {
+		return
+	}
+	first := input.Mean()
+	growth := g.settings.TurnTokens.Mean() + output.Mean()
+	fitting := math.Inf(1)
+	if limit := g.found.ContextLimit(); limit > 0 {
+		fitting = 1 + max(float64(limit)-first, 0)/growth
+	}
+	var requests, turns float64
+	for _, count := range lengths.Typical(g.settings.TurnCounts.Quantile) {
+		length := min(float64(count), fitting)
+		requests += length
+		turns += length * (length - 1) / 2
+	}
+	seen, usual := shareOf(a.turns, a.attempts), turns/requests
+	size := (first + seen*growth) / (first + usual*growth)
+	if math.Abs(size-1) <= tolerance {
+		return
+	}
+	n.warn(UnevenMix, "the measured requests were at a mean turn of %s, where --turns makes %s in the long run, so "+
+		"their prompts were about %s as long; raise --duration or --requests",
+		units.Round(seen+1), units.Round(usual+1), units.Percent(size)).
+		touching(flaw{basis: onLoad, brief: "the conversations were unlike the asked ones"})
 }
 
 // judgePauses asks whether the pauses that were drawn make the load of those that were asked for.

@@ -145,6 +145,10 @@ func TestAnUnfairSampleOfDrawsIsMarked(t *testing.T) {
 			warnings: codes(analysis.UnevenMix), says: "do not cover whole conversations",
 		},
 		{
+			name: "a short conversation", scenario: drawn + "1s", records: change(conversation(0, 6, 0, time.Hour), paused),
+			warnings: codes(analysis.UnevenMix), says: "a mean turn of 3.50",
+		},
+		{
 			name: "behind a primer", scenario: drawn + "1s",
 			records:  append(change(conversation(0, 20, 0, time.Hour), paused), primer),
 			warnings: codes(analysis.ShortWarmup), says: "5 of 20 measured requests",
