@@ -48,9 +48,9 @@ func checkTurns(t *testing.T, result testkit.Result, input int) {
 		t.Errorf("the first turn had %d tokens with %d cached, want a miss of %d",
 			*first.PromptTokens, *first.CachedTokens, input)
 	}
-	if *second.PromptTokens <= input || *second.CachedTokens < input*3/4 || *second.CachedTokens >= *second.PromptTokens {
-		t.Errorf("the second turn had %d tokens with %d cached, want a hit on the first",
-			*second.PromptTokens, *second.CachedTokens)
+	prompt, cached := *second.PromptTokens, *second.CachedTokens
+	if prompt <= input || cached < input*3/4 || cached >= prompt {
+		t.Errorf("the second turn had %d tokens with %d cached, want a hit on the first", prompt, cached)
 	}
 }
 
@@ -86,7 +86,8 @@ func TestNewerRoutesOnVLLM(t *testing.T) {
 
 			hits := l.run(t, sessions+api).Exits(0)
 			checkAgainstVLLM(t, hits)
-			if in := hits.Levels()[0].Integrity; in.Mismatched > 0 || (in.Method == rundir.ByText) != (api == "messages") {
+			in := hits.Levels()[0].Integrity
+			if in.Mismatched > 0 || (in.Method == rundir.ByText) != (api == "messages") {
 				t.Errorf("integrity = %+v, want no mismatch, and text only on the Messages route", in)
 			}
 			var counts []string

@@ -182,7 +182,8 @@ func TestAZeroFromAServerThatDoesNotCountIsNoCount(t *testing.T) {
 
 func TestAnEarlyEndOnMessagesIsMarked(t *testing.T) {
 	t.Parallel()
-	s := rewriting(t, strings.NewReplacer(`"output_tokens":7`, `"output_tokens":3`, `"max_tokens"`, `"end_turn"`).Replace)
+	shorter := strings.NewReplacer(`"output_tokens":7`, `"output_tokens":3`, `"max_tokens"`, `"end_turn"`)
+	s := rewriting(t, shorter.Replace)
 	result := measure(t, s.URL, short+"--api messages --concurrency 1 --requests 4").Says("route has no ignore_eos")
 	warnings := result.Levels()[0].Warnings
 	doubtsFigures := func(n analysis.Note) bool { return n.Code == analysis.ShortOutput && len(n.Touches) > 0 }
@@ -223,7 +224,8 @@ func TestDatasetsAreConvertedForTheRoute(t *testing.T) {
 			'tool_choice':{'type':'function','name':'f'}}`, nil},
 		{"messages", messagesEntry, `{'system':[{'type':'text','text':'S','cache_control':{}}],
 			'messages':[{'role':'user','content':'Q'}],'thinking':{'type':'adaptive'},'stop_sequences':['END'],
-			'tools':[{'name':'f','input_schema':{},'cache_control':{}}],'tool_choice':{'type':'tool','name':'f'}}`, nil},
+			'tools':[{'name':'f','input_schema':{},'cache_control':{}}],
+			'tool_choice':{'type':'tool','name':'f'}}`, nil},
 	} {
 		asJSON := strings.NewReplacer("'", `"`, "\n", "", "\t", "").Replace
 		var body string

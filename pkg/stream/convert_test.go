@@ -37,7 +37,8 @@ var conversation = []Message{
 	{JSON: doubled(`{'role':'user','content':[{'type':'text','text':'look','cache_control':{'type':'ephemeral'}},
 		{'type':'image_url','image_url':{'url':'data:image/png;base64,AAAA'}}]}`)},
 	{JSON: doubled(`{'role':'assistant','content':'','reasoning_content':'hm','tool_calls':[
-		{'id':'a','function':{'name':'f','arguments':'{\'x\':1}'}},{'id':'b','function':{'name':'g','arguments':'7'}}]}`)},
+		{'id':'a','function':{'name':'f','arguments':'{\'x\':1}'}},
+		{'id':'b','function':{'name':'g','arguments':'7'}}]}`)},
 	{JSON: doubled(`{'role':'tool','tool_call_id':'a','content':'one'}`)},
 	{JSON: doubled(`{'role':'tool','tool_call_id':'b','content':'two'}`)},
 	{Role: "assistant", Content: Text{"so"}},

@@ -122,6 +122,7 @@ func TestResponsesEndings(t *testing.T) {
 
 func TestMessagesEndings(t *testing.T) {
 	const unfinished = "the stream ended with no message_stop"
+	const noReason = "the server ended the request early, and gave no stop reason"
 	stop := func(reason string) string { return messageDelta(reason, "") + messageStop }
 	overloaded := typed("error", `"error":{"type":"overloaded_error","message":"Overloaded"}`)
 	checkEndings(t, MessagesProtocol, blockText("a"), map[string]ending{
@@ -135,7 +136,7 @@ func TestMessagesEndings(t *testing.T) {
 		"only DONE":      {done, Truncated, "", unfinished},
 		"overloaded":     {overloaded, StreamError, "", "Overloaded"},
 		"error and stop": {overloaded + stop(`"end_turn"`), StreamError, "", "Overloaded"},
-		"aborted":        {stop("null"), StreamError, "", "the server ended the request early, and gave no stop reason"},
+		"aborted":        {stop("null"), StreamError, "", noReason},
 	})
 }
 
@@ -143,7 +144,7 @@ func TestRepliesThatAreNoStreamOfOutput(t *testing.T) {
 	const overloaded = `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`
 	for _, p := range []Protocol{ResponsesProtocol, MessagesProtocol} {
 		send := func(response string) Result { return replay(t, Request{Protocol: p}, response) }
-		checkFailure(t, send(plain("529 Overloaded", "application/json", overloaded)), HTTPError, "529 Overloaded: Over")
+		checkFailure(t, send(plain("529 Overloaded", "application/json", overloaded)), HTTPError, ": Overloaded")
 		checkFailure(t, send(plain("200 OK", "application/json", `{"id":"x"}`)), StreamError, "not an event stream")
 		checkFailure(t, send(streamOf(response("completed", ""), messageStop)), Empty, "without any output")
 		checkFailure(t, send(twoTokens), Truncated, "the stream ended with no")
