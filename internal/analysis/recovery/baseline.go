@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -60,16 +61,30 @@ func quantile(requests []Request, of func(Request) time.Duration, q float64) tim
 		values[i] = of(r)
 	}
 	slices.Sort(values)
-	return values[int(q*float64(len(values)))]
+	return values[min(int(q*float64(len(values))), len(values)-1)]
 }
 
-// exceeds reports whether a request failed, or was outside the SLO and so many times beyond the usual.
-func (b baseline) exceeds(r Request, times time.Duration) bool {
-	return r.Failed || !r.MetSLO && (!b.exists() || r.Wait > times*b.wait || r.PerToken > times*b.perToken)
+// isSlow reports whether a request failed, or was outside the SLO and beyond the usual.
+func (b baseline) isSlow(r Request) bool {
+	return r.Failed || !r.MetSLO && (!b.exists() || r.Wait > b.wait || r.PerToken > b.perToken)
 }
 
-func (b baseline) isSlow(r Request) bool     { return b.exceeds(r, 1) }
-func (b baseline) isVerySlow(r Request) bool { return b.exceeds(r, 2) }
+// forRelapse returns the baseline with limits that random arrivals do not reach by themselves: twice its
+// slowest request, and halfway to the spike's requests on a logarithmic scale.
+func (b baseline) forRelapse(spike []Request) baseline {
+	if !b.exists() {
+		return b
+	}
+	usual := slices.DeleteFunc(slices.Clone(b.requests), hasFailed)
+	raised := func(limit time.Duration, of func(Request) time.Duration) time.Duration {
+		var halfway float64
+		if len(spike) > 0 {
+			halfway = math.Sqrt(float64(limit) * float64(quantile(spike, of, 0.9)))
+		}
+		return max(2*limit, 2*quantile(usual, of, 0.99), time.Duration(halfway))
+	}
+	return baseline{requests: b.requests, wait: raised(b.wait, waitOf), perToken: raised(b.perToken, paceOf)}
+}
 
 // clearedAt returns when a slow request stopped being held up.
 func (b baseline) clearedAt(r Request) time.Duration {

@@ -136,7 +136,7 @@ func (a aftermath) troubleIn(requests []Request) trouble {
 	n := float64(len(requests))
 	found := []trouble{
 		leadingTrouble(requests, a.isSlow, most),
-		a.relapse(requests, a.isVerySlow, max(8, n/20)),
+		a.relapse(requests, a.forRelapse(a.during).isSlow, max(8, n/20)),
 		a.relapse(requests, hasFailed, max(3.5, n/100)),
 	}
 	return slices.MaxFunc(found, func(x, y trouble) int { return x.end - y.end })
