@@ -38,6 +38,8 @@ func TestAFlagActsOrIsNamed(t *testing.T) {
 	)
 	for flags, want := range map[string]string{
 		"--wave --warmup 4":                       "--warmup",
+		"--stages 0-5@9s --warmup 4":              "--warmup",
+		"--stages 5@9s --warmup 4 --seed 2":       "",
 		"--wave --warmup 0":                       "",
 		"--wave=false --warmup 4":                 "",
 		"--trace builtin:trace.jsonl --warmup 1s": "",

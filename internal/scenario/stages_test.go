@@ -34,7 +34,7 @@ func TestBadStages(t *testing.T) {
 		"1-2-3@1s":                   `"2-3"`,
 		"0@1s,0.1@1s":                "makes no request",
 		",":                          "makes no request",
-		"1@700h,1@2000000h":          "limit of 30 days",
+		"1@700h,1@21h":               "limit of 30 days",
 		strings.Repeat("1@1s,", 101): "limit of 100",
 	} {
 		if _, err := ParseStages(text); err == nil || !strings.Contains(err.Error(), want) {

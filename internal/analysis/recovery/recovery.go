@@ -134,12 +134,19 @@ func (a aftermath) timeOf(t trouble) time.Duration {
 func (a aftermath) troubleIn(requests []Request) trouble {
 	const most = 0.5
 	n := float64(len(requests))
-	found := []trouble{
-		leadingTrouble(requests, a.isSlow, most),
-		a.relapse(requests, a.forRelapse(a.during).isSlow, max(8, n/20)),
-		a.relapse(requests, hasFailed, max(3.5, n/100)),
+	leading := leadingTrouble(requests, a.isSlow, most)
+	latest := leading
+	for _, later := range []trouble{
+		a.relapse(requests[leading.end:], a.forRelapse(a.during).isSlow, max(8, n/20)),
+		a.relapse(requests[leading.end:], hasFailed, max(3.5, n/100)),
+	} {
+		later.start += leading.end
+		later.end += leading.end
+		if later.end > latest.end {
+			latest = later
+		}
 	}
-	return slices.MaxFunc(found, func(x, y trouble) int { return x.end - y.end })
+	return latest
 }
 
 // relapse returns the last trouble whose excess is at least the given one, and twice any in the baseline.
