@@ -96,9 +96,17 @@ func (l *Level) causeContext() cause.Context {
 	if len(l.Of.Servers) > 0 {
 		c.Software = l.Of.Servers[0].Software
 	}
-	if l.MeetsSLO() {
-		return c
+	for _, class := range l.MissedClasses() {
+		class.addMisses(&c)
 	}
+	if !l.MeetsSLO() && len(l.Classes) == 0 {
+		l.addMisses(&c)
+	}
+	return c
+}
+
+// addMisses notes which kinds of limit the level has missed.
+func (l *Level) addMisses(c *cause.Context) {
 	slo := l.Of.Settings.SLO
 	for _, name := range slo.Names() {
 		if l.ClauseAttainment[name] >= l.Of.Settings.Attainment {
@@ -115,5 +123,4 @@ func (l *Level) causeContext() cause.Context {
 			c.PaceLimit = min(c.PaceLimit, limit.Seconds())
 		}
 	}
-	return c
 }

@@ -62,16 +62,7 @@ func (r *Reader) Run() *Run {
 
 func (r *Reader) buildTarget(id string) *Target {
 	log := r.targets[id]
-	t := &Target{
-		Name:     log.settings.Name,
-		Params:   log.settings.Point.Map(),
-		Failure:  log.failure,
-		SLO:      log.settings.SLO.String(),
-		Skipped:  log.skipped,
-		Settings: log.settings,
-		Found:    valueOr(r.manifest.Targets[id], rundir.Target{}),
-	}
-	t.Servers = t.Found.Servers
+	t := r.newTarget(log)
 	var levels []*Level
 	for _, index := range slices.Sorted(maps.Keys(log.levels)) {
 		levels = append(levels, log.levels[index].build(t, r.scenario.Rounds))

@@ -31,6 +31,8 @@ type Cell struct {
 	stages   []*Cell
 	stagedIn metrics.Window
 	overTime *overtime.Log
+	// mix is nil unless the target has classes.
+	mix *cellMix
 
 	records int
 	// ends counts the shards that have ended the cell, and promised the records that they wrote.
@@ -108,10 +110,12 @@ func (c *Cell) narrowWindow(own metrics.Window) {
 		g.window = overlap
 	}
 	g.tally = g.newTally()
+	c.mix.forget(g)
 }
 
 func (c *Cell) add(r *metrics.Record) {
 	c.records++
+	c.addToClass(r)
 	c.whole.add(r)
 	c.addOverTime(r)
 	c.addToStages(r)
@@ -132,7 +136,9 @@ func (c *Cell) judge() {
 	c.judged = true
 	c.Complete = c.isComplete()
 	c.whole.complete = c.Complete
+	ofShares := c.judgeClasses()
 	c.notes = c.whole.judge()
+	c.finishClasses(ofShares)
 	c.noteSurplus()
 	c.judgeStages()
 	c.Summary = c.whole.Summary

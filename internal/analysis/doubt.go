@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -86,6 +87,9 @@ func (l *Level) Doubt(f *Figure) string { return l.doubt(f, eitherWay) }
 // DoubtOfVerdict is Doubt for a figure that seems good enough, or that does not. It leaves out
 // the doubts that could only strengthen that verdict.
 func (l *Level) DoubtOfVerdict(f *Figure, seemsGood bool) string {
+	if seemsGood && f == Attainment {
+		return cmp.Or(l.doubt(f, flatters), l.doubtOfClasses(true))
+	}
 	if seemsGood {
 		return l.doubt(f, flatters)
 	}

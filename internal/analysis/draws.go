@@ -12,7 +12,7 @@ import (
 // pauseBefore returns how long the workload waited before a request. Older runs did not record it.
 func pauseBefore(g *Group, r *metrics.Record) time.Duration {
 	if r.Idle == nil && valueOr(r.Turn, 0) > 0 && !r.Primer {
-		return g.settings.ThinkTime.Mean()
+		return g.settingsOf(r).ThinkTime.Mean()
 	}
 	return r.Pause
 }

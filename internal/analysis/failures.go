@@ -99,7 +99,7 @@ var remedies = map[metrics.Status]string{
 func (*failureAnalyzer) judgeLevel(l *Level, n *notes) {
 	settings := l.Of.Settings
 	attempted := l.Requests.OK + l.Requests.Failed
-	if attempted == 0 && l.Complete {
+	if attempted == 0 && l.Complete && !settings.IsClass() {
 		n.invalidate(NoRequests, "no request was due inside the measured window; raise --duration or lower --warmup")
 	}
 	if l.Requests.Failed == 0 {
@@ -112,7 +112,7 @@ func (*failureAnalyzer) judgeLevel(l *Level, n *notes) {
 	seen := fmt.Sprintf("%d of %s failed: %s",
 		l.Requests.Failed, units.Plural(attempted, "request"), describeFailures(l.Failures))
 	// In a search, overload is an answer, unless not one request has ever succeeded.
-	isAnswer := settings.Search != "" && (l.Index > 0 || l.Requests.OK > 0)
+	isAnswer := settings.Whole().Search != "" && (l.Index > 0 || l.Requests.OK > 0)
 	var note *Note
 	switch {
 	case tooManyFailed(l.Requests, settings) && !isAnswer:

@@ -32,6 +32,7 @@ func analyzers() []analyzer {
 		new(drawAnalyzer),
 		new(taskAnalyzer),
 		new(reuseAnalyzer),
+		new(classAnalyzer),
 		new(workAnalyzer),
 		new(urlAnalyzer),
 		new(counterAnalyzer),
@@ -103,6 +104,10 @@ type conditions struct {
 	// isTurn is set for a part that has some turns of each conversation, the latest of which is lastTurn.
 	isTurn   bool
 	lastTurn int
+	// leavesOut holds the subjects that other groups of the cell judge, since it has classes.
+	leavesOut subject
+	// isProvedInWhole is set for a class whose --expect-cache is proved over the whole cell.
+	isProvedInWhole bool
 	// startsBusy is set if the server may still have had requests of the cell before.
 	startsBusy bool
 	// complete is false if the measurement was cut short.
@@ -132,6 +137,11 @@ type Group struct {
 	// recoveries has an entry for each spike, once a staged group is complete.
 	recoveries []recovery.Result
 
+	// classes are those of a whole cell, and shares those that divide the group's load.
+	classes, shares []*Group
+	// ofLoad is what the load that a class has a share of has found of that class.
+	ofLoad notes
+
 	tally     *metrics.Tally
 	analyzers []analyzer
 }
@@ -151,7 +161,7 @@ func (c *conditions) newTally() *metrics.Tally {
 }
 
 func (g *Group) add(r *metrics.Record) {
-	g.tally.Add(r)
+	g.tally.AddUnder(g.settingsOf(r).SLO, r)
 	g.records++
 	if valueOr(r.CachedTokens, 0) > 0 {
 		g.reusing++
@@ -164,7 +174,9 @@ func (g *Group) add(r *metrics.Record) {
 func (g *Group) judge() (n notes) {
 	g.Summary = metrics.Summarize(g.tally)
 	for _, a := range g.analyzers {
-		a.judge(g, &n)
+		if g.judges(a) {
+			a.judge(g, &n)
+		}
 	}
 	return n
 }
@@ -195,6 +207,8 @@ type Stats struct {
 	Control *Control `json:"control"`
 	// lacksControl is set if a control was asked for, and some repeat is without it.
 	lacksControl bool
+	// waitsMayRise is set for a class unless its last requests clearly waited no longer than its first.
+	waitsMayRise bool
 	Payoff
 	Recovery
 

@@ -38,6 +38,7 @@ func (headroomAnalyzer) add(*Group, *metrics.Record) {}
 
 func (headroomAnalyzer) contribute(g *Group, s *Stats) {
 	s.sentAs = g.level
+	s.isPaced = g.traits.Scheduled || g.settings.HasOwnLoads()
 	s.groups++
 }
 
@@ -48,7 +49,7 @@ func (s *Stats) findHeadroom() {
 		return
 	}
 	var saved, speedUp *float64
-	isPaced := s.sentAs.Shape().Scheduled
+	isPaced := s.isPaced
 	rate := valueOr(s.RequestsPerSecond, 0)
 	if b := s.Breakdown; b != nil && b.KVLoad != nil {
 		waited := *b.KVLoad + valueOr(b.Queue, 0)
@@ -105,7 +106,7 @@ func (s *Stats) deviceSuppliedLoads() bool {
 // also passes to those that come later, so each may have waited for all of it.
 func (s *Stats) deviceWait() float64 {
 	busy := s.Cache.Device.busy
-	if s.sentAs.Shape().Scheduled {
+	if s.isPaced {
 		return units.ToMillis(busy / time.Duration(s.groups))
 	}
 	return units.ToMillis(busy) * float64(max(s.PeakConcurrency, 1)) / float64(s.Requests.OK)
@@ -124,6 +125,8 @@ type Payoff struct {
 	// sentAs is the load of the groups, and groups counts them.
 	sentAs load.Level
 	groups int
+	// isPaced is set unless a fixed number of requests were in flight.
+	isPaced bool
 	// alone has the prompts that were computed with nothing else in flight.
 	alone []coldStart
 }

@@ -10,7 +10,7 @@ var laws = map[Law][]Code{
 	"sent_as_asked": {
 		OfferedRate, UnevenMix, HungRequests, LowConcurrency, Queued, StartSkew, ShardLate, ClockSkew,
 		PromptLength, ShortOutput, LongOutput, ForeignTraffic, UnlikeFile, UnlikeRepeats, UnreadSessions,
-		ColdAgents, RepeatedText,
+		ColdAgents, RepeatedText, StarvedClass,
 	},
 	"flow_balances": {
 		GrowingBacklog, UnbalancedFlow, RampDrain, ShortWarmup, ShortWindow, UnequalURLs, CoarseEnergy, PartialEnergy,

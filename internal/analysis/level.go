@@ -48,6 +48,8 @@ type Level struct {
 	// Stages is nil unless the level has them.
 	Stages   []Stage          `json:"stages"`
 	OverTime *overtime.Series `json:"over_time"`
+	// Classes is nil unless the target has them.
+	Classes []Class `json:"classes"`
 
 	Turns []Turn  `json:"turns,omitempty"`
 	Cells []*Cell `json:"repeats"`
@@ -66,6 +68,14 @@ type Level struct {
 
 // newLevel pools cells, which are in the order of their rounds and repeats.
 func newLevel(t *Target, rounds int, cells []*Cell) *Level {
+	l := poolCells(t, rounds, cells)
+	l.addClasses(rounds)
+	l.conclude()
+	return l
+}
+
+// poolCells returns a level or one of its classes, with its own figures and notes.
+func poolCells(t *Target, rounds int, cells []*Cell) *Level {
 	finished := 0
 	var invalid, warnings [][]Note
 	for _, c := range cells {
@@ -106,7 +116,7 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 			finished, planned)
 	}
 	for _, a := range analyzers() {
-		if judge, judgesLevels := a.(levelJudge); judgesLevels {
+		if judge, judgesLevels := a.(levelJudge); judgesLevels && cells[0].whole.judges(a) {
 			judge.judgeLevel(l, &n)
 		}
 	}
@@ -114,10 +124,14 @@ func newLevel(t *Target, rounds int, cells []*Cell) *Level {
 	n.warnings = append(n.warnings, poolNotes(warnings)...)
 	l.Invalid = n.invalid
 	l.Warnings = n.warnings
+	return l
+}
+
+// conclude works out what follows from the level's notes, once it has them all.
+func (l *Level) conclude() {
 	l.Valid = len(l.Invalid) == 0
 	l.addStages()
 	l.nameTouched()
-	return l
 }
 
 func unlessZero[T int | float64](v T) *T {
@@ -163,13 +177,20 @@ func (l *Level) IsServersFault() bool {
 	return !slices.ContainsFunc(l.Invalid, func(n Note) bool { return n.Code != TooManyFailures })
 }
 
-// MeetsSLO reports whether the wanted share of requests met the SLO.
+// MeetsSLO reports whether the wanted share of requests met the SLO. With classes, each has to
+// meet its own, so that a small one cannot fail unseen.
 func (l *Level) MeetsSLO() bool {
+	if len(l.Classes) > 0 {
+		return l.Attainment != nil && len(l.MissedClasses()) == 0
+	}
 	const rounding = 1e-12
 	return l.Attainment != nil && *l.Attainment >= l.Of.Settings.Attainment-rounding
 }
 
 // Saturated reports whether the server could not keep up with the level.
 func (l *Level) Saturated() bool {
+	if len(l.Classes) > 0 {
+		return l.Backlog == Growing || slices.ContainsFunc(l.ClassLevels(), (*Level).Saturated)
+	}
 	return l.Backlog == Growing || tooManyFailed(l.Requests, l.Of.Settings)
 }

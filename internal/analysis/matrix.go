@@ -32,7 +32,7 @@ func (r *Run) IsMatrix() bool { return r.Scenario.IsMatrix() }
 func (r *Run) Points(name string) []*Target { return r.targetsByName[name] }
 
 // String names the target at its point: "array var.seqs=16".
-func (t *Target) String() string { return t.Settings.Label() }
+func (t *Target) String() string { return t.Settings.Whole().Label() }
 
 // FailedPoints returns the targets whose servers failed at their points.
 func (r *Run) FailedPoints() []*Target {

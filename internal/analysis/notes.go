@@ -23,6 +23,10 @@ type Note struct {
 	// Touched lists the same figures for people, or is "".
 	Touched string `json:"-"`
 	flaws   []flaw
+	// class is set for a level's note that one class has raised. isOfShares is set for one about
+	// the classes with a share, if there are others.
+	class      string
+	isOfShares bool
 }
 
 // A Topic tells apart the things that notes can say. It is only ever compared.

@@ -159,7 +159,7 @@ func (a *paceAnalyzer) judgeQueue(g *Group, n *notes) {
 		return
 	}
 	g.waitsAreLevel = q.isLevel()
-	backlog := q.judgeBacklog(g, n)
+	backlog := q.judgeBacklogs(g, n)
 	if g.traits.EvenRate || backlog == Growing {
 		a.backlog = backlog
 	}

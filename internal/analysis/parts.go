@@ -73,7 +73,7 @@ func (l *Level) placeParts() {
 	l.parts = slices.Clone(l.parts)
 	for i, built := range l.parts {
 		part := *built
-		part.Of = l.Of
+		part.Of = l.Of.Class(part.Part.Class)
 		part.occurrence = l.occurrence
 		part.Point = part.Part.within(KeyOf(l.Load, l.Of.Settings.Point))
 		part.placeParts()

@@ -34,7 +34,7 @@ func (r *Reader) Saturated(target string) (saturated []load.Level) {
 			asked = c.whole.level
 			counts.OK += c.Requests.OK
 			counts.Failed += c.Requests.Failed
-			growing = growing || hasCode(c.notes.warnings, GrowingBacklog)
+			growing = growing || c.isSaturated()
 		}
 		if growing || tooManyFailed(counts, log.settings) {
 			saturated = append(saturated, asked)

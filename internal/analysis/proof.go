@@ -36,7 +36,7 @@ type proof struct {
 // judge holds the evidence against the declared cache state, or against what the
 // workload should have caused if none was declared.
 func (a *cacheAnalyzer) judge(g *Group, n *notes) {
-	if g.Requests.OK == 0 {
+	if g.Requests.OK == 0 || g.isProvedInWhole {
 		return
 	}
 	cached, countsCached := g.server().Cached()
@@ -77,7 +77,9 @@ func (a *cacheAnalyzer) judge(g *Group, n *notes) {
 
 // judgeLevel sees all repeats, of which one may have had only hits and another only misses.
 func (*cacheAnalyzer) judgeLevel(l *Level, n *notes) {
-	judgeOpenSize(l, n)
+	if !l.Of.Settings.IsClass() {
+		judgeOpenSize(l, n)
+	}
 	if reported := l.Cache.reported; reported > 0 && reported < l.Requests.OK {
 		n.warn(PartialHitCounts, "the cache hit ratio covers only the %d of %d replies that had cached_tokens; "+
 			"older servers leave it out for a miss, which makes the ratio too high", reported, l.Requests.OK).
@@ -88,6 +90,8 @@ func (*cacheAnalyzer) judgeLevel(l *Level, n *notes) {
 func (p proof) noteSurprises() {
 	m := &p.measured
 	switch {
+	case len(p.group.classes) > 0 && m.reported > 0:
+		// Each class is held against its own prompts.
 	case p.group.traits.Recorded && p.all.cacheable > 0:
 		// Rows that share a prefix can overtake each other, so no single one has to hit.
 		// The report sets the ideal ratio beside the observed one.
@@ -185,6 +189,9 @@ func (p proof) proveExternal() {
 	// Half of one prompt leaves room for block edges, but not for a request served by the GPU.
 	anyFromGPU := local-p.templates > float64(p.all.leastCacheable)/2
 	switch {
+	case p.group.settings.IsClass():
+		p.notes.invalidate(CacheUnconfirmed, "nothing confirms --expect-cache %s: the server counts its hits over all "+
+			"classes, and another that reuses text expects something else; expect the same of both, or hit", p.expect)
 	case !counted || p.group.lostHits():
 		p.notes.invalidate(CacheUnconfirmed, "nothing confirms --expect-cache %s: no metric counts hits from "+
 			"outside the GPU; point --metrics-url at vLLM's, SGLang's or LMCache's page", p.expect)

@@ -33,7 +33,7 @@ type Reader struct {
 	requests rundir.Tail[metrics.Record]
 	repeated repeatFinder
 
-	// targets has them by their IDs.
+	// targets has them, and their classes, by their IDs.
 	targets map[string]*targetLog
 	// attempts counts each cell's attempts, even those whose start was lost. Its keys have attempt 0.
 	attempts map[metrics.Cell]int
@@ -103,13 +103,7 @@ func Open(dir string, opts Options) (*Reader, error) {
 		stocked:  map[sessionKey]bool{},
 	}
 	for _, t := range saved.Targets {
-		scored := *t
-		scored.SLO = valueOr(opts.SLO, t.SLO)
-		scored.Attainment = cmp.Or(opts.Attainment, t.Attainment)
-		scored.GPUs = cmp.Or(opts.GPUs, t.GPUs)
-		scored.GPUHourCost = cmp.Or(opts.GPUHourCost, t.GPUHourCost)
-		control := controlLog{isAsked: r.manifest.Control}
-		r.targets[t.ID()] = &targetLog{settings: &scored, levels: map[int]*levelLog{}, control: control}
+		r.addTarget(t, opts)
 	}
 	r.followAnswers()
 	return r, r.Update()
@@ -183,8 +177,8 @@ func (r *Reader) addCellEvent(e *rundir.Event) {
 		target.stock.addStored(e.Stored, target.settings)
 	case e.Kind == rundir.ControlBefore || e.Kind == rundir.ControlAfter:
 		target.control.addPass(e)
-	case e.Kind == rundir.NoiseTested && e.Noise != nil && target.settings.VerifiesHits():
-		target.answers.addTest(e.At, e.Noise)
+	case e.Kind == rundir.NoiseTested && e.Noise != nil && r.classOf(*e.Cell).settings.VerifiesHits():
+		r.classOf(*e.Cell).answers.addTest(e.At, e.Noise)
 	case e.Kind == rundir.PointFailed:
 		target.failure = e.Error
 	case e.Kind == rundir.Skip && e.Load != nil:
@@ -211,7 +205,10 @@ func (r *Reader) startCell(target *targetLog, e *rundir.Event) {
 	if cells[name] == nil || cells[name].Attempt < e.Attempt {
 		found := cmp.Or(r.manifest.Targets[target.settings.ID()], new(rundir.Target))
 		cells[name] = newCell(e, target, found, max(r.manifest.Shards, 1))
-		cells[name].whole.warmedBy = r.texts.begin(target.settings, load.Level(*e.Load))
+		cells[name].mix = r.newMix(target.settings)
+		if cells[name].mix == nil {
+			cells[name].whole.warmedBy = r.texts.begin(target.settings, load.Level(*e.Load))
+		}
 	}
 	if c := r.changeCell(*e.Cell); c != nil {
 		c.addEvent(e)
@@ -232,7 +229,7 @@ func (r *Reader) addRecord(record *metrics.Record) {
 		r.addControl(record)
 		return
 	}
-	if c := r.changeCell(record.Cell); c != nil {
+	if c := r.changeCell(record.Whole()); c != nil {
 		c.add(record)
 	}
 }

@@ -71,7 +71,7 @@ func (l *answerLog) find(start *testedStart, prompt string) (integrity.Reference
 
 // addAnswer keeps the answer of a request of any phase, if it was computed cold and its prompt may come again.
 func (r *Reader) addAnswer(record *metrics.Record) {
-	target := r.targetOf(record.Cell)
+	target := r.classOf(record.Cell)
 	if target == nil || r.answers == nil {
 		return
 	}

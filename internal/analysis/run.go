@@ -74,7 +74,7 @@ func (r *Run) Records(each func(*Level, *Cell, *metrics.Record)) error {
 	log := rundir.Tail[metrics.Record]{Path: filepath.Join(r.Dir, rundir.RequestsFile)}
 	var repeated repeatFinder
 	return log.Read(func(record *metrics.Record) {
-		p, counted := places[record.Cell]
+		p, counted := places[record.Whole()]
 		isOfLevel := record.Phase != metrics.Populate && record.Phase != metrics.Control
 		if counted && isOfLevel && !repeated.isRepeat(record) {
 			each(p.level, p.cell, record)
@@ -97,6 +97,8 @@ type Target struct {
 	Settings *scenario.Target `json:"-"`
 	Found    rundir.Target    `json:"-"`
 	Levels   []*Level         `json:"-"`
+	// Classes has each class's settings, SLO and findings, and no levels. The SLO above then names them all.
+	Classes []*Target `json:"-"`
 	// Sweeps holds the same levels, grouped by their lengths.
 	Sweeps []*Sweep `json:"-"`
 
@@ -145,6 +147,9 @@ func (t *Target) Match(other *Level) *Level {
 
 // Model returns the name of the target's model, or of each if a dataset names several.
 func (t *Target) Model() string {
+	if len(t.Classes) > 0 {
+		return t.classesModel()
+	}
 	if len(t.Servers) == 0 {
 		return t.Settings.Model
 	}

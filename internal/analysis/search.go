@@ -67,11 +67,14 @@ func (l *Level) doubtOfOutcome() string {
 	if l.missedDeclaredHits() {
 		return l.Doubt(CacheHits)
 	}
-	return l.DoubtOfVerdict(Attainment, l.MeetsSLO())
+	return l.DoubtOfSLO()
 }
 
 // Goal says what a level has to meet: the SLO, for a share of its requests.
 func (t *Target) Goal() string {
+	if len(t.Classes) > 0 {
+		return t.classesGoal()
+	}
 	slo := fmt.Sprintf("%s for %s of requests", t.SLO, units.Percent(t.Settings.Attainment))
 	hits := "--expect-cache " + string(t.Settings.Expect)
 	switch {
@@ -199,8 +202,10 @@ func (l *Level) whyNotPassed() string {
 		return at + " the level was invalid"
 	case l.Outcome == search.Unknown:
 		return at + " " + l.doubtOfOutcome()
-	case tooManyFailed(l.Requests, l.Of.Settings):
+	case tooManyFailed(l.Requests, l.Of.Settings) && l.DescribeMisses() == "":
 		return at + " too many requests failed"
+	case l.DescribeMisses() != "":
+		return at + " " + l.DescribeMisses()
 	case !l.MeetsSLO():
 		return at + " attainment was " + units.Percent(*l.Attainment) + l.WorkingSet.describeHits()
 	case l.missedDeclaredHits():

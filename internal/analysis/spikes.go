@@ -72,7 +72,7 @@ func (a *spikeAnalyzer) add(g *Group, r *metrics.Record) {
 		Wait:     punctual.Lag() + first,
 		PerToken: perToken,
 		Failed:   hasFailed(r),
-		MetSLO:   hasSLO(g) && g.settings.SLO.Met(&punctual),
+		MetSLO:   hasSLO(g) && g.settingsOf(r).SLO.Met(&punctual),
 	})
 }
 

@@ -75,6 +75,7 @@ func (l *Level) newStage(i int) (part *Level, own []Note) {
 	part.Cells = cells
 	part.Turns = nil
 	part.Stages = nil
+	part.Classes = nil
 	part.OverTime = nil
 	part.parts = nil
 	var n notes

@@ -48,7 +48,7 @@ func (c *conditions) stageWindows() (windows []metrics.Window) {
 
 // stageCells returns nil for a level without stages. They are made at the first call, when the cell's window is known.
 func (c *Cell) stageCells() []*Cell {
-	if c.stages != nil && c.stagedIn == c.whole.window || !c.whole.traits.Staged {
+	if c.stages != nil && c.stagedIn == c.whole.window || c.whole.level.Stages == "" {
 		return c.stages
 	}
 	c.stagedIn = c.whole.window
@@ -60,6 +60,7 @@ func (c *Cell) stageCells() []*Cell {
 		known.evidence = nil
 		known.stage = &stagePlan{schedule[i], schedule.Count(i)}
 		known.window = window
+		known.forStage()
 		group := &Group{conditions: known, tally: known.newTally(), analyzers: stageAnalyzers()}
 		c.stages = append(c.stages, &Cell{Round: c.Round, Repeat: c.Repeat, Attempt: c.Attempt, name: c.name, whole: group})
 	}
@@ -120,7 +121,7 @@ type goodWork struct{ requests, tokens int }
 
 func (a *stageAnalyzer) add(g *Group, r *metrics.Record) {
 	last, _ := r.E2E()
-	if end := r.Sent + last; end >= g.window.Start && end < g.window.End && g.settings.SLO.Met(r) {
+	if end := r.Sent + last; end >= g.window.Start && end < g.window.End && g.settingsOf(r).SLO.Met(r) {
 		a.good++
 		a.goodTokens += r.OutputTokens
 	}

@@ -50,10 +50,11 @@ func (r *Reader) addStock(record *metrics.Record) {
 	stock.addPrefill(record)
 	stock.populating.add(target.settings, record)
 	// An earlier run may have stored a named set.
-	if record.Session == nil || target.settings.SessionSet != "" {
+	settings := r.classOf(record.Cell).settings
+	if record.Session == nil || settings.SessionSet != "" {
 		return
 	}
-	found := r.manifest.Targets[target.settings.ID()]
+	found := r.manifest.Targets[settings.ID()]
 	session := sessionOf(record, found)
 	if !r.stocked[session] && record.CachedTokens != nil {
 		stock.fresh++

@@ -90,8 +90,8 @@ type taskLog struct {
 
 func (a *taskAnalyzer) add(g *Group, r *metrics.Record) {
 	size := cmp.Or(r.TaskRequests, r.Turns)
-	// A turn or a stage has only pieces of tasks.
-	if r.Conversation == nil || size == 0 || g.isTurn || g.stage != nil {
+	// A turn or a stage has only pieces of tasks. Classes each have their own, and number them apart.
+	if r.Conversation == nil || size == 0 || g.isTurn || g.stage != nil || len(g.settings.Classes) > 0 {
 		return
 	}
 	if a.tasks == nil {

@@ -53,7 +53,7 @@ func warmClosedLoop(t *scenario.Target, level Level, traffic Traffic) Warmup {
 		// A slot's first request stores its context, and its second may wait behind those of the others.
 		warmup.Requests = 3 * slots
 	default:
-		warmup.Requests = slots * traffic.settlingTurns(t)
+		warmup.Requests = slots * traffic.SettlingTurns(t)
 	}
 	// Those first requests are not a part of the steady load, so the warm-up has to hold them all.
 	if traffic.StartsPartWay && (warmup.Requests >= slots || warmup.Duration > 0) {

@@ -31,6 +31,9 @@ func (l Level) Shape() *Shape {
 	if l.Together > 0 {
 		return together()
 	}
+	if l.Mode == ownLoads.Mode {
+		return ownLoads
+	}
 	for _, s := range shapes {
 		if s.Mode == l.Mode {
 			return s

@@ -44,7 +44,7 @@ func warmOpenLoop(t *scenario.Target, _ Level, traffic Traffic) Warmup {
 	if warmup, asked := askedWarmup(t); asked || traffic.Fragile {
 		return warmup
 	}
-	turns := traffic.settlingTurns(t)
+	turns := traffic.SettlingTurns(t)
 	think := t.ThinkTime.Mean()
 	laterTurns := time.Duration(turns - 1)
 	if traffic.Sharded {

@@ -133,6 +133,13 @@ type Driver interface {
 
 // Of returns the shape that a target's settings ask for.
 func Of(t *scenario.Target) *Shape {
+	switch sharing := t.Sharing(); {
+	case len(sharing) > 0:
+		// They all have the target's load, but a class may turn its concurrency into agents.
+		return Of(sharing[0])
+	case len(t.Classes) > 0:
+		return ownLoads
+	}
 	for _, s := range shapes {
 		if t.Has(s.ChosenBy) && (s.AlsoNeeds == "" || t.Has(s.AlsoNeeds)) {
 			return s

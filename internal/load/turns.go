@@ -16,9 +16,9 @@ func (traffic Traffic) usualTurns(t *scenario.Target) int {
 	return min(int(math.Ceil(t.TurnCounts.Mean())), traffic.mostTurns(t))
 }
 
-// settlingTurns returns for how many turns conversations that start from their beginning must have run
+// SettlingTurns returns for how many turns conversations that start from their beginning must have run
 // until the load lacks hardly any of its later turns.
-func (traffic Traffic) settlingTurns(t *scenario.Target) int {
+func (traffic Traffic) SettlingTurns(t *scenario.Target) int {
 	most := traffic.mostTurns(t)
 	if !t.TurnCounts.Varies() {
 		return most

@@ -32,8 +32,10 @@ func Check(s *scenario.Scenario, found *scenario.Mistakes) {
 	for _, t := range s.Targets {
 		levels += countLevels(t)
 		r := s.Rules(t, found)
-		load.Check(r)
-		source.Check(r)
+		for _, traffic := range t.Traffic() {
+			load.Check(s.Rules(traffic, found))
+			source.Check(s.Rules(traffic, found))
+		}
 		checkSearch(r, s.Rounds)
 		r.Require(countLevels(t) <= scenario.MaxLevels,
 			fmt.Sprintf("the lists of lengths and loads make more than the limit of %d levels", scenario.MaxLevels))
@@ -63,7 +65,8 @@ func checkSearch(r scenario.Rules, rounds int) {
 	if r.SearchesSessions() {
 		checkSessionSearch(r)
 	} else {
-		r.Need(r.SLO.String() != "", "an --slo to search against", "search")
+		hasSLO := slices.ContainsFunc(r.Traffic(), func(t *scenario.Target) bool { return t.SLO.String() != "" })
+		r.Need(hasSLO, "an --slo to search against", "search")
 		r.Require(r.Search == swept || !load.IsSwept(swept),
 			fmt.Sprintf("--search %s takes its range from %s, not %s", r.Search, r.Search.Flag(), swept.Flag()))
 	}
@@ -95,6 +98,9 @@ func selectsNothing(s *scenario.Scenario, g gate.Gate) string {
 	if stage := g.Selector.Part.Stage; stage > 0 {
 		message += fmt.Sprintf(", and that --stages has a stage %d", stage)
 	}
+	if g.Selector.Part.Class != "" {
+		message += ", and the names under classes"
+	}
 	if s.IsMatrix() {
 		message += ", and the keys and values of --matrix"
 	}
@@ -105,7 +111,7 @@ func selectsNothing(s *scenario.Scenario, g gate.Gate) string {
 func (p *Plan) CheckGates(s *scenario.Scenario, gates []gate.Gate) error {
 	for _, g := range gates {
 		selected := slices.ContainsFunc(p.Targets, func(t *Target) bool {
-			return selectsAny(s, g, t.Settings, t.Classes[0].Source.Inputs())
+			return selectsAny(s, g, t.Settings, t.Source.Inputs())
 		})
 		if !selected {
 			return exit.Errorf(exit.BadInput, "%s", selectsNothing(s, g))
@@ -119,6 +125,9 @@ func selectsAny(s *scenario.Scenario, g gate.Gate, t *scenario.Target, inputs []
 		return false // the baseline has no change of its own
 	}
 	selector := g.Selector
+	if name := selector.Part.Class; name != "" && t.ClassNamed(name) == nil {
+		return false
+	}
 	if countLevels(t) > scenario.MaxLevels {
 		return true // that is a mistake already, and they are too many to list
 	}

@@ -58,7 +58,7 @@ func because(condition bool, reason string) string {
 // Ignored returns a message for each setting that was given and has no effect.
 func (p *Plan) Ignored(s *scenario.Scenario, facts Facts) []string {
 	planned := map[*scenario.Target]*Target{}
-	for _, t := range p.Targets {
+	for _, t := range p.WithClasses() {
 		planned[t.Settings] = t
 	}
 	return s.Ignored(func(t *scenario.Target, name scenario.Key) []scenario.Effect {

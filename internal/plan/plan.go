@@ -10,7 +10,6 @@ import (
 	"loadgen/internal/analysis/search"
 	"loadgen/internal/load"
 	"loadgen/internal/plan/point"
-	"loadgen/internal/route"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source"
 	"loadgen/internal/support/exit"
@@ -33,8 +32,9 @@ type Target struct {
 	Index    int
 	Settings *scenario.Target
 	Shape    *load.Shape
-	// Classes are the kinds of traffic that it is sent. A scenario gives it exactly one.
-	Classes []*Class
+	Source   source.Source
+	// Classes are the kinds of traffic that it is sent, if its settings list any.
+	Classes []*Target
 	// Points is the sweep: every load, for every pair of lengths. For a search they only give its range.
 	Points []Point
 	// Search is nil unless the target searches.
@@ -52,7 +52,7 @@ func (t *Target) Cell(round int) metrics.Cell { return CellOf(t.Settings, round)
 
 // CellOf is Target.Cell for a target's settings.
 func CellOf(t *scenario.Target, round int) metrics.Cell {
-	return metrics.Cell{Target: t.Name, Point: t.Point.Index, Round: round}
+	return metrics.Cell{Target: t.Name, Point: t.Point.Index, Round: round, Class: t.Class.Name}
 }
 
 // levelsTaken returns how many numbers the target's levels use up. A search's are not known beforehand.
@@ -61,13 +61,6 @@ func (t *Target) levelsTaken() int {
 		return scenario.MaxLevels
 	}
 	return len(t.Points)
-}
-
-// A Class is one kind of traffic: what is sent, how, and what it has to meet.
-type Class struct {
-	Source source.Source
-	Route  *route.Route
-	SLO    metrics.SLO
 }
 
 // A Point is one level of load, with all that follows from it.
@@ -108,11 +101,12 @@ func newTarget(index int, settings *scenario.Target, prompts source.Source, shar
 		Index:    index,
 		Settings: settings,
 		Shape:    load.Of(settings),
-		Classes:  []*Class{{Source: prompts, Route: settings.Route, SLO: settings.SLO}},
+		Source:   prompts,
 		traffic:  prompts.Traffic(0),
 		text:     textOf(settings, prompts.Inputs()),
 	}
 	t.traffic.Sharded = sharded
+	t.addClasses(sharded)
 	for _, level := range Levels(settings, prompts.Inputs()) {
 		t.Points = append(t.Points, t.pointAt(level))
 	}
@@ -125,8 +119,13 @@ func newTarget(index int, settings *scenario.Target, prompts source.Source, shar
 // Levels returns every load at every pair of lengths.
 func Levels(settings *scenario.Target, inputs []string) (levels []load.Level) {
 	shape := load.Of(settings)
+	outputs := lengths.Names(settings.Output)
+	if len(settings.Classes) > 0 {
+		// Each class has its own.
+		inputs, outputs = nil, nil
+	}
 	for _, input := range orBlank(inputs) {
-		for _, output := range orBlank(lengths.Names(settings.Output)) {
+		for _, output := range orBlank(outputs) {
 			for _, value := range shape.Dial.Values(settings) {
 				level := shape.At(value, input, output)
 				level.Stages = settings.Stages.String()
@@ -146,9 +145,12 @@ func orBlank(names []string) []string {
 }
 
 func (t *Target) pointAt(level load.Level) Point {
+	if len(t.Classes) > 0 {
+		return t.mixPointAt(level)
+	}
 	traffic := t.traffic
 	if level.Sessions > 0 {
-		traffic = t.Classes[0].Source.Traffic(level.Sessions)
+		traffic = t.Source.Traffic(level.Sessions)
 	}
 	if traffic.ReadWhole && t.Shape.Simultaneous && traffic.Pass > level.Concurrency {
 		level.Waves = (traffic.Pass + level.Concurrency - 1) / level.Concurrency
@@ -182,8 +184,11 @@ func (t *Target) searchRange() *search.Range {
 
 // checkTraffic names only the last level that the prompts cannot fill, which is as a rule the largest.
 func (t *Target) checkTraffic() error {
-	if t.Shape.CheckTraffic == nil {
-		return nil
+	if err := t.checkShardedClasses(); err != nil || t.Shape.CheckTraffic == nil {
+		return err
+	}
+	if len(t.Classes) > 0 {
+		return t.checkClassTraffic()
 	}
 	for _, p := range slices.Backward(t.Points) {
 		if err := t.Shape.CheckTraffic(p.Level, t.traffic); err != nil {

@@ -23,6 +23,7 @@ var rules = map[scenario.Key]rule{
 	"ca_cert":               unless(hasNoTLS, checksNoCertificate),
 	"insecure":              unless(hasNoTLS),
 	"extra_body":            eachExtraField,
+	"priority":              unless(replacedInBody("priority")),
 	"temperature":           unless(replacedInBody("temperature")),
 	"ignore_eos":            unless(replacedInBody("ignore_eos")),
 	"usage":                 unless(routeAlwaysCounts, replacedInBody("stream_options")),
@@ -202,7 +203,7 @@ func shapeHasNoWarmup(s situation) string {
 }
 
 func contextIsUnknown(s situation) string {
-	return because(s.facts.Servers[s.ID()].LacksContextLimit,
+	return because(s.facts.Servers[s.Whole().ID()].LacksContextLimit,
 		"the server does not say how long its context is; give --context-limit")
 }
 
@@ -215,7 +216,7 @@ func settlesAtOnce(s situation) bool  { return s.Settle == 0 }
 
 func hasNoStock(s situation) string {
 	switch {
-	case s.planned.Classes[0].Source.Stock().Requests > 0:
+	case s.planned.Source.Stock().Requests > 0:
 		return ""
 	case s.Populate == scenario.PopulateNever:
 		return "--populate never leaves nothing to populate"
@@ -257,7 +258,7 @@ func hasNoSLO(s situation) string {
 
 func samplesNothing(s situation) string {
 	isOff := slices.Equal(s.MetricsURLs, []string{scenario.MetricsOff}) && len(s.Devices) == 0
-	return because(isOff || s.facts.Servers[s.ID()].LacksCounters, "there is no Prometheus page or --device to sample")
+	return because(isOff || s.facts.Servers[s.Whole().ID()].LacksCounters, "there is no Prometheus page or --device to sample")
 }
 
 func hasNoDevice(s situation) string { return because(len(s.Devices) == 0, "there is no --device") }

@@ -44,7 +44,7 @@ type Stocking struct {
 
 func (t *Target) stockingFor(level load.Level) Stocking {
 	switch {
-	case t.Classes[0].Source.Stock().Requests == 0:
+	case t.Source.Stock().Requests == 0:
 		return Stocking{}
 	case t.Settings.SizesWorkingSet():
 		return Stocking{Passes: workingSetPasses, Sessions: level.Sessions, Input: level.Input}
@@ -69,7 +69,7 @@ type stocks map[*Target]Stocking
 func (g Group) firstStocks() stocks {
 	s := stocks{}
 	for _, t := range g.PopulatedFirst() {
-		if t.Classes[0].Source.Stock().Requests > 0 {
+		if t.Source.Stock().Requests > 0 {
 			s.send(t, Stocking{Passes: 1})
 		}
 	}

@@ -76,8 +76,8 @@ func sweepAnswer(sweep *analysis.Sweep) string {
 		return fmt.Sprintf("The SLO (%s) was met only by a level that is incomplete or saturated, %s: %s.",
 			t.Goal(), best.Load, headline(best))
 	case best != nil:
-		return fmt.Sprintf("No level meets the SLO (%s). The most goodput was at %s, with attainment %s: %s.",
-			t.Goal(), best.Load, share(best.Attainment), headline(best))
+		return fmt.Sprintf("No level meets the SLO (%s). The most goodput was at %s, %s: %s.",
+			t.Goal(), best.Load, describeAttainment(best), headline(best))
 	}
 	return fmt.Sprintf("No request of a valid level met the SLO (%s).", t.SLO)
 }
@@ -106,6 +106,7 @@ func headline(l *analysis.Level) string {
 func comparisonAnswers(f *compare.Findings) (answers []string) {
 	for _, c := range firstOf(f.Comparisons, mostAnswers) {
 		parts := withoutBlanks(summarize(c, analysis.TTFTMedian), summarize(c, analysis.Throughput))
+		parts = append(parts, classAnswers(c)...)
 		refused := 0
 		why := ""
 		for _, pair := range c.Levels {

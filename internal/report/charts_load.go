@@ -81,6 +81,9 @@ func latencyChart(c curves, title string, latency *analysis.Latency, alike ...*a
 // limitsOn returns each limit that some curve's SLO has on one of the latencies.
 func limitsOn(c curves, latencies []*analysis.Latency, scale float64) (rules []chart.Rule) {
 	for _, curve := range c.all {
+		if len(curve.levels[0].Classes) > 0 {
+			continue // each class has its own, on charts of its own
+		}
 		slo := curve.levels[0].Of.Settings.SLO
 		for _, name := range slo.Names() {
 			limit, _ := slo.Limit(name)

@@ -39,7 +39,7 @@ func levelSections(run *analysis.Run) (sections []page.Section) {
 
 func sweepTitle(sweep *analysis.Sweep) string {
 	t := sweep.Target
-	parts := withoutBlanks(t.Model(), sweep.Lengths)
+	parts := withoutBlanks(t.Model(), sweep.Lengths, describeMix(sweep))
 	if t.Settings.SearchesSessions() {
 		parts = append(parts, sweep.Levels[0].Load.Pacing().String())
 	}

@@ -30,7 +30,10 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		p.Add(loadCharts(sidesOf(f)))
 	}
 	p.Add(levelSections(f.Run)...)
-	p.Add(stageSection(f.Run))
+	p.Add(classSection(f.Run), stageSection(f.Run))
+	if withCharts && drawsLoad(f.Run) {
+		p.Add(classCharts(sidesOf(f))...)
+	}
 	p.Add(breakdownSection(f.Run), costSection(f.Run))
 	p.Add(energySection(f.Run), speculationSection(f.Run), workerSection(f.Run))
 	p.Add(comparisonSections(f)...)
@@ -62,6 +65,7 @@ func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
 	}
 	if withCharts {
 		p.Add(loadCharts(sidesOf(f)))
+		p.Add(classCharts(sidesOf(f))...)
 	}
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), breakEvenSection(f))

@@ -65,7 +65,8 @@ func storageRow(l *analysis.Level) []string {
 	settings := l.Of.Settings
 	externalTokens, isCounted := cache.Server.External()
 	expectsHits := settings.Expect != "" && settings.Expect != scenario.ExpectMiss || settings.VerifiesHits()
-	if cache.Device == nil && externalTokens == 0 && !settings.UsesSessions() && !expectsHits {
+	usesSessions := slices.ContainsFunc(settings.Traffic(), (*scenario.Target).UsesSessions)
+	if cache.Device == nil && externalTokens == 0 && !usesSessions && !expectsHits {
 		return nil
 	}
 	hits, external := page.None, page.None
@@ -175,7 +176,7 @@ func serverRow(l *analysis.Level) []string {
 
 func failureSection(run *analysis.Run) page.Section {
 	table := page.Table{Header: []string{"level", "class", "count", "the first one said"}, Left: []int{0, 1, 3}}
-	for _, l := range run.Levels {
+	for _, l := range withTraffic(run) {
 		for _, failure := range l.Failures {
 			table.Add("", l.String(), string(failure.Status), strconv.Itoa(failure.Count), failure.Example)
 		}

@@ -128,7 +128,7 @@ func turnSection(run *analysis.Run) page.Section {
 		Left:   []int{0},
 	}
 	hasRanges := false
-	for _, l := range run.Levels {
+	for _, l := range withTraffic(run) {
 		for _, turn := range l.TurnRanges() {
 			name := strconv.Itoa(turn.Turn + 1)
 			if turn.Last > 0 {

@@ -49,10 +49,12 @@ func (m *meter) withConnections(ctx context.Context, c *measurement, inner func(
 		m.connected = t
 	}
 	urls := len(t.Settings.URLs)
-	each := (m.shards.Share(t.Shape.Connections(c.Level)) + urls - 1) / urls
-	for i := range urls {
-		if err := t.connect(ctx, i, each); err != nil {
-			return err
+	for _, class := range t.traffic() {
+		each := (m.shards.Share(class.connections(c.Cell)) + urls - 1) / urls
+		for i := range urls {
+			if err := class.connect(ctx, i, each); err != nil {
+				return err
+			}
 		}
 	}
 	if err := inner(); err != nil {
@@ -77,8 +79,10 @@ func (m *meter) hangUp(ctx context.Context) {
 }
 
 func (t *target) hangUp(ctx context.Context) {
-	for i := range t.Settings.URLs {
-		_ = t.servers.Connect(ctx, i, 0) // it opens none, so it cannot fail
+	for _, class := range t.traffic() {
+		for i := range t.Settings.URLs {
+			_ = class.servers.Connect(ctx, i, 0) // it opens none, so it cannot fail
+		}
 	}
 }
 

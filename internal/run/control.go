@@ -49,7 +49,7 @@ func (u *uptime) controlAll(ctx context.Context, group plan.Group, pass rundir.K
 // whose levels can do without it.
 func (m *meter) control(ctx context.Context, t *target, round int, pass rundir.Kind) error {
 	id := fmt.Sprintf("%d.%d.%s", t.Index, round, pass)
-	jobs, err := t.class().Source.Control(id + m.journal.resumeSalt)
+	jobs, err := t.Source.Control(id + m.journal.resumeSalt)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,8 @@ type dryRun struct {
 	commands commands
 	progress plan.Progress
 	lines    []string
+	// depth is added to that of every line.
+	depth int
 	// cells and starts count what the plan has shown so far.
 	cells, starts int
 }
@@ -48,7 +50,7 @@ func (s *Setup) Describe(ctx context.Context) (string, error) {
 
 // add writes a line. If the text has more, they are indented further.
 func (d *dryRun) add(depth int, format string, args ...any) {
-	indent := strings.Repeat("  ", depth)
+	indent := strings.Repeat("  ", d.depth+depth)
 	text := strings.TrimRight(fmt.Sprintf(format, args...), " \t\r\n")
 	d.lines = append(d.lines, indent+strings.ReplaceAll(text, "\n", "\n"+indent+"    ")+"\n")
 }
@@ -60,6 +62,7 @@ func (d *dryRun) addCommand(depth int, c hook.Command) {
 }
 
 // describeTargets gives the later points of a matrix only the lines that the target's first point lacks.
+// Classes keep all of theirs, since a line means nothing away from its class.
 func (d *dryRun) describeTargets(ctx context.Context) error {
 	var ofFirstPoint []string
 	for _, t := range d.targets {
@@ -72,17 +75,26 @@ func (d *dryRun) describeTargets(ctx context.Context) error {
 			ofFirstPoint = slices.Clone(d.lines[begin:])
 			continue
 		}
-		own := slices.DeleteFunc(d.lines[begin:], func(line string) bool { return slices.Contains(ofFirstPoint, line) })
+		isOld := func(line string) bool { return slices.Contains(ofFirstPoint, line) }
+		own := slices.DeleteFunc(d.lines[begin:], func(line string) bool { return isOld(line) && len(t.classes) == 0 })
 		d.lines = d.lines[:begin+len(own)]
 	}
 	return nil
 }
 
 func (d *dryRun) describeTarget(ctx context.Context, t *target) error {
-	settings := t.Settings
-	for _, variable := range userVariables(settings.Vars) {
+	for _, variable := range userVariables(t.Settings.Vars) {
 		d.add(1, "%s", variable)
 	}
+	if len(t.classes) > 0 {
+		return d.describeClasses(ctx, t)
+	}
+	return d.describeTraffic(ctx, t)
+}
+
+// describeTraffic says what a class is sent, or a target that has none.
+func (d *dryRun) describeTraffic(ctx context.Context, t *target) error {
+	settings := t.Settings
 	if err := d.describeServers(ctx, t); err != nil {
 		return err
 	}
@@ -92,14 +104,14 @@ func (d *dryRun) describeTarget(ctx context.Context, t *target) error {
 	} else {
 		d.add(1, "context: not known; --context-limit gives it")
 	}
-	lines, err := t.class().Source.Describe(limit)
+	lines, err := t.Source.Describe(limit)
 	if err != nil {
 		return err
 	}
-	for _, line := range slices.Concat(describeRequests(t), lines, t.class().Source.DescribeText(), describeLoad(t)) {
+	for _, line := range slices.Concat(describeRequests(t), lines, t.Source.DescribeText(), describeLoad(t)) {
 		d.add(1, "%s", line)
 	}
-	if slo := t.class().SLO; slo.String() != "" {
+	if slo := settings.SLO; slo.String() != "" {
 		d.add(1, "SLO: %s for %s of requests", slo, units.Percent(settings.Attainment))
 	}
 	if settings.VerifyCache {
@@ -194,9 +206,11 @@ func (d *dryRun) describeGroup(group plan.Group) {
 
 func (d *dryRun) describePoint(group plan.Group) {
 	for _, t := range group.InOrder() {
-		if t.Settings.VerifiesHits() {
-			d.add(1, "%s: measure the noise in answers with %d short prompts, alone and then %d at a time",
-				t.Settings.Label(), noisePrompts, noiseBatch(d.targets[t.Index]))
+		for _, class := range d.targets[t.Index].traffic() {
+			if class.Settings.VerifiesHits() {
+				d.add(1, "%s: measure the noise in answers with %d short prompts, alone and then %d at a time",
+					class.Settings.Label(), noisePrompts, noiseBatch(class))
+			}
 		}
 	}
 	for _, t := range group.PopulatedFirst() {
@@ -212,7 +226,13 @@ func (d *dryRun) describePoint(group plan.Group) {
 }
 
 func (d *dryRun) describeStock(t *plan.Target, what plan.Stocking) {
-	stock := d.targets[t.Index].stock(what)
+	for _, class := range d.targets[t.Index].traffic() {
+		d.describeOwnStock(class, what)
+	}
+}
+
+func (d *dryRun) describeOwnStock(t *target, what plan.Stocking) {
+	stock := t.stock(what)
 	if what.Passes == 0 || stock.Requests == 0 {
 		return
 	}

@@ -18,7 +18,7 @@ import (
 // describeRequests returns the lines that say what a target's requests carry. Headers show only by name.
 func describeRequests(t *target) []string {
 	settings := t.Settings
-	route := t.class().Route
+	route := t.Settings.Route
 	lines := []string{fmt.Sprintf("route: %s, POST %s", route.Name, route.Path)}
 	if settings.Model != "" {
 		lines = append(lines, "model asked for: "+settings.Model)

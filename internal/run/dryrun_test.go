@@ -34,6 +34,7 @@ var changes = map[scenario.Key]change{
 	"header_env":            {"", "A=V", "B=V"},
 	"session_header":        {"", "off", "X-Session-ID"},
 	"extra_body":            {"", `{"top_k":1}`, `{"top_k":2}`},
+	"priority":              {"", "1", "2"},
 	"temperature":           {"", "0", "1"},
 	"ignore_eos":            {"", "true", "false"},
 	"usage":                 {"", "final", "continuous"},

@@ -146,7 +146,8 @@ func (u *uptime) measure(ctx context.Context) error {
 func (u *uptime) measurePoint(ctx context.Context, group plan.Group) error {
 	for _, planned := range group.InOrder() {
 		t := u.targets[planned.Index]
-		if err := u.meter.testNoise(ctx, t, group.Round); err != nil {
+		testNoise := func(class *target) error { return u.meter.testNoise(ctx, class, group.Round) }
+		if err := t.eachClass(testNoise); err != nil {
 			return t.named(err)
 		}
 	}
@@ -192,38 +193,32 @@ func newAcquaintance() acquaintance {
 	return acquaintance{told: map[string]bool{}, learned: map[string]*rundir.Target{}}
 }
 
+// tell prints a line, unless it has been printed before.
+func (a acquaintance) tell(j *journal, line string) {
+	if !a.told[line] {
+		a.told[line] = true
+		j.console.Printf("%s", line)
+	}
+}
+
 // reach waits for a target's servers and makes it ready for load. Only the leader does so.
 func (u *uptime) reach(ctx context.Context, t *target, known acquaintance) error {
 	defer t.hangUp(ctx)
-	answers, err := t.awaitServers(ctx)
+	err := t.eachClass(func(class *target) error { return u.acquaint(ctx, class, known) })
 	if err != nil {
-		return fmt.Errorf("%w%s", err, u.scopes.shell.LastLines())
-	}
-	tokenizer := fmt.Sprintf("%q %q %q %q %s",
-		t.Name, t.Settings.URLs, answers[0].Model, t.Settings.Route.Name, t.Settings.Extra(nil))
-	if alike := known.learned[tokenizer]; alike != nil {
-		t.found.Vocabulary = alike.Vocabulary
-		t.found.Calibration = alike.Calibration
-	}
-	if len(known.told) == 0 {
-		u.scopes.checkListeners(t)
-	}
-	if err := t.learn(ctx, answers, u.journal.manifest.Targets[t.Settings.ID()]); err != nil {
 		return err
 	}
-	if len(t.found.Vocabulary.Pieces) > 0 {
-		known.learned[tokenizer] = &t.found
-	}
-	if line := t.describeServer(); !known.told[line] {
-		known.told[line] = true
-		u.journal.console.Printf("%s", line)
-	}
+	t.adoptClasses()
 	t.collectors, err = t.servers.FindCollectors(ctx)
 	if err != nil {
 		return err
 	}
 	u.readConfig(ctx, t)
-	t.findVerification(ctx)
+	u.checkPriorities(t, known)
+	for _, class := range t.traffic() {
+		class.collectors = t.collectors
+		class.findVerification(ctx)
+	}
 	u.ignored.reached(t)
 	for _, host := range server.BeyondPageCacheReset(ctx, t.Settings) {
 		u.ignored.warnings.add(analysis.IgnoredSetting, "--reset page-cache clears this machine's page cache, and %s "+
@@ -234,18 +229,23 @@ func (u *uptime) reach(ctx context.Context, t *target, known acquaintance) error
 
 // prepare saves what has been found out about a target, and gives it to its source.
 func (u *uptime) prepare(t *target) error {
-	u.journal.noteCreatedFiles(t)
-	if err := u.journal.saveFound(t.Settings.ID(), t.found); err != nil {
-		return err
+	for _, own := range t.withClasses() {
+		u.journal.noteCreatedFiles(own)
+		if err := u.journal.saveFound(own.Settings.ID(), own.found); err != nil {
+			return err
+		}
 	}
-	return t.class().Source.Prepare(&t.found)
+	return t.eachClass(func(class *target) error { return class.Source.Prepare(&class.found) })
 }
 
 // shareFound tells the other shards what the leader has found out, or that a target has failed.
 func (u *uptime) shareFound(ctx context.Context) error {
 	for _, planned := range u.group.InOrder() {
 		t := u.targets[planned.Index]
-		found := &t.found
+		var found []*rundir.Target
+		for _, own := range t.withClasses() {
+			found = append(found, &own.found)
+		}
 		if u.failed[planned] {
 			found = nil
 		}

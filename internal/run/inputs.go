@@ -31,13 +31,13 @@ func (m modelConfigs) system(h scenario.Hardware) (rundir.System, error) {
 
 // noteResolved puts what a target's settings came to in a new run's manifest. A resumed run is held to it.
 func (s *Setup) noteResolved(t *target, configs modelConfigs) error {
-	now := t.class().Source.Resolved()
+	now := t.Source.Resolved()
 	now.SetParams(t.Settings.Point)
 	if path := t.Settings.ModelConfig; path != "" {
 		now.SetDigest("model_config", textfile.DigestOf(configs[path].Config))
 	}
 	// A default that a shape fills in is the same load as that value typed out.
-	if duration := t.Points[0].Measure.Duration; duration > 0 {
+	if duration := t.Points[0].Measure.Duration; duration > 0 && !t.Settings.IsClass() {
 		now.SetValue("duration", duration.String())
 	}
 	if t.Shape.Scheduled {
@@ -60,7 +60,7 @@ func (j *journal) noteCreatedFiles(t *target) {
 	if saved == nil {
 		return
 	}
-	for name, digest := range t.class().Source.Resolved().Digests {
+	for name, digest := range t.Source.Resolved().Digests {
 		saved.SetDigest(name, digest)
 	}
 }
@@ -70,5 +70,5 @@ func (m *meter) withSameFiles(_ context.Context, c *measurement, inner func() er
 	if err := inner(); err != nil {
 		return err
 	}
-	return c.target.class().Source.CheckFiles()
+	return c.target.Source.CheckFiles()
 }

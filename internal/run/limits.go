@@ -12,7 +12,15 @@ const spareFiles = 64
 
 // mostConnections returns how many a target is known to need, or 0 if that depends on the server.
 func mostConnections(t *scenario.Target) int {
-	most := t.MaxConcurrency
+	most := 0
+	for _, class := range t.Classes {
+		// Each class has connections of its own.
+		most += mostConnections(class)
+	}
+	if len(t.Classes) > 0 {
+		return most
+	}
+	most = t.MaxConcurrency
 	for _, concurrency := range t.Concurrency {
 		most = max(most, concurrency)
 	}

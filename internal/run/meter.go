@@ -42,6 +42,8 @@ type measurement struct {
 	plan.Cell
 	target *target
 	jobs   source.Jobs
+	// classJobs takes the place of jobs if the target has classes.
+	classJobs map[*target]source.Jobs
 
 	start    shard.Start
 	progress *console.Progress
@@ -86,18 +88,7 @@ func (m *meter) measure(ctx context.Context, t *target, cell plan.Cell) (err err
 			return err
 		}
 	}
-	c.jobs, err = t.class().Source.Jobs(source.Order{
-		Name:   c.id() + m.journal.resumeSalt,
-		Seed:   m.seed(c.Name),
-		Input:  c.Level.Input,
-		Output: c.Level.Output,
-
-		Concurrency: c.Level.Concurrency,
-		Sessions:    c.Level.Sessions,
-		FirstJob:    c.Level.FirstJob(c.Name.Repeat),
-		PartWay:     c.Warmup.PartWay,
-	})
-	if err != nil {
+	if err := m.openJobs(c); err != nil {
 		return err
 	}
 	run := func() error { return m.send(ctx, c) }
@@ -106,8 +97,8 @@ func (m *meter) measure(ctx context.Context, t *target, cell plan.Cell) (err err
 		run = func() error { return step(ctx, c, inner) }
 	}
 	err = run()
-	if c.jobs.Close != nil {
-		err = errors.Join(err, c.jobs.Close())
+	if closeErr := c.closeJobs(); closeErr != nil {
+		return errors.Join(err, closeErr)
 	}
 	return err
 }
@@ -139,8 +130,24 @@ func (m *meter) options(t *target, id string) workload.Options {
 	}
 }
 
-// send is the load itself.
-func (m *meter) send(ctx context.Context, c *measurement) error {
+// cellOptions returns all of a cell's load but its sources. Owner is the target, or a class with its own load.
+func (m *meter) cellOptions(c *measurement, owner *target, pacer workload.Pacer) workload.Options {
+	opts := m.options(owner, c.id()+owner.idSuffix())
+	opts.Pacer = pacer
+	opts.Measure = workload.Limit(c.Measure)
+	opts.Warmup = workload.Limit(c.Warmup.Limit)
+	opts.WarmupUntilReply = c.Warmup.UntilReply
+	opts.WarmupTurns = c.Warmup.Turns
+	opts.WarmupThink = c.Warmup.Think
+	opts.Shard = m.shards.Shard
+	opts.EndpointShift = owner.Settings.ReadShift
+	opts.Start = c.start.At
+	opts.Record = func(r *metrics.Record) { m.record(c, r) }
+	return opts
+}
+
+// sendPlain sends a cell of a target that has no classes.
+func (m *meter) sendPlain(ctx context.Context, c *measurement) (metrics.Window, error) {
 	settings := c.target.Settings
 	pacing := &driver{settings: settings, seed: m.seed(c.Name), measured: c.Measure, jobs: c.jobs}
 	ctx, stop := context.WithCancelCause(ctx)
@@ -154,22 +161,21 @@ func (m *meter) send(ctx context.Context, c *measurement) error {
 	}
 	c.target.Shape.Pace(settings, c.Level, pacing)
 
-	opts := m.options(c.target, c.id())
-	opts.Pacer = pacing.pacer
+	opts := m.cellOptions(c, c.target, pacing.pacer)
 	opts.Source = c.target.asking(c.jobs.Measured)
 	opts.WarmupSource = c.target.asking(c.jobs.Warmup)
-	opts.Measure = workload.Limit(c.Measure)
-	opts.Warmup = workload.Limit(c.Warmup.Limit)
-	opts.WarmupUntilReply = c.Warmup.UntilReply
-	opts.WarmupTurns = c.Warmup.Turns
-	opts.WarmupThink = c.Warmup.Think
-	opts.Shard = m.shards.Shard
-	opts.EndpointShift = settings.ReadShift
-	opts.Start = c.start.At
-	opts.Record = func(r *metrics.Record) { m.record(c, r) }
+	return workload.Run(ctx, opts)
+}
 
-	window, err := workload.Run(ctx, opts)
-	event := rundir.Event{Kind: rundir.Window, Cell: &c.Name, Began: opts.Start.Sub(opts.Origin)}
+// send is the load itself.
+func (m *meter) send(ctx context.Context, c *measurement) error {
+	send := m.sendPlain
+	if len(c.target.classes) > 0 {
+		send = m.sendMix
+	}
+	began := c.start.At.Sub(m.journal.origin)
+	window, err := send(ctx, c)
+	event := rundir.Event{Kind: rundir.Window, Cell: &c.Name, Began: began}
 	if window != (metrics.Window{}) {
 		event.Window = &window
 	}
@@ -179,7 +185,9 @@ func (m *meter) send(ctx context.Context, c *measurement) error {
 
 // record takes each request as it ends. It is called from many goroutines.
 func (m *meter) record(c *measurement, r *metrics.Record) {
+	class := r.Class
 	r.Cell = c.Name
+	r.Class = class
 	m.journal.save(r)
 	c.records.Add(1)
 	c.outputTokens.Add(int64(r.OutputTokens))

@@ -40,14 +40,15 @@ func (m *meter) testNoise(ctx context.Context, t *target, round int) (err error)
 		return nil
 	}
 	defer t.hangUp(ctx)
-	stock := t.class().Source.Stock()
+	stock := t.Source.Stock()
 	test := &rundir.NoiseTest{Batch: noiseBatch(t), NewSessions: stock.IsNew && !m.journal.isResumed()}
 	if set := t.Settings.SessionSet; set != "" && !test.NewSessions {
 		if test.Earlier, err = rundir.ReadAnswers(set); err != nil {
 			return err
 		}
 	}
-	n := &noiseTester{target: t, asker: asker, options: m.options(t, fmt.Sprintf("%d.%d.n", t.Index, round))}
+	id := fmt.Sprintf("%d.%d.n%s", t.Index, round, t.idSuffix())
+	n := &noiseTester{target: t, asker: asker, options: m.options(t, id)}
 	// Each salted copy takes a little room in the GPU's cache, which may hold what is about to be read.
 	n.isSalted = stock.Requests > 0 && n.acceptsSalt(ctx)
 	if err := n.fill(ctx, test); err != nil {
@@ -59,7 +60,7 @@ func (m *meter) testNoise(ctx context.Context, t *target, round int) (err error)
 }
 
 func noiseBatch(t *target) int {
-	most := cmp.Or(mostConnections(t.Settings), unknownBatch)
+	most := cmp.Or(mostConnections(t.Settings.Whole()), unknownBatch)
 	if t.Search != nil {
 		most = max(most, unknownBatch)
 	}

@@ -15,17 +15,19 @@ import (
 
 // populate puts the source's stock in the target's caches, and waits until it has been stored.
 func (m *meter) populate(ctx context.Context, t *target, what plan.Stocking, round int) error {
-	for pass := range what.Passes {
-		if err := m.populateOnce(ctx, t, t.stock(what), round, pass > 0); err != nil {
-			return err
+	return t.eachClass(func(class *target) error {
+		for pass := range what.Passes {
+			if err := m.populateOnce(ctx, class, class.stock(what), round, pass > 0); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // stock returns the part of the source's stock that a Stocking asks for.
 func (t *target) stock(what plan.Stocking) source.Stock {
-	stock := t.class().Source.Stock()
+	stock := t.Source.Stock()
 	if what.Sessions > 0 {
 		stock.Requests = what.Sessions
 		stock.What = units.Plural(what.Sessions, "session")
@@ -45,7 +47,7 @@ func (m *meter) populateOnce(ctx context.Context, t *target, stock source.Stock,
 	if isAgain {
 		label += " again"
 	}
-	if !t.isAlone {
+	if !t.isAlone || t.Settings.IsClass() {
 		label = t.Settings.Label() + ", " + label
 	}
 	name := t.Cell(round)
@@ -122,7 +124,7 @@ func (m *meter) sendStock(
 	}
 	pass := t.nextPass(name.Round)
 	for i, input := range stock.Inputs {
-		id := fmt.Sprintf("%d.%d.p%d", t.Index, name.Round, i)
+		id := fmt.Sprintf("%d.%d.p%d%s", t.Index, name.Round, i, t.idSuffix())
 		opts := m.options(t, id+pass)
 		opts.Source = t.askingCold(stock.Jobs(id+m.journal.resumeSalt, input))
 		opts.Pacer = workload.Slots(t.Settings.PopulateConcurrency)

@@ -88,7 +88,9 @@ func (s *Setup) newRunner(journal *journal, shards *shard.Group, abort context.C
 // finish closes the run, which ended with runErr, and judges what it has measured.
 func (r *runner) finish(ctx context.Context, runErr error) (*compare.Findings, error) {
 	for _, t := range r.targets {
-		t.servers.Close()
+		for _, class := range t.traffic() {
+			class.servers.Close()
+		}
 	}
 	r.scopes.shell.Close()
 	cause := ""

@@ -127,7 +127,7 @@ func (r *runner) runCell(ctx context.Context, c plan.Cell) error {
 		return t.named(err)
 	}
 	err := r.scopes.betweenHooks(ctx, levelScope(c), func() error {
-		if err := t.class().Source.CheckFiles(); err != nil {
+		if err := t.Source.CheckFiles(); err != nil {
 			return err
 		}
 		return r.meter.measure(ctx, t, c)

@@ -76,7 +76,9 @@ func newSetup(in *scenario.Input, con *console.Console, w world) (s *Setup, err 
 		return nil, err
 	}
 	for _, t := range s.targets {
-		t.servers.Prefer(t.class().Source.Models())
+		for _, class := range t.traffic() {
+			class.servers.Prefer(class.Source.Models())
+		}
 	}
 	s.ignored = s.newIgnoredCheck()
 	s.ignored.warn()
@@ -163,8 +165,7 @@ func (s *Setup) openTargets() (problems []error) {
 		t := &target{isAlone: len(s.Scenario.Targets) == 1 && !s.Scenario.IsMatrix()}
 		s.targets = append(s.targets, t)
 
-		var err error
-		t.servers, err = s.world.servers(settings, s.console)
+		err := s.openServers(t, settings)
 		problems = append(problems, err)
 		if !s.Scenario.DryRun {
 			problems = append(problems, allowFiles(s.Shard.Share(mostConnections(settings))))
@@ -185,6 +186,11 @@ func (s *Setup) openTargets() (problems []error) {
 	for i, t := range s.targets {
 		t.Target = planned.Targets[i]
 		problems = append(problems, s.noteResolved(t, configs))
+		for j, class := range t.classes {
+			class.Target = t.Classes[j]
+			class.found.System = t.found.System
+			problems = append(problems, class.namedAsClass(s.noteResolved(class, configs)))
+		}
 	}
 	return append(problems, err, planned.CheckGates(s.Scenario, s.judging.Gates))
 }

@@ -18,6 +18,9 @@ type target struct {
 	// isAlone is set if the scenario has no other, so that messages need not name it.
 	isAlone bool
 	servers servers
+	// classes has one for each of the plan's. Number tells each from the others.
+	classes []*target
+	number  string
 
 	// found is complete once the target has been reached. Only the leader has collectors.
 	found      rundir.Target
@@ -26,9 +29,6 @@ type target struct {
 	passes   map[int]int
 	verifier verifier
 }
-
-// class returns the target's only class of traffic.
-func (t *target) class() *plan.Class { return t.Classes[0] }
 
 // named says which target an error is about.
 func (t *target) named(err error) error {
@@ -92,14 +92,14 @@ func (t *target) learn(ctx context.Context, answers []rundir.Server, earlier *ru
 			return err
 		}
 	}
-	return t.class().Source.Learn(ctx, t.servers, &t.found)
+	return t.Source.Learn(ctx, t.servers, &t.found)
 }
 
 // keepContext sees that prompts are skipped or clipped as they were when the run began. A limit of 0 is not known.
 func (t *target) keepContext(began int) error {
 	now := t.found.ContextLimit()
 	hasShrunk := now > 0 && (now < began || began == 0)
-	switch prompts := t.class().Source; {
+	switch prompts := t.Source; {
 	case now == began:
 	case hasShrunk && prompts.Cuts(now):
 		return exit.Errorf(exit.BadInput, "the context is now %d, smaller than when this run began, so --overlong %s "+
@@ -133,7 +133,7 @@ func (t *target) describeServer() string {
 // label names one of the target's cells for the person watching.
 func (t *target) label(c plan.Cell, rounds int) string {
 	label := c.Level.String()
-	if len(t.class().Source.Inputs()) > 1 || len(t.Settings.Output) > 1 {
+	if len(t.classes) == 0 && (len(t.Source.Inputs()) > 1 || len(t.Settings.Output) > 1) {
 		label += " (" + c.Level.Lengths() + ")"
 	}
 	if c.Confirm {

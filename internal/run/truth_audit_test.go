@@ -209,12 +209,12 @@ func (a *audit) checkLatencies() {
 
 // good counts the successes that were within the SLO, if its limits are stretched by a factor.
 func (a *audit) good(stretch float64) (count int) {
-	slo := a.level.Of.Settings.SLO
-	isWithin := func(name string, value time.Duration) bool {
-		limit, isLimited := slo.Limit(name)
-		return !isLimited || float64(value) <= stretch*float64(limit)
-	}
 	for _, r := range a.successes {
+		slo := a.level.Of.Class(r.Class).Settings.SLO
+		isWithin := func(name string, value time.Duration) bool {
+			limit, isLimited := slo.Limit(name)
+			return !isLimited || float64(value) <= stretch*float64(limit)
+		}
 		// A limit on a pace that no chunk shows is not met.
 		hasPace := r.truth.Early < len(r.truth.Tokens)-1 || stretch > 1
 		_, limitsPace := slo.Limit("tpot")

@@ -135,6 +135,8 @@ type Load struct {
 	Rate        float64 `json:"rate,omitempty"`
 	Speed       float64 `json:"speed,omitempty"`
 	Stages      string  `json:"stages,omitempty"`
+	// Classes takes their place if every class has its own load, and counts them.
+	Classes int `json:"classes,omitempty"`
 	// Sessions is the working set of a step in a search of it.
 	Sessions int `json:"sessions,omitempty"`
 	// Waves is set if it takes several to read a whole working set. Each is saved as a repeat.

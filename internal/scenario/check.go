@@ -21,6 +21,8 @@ type Mistakes struct {
 	points map[string][]string
 	// allPoints is how many points the matrix has.
 	allPoints int
+	// unmet counts the classes that have no use for a key which they inherit.
+	unmet map[unmetNeed]int
 }
 
 // Add notes settings that make no sense together.
@@ -89,16 +91,18 @@ type Check func(s *Scenario, found *Mistakes)
 // Rules states what one target's settings must meet, and notes each failure.
 type Rules struct {
 	*Target
-	found  *Mistakes
-	prefix string
+	found *Mistakes
+	// prefix names the target and any class, and targetPrefix the target alone.
+	prefix, targetPrefix string
 }
 
 // Rules returns the Rules for one of the scenario's targets.
 func (s *Scenario) Rules(t *Target, found *Mistakes) Rules {
 	r := Rules{Target: t, found: found}
 	if len(s.written) > 1 {
-		r.prefix = "target " + t.Name + ": "
+		r.targetPrefix = "target " + t.Name + ": "
 	}
+	r.prefix = r.targetPrefix + t.ClassPrefix()
 	return r
 }
 
@@ -123,7 +127,13 @@ func (r Rules) Exclude(name Key, others ...Key) {
 // Need refuses each of the keys that is given, unless the condition holds. What says what is needed.
 func (r Rules) Need(condition bool, what string, names ...Key) {
 	for _, name := range names {
-		r.Require(condition || !r.Given(name), name.Flag()+" needs "+what)
+		switch problem := name.Flag() + " needs " + what; {
+		case condition || !r.Given(name):
+		case r.Inherits(name):
+			r.needInherited(name, problem)
+		default:
+			r.Require(false, problem)
+		}
 	}
 }
 
@@ -160,7 +170,7 @@ func (s *Scenario) check(found *Mistakes, others []Check) {
 	found.allPoints = s.Points()
 	// One machine's exporter may be named once for targets of which only some have a device.
 	anyDevice := slices.ContainsFunc(s.Targets, func(t *Target) bool { return len(t.Devices) > 0 })
-	for _, t := range s.Targets {
+	for _, t := range s.WithClasses() {
 		r := s.Rules(t, found)
 		for _, set := range rivals {
 			for i, name := range set {
@@ -168,6 +178,10 @@ func (s *Scenario) check(found *Mistakes, others []Check) {
 			}
 		}
 		if !found.AllParsed() {
+			continue
+		}
+		if len(t.Classes) > 0 {
+			s.checkClasses(t, found)
 			continue
 		}
 		r.Need(t.Turns > 1, "--turns", "turn_tokens", "think_time")
@@ -181,7 +195,7 @@ func (s *Scenario) check(found *Mistakes, others []Check) {
 		}
 		r.checkRouteFields()
 		for _, e := range t.URLs {
-			r.Require(e.route == nil || e.route == t.Route,
+			r.Require(e.route == nil || e.route == t.Route || t.IsClass() && !t.Inherits("api"),
 				"--url names another route than --api; drop the route from the URL")
 		}
 	}

@@ -10,9 +10,9 @@ import (
 )
 
 // Command returns a shell command that runs the scenario again. One with named
-// targets carries its scenario file along.
+// targets or classes carries its scenario file along.
 func (s Saved) Command() string {
-	if len(s.Targets) > 0 {
+	if len(s.Targets)+len(s.Classes) > 0 {
 		return "loadgen run /dev/stdin <<'SCENARIO'\n" + s.yaml() + "SCENARIO"
 	}
 	words := []string{"loadgen", "run"}
@@ -32,15 +32,28 @@ func (s Saved) Command() string {
 }
 
 func (s Saved) yaml() string {
-	targets := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, t := range s.Targets {
-		// A target keeps a default, since it may undo what is set above it.
-		targets.Content = append(targets.Content, t.mapping(false))
-	}
-	root := s.Keys.mapping(true)
-	root.Content = append(root.Content, scalar(string(targetsKey)), targets)
-	data, _ := yaml.Marshal(root) // a tree of strings always encodes
+	data, _ := yaml.Marshal(s.mapping(true)) // a tree of strings always encodes
 	return string(data)
+}
+
+func (s Saved) mapping(skipDefaults bool) *yaml.Node {
+	m := s.Keys.mapping(skipDefaults)
+	if share := s.Keys[shareKey]; len(share) > 0 {
+		m.Content = append(m.Content, scalar(string(shareKey)), share.node())
+	}
+	addList := func(name Key, entries []Saved) {
+		list := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, entry := range entries {
+			// An entry keeps a default, since it may undo what is set above it.
+			list.Content = append(list.Content, entry.mapping(false))
+		}
+		if len(entries) > 0 {
+			m.Content = append(m.Content, scalar(string(name)), list)
+		}
+	}
+	addList(classesKey, s.Classes)
+	addList(targetsKey, s.Targets)
+	return m
 }
 
 // mapping puts the name first, and the other keys in the order of help.

@@ -9,7 +9,7 @@ func (s *Scenario) WantsControl() bool {
 		return *s.Control
 	}
 	isCompared := len(s.written) > 1 || s.Baseline != "" && s.Target(s.Baseline) == nil
-	return isCompared && slices.ContainsFunc(s.Targets, (*Target).ExpectsLoads)
+	return isCompared && slices.ContainsFunc(s.WithClasses(), (*Target).ExpectsLoads)
 }
 
 // ExpectsLoads reports whether the target's hits are declared to come from outside the GPU.

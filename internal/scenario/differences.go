@@ -30,7 +30,7 @@ func Differences(base, candidate *Target) (all []Difference) {
 		hasOtherFile := k.is(path) && base.digest(k.name).Differs(candidate.digest(k.name))
 		all = append(all, Difference{Key: k.name, Base: a, Candidate: b, Workload: k.isWorkload() || hasOtherFile})
 	}
-	return all
+	return append(all, classDifferences(base, candidate, all)...)
 }
 
 // compare returns a key's value in each of two targets, for people, and whether they differ.

@@ -47,6 +47,34 @@ type fate struct {
 	whyNone string
 	targets []string
 	acts    bool
+	// prefix names the class that gave it to itself, if one did.
+	prefix string
+}
+
+// explain keeps the first reason.
+func (f *fate) explain(t *Target, k key, effect Effect) {
+	if f.whyNone != "" {
+		return
+	}
+	f.whyNone = effect.WhyNone
+	if !t.Inherits(k.name) {
+		f.prefix = t.ClassPrefix()
+	}
+}
+
+// effectsOf leaves a key that a target passes on to its classes for them to answer for.
+func (t *Target) effectsOf(k key, effects func(t *Target, name Key) []Effect) []Effect {
+	keepsIt := func(class *Target) bool { return class.Inherits(k.name) && class.Given(k.name) }
+	isOfLoad := k.is(setsLoad|choosesShape) || k.name == "stop_saturated"
+	switch {
+	case len(t.Classes) == 0:
+		return effects(t, k.name)
+	case slices.ContainsFunc(t.Classes, keepsIt) || k.is(additive):
+		return nil
+	case isOfLoad:
+		return []Effect{{WhyNone: "every class has its own rate or concurrency"}}
+	}
+	return []Effect{{WhyNone: "each class has a setting that replaces it"}}
 }
 
 // Ignored returns a message for each setting that was given, and acts on none of the
@@ -65,11 +93,11 @@ func (s *Scenario) Ignored(effects func(t *Target, name Key) []Effect) (messages
 		}
 		var gifts []gift
 		fates := map[gift]*fate{}
-		for _, t := range s.Targets {
+		for _, t := range s.WithClasses() {
 			if !t.values.isChosen(k) {
 				continue
 			}
-			for _, effect := range effects(t, k.name) {
+			for _, effect := range t.effectsOf(k, effects) {
 				g := gift{key: k.name, part: effect.Part}
 				// The parts of an additive key come from several layers, so its origin says nothing of one part.
 				if !k.is(additive) {
@@ -77,8 +105,9 @@ func (s *Scenario) Ignored(effects func(t *Target, name Key) []Effect) (messages
 				}
 				if fates[g] == nil {
 					gifts = append(gifts, g)
-					fates[g] = &fate{whyNone: effect.WhyNone}
+					fates[g] = &fate{}
 				}
+				fates[g].explain(t, k, effect)
 				fates[g].targets = slices.Compact(append(fates[g].targets, t.Name))
 				fates[g].acts = fates[g].acts || effect.WhyNone == ""
 			}
@@ -93,7 +122,7 @@ func (s *Scenario) Ignored(effects func(t *Target, name Key) []Effect) (messages
 }
 
 func (s *Scenario) describeIgnored(g gift, f *fate) string {
-	message := fmt.Sprintf("%s has no effect: %s", strings.TrimSpace(g.key.Flag()+" "+g.part), f.whyNone)
+	message := f.prefix + fmt.Sprintf("%s has no effect: %s", strings.TrimSpace(g.key.Flag()+" "+g.part), f.whyNone)
 	if len(f.targets) == 1 && len(s.written) > 1 {
 		return "target " + f.targets[0] + ": " + message
 	}

@@ -59,6 +59,11 @@ func Parse(source string, data []byte, flags *Flags) *Input {
 	for _, own := range in.file.targets {
 		anchorPaths(own, filepath.Dir(source))
 	}
+	for _, classes := range in.file.classes {
+		for _, class := range classes {
+			anchorPaths(class.own, filepath.Dir(source))
+		}
+	}
 	return in
 }
 

@@ -105,6 +105,12 @@ func keysWith(t trait) (names []Key) {
 	return names
 }
 
+// All keys of these groups may differ by class.
+const (
+	promptsGroup  = "Prompts"
+	sessionsGroup = "Sessions"
+)
+
 // keys returns every key, bound to the given settings.
 func keys(run *RunSettings, t *Target) (all []key) {
 	add := func(group string, runWide bool, members []key) {
@@ -116,8 +122,8 @@ func keys(run *RunSettings, t *Target) (all []key) {
 	}
 	add("Server", false, serverKeys(&t.Server))
 	add("Load", false, loadKeys(&t.Load))
-	add("Prompts", false, promptKeys(&t.Prompts))
-	add("Sessions", false, sessionKeys(&t.Prompts))
+	add(promptsGroup, false, promptKeys(&t.Prompts))
+	add(sessionsGroup, false, sessionKeys(&t.Prompts))
 	add("SLO", false, sloKeys(t))
 	add("Cache evidence", false, cacheKeys(&t.Cache))
 	add("Servers and hooks", false, hookKeys(&t.Hooks))

@@ -87,6 +87,12 @@ func serverKeys(s *Server) []key {
 			conceal: concealJSON,
 		},
 		{
+			name: "priority",
+			arg:  "N",
+			help: "the requests' priority field; on vLLM a lower one goes first, and 0 is not sent",
+			bind: to(&s.Priority, parsePriority),
+		},
+		{
 			name: "temperature",
 			arg:  "T",
 			help: "sampling temperature (default the server's)",

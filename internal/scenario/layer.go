@@ -30,9 +30,13 @@ type document struct {
 	// names lists the targets in order.
 	names   []string
 	targets map[string]layer
+	// classes holds each list of them by its target's name, or by aboveTargets.
+	classes map[string][]classEntry
 }
 
-func newDocument() document { return document{top: layer{}, targets: map[string]layer{}} }
+func newDocument() document {
+	return document{top: layer{}, targets: map[string]layer{}, classes: map[string][]classEntry{}}
+}
 
 func (d *document) addTarget(name string, own layer) {
 	d.names = append(d.names, name)
@@ -142,7 +146,8 @@ func resolve(flags layer, found *Mistakes, documents ...document) *Scenario {
 	for _, name := range names {
 		if !seen[name] {
 			seen[name] = true
-			s.written = append(s.written, &Target{Name: name, values: stack(name, flags, documents)})
+			written := &Target{Name: name, values: stack(name, flags, documents), classes: classesOf(name, documents)}
+			s.written = append(s.written, written)
 		}
 	}
 	points := s.allowedPoints(found)
@@ -179,9 +184,15 @@ func (s *Scenario) allowedPoints(found *Mistakes) []Point {
 // at returns the settings that a target's values come to at a point.
 func (t *Target) at(p Point, found *Mistakes) *Target {
 	settings := &Target{Name: t.Name, Point: p, values: t.values.under(p.layer())}
-	bound := keys(new(RunSettings), settings)
-	settings.values.apply(bound, found)
-	settings.implied = settings.imply()
-	settings.implied.apply(bound, found)
+	settings.parse(found)
+	settings.addClasses(t.classes, found)
 	return settings
+}
+
+// parse fills in the settings from the values.
+func (t *Target) parse(found *Mistakes) {
+	bound := keys(new(RunSettings), t)
+	t.values.apply(bound, found)
+	t.implied = t.imply()
+	t.implied.apply(bound, found)
 }

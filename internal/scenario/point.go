@@ -199,8 +199,11 @@ func (s *Scenario) TargetAt(name string, point int) *Target {
 	return nil
 }
 
-// ID tells a target at one point from all others of its run. Without a matrix it is the name.
+// ID tells a target or a class at one point from all others of its run. Without a matrix it is the name.
 func (t *Target) ID() string {
+	if t.IsClass() {
+		return t.Class.of.ID() + "/class:" + t.Class.Name
+	}
 	if len(t.Point.Params) == 0 {
 		return t.Name
 	}
@@ -210,6 +213,10 @@ func (t *Target) ID() string {
 // Label names a target at its point, for people. A target that was given no name goes by the point alone.
 func (t *Target) Label() string {
 	switch {
+	case t.IsClass() && t.Class.of.Label() == DefaultTarget:
+		return "class " + t.Class.Name
+	case t.IsClass():
+		return t.Class.of.Label() + ", class " + t.Class.Name
 	case len(t.Point.Params) == 0:
 		return t.Name
 	case t.Name == DefaultTarget:

@@ -48,7 +48,7 @@ func (r *Resolved) SetParams(p Point) {
 // A run from before that was saved has no entries.
 func (s Saved) OpenResolved(byTarget map[string]*Resolved) (*Scenario, error) {
 	opened, err := s.Open()
-	for _, t := range opened.Targets {
+	for _, t := range opened.WithClasses() {
 		t.resolved = byTarget[t.ID()]
 	}
 	opened.respellFiles(byTarget)

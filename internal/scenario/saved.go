@@ -12,8 +12,9 @@ import (
 // Saved is a scenario as a run directory keeps it: every fixed default written
 // out, and no secret. As JSON it is itself a valid scenario file.
 type Saved struct {
-	Keys    savedKeys
-	Targets []savedKeys // each has a name
+	Keys savedKeys
+	// Each of these has a name. A scenario that lists its targets has its classes in them.
+	Targets, Classes []Saved
 }
 
 type savedKeys map[Key]savedValue
@@ -41,16 +42,15 @@ func (v *savedValue) UnmarshalJSON(data []byte) error {
 
 // MarshalJSON implements json.Marshaler.
 func (s Saved) MarshalJSON() ([]byte, error) {
-	members := map[Key]json.Marshaler{}
+	members := map[Key]any{}
 	for name, v := range s.Keys {
 		members[name] = v
 	}
 	if len(s.Targets) > 0 {
-		targets, err := json.Marshal(s.Targets)
-		if err != nil {
-			return nil, err
-		}
-		members[targetsKey] = json.RawMessage(targets)
+		members[targetsKey] = s.Targets
+	}
+	if len(s.Classes) > 0 {
+		members[classesKey] = s.Classes
 	}
 	return json.Marshal(members)
 }
@@ -65,12 +65,15 @@ func (s *Saved) UnmarshalJSON(data []byte) error {
 	*s = Saved{Keys: savedKeys{}}
 	for name, member := range members {
 		var err error
-		if _, known := lookUp(name); known {
+		switch _, known := lookUp(name); {
+		case known || name == shareKey:
 			var v savedValue
 			err = json.Unmarshal(member, &v)
 			s.Keys[name] = v
-		} else if name == targetsKey {
+		case name == targetsKey:
 			err = json.Unmarshal(member, &s.Targets)
+		case name == classesKey:
+			err = json.Unmarshal(member, &s.Classes)
 		}
 		if err != nil {
 			return fmt.Errorf("scenario key %s: %w", name, err)
@@ -95,6 +98,7 @@ func (s *Scenario) Save(secrets *safe.Secrets) Saved {
 		}
 	}
 	if !several && s.written[0].Name == DefaultTarget {
+		saved.Classes = saveClasses(s.written[0].classes, secrets)
 		return saved
 	}
 	for _, t := range s.written {
@@ -107,7 +111,7 @@ func (s *Scenario) Save(secrets *safe.Secrets) Saved {
 				own[k.name] = v
 			}
 		}
-		saved.Targets = append(saved.Targets, own)
+		saved.Targets = append(saved.Targets, Saved{Keys: own, Classes: saveClasses(t.classes, secrets)})
 	}
 	return saved
 }
@@ -152,11 +156,14 @@ func (keys savedKeys) layer() layer {
 func (s Saved) document() document {
 	d := newDocument()
 	d.top = s.Keys.layer()
-	for _, keys := range s.Targets {
-		own := keys.layer()
+	d.classes[aboveTargets] = classEntries(s.Classes)
+	for _, t := range s.Targets {
+		own := t.Keys.layer()
 		// In a target, the name is the target's and not the run's.
 		delete(own, "name")
-		d.addTarget(keys["name"].text(), own)
+		name := t.Keys["name"].text()
+		d.addTarget(name, own)
+		d.classes[name] = classEntries(t.Classes)
 	}
 	return d
 }
@@ -195,6 +202,7 @@ func (in *Input) Resume(
 		for _, k := range allKeys {
 			in.checkResumed(k, old, t, secrets)
 		}
+		in.checkResumedClasses(old, t, secrets)
 	}
 	s.check(&in.found, checks)
 	return s, in.found.err()
@@ -221,8 +229,8 @@ func (in *Input) checkResumed(k key, old, now *Target, secrets *safe.Secrets) {
 			k = mustLookUp(matrixKey)
 		}
 		in.found.AddUnparsed(
-			"%s held a secret, which was not saved; give it, or the scenario file, again beside --resume",
-			k.name.Flag())
+			"%s%s held a secret, which was not saved; give it, or the scenario file, again beside --resume",
+			now.ClassPrefix(), k.name.Flag())
 		return
 	}
 	hasMovableFile := k.is(path) && old.digest(k.name) != "" && now.Given(k.name) &&
@@ -233,8 +241,8 @@ func (in *Input) checkResumed(k key, old, now *Target, secrets *safe.Secrets) {
 	was := old.withImplied(k, old.values[k.name].texts)
 	is := now.withImplied(k, now.values.save(k, secrets))
 	if k.canonical(was) != k.canonical(is) {
-		in.found.AddUnparsed("%s cannot change on resuming (the run has %q); drop it, or start a new run",
-			k.name.Flag(), k.show(was))
+		in.found.AddUnparsed("%s%s cannot change on resuming (the run has %q); drop it, or start a new run",
+			now.ClassPrefix(), k.name.Flag(), k.show(was))
 	}
 }
 

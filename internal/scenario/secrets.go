@@ -50,7 +50,7 @@ func (s *Scenario) CollectSecrets(secrets *safe.Secrets) {
 			})
 		}
 	}
-	for _, t := range s.Targets {
+	for _, t := range s.WithClasses() {
 		found[os.Getenv(t.KeyVariable())] = true
 		for _, variable := range t.HeaderEnv {
 			found[os.Getenv(variable)] = true
@@ -59,6 +59,9 @@ func (s *Scenario) CollectSecrets(secrets *safe.Secrets) {
 	for _, t := range s.written {
 		for _, k := range allKeys {
 			collect(k, t.values[k.name].texts)
+			for _, class := range t.classes {
+				collect(k, class.own[k.name].texts)
+			}
 		}
 	}
 	for _, a := range s.matrix {

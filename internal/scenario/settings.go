@@ -55,6 +55,9 @@ type Target struct {
 	// Name is the same at all points of a matrix.
 	Name  string
 	Point Point
+	// Classes are the kinds of traffic that it is sent, if it lists any. Class is set for each of them.
+	Classes []*Target
+	Class   Class
 	Server
 	Load
 	Prompts
@@ -67,6 +70,8 @@ type Target struct {
 	MaxErrorRate float64
 
 	values layer
+	// classes are as they were written. Only the targets without the matrix have them.
+	classes []classEntry
 	// implied holds the defaults that follow from those values.
 	implied layer
 	// resolved is set only for a saved run that has it.
@@ -87,6 +92,7 @@ type Server struct {
 	SessionHeader string
 
 	ExtraBody           map[string]json.RawMessage
+	Priority            int
 	Temperature         *float64
 	IgnoreEOS           bool
 	Usage               UsageMode

@@ -69,6 +69,9 @@ func (t *Target) Extra(more map[string]json.RawMessage) json.RawMessage {
 	if t.IgnoreEOS && !t.Route.LacksIgnoreEOS {
 		fields["ignore_eos"] = json.RawMessage("true")
 	}
+	if t.Priority != 0 {
+		fields["priority"] = json.RawMessage(strconv.Itoa(t.Priority))
+	}
 	if t.Temperature != nil {
 		fields["temperature"] = strconv.AppendFloat(nil, *t.Temperature, 'g', -1, 64)
 	}

@@ -115,6 +115,14 @@ func parseSeed(s string) (uint64, error) {
 	return seed, nil
 }
 
+func parsePriority(s string) (int, error) {
+	priority, err := strconv.Atoi(strings.TrimSpace(s))
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a priority; use a whole number, such as -1 or 10", s)
+	}
+	return priority, nil
+}
+
 // parseParams reads "70B" or "7e9". Unlike in token counts, the units are decimal.
 func parseParams(s string) (float64, error) {
 	digits := strings.NewReplacer("M", "e6", "B", "e9", "T", "e12").Replace(strings.ToUpper(s))

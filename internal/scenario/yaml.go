@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// targetsKey lists the targets. It is the one key of a scenario that is no flag.
+// targetsKey lists the targets. It is no flag.
 const targetsKey Key = "targets"
 
 // A parser reads one scenario file, and notes every mistake in it.
@@ -38,9 +38,12 @@ func (p parser) parse(data []byte) document {
 		return d
 	}
 	for _, pair := range pairs(root) {
-		if Key(pair.key.Value) == targetsKey {
+		switch Key(pair.key.Value) {
+		case targetsKey:
 			p.addTargets(&d, pair.value)
-		} else {
+		case classesKey:
+			d.classes[aboveTargets] = p.classes(pair.value)
+		default:
 			p.set(d.top, pair, false)
 		}
 	}
@@ -116,7 +119,7 @@ func (p parser) addTargets(d *document, entries *yaml.Node) {
 	}
 	for _, entry := range entries.Content {
 		entry = unalias(entry)
-		name, own := p.target(entry)
+		name, own, classes := p.target(entry)
 		switch {
 		case name == "":
 			p.fail(entry, "each target needs a name, as in \"- name: local\"")
@@ -124,30 +127,41 @@ func (p parser) addTargets(d *document, entries *yaml.Node) {
 			p.fail(entry, "two targets are named %q; give each its own name", name)
 		default:
 			d.addTarget(name, own)
+			if classes != nil {
+				d.classes[name] = p.classes(classes)
+			}
 		}
 	}
 }
 
-func (p parser) target(entry *yaml.Node) (name string, own layer) {
+// target returns a nil node if the entry lists no classes.
+func (p parser) target(entry *yaml.Node) (name string, own layer, classes *yaml.Node) {
 	own = layer{}
 	if entry.Kind != yaml.MappingNode {
-		return "", own
+		return "", own, nil
 	}
 	for _, pair := range pairs(entry) {
-		if pair.key.Value == "name" {
+		switch Key(pair.key.Value) {
+		case "name":
 			name = strings.TrimSpace(pair.value.Value)
-		} else {
+		case classesKey:
+			classes = pair.value
+		default:
 			p.set(own, pair, true)
 		}
 	}
-	return name, own
+	return name, own, classes
 }
 
 func (p parser) set(l layer, entry pair, inTarget bool) {
 	k, known := lookUp(Key(entry.key.Value))
 	switch {
+	case Key(entry.key.Value) == shareKey:
+		p.fail(entry.key, "share belongs to a class; move it into an entry of classes")
+		return
 	case !known:
-		p.fail(entry.key, "unknown key %q; the nearest is %q", entry.key.Value, nearestKey(entry.key.Value, targetsKey))
+		nearest := nearestKey(entry.key.Value, targetsKey, classesKey)
+		p.fail(entry.key, "unknown key %q; the nearest is %q", entry.key.Value, nearest)
 		return
 	case k.runWide && inTarget:
 		p.fail(entry.key, "%s holds for the whole run; move it above targets", k.name)
@@ -230,13 +244,13 @@ func withTextKeys(value any) any {
 	return value
 }
 
-// nearestKey returns the key most like name, or best if none is nearer.
-func nearestKey(name string, best Key) Key {
+// nearestKey returns the key most like name, or best if none is nearer. Others are further names to consider.
+func nearestKey(name string, best Key, others ...Key) Key {
 	name = strings.TrimLeft(name[:min(len(name), 100)], "-")
 	name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
-	for _, k := range allKeys {
-		if levenshtein.ComputeDistance(name, string(k.name)) < levenshtein.ComputeDistance(name, string(best)) {
-			best = k.name
+	for _, other := range append(Keys(), others...) {
+		if levenshtein.ComputeDistance(name, string(other)) < levenshtein.ComputeDistance(name, string(best)) {
+			best = other
 		}
 	}
 	return best

@@ -10,10 +10,14 @@ import (
 
 // A Config is a server's physical inputs.
 type Config struct {
-	Model        string
+	Model string
+	// Adapters are further names that it serves. Each has its own KV, and costs what the model does.
+	Adapters     []string
 	ContextLimit int
 	// MaxBatch is the most requests that are loading, prefilling or decoding at once.
 	MaxBatch int
+	// ByPriority lets the waiting requests with the lowest priority field go first. Otherwise that field is ignored.
+	ByPriority bool
 	// A step takes StepTime, plus StepPerRequest for each request that it
 	// decodes, plus the time to prefill up to ChunkTokens at PrefillRate.
 	StepTime, StepPerRequest time.Duration

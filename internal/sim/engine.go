@@ -98,10 +98,19 @@ func (e *engine) submit(p prompt, wanted int) *request {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r.arrived = time.Now()
-	e.waiting = append(e.waiting, r)
+	e.waiting = slices.Insert(e.waiting, e.placeFor(r), r)
 	e.advance(r.arrived)
 	signal(e.wake)
 	return r
+}
+
+// placeFor returns a new request's place in the queue. The caller holds the lock.
+func (e *engine) placeFor(r *request) int {
+	place := len(e.waiting)
+	for e.ByPriority && place > 0 && e.waiting[place-1].prompt.priority > r.prompt.priority {
+		place--
+	}
+	return place
 }
 
 // abort drops a request whose client has gone.

@@ -80,8 +80,10 @@ func (c *Config) Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("sim", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.StringVar(&c.Model, "model", c.Model, "the model's `NAME`")
+	flags.StringArrayVar(&c.Adapters, "adapter", c.Adapters, "one more model `NAME`, with KV of its own; repeatable")
 	flags.Var(countValue(&c.ContextLimit), "context-limit", "the most tokens in a request")
 	flags.Var(countValue(&c.MaxBatch), "max-batch", "the most requests at work; others wait")
+	flags.BoolVar(&c.ByPriority, "priority-scheduling", c.ByPriority, "let requests with a lower priority go first")
 	flags.Var(durationValue(&c.StepTime), "step-time", "a step with nothing in it")
 	flags.Var(durationValue(&c.StepPerRequest), "step-per-request", "what each decoding request adds to a step")
 	flags.Var(numberValue(&c.PrefillRate), "prefill-rate", "prompt tokens per second")

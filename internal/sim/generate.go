@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"loadgen/internal/support/units"
 
@@ -27,6 +28,7 @@ type body struct {
 	Logprobs            json.RawMessage                `json:"logprobs"`
 	TopLogprobs         int                            `json:"top_logprobs"`
 	CacheSalt           string                         `json:"cache_salt"`
+	Priority            int                            `json:"priority"`
 	Stream              bool                           `json:"stream"`
 	StreamOptions       struct {
 		Usage      bool `json:"include_usage"`
@@ -42,11 +44,15 @@ func (e *engine) readRequest(w http.ResponseWriter, req *http.Request, route rou
 		route.refuse(w, http.StatusBadRequest, "the body is not a request: %v", err)
 		return b, false
 	}
-	if b.Model != "" && b.Model != e.Model {
+	if b.Model != "" && b.Model != e.Model && !slices.Contains(e.Adapters, b.Model) {
 		route.refuse(w, http.StatusNotFound, "the model %q does not exist; this server has %q", b.Model, e.Model)
 		return b, false
 	}
 	p.salt = hashOf(0, b.CacheSalt+e.pickWorker(w, req))
+	if slices.Contains(e.Adapters, b.Model) {
+		p.salt = hashOf(p.salt, b.Model)
+	}
+	p.priority = b.Priority
 	p.addText(b.Prompt)
 	p.addChat(b.Messages)
 	if p.tokens == 0 {
@@ -93,7 +99,7 @@ func (e *engine) generate(w http.ResponseWriter, req *http.Request, route route)
 	}
 	out := replyWriter{w: w, route: route, asked: b, promptTokens: p.tokens, outputTokens: wanted}
 	writer := out.forRoute()
-	writer.begin(e.Model, req.Header.Get("X-Request-Id"))
+	writer.begin(cmp.Or(b.Model, e.Model), req.Header.Get("X-Request-Id"))
 	r := e.submit(p, wanted)
 	for sent := 0; sent < wanted; {
 		select {

@@ -53,21 +53,26 @@ func serveVersion(w http.ResponseWriter, _ *http.Request) {
 
 // serveInfo gives the limits of a batch as vLLM does.
 func (e *engine) serveInfo(w http.ResponseWriter, _ *http.Request) {
-	type sections map[string]map[string]int
+	type sections map[string]map[string]any
+	policy := "fcfs"
+	if e.ByPriority {
+		policy = "priority"
+	}
 	writeJSON(w, http.StatusOK, map[string]sections{"vllm_config": {
-		"scheduler_config": {"max_num_seqs": e.MaxBatch, "max_num_batched_tokens": e.ChunkTokens},
+		"scheduler_config": {"max_num_seqs": e.MaxBatch, "max_num_batched_tokens": e.ChunkTokens, "policy": policy},
 		"parallel_config":  {"tensor_parallel_size": 1},
 	}})
 }
 
 func (e *engine) serveModels(w http.ResponseWriter, _ *http.Request) {
-	// go-openai's Model has neither of the last two fields.
+	// go-openai's Model has none of the last three fields.
 	type model struct {
 		ID           string  `json:"id"`
 		Object       string  `json:"object"`
 		Owner        string  `json:"owned_by"`
 		ContextLimit int     `json:"max_model_len"`
 		TimeScale    float64 `json:"time_scale"`
+		Parent       string  `json:"parent,omitempty"`
 	}
 	type modelList struct {
 		Object string  `json:"object"`
@@ -80,7 +85,14 @@ func (e *engine) serveModels(w http.ResponseWriter, _ *http.Request) {
 		ContextLimit: e.ContextLimit,
 		TimeScale:    e.TimeScale,
 	}
-	writeJSON(w, http.StatusOK, modelList{Object: "list", Data: []model{served}})
+	list := modelList{Object: "list", Data: []model{served}}
+	for _, name := range e.Adapters {
+		adapter := served
+		adapter.ID = name
+		adapter.Parent = e.Model
+		list.Data = append(list.Data, adapter)
+	}
+	writeJSON(w, http.StatusOK, list)
 }
 
 func (e *engine) serveResetPrefixCache(w http.ResponseWriter, req *http.Request) {

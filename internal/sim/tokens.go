@@ -28,6 +28,8 @@ type prompt struct {
 	blockHashes []uint64
 	// salt keeps its KV apart from that of the same text with another cache_salt.
 	salt uint64
+	// priority is its request's.
+	priority int
 	// If keepIDs is set, ids collects the tokens.
 	keepIDs bool
 	ids     []uint32

@@ -67,6 +67,9 @@ func (c *cache[K, V]) get(key K, create func() (V, error)) (V, error) {
 
 // Open returns a target's source. It reads files, and asks no server.
 func (o *Opener) Open(t *scenario.Target, system rundir.System) (Source, error) {
+	if len(t.Classes) > 0 {
+		return o.openMix(t, system)
+	}
 	k := kindOf(t)
 	b := base{opener: o, settings: t, system: system, inputs: t.Input}
 	if !k.generatesNothing {

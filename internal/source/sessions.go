@@ -163,6 +163,9 @@ func (s *sessions) Learn(ctx context.Context, server Server, found *rundir.Targe
 	if index := s.family; index > 0 {
 		found.Sessions.Name = fmt.Sprintf("point %d/", index)
 	}
+	if s.settings.IsClass() {
+		found.Sessions.Name += "class " + s.settings.Class.Name + "/"
+	}
 	return nil
 }
 

@@ -52,6 +52,14 @@ type Cell struct {
 	Round   int `json:"round"`
 	Repeat  int `json:"repeat"`
 	Attempt int `json:"attempt"`
+	// Class names one kind of the cell's traffic, or is "" for all of it.
+	Class string `json:"class,omitempty"`
+}
+
+// Whole returns the name of the cell with all of its classes.
+func (c Cell) Whole() Cell {
+	c.Class = ""
+	return c
 }
 
 // A Record is all that is known of one request. It is one line of a run's

@@ -39,7 +39,8 @@ type Summary struct {
 	GoodputPerSecond       *float64 `json:"goodput_per_s"`
 	GoodputTokensPerSecond *float64 `json:"goodput_tokens_per_s"`
 	// Attainment is the share of attempted requests that succeeded and met the
-	// SLO. ClauseAttainment has the same for each limit alone, by its name.
+	// SLO. ClauseAttainment has the same for each limit alone, by its name. A class's
+	// request that was cancelled when it was [SLO.Overdue] counts as attempted.
 	Attainment       *float64           `json:"slo_attainment"`
 	ClauseAttainment map[string]float64 `json:"slo_attainment_by_clause,omitempty"`
 
@@ -80,7 +81,7 @@ func Summarize(tallies ...*Tally) Summary {
 // summarizeCounts fills in the figures that need no sorting.
 func summarizeCounts(tallies []*Tally) (s Summary) {
 	var requests, tokens, inputTokens, goodRequests, goodTokens float64
-	var good, chunks, prompts, promptTokens, cached, cachedOf int
+	var good, overdue, chunks, prompts, promptTokens, cached, cachedOf int
 	clauseMet := map[string]int{}
 	for _, t := range tallies {
 		s.Requests.OK += t.counts.OK
@@ -88,13 +89,14 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 		s.Requests.Cancelled += t.counts.Cancelled
 		s.TotalOutputTokens += t.outputTokens
 		s.TokensEstimated = s.TokensEstimated || t.estimated
-		deliveredRequests, deliveredTokens, seconds := t.delivered()
-		s.WindowSeconds += seconds
-		requests += deliveredRequests
-		tokens += deliveredTokens
-		inputTokens += t.deliveredInput(deliveredRequests)
-		goodRequests += t.goodPart(deliveredRequests, t.good, t.counts.OK)
-		goodTokens += t.goodPart(deliveredTokens, t.goodTokens, t.outputTokens)
+		y := t.yield()
+		s.WindowSeconds += y.seconds
+		requests += y.requests
+		tokens += y.tokens
+		inputTokens += y.inputTokens
+		goodRequests += y.goodRequests
+		goodTokens += y.goodTokens
+		overdue += t.overdue
 		good += t.good
 		chunks += t.chunks
 		prompts += t.prompts
@@ -109,7 +111,7 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 	s.OutputTokensPerSecond = ratio(tokens, s.WindowSeconds)
 	s.GoodputPerSecond = ratio(goodRequests, s.WindowSeconds)
 	s.GoodputTokensPerSecond = ratio(goodTokens, s.WindowSeconds)
-	attempted := float64(s.Requests.OK + s.Requests.Failed)
+	attempted := float64(s.Requests.OK + s.Requests.Failed + overdue)
 	s.Attainment = ratio(float64(good), attempted)
 	if attempted > 0 && len(clauseMet) > 0 {
 		s.ClauseAttainment = map[string]float64{}
@@ -134,7 +136,7 @@ func summarizeCounts(tallies []*Tally) (s Summary) {
 // it. Goodput then equals throughput when every request is good.
 func (t *Tally) goodPart(delivered float64, good, measured int) float64 {
 	scale := delivered / float64(max(measured, 1))
-	if t.window.timed() && t.loop == nil {
+	if t.window.timed() && !t.isClosedLoop() {
 		// An overloaded window delivers less than was measured. The good requests
 		// still count in full.
 		scale = max(scale, 1)

@@ -13,11 +13,16 @@ type Tally struct {
 	window Window
 	span   Window // first measured send to last measured chunk
 	loop   *loop  // nil unless it is a closed loop
+	// whole is the tally that this is a share of, and parts are those that it is the sum of.
+	whole *Tally
+	parts []*Tally
 
 	samples [][]sample // in blocks, so that growing copies nothing
 	gaps    gaps
 	// brokenOff counts the measured failures that had begun to stream.
 	brokenOff int
+	// overdue counts a class's measured requests that had missed the SLO when they were cancelled.
+	overdue int
 
 	counts       Counts
 	good         int
@@ -86,7 +91,11 @@ func (t *Tally) Steady() bool {
 }
 
 // Add counts one record, of any phase. It keeps no reference to it.
-func (t *Tally) Add(r *Record) {
+func (t *Tally) Add(r *Record) { t.AddUnder(t.slo, r) }
+
+// AddUnder is Add for a request that has an SLO of its own. It meets each of the tally's limits
+// unless it misses its own limit of that name.
+func (t *Tally) AddUnder(slo SLO, r *Record) {
 	if r.Phase == Populate {
 		return
 	}
@@ -116,9 +125,12 @@ func (t *Tally) Add(r *Record) {
 		t.span.End = max(t.span.End, r.Sent+last)
 		switch r.Status {
 		case OK:
-			t.addSuccess(r, &s)
+			t.addSuccess(slo, r, &s)
 		case Cancelled:
 			t.counts.Cancelled++
+			if r.Class != "" && slo.Overdue(r) {
+				t.overdue++
+			}
 		default:
 			t.counts.Failed++
 			t.brokenOff += min(len(r.Chunks), 1)
@@ -140,7 +152,7 @@ func (t *Tally) addSample(s sample) {
 	*block = append(*block, s)
 }
 
-func (t *Tally) addSuccess(r *Record, s *sample) {
+func (t *Tally) addSuccess(slo SLO, r *Record, s *sample) {
 	t.counts.OK++
 	s.measuredOK = true
 	_, s.hasTPOT = r.TPOT()
@@ -149,7 +161,7 @@ func (t *Tally) addSuccess(r *Record, s *sample) {
 	}
 	good := true
 	for i, c := range t.slo.clauses {
-		if c.met(r) {
+		if own := slo.index(c.name); own < 0 || slo.clauses[own].met(r) {
 			t.clauseMet[i]++
 		} else {
 			good = false
@@ -198,6 +210,9 @@ func (t *Tally) addArrivals(r *Record) {
 func (t *Tally) Window() Window {
 	if t.window.timed() {
 		return t.window
+	}
+	if t.whole != nil {
+		return t.whole.span
 	}
 	return t.span
 }

@@ -58,9 +58,17 @@ type labeller struct {
 
 func newLabeller(a Affinity) *labeller { return &labeller{Affinity: a, nonce: rand.Text()} }
 
+// of returns the Affinity of a task's class, or else that of the level.
+func (l *labeller) of(t *task) Affinity {
+	if class := t.origin().class; class != nil {
+		return class.Affinity
+	}
+	return l.Affinity
+}
+
 // keyOf is equal for the requests that belong together.
 func (l *labeller) keyOf(t *task) string {
-	if t.step.SessionKey != "" && !l.Echo {
+	if t.step.SessionKey != "" && !l.of(t).Echo {
 		return t.step.SessionKey
 	}
 	return fmt.Sprint(l.nonce, t.warmup, t.index, t.stream)
@@ -68,22 +76,22 @@ func (l *labeller) keyOf(t *task) string {
 
 // label adds the header to the request of a task's present step.
 func (l *labeller) label(req *stream.Request, t *task) {
-	switch {
-	case l.Header == "":
-	case l.Echo:
-		req.KeepHeader = l.Header
+	switch a := l.of(t); {
+	case a.Header == "":
+	case a.Echo:
+		req.KeepHeader = a.Header
 		if value, found := l.echoes.Load(l.keyOf(t)); found {
-			setHeader(req, l.Header, fmt.Sprint(value))
+			setHeader(req, a.Header, fmt.Sprint(value))
 		}
 	default:
-		setHeader(req, l.Header, SessionID(l.keyOf(t)))
+		setHeader(req, a.Header, SessionID(l.keyOf(t)))
 	}
 }
 
 // remember keeps what the task's next step has to echo.
 func (l *labeller) remember(t *task, result *stream.Result) {
-	switch {
-	case !l.Echo:
+	switch a := l.of(t); {
+	case !a.Echo:
 	case !t.step.More:
 		l.echoes.Delete(l.keyOf(t))
 	case result.Header != "":

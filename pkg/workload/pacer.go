@@ -193,6 +193,12 @@ func (l *level) admitDue(due time.Time) (metrics.Phase, bool) {
 // launch waits until an open loop's job is due and may be sent, then starts it.
 // It reports whether more jobs may follow.
 func (l *level) launch(t task) bool {
+	// The request is built before the wait, so that building it adds no lag.
+	t.step = t.job("")
+	l.hasTasks = l.hasTasks || t.step.Task != nil
+	if l.admitsWhenDue && !l.alarm.Until(l.ctx, t.due) {
+		return false
+	}
 	if t.phase == "" {
 		phase, ok := l.admitDue(t.due)
 		if !ok {
@@ -200,9 +206,6 @@ func (l *level) launch(t task) bool {
 		}
 		t.phase = phase
 	}
-	// The request is built before the wait, so that building it adds no lag.
-	t.step = t.job("")
-	l.hasTasks = l.hasTasks || t.step.Task != nil
 	if !l.alarm.Until(l.ctx, t.due) {
 		return false
 	}

@@ -7,6 +7,20 @@ import (
 	"loadgen/pkg/metrics"
 )
 
+// A sorter gives a load's requests their phases. The methods of phases say what each one does.
+type sorter interface {
+	warmupOver(index int, due time.Time) bool
+	handOver(at time.Time) time.Time
+	openBy(t time.Time) bool
+	admit(due time.Time) (metrics.Phase, bool)
+	ended(phase metrics.Phase)
+	jobEnded(took time.Duration, steps int)
+	retract(phase metrics.Phase)
+	restart(start time.Time)
+	coolAtWindowEnd()
+	window(origin, now time.Time) metrics.Window
+}
+
 // phases sorts a level's requests into warm-up, measure and cooldown by when
 // they are due, and knows when the level is over.
 type phases struct {

@@ -38,6 +38,9 @@ func (l *level) record(t *task, result *stream.Result) *metrics.Record {
 		AskedOutputTokens: max(t.step.Request.MaxTokens, t.step.Request.MaxCompletionTokens),
 	}
 	r.Connect = min(result.Connect, r.Lag()) // a wave connects before it is due
+	if class := t.origin().class; class != nil {
+		r.Class = class.Name
+	}
 	if t.step.Conversation {
 		r.Conversation = new(t.index)
 		r.Turn = new(t.turn)

@@ -24,7 +24,7 @@ func Run(ctx context.Context, opts Options) (metrics.Window, error) {
 	defer stop()
 	l := newLevel(running, stop, opts)
 	defer l.alarm.Close()
-	defer l.phases.full()
+	defer l.needNoMore()
 	l.Pacer.pace(l)
 	l.jobs.Wait()
 	return l.phases.window(l.Origin, time.Now()), context.Cause(ctx)
@@ -50,16 +50,19 @@ type level struct {
 	Options
 	ctx     context.Context
 	alarm   *sched.Alarm // the pacer's
-	phases  *phases
+	phases  sorter
 	limiter *limiter
 	labels  *labeller
 	waiting *waitingJobs // nil without a Timetable
 	jobs    sync.WaitGroup
 	sent    atomic.Int64
 	// needsMore ends once no more requests will be admitted, which wakes the streams that pause.
-	needsMore context.Context
+	needsMore  context.Context
+	needNoMore func()
 	// hasTasks is set once a schedule has launched a Task.
 	hasTasks bool
+	// admitsWhenDue is set if a request's phase is not known before it is due.
+	admitsWhenDue bool
 
 	mu                 sync.Mutex // serializes the sources
 	next, nextInWarmup int
@@ -86,6 +89,7 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 	_, alwaysCools := opts.Pacer.(Agents)
 	needsMore, full := context.WithCancel(ctx)
 	l.needsMore = needsMore
+	l.needNoMore = full
 	warmup, measure := l.share(opts.Warmup), l.share(opts.Measure)
 	if opts.WarmupSource == nil && opts.Measure.Requests > 0 {
 		// The measured jobs are dealt out from where the warm-up's stopped.
@@ -257,11 +261,7 @@ func (l *level) admitTurn(t *task) (ok bool) {
 }
 
 func (l *level) send(t *task) stream.Result {
-	affinity := t.index
-	if t.step.Session != nil {
-		affinity = *t.step.Session
-	}
-	endpoint := (affinity + l.EndpointShift) % len(l.Senders)
+	sender, endpoint := l.destination(t)
 	req := t.step.Request
 	number := l.sent.Add(1) - 1
 	req.ID = fmt.Sprintf("%s%d-%d", l.IDPrefix, l.Shard.Index, number)
@@ -274,7 +274,7 @@ func (l *level) send(t *task) stream.Result {
 	var result stream.Result
 	switch {
 	case !t.permit.refused:
-		result = l.Senders[endpoint].Send(l.ctx, req)
+		result = sender.Send(l.ctx, req)
 	case l.ctx.Err() != nil:
 		result = stream.Result{Status: stream.Cancelled, Sent: time.Now()}
 	default:

@@ -40,6 +40,7 @@ type tree struct {
 	*Task
 	index  int
 	warmup bool
+	origin origin
 
 	running sync.WaitGroup
 	mu      sync.Mutex
@@ -60,6 +61,7 @@ func newTree(job *task) *tree {
 		Task:    job.step.Task,
 		index:   job.index,
 		warmup:  job.warmup,
+		origin:  job.step.origin,
 		streams: map[int]*streamEnd{},
 		primed:  map[int]time.Time{},
 	}

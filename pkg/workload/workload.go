@@ -69,6 +69,9 @@ type Step struct {
 	Starts []Branch
 	// HeldTokens is the part of ReusableTokens that the server has answered in this very stream.
 	HeldTokens *int
+
+	// origin is set by [Classes].
+	origin origin
 }
 
 // A Limit is an amount of load: a number of requests, or a span of time. The

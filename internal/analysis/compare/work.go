@@ -29,5 +29,6 @@ func (c *Comparison) refuseOtherWork(base, candidate *analysis.Level) string {
 }
 
 func changesWhatIsSent(d scenario.Difference) bool {
-	return d.Workload && !load.IsSwept(d.Key) && d.Key != "slo" && d.Key != "attainment"
+	key := d.Key.Plain()
+	return d.Workload && !load.IsSwept(key) && key != "slo" && key != "attainment"
 }

@@ -101,7 +101,7 @@ func hasSurelyMissed(l *analysis.Level) bool {
 	if !l.Complete || !l.IsServersFault() {
 		return false
 	}
-	return l.Saturated() || !l.MeetsSLO() && l.DoubtOfVerdict(analysis.Attainment, false) == ""
+	return l.Saturated() || !l.MeetsSLO() && l.DoubtOfSLO() == ""
 }
 
 // hasLevelledOff reports whether goodput grew by under a tenth as much as the load did since some lower level.
@@ -205,7 +205,7 @@ func newUnranked(setup Setup, sweep *analysis.Sweep) *Unranked {
 }
 
 func whyOutside(l *analysis.Level) string {
-	switch doubt := l.DoubtOfVerdict(analysis.Attainment, l.MeetsSLO()); {
+	switch doubt := l.DoubtOfSLO(); {
 	case !l.Valid:
 		return fmt.Sprintf("the level is invalid (%s)", l.Invalid[0].Code)
 	case !l.Complete:
@@ -214,6 +214,8 @@ func whyOutside(l *analysis.Level) string {
 		return "the backlog kept growing"
 	case doubt != "":
 		return doubt
+	case l.DescribeMisses() != "":
+		return l.DescribeMisses()
 	case l.Attainment != nil && !l.MeetsSLO():
 		return "attainment was " + units.Percent(*l.Attainment)
 	case goodputOf(l) == 0:

@@ -50,11 +50,15 @@ var notWork = []scenario.Key{
 	"concurrency", "rate", "speed", "search", "requests", "duration", "warmup",
 	// These are choices that one makes to serve the same work.
 	"model", "api", "extra_body", "temperature", "max_concurrency", "expect_cache", "read_shift",
+	"priority",
 	// A sweep's own lengths and its mode stand for these.
 	"input_tokens", "output_tokens", "wave",
 }
 
 func workOf(t *analysis.Target) work {
+	if len(t.Classes) > 0 {
+		return workOfClasses(t)
+	}
 	w := work(t.Settings.Work())
 	for _, key := range notWork {
 		delete(w, key)
@@ -65,6 +69,22 @@ func workOf(t *analysis.Target) work {
 		limits := slices.Sorted(strings.SplitSeq(t.SLO, ","))
 		w[sloKey] = strings.Join(limits, ",")
 		w["attainment"] = fmt.Sprint(t.Settings.Attainment)
+	}
+	return w
+}
+
+// workOfClasses has each class's work under its name. A class's lengths and its own load are part of that.
+func workOfClasses(t *analysis.Target) work {
+	w := work{modeKey: string(load.Of(t.Settings).Mode)}
+	for _, class := range t.Classes {
+		own := workOf(class)
+		all := class.Settings.Work()
+		own["input_tokens"] = all["input_tokens"]
+		own["output_tokens"] = all["output_tokens"]
+		own[modeKey] = class.Settings.LoadText()
+		for key, value := range own {
+			w[key.Within(class.Settings.Class.Name)] = value
+		}
 	}
 	return w
 }

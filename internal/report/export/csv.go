@@ -62,7 +62,7 @@ func levelRow(l *analysis.Level, run *analysis.Run) (r row) {
 func Requests(w io.Writer, f *compare.Findings) error {
 	s := newSheet(w, requestRow(f.Run, new(analysis.Level), new(metrics.Record), metrics.SLO{}))
 	err := f.Records(func(l *analysis.Level, _ *analysis.Cell, r *metrics.Record) {
-		s.add(requestRow(f.Run, l, r, l.Of.Settings.SLO))
+		s.add(requestRow(f.Run, l, r, l.Of.Class(r.Class).Settings.SLO))
 	})
 	return cmp.Or(err, s.close())
 }
@@ -104,6 +104,9 @@ func requestRow(run *analysis.Run, l *analysis.Level, record *metrics.Record, sl
 	r.params(run, l)
 	r.count("stream", &record.Stream)
 	r.time("idle_ms", record.Idle)
+	if run.HasClasses() {
+		r.text("class", record.Class)
+	}
 	return r
 }
 

@@ -35,13 +35,15 @@ func (h histograms) add(latency *analysis.Latency, d time.Duration) {
 }
 
 // HLog writes an HdrHistogram log in nanoseconds: for each level one interval
-// of each latency, tagged TARGET/LEVEL/LOAD/LATENCY. A matrix adds its KEY=VALUE parts before the load.
+// of each latency, tagged TARGET/LEVEL/LOAD/LATENCY. A matrix adds its KEY=VALUE parts before the load,
+// and a class adds class=NAME.
 func HLog(w io.Writer, f *compare.Findings) error {
 	byLevel := map[*analysis.Level]histograms{}
-	for _, l := range f.Levels {
+	levels := f.LevelsAndClasses()
+	for _, l := range levels {
 		byLevel[l] = histograms{}
 	}
-	err := f.Records(func(l *analysis.Level, _ *analysis.Cell, r *metrics.Record) { eachSample(r, byLevel[l].add) })
+	err := f.RecordsWithClasses(func(l *analysis.Level, _ *analysis.Cell, r *metrics.Record) { eachSample(r, byLevel[l].add) })
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func HLog(w io.Writer, f *compare.Findings) error {
 	log.SetBaseTime(start)
 	err = cmp.Or(log.OutputLogFormatVersion(), log.OutputStartTime(start), log.OutputBaseTime(start),
 		log.OutputLegend())
-	for _, l := range f.Levels {
+	for _, l := range levels {
 		err = cmp.Or(err, writeIntervals(log, f.Run, l, byLevel[l]))
 	}
 	return err
@@ -75,6 +77,10 @@ func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *
 		}
 	}
 	target := notInTag.ReplaceAllString(l.Target, "_")
+	params := paramsInTag(l.Of.Settings.Point)
+	if l.Part.Class != "" {
+		params += "/class=" + l.Part.Class
+	}
 	for _, latency := range analysis.Latencies {
 		h := own[latency]
 		if h == nil {
@@ -82,7 +88,7 @@ func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *
 		}
 		dial := l.Load.Shape().Words.Name
 		h.SetTag(fmt.Sprintf("%s/%d%s/%s=%g/%s",
-			target, l.Index, paramsInTag(l.Of.Settings.Point), dial, l.Load.Value(), latency.Name))
+			target, l.Index, params, dial, l.Load.Value(), latency.Name))
 		h.SetStartTimeMs(run.Started.Add(l.Cells[0].Window().Start).UnixMilli())
 		h.SetEndTimeMs(run.Started.Add(l.Cells[len(l.Cells)-1].Window().End).UnixMilli())
 		if err := log.OutputIntervalHistogram(h); err != nil {

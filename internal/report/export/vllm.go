@@ -31,11 +31,12 @@ type vllmLevel struct {
 	latencies, queued []float64
 }
 
-// VLLM writes a line for each level, with the keys and the percentiles of
+// VLLM writes a line for each level and each class, with the keys and the percentiles of
 // `vllm bench serve --save-result`. A figure that is not known is null.
 func VLLM(w io.Writer, f *compare.Findings) error {
 	levels := map[*analysis.Level]*vllmLevel{}
-	for _, l := range f.Levels {
+	all := f.LevelsAndClasses()
+	for _, l := range all {
 		levels[l] = &vllmLevel{
 			Level:     l,
 			samples:   map[*analysis.Latency][]float64{},
@@ -45,7 +46,7 @@ func VLLM(w io.Writer, f *compare.Findings) error {
 		}
 	}
 	held := 0
-	err := f.Records(func(l *analysis.Level, c *analysis.Cell, r *metrics.Record) {
+	err := f.RecordsWithClasses(func(l *analysis.Level, c *analysis.Cell, r *metrics.Record) {
 		v := levels[l]
 		v.add(c, r)
 		eachSample(r, func(latency *analysis.Latency, d time.Duration) {
@@ -58,7 +59,7 @@ func VLLM(w io.Writer, f *compare.Findings) error {
 	if err != nil {
 		return err
 	}
-	for _, l := range f.Levels {
+	for _, l := range all {
 		if err := json.NewEncoder(w).Encode(levels[l].result(f.Run)); err != nil {
 			return err
 		}
@@ -105,6 +106,9 @@ func (v *vllmLevel) result(run *analysis.Run) object {
 	set(o, "latencies", v.latencies)
 	set(o, "queue_times", v.queued)
 	set(o, "loadgen_level", v.String())
+	if v.Part.Class != "" {
+		set(o, "loadgen_class", v.Part.Class)
+	}
 	if v.Params != nil {
 		set(o, "loadgen_params", v.Params)
 	}
@@ -166,7 +170,8 @@ func (v *vllmLevel) addSettings(o object) {
 	set(o, "label", v.Target)
 	set(o, "model_id", v.Of.Model())
 	set(o, "tokenizer_id", v.Of.Model())
-	if rate := cmp.Or(v.Rate, v.OfferedRate); rate != nil {
+	asked := v.Sent()
+	if rate := cmp.Or(optional(asked.Rate, asked.Rate > 0), v.OfferedRate); rate != nil {
 		set(o, "request_rate", rate)
 	} else {
 		set(o, "request_rate", "inf")
@@ -174,7 +179,8 @@ func (v *vllmLevel) addSettings(o object) {
 	// JSON has no infinity, and a trace's gaps follow no distribution.
 	hasShape := !math.IsInf(settings.GapShape(), 1) && !v.Load.Shape().Recorded
 	set(o, "burstiness", optional(settings.GapShape(), hasShape))
-	set(o, "max_concurrency", cmp.Or(v.Concurrency, optional(settings.MaxConcurrency, settings.MaxConcurrency > 0)))
+	most := cmp.Or(asked.Concurrency, settings.MaxConcurrency)
+	set(o, "max_concurrency", optional(most, most > 0))
 }
 
 func (v *vllmLevel) addTotals(o object) {

@@ -71,7 +71,7 @@ func Check(s *scenario.Scenario, shards int) error {
 	}
 	refuse(s.Resume != "", "--resume cannot be sharded; start a new run")
 	refuse(s.Out == "" && s.Resume == "" && !s.DryRun, "shards need --out, naming a folder that all of them share")
-	for _, t := range s.Targets {
+	for _, t := range s.WithClasses() {
 		refuse(t.Search != "",
 			"--search cannot be sharded, since each step depends on the merged result of the last; sweep a list instead")
 		refuse(t.MaxConcurrency > 0 && t.MaxConcurrency < shards,

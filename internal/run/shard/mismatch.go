@@ -43,6 +43,11 @@ func targetMismatch(index int, got, want *scenario.Target) error {
 	case fmt.Sprint(got.URLs) != fmt.Sprint(want.URLs):
 		return differs(index, "url", got.URLs, want.URLs)
 	}
+	for _, class := range got.Classes {
+		if other := want.ClassNamed(class.Class.Name); other != nil && other.Model != class.Model {
+			return differs(index, string(scenario.Key("model").Within(class.Class.Name)), class.Model, other.Model)
+		}
+	}
 	if all := scenario.Differences(want, got); len(all) > 0 {
 		first := all[0]
 		return differs(index, string(first.Key), fmt.Sprintf("%q", first.Candidate), fmt.Sprintf("%q", first.Base))

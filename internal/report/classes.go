@@ -1,0 +1,145 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/report/page"
+)
+
+// mostClasses bounds those that get charts or an answer of their own. The table has them all.
+const mostClasses = 6
+
+// classSection gives each class of each level the columns of the main table.
+func classSection(run *analysis.Run) page.Section {
+	columns := analysis.Columns()
+	table := page.Table{Header: []string{"level", "class", "ok", "fail"}, Left: []int{0, 1}}
+	for _, figure := range columns {
+		table.Header = append(table.Header, figure.Column.Header)
+	}
+	used := map[mark]bool{}
+	for _, l := range run.Levels {
+		for _, class := range l.ClassLevels() {
+			var tone page.Tone
+			if !class.Valid || !class.MeetsSLO() {
+				tone = page.Bad
+			}
+			name := class.Part.Class
+			if !class.Valid {
+				name = string(invalidMark) + " " + name
+			}
+			table.Add(tone, append([]string{levelAmongAll(run, l), name}, figureCells(class, columns, used)...)...)
+		}
+	}
+	if len(table.Rows) == 0 {
+		return page.Section{}
+	}
+	return page.Section{
+		Title: "Classes",
+		Table: table.Trimmed(),
+		Notes: []string{"Each request is judged by its own class's SLO. A level is inside the SLO only if every class is."},
+	}
+}
+
+// levelAmongAll is a level's shortest name that tells it from the run's others.
+func levelAmongAll(run *analysis.Run, l *analysis.Level) string {
+	if len(run.Targets) > 1 {
+		return l.String()
+	}
+	return l.Name(l.Load.Shape().Words.Short)
+}
+
+// describeMix names a target's classes with their loads and lengths, or returns "".
+func describeMix(sweep *analysis.Sweep) string {
+	var parts []string
+	for _, class := range sweep.Levels[0].ClassLevels() {
+		part := class.Part.Class + " at " + class.Of.Settings.LoadText()
+		if lengths := class.Lengths(); lengths != "" {
+			part += " (" + lengths + ")"
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, " + ")
+}
+
+// describeAttainment says how a level fell short of the SLO.
+func describeAttainment(l *analysis.Level) string {
+	if misses := l.DescribeMisses(); misses != "" {
+		return "where " + misses
+	}
+	return "with attainment " + share(l.Attainment)
+}
+
+// classAnswers says how each class's TTFT went in a comparison, since a pooled median may be one class's alone.
+func classAnswers(c *compare.Comparison) (parts []string) {
+	for _, class := range firstOf(c.CandidateSide.Target.Classes, mostClasses) {
+		part := analysis.Part{Class: class.Settings.Class.Name}
+		own := *c
+		own.Levels = slices.DeleteFunc(c.Pairs(), func(p *compare.Pair) bool { return p.Part != part })
+		if summary := summarize(&own, analysis.TTFTMedian); summary != "" {
+			parts = append(parts, "Class "+part.Class+", "+summary)
+		}
+	}
+	return parts
+}
+
+// classCharts draws each class against the load, with its own limits.
+func classCharts(sides []compare.Side) (sections []page.Section) {
+	if len(sides) == 0 || len(sides) == 1 && len(sides[0].Target.Levels) == 1 {
+		return nil
+	}
+	all := curvesOf(sides)
+	var names []string
+	for _, side := range sides {
+		for _, class := range side.Target.Classes {
+			if name := class.Settings.Class.Name; !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	for _, name := range firstOf(names, mostClasses) {
+		own := all.ofClass(name)
+		if len(own.all) == 0 {
+			continue
+		}
+		section := page.Section{Title: "Class " + name + ", against " + all.against}
+		section.Draw(latencyChart(own, "Time to first token", analysis.TTFT))
+		section.Draw(latencyChart(own, "Time between tokens", analysis.TBT, analysis.TPOT))
+		section.Draw(throughputChart(own, own.all[0].levels[0].Of.SLO != ""))
+		sections = append(sections, section)
+	}
+	return sections
+}
+
+// ofClass returns the curves with one class in place of each level. It drops those that lack the class.
+func (c curves) ofClass(name string) curves {
+	whole := c.all
+	c.all = nil
+	for _, curve := range whole {
+		var levels []*analysis.Level
+		for _, l := range curve.levels {
+			if class := l.Find(analysis.Part{Class: name}); class != nil {
+				levels = append(levels, class)
+			}
+		}
+		if len(levels) > 0 {
+			curve.levels = levels
+			c.all = append(c.all, curve)
+		}
+	}
+	return c
+}
+
+// withTraffic returns each of the run's levels or, in its place, its classes.
+func withTraffic(run *analysis.Run) (all []*analysis.Level) {
+	for _, l := range run.Levels {
+		if classes := l.ClassLevels(); len(classes) > 0 {
+			all = append(all, classes...)
+		} else {
+			all = append(all, l)
+		}
+	}
+	return all
+}
