@@ -220,6 +220,8 @@ func TestLiteralTextAndLiveRepliesAreSent(t *testing.T) {
 		}
 		_, err := p.setUp("--trace literal.jsonl --api completions")
 		wantBadInput(t, err, "messages", "--api completions")
+		_, err = p.setUp("--trace literal.jsonl --api responses")
+		wantBadInput(t, err, "fields of the chat route", "--api responses")
 	})
 }
 
