@@ -34,7 +34,7 @@ func taskAnswers(run *analysis.Run) []string {
 	if len(parts) == 0 {
 		parts = append(parts, "too few ran from start to end to time one")
 	}
-	say("%s", analysis.TaskRate)
+	say("finishing at %s", analysis.TaskRate)
 	say("%s of their time at the server", analysis.TaskServerShare)
 	say("%s of the ideal cache hits", analysis.HitsOfIdeal)
 	return []string{fmt.Sprintf("Tasks at %s: %s.", levelName(chosen), strings.Join(parts, ", "))}

@@ -75,7 +75,11 @@ func (b *base) quoteUpTo(longest int, path string) {
 }
 
 // longestGenerated returns the tokens that are generated for the longest conversation of the source's lengths.
+// Where turns are drawn, that is one in a hundred, since no run meets the longest of every draw together.
 func (b *base) longestGenerated() int {
+	if t := b.settings; t.TurnCounts.Varies() {
+		return lengths.Longest(b.inputs) + (t.TurnCounts.Quantile(0.99)-1)*int(t.TurnTokens.Mean())
+	}
 	_, turnTokens := b.settings.TurnTokens.Bounds()
 	return lengths.Longest(b.inputs) + (b.settings.Turns-1)*turnTokens
 }

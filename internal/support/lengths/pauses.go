@@ -72,5 +72,5 @@ func (p Pauses) Mean() time.Duration {
 	if p.kind == fixed {
 		return p.a
 	}
-	return time.Duration(meanOf(p.Quantile))
+	return time.Duration(meanOf(p.Quantile)).Round(time.Microsecond)
 }
