@@ -22,7 +22,8 @@ const (
 var literalFields = []string{textField, messagesField, payloadField}
 
 func hasLiteral(row traffic.LinkedRow) bool {
-	return slices.ContainsFunc(row.Others, func(m traffic.Member) bool { return slices.Contains(literalFields, m.Name) })
+	isLiteral := func(m traffic.Member) bool { return slices.Contains(literalFields, m.Name) }
+	return slices.ContainsFunc(row.Others, isLiteral)
 }
 
 // readSessionRow reads what a row of Mooncake's has beside its time, lengths and ids.
