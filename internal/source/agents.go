@@ -1,11 +1,7 @@
 package source
 
 import (
-	"runtime"
-	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/load"
@@ -14,7 +10,6 @@ import (
 	"loadgen/internal/source/agents"
 	"loadgen/internal/source/playback"
 	"loadgen/internal/support/exit"
-	"loadgen/internal/support/textfile"
 	"loadgen/internal/support/units"
 )
 
@@ -26,8 +21,7 @@ type agentTrace struct {
 
 // agentFiles is a file or a folder of agent traces, which several targets may share.
 type agentFiles struct {
-	whole  *agents.Trace
-	digest textfile.Digest
+	whole *agents.Trace
 	// selections holds the parts that have been asked for.
 	selections cache[agents.Selection, agentSelection]
 }
@@ -84,29 +78,7 @@ func (o *Opener) readAgents(path string, unit scenario.TimeUnit) (*agentFiles, e
 			o.Printf("%s", note.Text)
 		}
 	}
-	digest, err := digestOfFiles(whole.Files)
-	return &agentFiles{whole: whole, digest: digest}, exit.With(exit.BadInput, err)
-}
-
-// digestOfFiles covers their contents and their order, and not their names.
-func digestOfFiles(paths []string) (textfile.Digest, error) {
-	digests := make([]string, len(paths))
-	var readers errgroup.Group
-	readers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, path := range paths {
-		readers.Go(func() error {
-			pin, err := textfile.NewPin(path)
-			if err == nil {
-				digests[i] = string(pin.Digest)
-			}
-			return err
-		})
-	}
-	err := readers.Wait()
-	if len(digests) == 1 {
-		return textfile.Digest(digests[0]), err
-	}
-	return textfile.DigestOf([]byte(strings.Join(digests, "\n"))), err
+	return &agentFiles{whole: whole}, nil
 }
 
 func (a *agentTrace) checkSettings() error {
@@ -170,7 +142,7 @@ func (a *agentTrace) Traffic(int) load.Traffic {
 }
 
 func (a *agentTrace) Resolved() (r scenario.Resolved) {
-	r.SetDigest("trace", a.digest)
+	r.SetDigest("trace", a.whole.Digest)
 	a.resolveText(&r)
 	return r
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -31,8 +32,15 @@ func OpenObjects(path string) (*ObjectFile, error) {
 		file.Close()
 		return nil, inFile(path, err)
 	}
-	return &ObjectFile{path: path, file: file, objects: newObjectReader(file)}, nil
+	objects := newObjectReader(file)
+	if spare, isThere := spareBuffers.Get().(*[]byte); isThere {
+		objects.buffer = *spare
+	}
+	return &ObjectFile{path: path, file: file, objects: objects}, nil
 }
+
+// spareBuffers saves growing a new buffer for each of a folder's files, whose one object may have megabytes.
+var spareBuffers sync.Pool
 
 // Each calls visit with every object and its line, until that returns an error.
 // It puts the file and the line before any error but io.EOF, which only ends the reading.
@@ -57,7 +65,11 @@ func (f *ObjectFile) Each(visit func(object gjson.Result, line int) error) error
 func (f *ObjectFile) Digest() textfile.Digest { return f.file.Digest() }
 
 // Close closes the file.
-func (f *ObjectFile) Close() { f.file.Close() }
+func (f *ObjectFile) Close() {
+	f.file.Close()
+	spareBuffers.Put(new(f.objects.buffer))
+	f.objects.buffer = nil
+}
 
 // A LinkedRow is a row of JSON that may lack any of a flat trace's columns.
 type LinkedRow struct {
