@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs real servers for the interop tests. Usage: install.sh llama|ollama|vllm|lmcache|router ...
+# Installs real servers for the interop tests. Usage: install.sh llama|ollama|vllm|lmcache|router|aiperf ...
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=interop/tools.sh
@@ -38,11 +38,12 @@ for server in "$@"; do
   case $server in
   llama) once llama 1 install_llama ;;
   ollama) once ollama 1 install_ollama ;;
+  aiperf) once aiperf 0.13.0 pypi aiperf aiperf==0.13.0 ;;
   vllm | lmcache | router)
     debian libnuma1 ffmpeg
     once vllm 0.32.0 install_vllm
     [ "$server" != router ] || once router 0.1.17 pypi router vllm-router==0.1.17
     ;;
-  *) echo "usage: install.sh llama|ollama|vllm|lmcache|router ..." >&2 && exit 2 ;;
+  *) echo "usage: install.sh llama|ollama|vllm|lmcache|router|aiperf ..." >&2 && exit 2 ;;
   esac
 done
