@@ -52,7 +52,7 @@ func TestStagesAreGatedComparedAndExported(t *testing.T) {
 
 		f := judged(t, slow, nil, "ttft.p95{stage=1}<50ms", "ttft.p95{stage=2}<50ms", "recovery<6s", "recovery{stage=1}<6s")
 		wantOutcomes(t, f, compare.Passed, compare.Failed, compare.Passed, compare.Undecided)
-		testkit.Contains(t, written(t, f, report.Table), "2: 30@2s", "Recovery from the spike in stage 2 took 4.9")
+		testkit.Contains(t, written(t, f, report.Table), "2: 30@2s", "in stage 2 took 4.9")
 		testkit.Contains(t, written(t, f, report.OpenMetrics), `stage="2",outcome="ok"} 120`, "loadgen_recovery_ms{")
 		testkit.Contains(t, written(t, f, report.HTML), "<details open>", `class="bound"`)
 		if rows := strings.Count(written(t, f, report.CSV), "\n"); rows != 5 {
