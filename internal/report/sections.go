@@ -18,8 +18,13 @@ type row func(l *analysis.Level) []string
 
 // perLevel makes a section with a row for each level that has one, and no empty column.
 func perLevel(run *analysis.Run, title string, header []string, cellsOf row, notes ...string) page.Section {
+	return perRow(run.Levels, title, header, cellsOf, notes...)
+}
+
+// perRow is perLevel for some levels, or parts of them.
+func perRow(levels []*analysis.Level, title string, header []string, cellsOf row, notes ...string) page.Section {
 	table := page.Table{Header: append([]string{"level"}, header...), Left: []int{0}}
-	for _, l := range run.Levels {
+	for _, l := range levels {
 		if cells := cellsOf(l); cells != nil {
 			table.Add("", append([]string{l.String()}, cells...)...)
 		}

@@ -42,7 +42,7 @@ func taskAnswers(run *analysis.Run) []string {
 
 func taskSection(run *analysis.Run) page.Section {
 	header := []string{"finished", "failed", "cut off", "joined", "time p50", "p90", "p99", "mean", "rate", "server"}
-	section := perLevel(run, "Tasks", header, taskRow,
+	section := perRow(withTraffic(run), "Tasks", header, taskRow,
 		"A task is a conversation, or an agent with its sub-agents. Joined ones began part-way or in the warm-up.",
 		"The times allow for the tasks that were cut off, and are left out where the level was too short to show "+
 			"them. server is the share of a task's time in which the server had a request of it.")

@@ -28,6 +28,8 @@ type Route struct {
 	PromptField, SystemField string `json:"-"`
 	// LacksIgnoreEOS is set if a reply's length cannot be fixed, so that ignore_eos is not sent.
 	LacksIgnoreEOS bool `json:"-"`
+	// LacksPriority is set if no server reads a priority field on this route.
+	LacksPriority bool `json:"-"`
 	// Fields and Headers go in every request, unless the user says otherwise.
 	Fields  map[string]json.RawMessage `json:"-"`
 	Headers map[string]string          `json:"-"`

@@ -75,7 +75,7 @@ func (t *target) adoptClasses() {
 
 // checkPriorities speaks up if a priority is sent that the servers may not act on.
 func (u *uptime) checkPriorities(t *target, known acquaintance) {
-	hasPriority := func(class *target) bool { return class.Settings.Priority != 0 }
+	hasPriority := func(class *target) bool { return class.Settings.SendsPriority() }
 	if !slices.ContainsFunc(t.traffic(), hasPriority) {
 		return
 	}

@@ -57,6 +57,9 @@ func (t *Target) GapShape() float64 {
 // VerifiesHits reports whether --verify-cache is on, for a target that may have hits.
 func (t *Target) VerifiesHits() bool { return t.VerifyCache && t.Expect != ExpectMiss }
 
+// SendsPriority reports whether requests carry a priority field.
+func (t *Target) SendsPriority() bool { return t.Priority != 0 && !t.Route.LacksPriority }
+
 // Extra returns the optional fields of a request's body. The given ones, such as
 // a dataset entry's, lose to the user's own.
 func (t *Target) Extra(more map[string]json.RawMessage) json.RawMessage {
@@ -69,7 +72,7 @@ func (t *Target) Extra(more map[string]json.RawMessage) json.RawMessage {
 	if t.IgnoreEOS && !t.Route.LacksIgnoreEOS {
 		fields["ignore_eos"] = json.RawMessage("true")
 	}
-	if t.Priority != 0 {
+	if t.SendsPriority() {
 		fields["priority"] = json.RawMessage(strconv.Itoa(t.Priority))
 	}
 	if t.Temperature != nil {

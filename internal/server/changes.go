@@ -57,7 +57,7 @@ func withoutOptions(t *scenario.Target) (changes []change) {
 		func(f *form) { f.settings.Usage = scenario.UsageFinal })
 	add(t.Usage != scenario.UsageOff, "stream_options; add --usage off (token counts are then estimates)",
 		func(f *form) { f.settings.Usage = scenario.UsageOff })
-	add(t.Priority != 0, "this priority; "+PriorityRemedy+", or leave it out",
+	add(t.SendsPriority(), "this priority; "+PriorityRemedy+", or leave it out",
 		func(f *form) { f.settings.Priority = 0 })
 	add(t.Temperature != nil, "this temperature; leave out --temperature",
 		func(f *form) { f.settings.Temperature = nil })
