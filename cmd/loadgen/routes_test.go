@@ -146,6 +146,13 @@ func withUsage(counts func(prompt, cached int64) string) func(string) string {
 	}
 }
 
+func onlyHits(prompt, cached int64) string {
+	if cached == 0 {
+		return fmt.Sprintf(`"input_tokens":%d`, prompt)
+	}
+	return fmt.Sprintf(`"input_tokens":%d,"cache_read_input_tokens":%d`, prompt-cached, cached)
+}
+
 func TestCountsThatDepartFromTheReferenceAreCorrected(t *testing.T) {
 	t.Parallel()
 	const flags = short + "--api messages --concurrency 1 --turns 2 --requests 2"
@@ -154,15 +161,30 @@ func TestCountsThatDepartFromTheReferenceAreCorrected(t *testing.T) {
 		"hits inside the input": func(prompt, cached int64) string {
 			return fmt.Sprintf(`"input_tokens":%d,"cache_read_input_tokens":%d`, prompt, cached)
 		},
-		"no count for a miss": func(prompt, cached int64) string {
-			if cached == 0 {
-				return fmt.Sprintf(`"input_tokens":%d`, prompt)
-			}
-			return fmt.Sprintf(`"input_tokens":%d,"cache_read_input_tokens":%d`, prompt-cached, cached)
-		},
+		"no count for a miss": onlyHits,
 	} {
 		equal(t, name, countsOf(measure(t, rewriting(t, withUsage(counts)).URL, flags)), want...)
 	}
+}
+
+func TestEachClassKeepsItsRouteAndItsCorrections(t *testing.T) {
+	t.Parallel()
+	s := rewriting(t, func(stream string) string {
+		if strings.Contains(stream, "message_start") {
+			return withUsage(onlyHits)(stream)
+		}
+		return stream
+	})
+	file := testkit.Write(t, "mix.yaml",
+		"classes: [{name: a}, {name: b, api: responses}, {name: c, api: messages, priority: 3}]")
+	result := measure(t, s.URL, short+"--concurrency 1 --requests 6", file)
+	const miss = "ok length: 300 in (0), 7 out in 7 chunks"
+	equal(t, "the requests", countsOf(result), slices.Repeat([]string{miss}, 6)...)
+	sent := each(s.seen(), func(r seen) string {
+		return r.URL.Path + "|" + r.Header.Get("X-Vllm-Priority") + "|" + r.body.Get("priority").Raw
+	})
+	equal(t, "the priorities", slices.Compact(slices.Sorted(slices.Values(sent))),
+		"/v1/chat/completions||", "/v1/messages|3|")
 }
 
 func TestAZeroFromAServerThatDoesNotCountIsNoCount(t *testing.T) {

@@ -23,7 +23,7 @@ var rules = map[scenario.Key]rule{
 	"ca_cert":               unless(hasNoTLS, checksNoCertificate),
 	"insecure":              unless(hasNoTLS),
 	"extra_body":            eachExtraField,
-	"priority":              unless(routeLacksPriority, replacedInBody("priority")),
+	"priority":              unless(replacedInBody("priority")),
 	"temperature":           unless(replacedInBody("temperature")),
 	"ignore_eos":            unless(replacedInBody("ignore_eos")),
 	"usage":                 unless(routeAlwaysCounts, replacedInBody("stream_options")),

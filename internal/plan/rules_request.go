@@ -46,10 +46,6 @@ func keyIsReplaced(s situation) string {
 		"the Authorization header that is given replaces it")
 }
 
-func routeLacksPriority(s situation) string {
-	return because(s.Route.LacksPriority, "--api "+s.Route.Name+" has no such field")
-}
-
 func hasNoTLS(s situation) string {
 	addresses := append([]string{s.NodeExporter}, s.MetricsURLs...)
 	for _, endpoint := range s.URLs {

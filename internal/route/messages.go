@@ -17,9 +17,9 @@ var Messages = &Route{
 	SystemField:  "system",
 	// Anthropic refuses the field, and vLLM, SGLang, llama.cpp and Ollama drop it.
 	LacksIgnoreEOS: true,
-	LacksPriority:  true,
 	Headers:        map[string]string{"Anthropic-Version": "2023-06-01"},
 	KeyHeader:      "X-Api-Key",
+	PriorityHeader: "X-Vllm-Priority",
 	Remedy:         needsTemplate,
 	FromChat:       messagesField,
 }

@@ -28,13 +28,13 @@ type Route struct {
 	PromptField, SystemField string `json:"-"`
 	// LacksIgnoreEOS is set if a reply's length cannot be fixed, so that ignore_eos is not sent.
 	LacksIgnoreEOS bool `json:"-"`
-	// LacksPriority is set if no server reads a priority field on this route.
-	LacksPriority bool `json:"-"`
 	// Fields and Headers go in every request, unless the user says otherwise.
 	Fields  map[string]json.RawMessage `json:"-"`
 	Headers map[string]string          `json:"-"`
 	// KeyHeader, if set, carries the API key as well as Authorization does.
 	KeyHeader string `json:"-"`
+	// PriorityHeader, if set, carries a priority in place of the body's field. Only vLLM reads it.
+	PriorityHeader string `json:"-"`
 	// FromChat, if set, turns an optional field of a chat request into the route's own.
 	// It returns no value if the route has none like it.
 	FromChat func(name string, value gjson.Result) (string, json.RawMessage) `json:"-"`

@@ -75,11 +75,16 @@ func (t *target) adoptClasses() {
 
 // checkPriorities speaks up if a priority is sent that the servers may not act on.
 func (u *uptime) checkPriorities(t *target, known acquaintance) {
-	hasPriority := func(class *target) bool { return class.Settings.SendsPriority() }
+	hasPriority := func(class *target) bool { return class.Settings.Priority != 0 }
 	if !slices.ContainsFunc(t.traffic(), hasPriority) {
 		return
 	}
+	sendsHeader := func(class *target) bool { return hasPriority(class) && class.Settings.Route.PriorityHeader != "" }
 	for _, found := range t.found.Servers {
+		if slices.ContainsFunc(t.traffic(), sendsHeader) && !server.ReadsPriorityHeader(found) {
+			u.ignored.warnings.add(analysis.IgnoredSetting, "priority may have no effect on %s: the messages route "+
+				"has no field for it, and only vLLM reads the header; use another --api", found.URL)
+		}
 		u.checkPriority(found, known)
 	}
 }

@@ -52,6 +52,9 @@ func headerNames(t *scenario.Target) []string {
 		}
 	}
 	names = slices.AppendSeq(names, maps.Keys(t.Route.Headers))
+	if t.Priority != 0 && t.Route.PriorityHeader != "" {
+		names = append(names, fmt.Sprintf("%s (%d)", t.Route.PriorityHeader, t.Priority))
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }

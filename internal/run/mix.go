@@ -121,7 +121,7 @@ func (m *meter) loadOf(
 		dealt = append(dealt, &workload.Class{
 			Name:          class.Settings.Class.Name,
 			Share:         class.Settings.Class.Share,
-			Senders:       class.servers.Senders(),
+			Senders:       class.senders(),
 			EndpointShift: class.Settings.ReadShift,
 			Affinity:      server.Affinity(class.Settings),
 			Source:        class.asking(jobs.Measured),

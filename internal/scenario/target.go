@@ -58,7 +58,7 @@ func (t *Target) GapShape() float64 {
 func (t *Target) VerifiesHits() bool { return t.VerifyCache && t.Expect != ExpectMiss }
 
 // SendsPriority reports whether requests carry a priority field.
-func (t *Target) SendsPriority() bool { return t.Priority != 0 && !t.Route.LacksPriority }
+func (t *Target) SendsPriority() bool { return t.Priority != 0 && t.Route.PriorityHeader == "" }
 
 // Extra returns the optional fields of a request's body. The given ones, such as
 // a dataset entry's, lose to the user's own.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -20,6 +21,9 @@ func headerOf(t *scenario.Target) (http.Header, error) {
 	header := http.Header{}
 	for name, value := range t.Route.Headers {
 		header.Set(name, value)
+	}
+	if t.Priority != 0 && t.Route.PriorityHeader != "" {
+		header.Set(t.Route.PriorityHeader, strconv.Itoa(t.Priority))
 	}
 	// A password in a URL beats a key that merely happens to be in the environment.
 	hasPassword := slices.ContainsFunc(t.URLs, scenario.Endpoint.HasUser)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"loadgen/internal/support/units"
 
@@ -52,7 +53,12 @@ func (e *engine) readRequest(w http.ResponseWriter, req *http.Request, route rou
 	if slices.Contains(e.Adapters, b.Model) {
 		p.salt = hashOf(p.salt, b.Model)
 	}
-	p.priority = b.Priority
+	if route != messagesRoute {
+		p.priority = b.Priority
+	}
+	if priority, err := strconv.Atoi(req.Header.Get("X-Vllm-Priority")); err == nil {
+		p.priority = priority
+	}
 	p.addText(b.Prompt)
 	p.addChat(b.Messages)
 	if p.tokens == 0 {
