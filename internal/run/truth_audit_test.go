@@ -69,7 +69,7 @@ func newAudit(t *testing.T, c *trial, server *oracle.Server, run *analysis.Run) 
 
 func (a *audit) check() {
 	notes := slices.Concat(a.run.Warnings, a.level.Invalid, a.level.Warnings)
-	if a.isHealthy && len(notes) > 0 && !a.endsInABurst() && !a.hasFewConversations() {
+	if a.isHealthy && len(notes) > 0 && !a.endsInABurst() && !a.hasFewConversations() && !a.drewUnusually() {
 		a.t.Errorf("healthy: marked with %s: %s", notes[0].Code, notes[0].Message)
 	}
 	a.checkSessionIDs()

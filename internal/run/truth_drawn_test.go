@@ -3,15 +3,22 @@ package run
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/testkit/oracle"
 )
 
 // TestDrawnConversationsAreRightOrMarked is TestEveryFigureIsRightOrMarked for turns, messages
 // and pauses that are distributions. Its trials are longer, so there is one for every ten.
-func TestDrawnConversationsAreRightOrMarked(t *testing.T) { runTrials(t, (*trials+9)/10, newDrawnTrial) }
+func TestDrawnConversationsAreRightOrMarked(t *testing.T) {
+	runTrials(t, (*trials+9)/10, newDrawnTrial)
+}
+
+// meanMessage is the tokens that a later turn adds.
+const meanMessage = 40
 
 // A drawnShape draws what a trial has asked loadgen to draw, by its own arithmetic.
 type drawnShape struct {
@@ -39,7 +46,7 @@ func newDrawnTrial(number int) *trial {
 	whole := func(v float64) any { return int(v) }
 	c.drawn = &drawnShape{
 		turns: c.distribution("turns", float64(c.turns), whole),
-		added: c.distribution("turn_tokens", 40, whole),
+		added: c.distribution("turn_tokens", meanMessage, whole),
 		pause: c.distribution("think_time", float64(c.think), func(v float64) any { return time.Duration(v) }),
 	}
 	c.set("input_tokens: %d", c.input)
@@ -112,4 +119,28 @@ func (a *audit) drawnLoopRate() span {
 	}
 	rate := a.engine.Steady(a.drawnLoop(*a.level.Concurrency)).RequestsPerSecond
 	return exactly(rate).within(tolerance+2*a.noise(), 0)
+}
+
+// drewUnusually reports whether, by the ledger, the prompts of some repeat were unlike those of a long
+// run, as a long tail of turns can make them by chance. It is then rightly marked.
+func (a *audit) drewUnusually() bool {
+	if a.drawn == nil || !a.level.Warned(analysis.UnevenMix) {
+		return false
+	}
+	var requests, turns float64
+	for range 20_000 {
+		length := max(math.Round(a.drawn.turns()), 1)
+		requests += length
+		turns += length * (length - 1) / 2
+	}
+	usual := float64(a.input) + turns/requests*float64(a.output+meanMessage)
+	return slices.ContainsFunc(a.level.Cells, func(cell *analysis.Cell) bool {
+		var prompts float64
+		for _, r := range a.successes {
+			if r.cell == cell {
+				prompts += float64(r.truth.Kept)
+			}
+		}
+		return math.Abs(prompts/float64(cell.Requests.OK)/usual-1) > tolerance
+	})
 }
