@@ -49,7 +49,7 @@ func (s *Stats) WhyNone(f *Figure) string {
 			return "a spike's is not known, since " + spike.Unknown
 		}
 	}
-	return "it takes a finished spike of --stages, which goes by its last stage"
+	return "no spike of --stages ends here, or no repeat has finished"
 }
 
 // A spikeAnalyzer keeps the measured requests of a staged level, until it is complete.
@@ -58,7 +58,7 @@ type spikeAnalyzer struct {
 }
 
 func (a *spikeAnalyzer) add(g *Group, r *metrics.Record) {
-	if !g.traits.Staged || g.stage != nil || !isAttempt(r) {
+	if g.level.Stages == "" || g.stage != nil || !isAttempt(r) {
 		return
 	}
 	first, _ := r.TTFT()
@@ -82,6 +82,9 @@ func (a *spikeAnalyzer) judge(g *Group, n *notes) {
 	if g.complete && g.timed() && len(a.requests) > 0 {
 		goal := recovery.Goal{HasSLO: hasSLO(g), Attainment: g.settings.Attainment}
 		g.recoveries = recovery.Measure(g.level.Schedule(), a.requests, goal)
+		for _, class := range g.classes {
+			takeLonger(g.recoveries, class.recoveries)
+		}
 	}
 	i := slices.IndexFunc(g.recoveries, func(r recovery.Result) bool { return r.AtLeast })
 	if i < 0 {
@@ -92,6 +95,16 @@ func (a *spikeAnalyzer) judge(g *Group, n *notes) {
 		"time to recover is a lower bound; follow the spike with a longer stage, at the rate before it",
 		units.Time(spike.Time), spike.Last+1).
 		touching(flaw{basis: onRecovery, bias: flatters, brief: "it is only a lower bound"})
+}
+
+// takeLonger makes a mix recover no sooner than one of its classes, which may be too small to show in it.
+func takeLonger(mix, class []recovery.Result) {
+	for i, own := range class {
+		if own.Unknown == "" && mix[i].Unknown == "" {
+			mix[i].Time = max(mix[i].Time, own.Time)
+			mix[i].AtLeast = mix[i].AtLeast || own.AtLeast
+		}
+	}
 }
 
 func (*spikeAnalyzer) contribute(g *Group, s *Stats) {

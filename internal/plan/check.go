@@ -7,6 +7,7 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/gate"
+	"loadgen/internal/analysis/recovery"
 	"loadgen/internal/load"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source"
@@ -78,6 +79,11 @@ func checkGate(s *scenario.Scenario, g gate.Gate, found *scenario.Mistakes) {
 	baselineIsATarget := s.Baseline == "" || s.Target(s.Baseline) != nil
 	if g.Relative && len(s.Names()) == 1 && baselineIsATarget {
 		found.Add("--gate %q tests a change, which needs a second target or --baseline DIR", g.Text)
+		return
+	}
+	hasSpike := func(t *scenario.Target) bool { return len(recovery.Spikes(t.Stages)) > 0 }
+	if g.Figure == analysis.RecoveryTime && !slices.ContainsFunc(s.Targets, hasSpike) {
+		found.Add("--gate %q needs a spike with a stage after it, as in --stages 5@30s,60@10s,5@1m", g.Text)
 		return
 	}
 	selected := slices.ContainsFunc(s.Targets, func(t *scenario.Target) bool {

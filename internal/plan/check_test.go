@@ -12,14 +12,16 @@ import (
 
 func TestSettingsThatDoNotGoTogether(t *testing.T) {
 	for args, want := range map[string]string{
-		"--concurrency 1 --rate 1":                          "--concurrency and --rate cannot be combined; drop one",
-		"--wave --requests 4":                               "--wave and --requests cannot be combined; drop one",
-		"--prompt hi --input-tokens 4":                      "--input-tokens and --prompt cannot be combined; drop one",
-		"--sessions 4 --dataset d":                          "--dataset and --sessions cannot be combined; drop one",
-		"--stages 5@1s --duration 1s":                       "--stages and --duration cannot be combined; drop one",
-		"--stages 5@1s --requests 9":                        "--stages and --requests cannot be combined; drop one",
-		"--stages 5@1s --rate 9":                            "--rate and --stages cannot be combined; drop one",
-		"--stages 5@1s --stop-saturated":                    "--stop-saturated needs --rate",
+		"--concurrency 1 --rate 1":       "--concurrency and --rate cannot be combined; drop one",
+		"--wave --requests 4":            "--wave and --requests cannot be combined; drop one",
+		"--prompt hi --input-tokens 4":   "--input-tokens and --prompt cannot be combined; drop one",
+		"--sessions 4 --dataset d":       "--dataset and --sessions cannot be combined; drop one",
+		"--stages 5@1s --duration 1s":    "--stages and --duration cannot be combined; drop one",
+		"--stages 5@1s --requests 9":     "--stages and --requests cannot be combined; drop one",
+		"--stages 5@1s --rate 9":         "--rate and --stages cannot be combined; drop one",
+		"--stages 5@1s --stop-saturated": "--stop-saturated needs --rate",
+		"--stages 5@1s --gate recovery<1s": `--gate "recovery<1s" needs a spike with a stage after it, ` +
+			"as in --stages 5@30s,60@10s,5@1m",
 		"--arrival constant":                                "--arrival needs --rate or --stages",
 		"--max-concurrency 4":                               "--max-concurrency needs --rate or --stages or --trace",
 		"--speed 2":                                         "--speed needs --trace",

@@ -3,11 +3,11 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/report/page"
-	"loadgen/internal/support/units"
 )
 
 // mostStageRows bounds the table of a matrix's stages.
@@ -89,27 +89,58 @@ func stagedAnswer(l *analysis.Level) string {
 
 func stagesAgainstSLO(l *analysis.Level) string {
 	var missed, doubted []string
-	for _, part := range stagesOfLevel(l) {
+	for _, stage := range l.Stages {
+		worst, isInDoubt := judgeStage(l, stage.Stage)
 		switch {
-		case part.Attainment == nil:
-		case part.DoubtOfVerdict(analysis.Attainment, part.MeetsSLO()) != "":
-			doubted = append(doubted, part.Part.StageText())
-		case !part.MeetsSLO():
-			missed = append(missed, fmt.Sprintf("%d (%s)", part.Part.Stage, share(part.Attainment)))
+		case worst != nil && worst.Part.Class != "":
+			missed = append(missed, fmt.Sprintf("%d (%s of %s)", stage.Stage, share(worst.Attainment), worst.Part.Class))
+		case worst != nil:
+			missed = append(missed, fmt.Sprintf("%d (%s)", stage.Stage, share(worst.Attainment)))
+		case isInDoubt:
+			doubted = append(doubted, strconv.Itoa(stage.Stage))
 		}
 	}
 	var verdicts []string
 	if len(missed) > 0 {
-		verdicts = append(verdicts, "was missed in stage "+units.FirstFew(missed))
+		verdicts = append(verdicts, "was missed in "+listStages(missed))
 	}
 	if len(doubted) > 0 {
-		verdicts = append(verdicts, "is in doubt in stage "+units.FirstFew(doubted))
+		verdicts = append(verdicts, "is in doubt in "+listStages(doubted))
 	}
 	met := "was met in every stage"
 	if !l.Complete {
 		met = "was met as far as the level was measured"
 	}
 	return fmt.Sprintf("The SLO (%s) %s.", l.Of.Goal(), cmp.Or(strings.Join(verdicts, ", and "), met))
+}
+
+// judgeStage returns the stage, or its worst class, if that missed the SLO beyond doubt.
+func judgeStage(l *analysis.Level, stage int) (worst *analysis.Level, isInDoubt bool) {
+	traffic := l.ClassLevels()
+	if len(traffic) == 0 {
+		traffic = []*analysis.Level{l}
+	}
+	for _, whole := range traffic {
+		switch part := whole.Find(analysis.Part{Class: whole.Part.Class, Stage: stage}); {
+		case part.Attainment == nil:
+		case part.DoubtOfSLO() != "":
+			isInDoubt = true
+		case !part.MeetsSLO() && (worst == nil || *part.Attainment < *worst.Attainment):
+			worst = part
+		}
+	}
+	return worst, isInDoubt
+}
+
+func listStages(names []string) string {
+	const most = 4
+	switch {
+	case len(names) == 1:
+		return "stage " + names[0]
+	case len(names) > most:
+		return fmt.Sprintf("stages %s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	}
+	return "stages " + strings.Join(names, ", ")
 }
 
 func spikeAnswer(l *analysis.Level, spike *analysis.Spike) string {

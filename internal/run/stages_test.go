@@ -100,6 +100,18 @@ func TestConversationsKeepToTheirStages(t *testing.T) {
 	})
 }
 
+func TestASmallClassShowsInItsStageAndItsRecovery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// The spike leaves 22 waiting, which drain at 7/s. The large class never waits longer than it may.
+		a := queueTrial("stages: 2.5@20s,20@2s,2.5@20s\narrival: constant\nclasses:\n" +
+			"  - {name: large, slo: ttft=1m}\n  - {name: small, rate: 0.5, slo: ttft=150ms}").run(t)
+		f := judged(t, a.run, nil, "recovery{class=large}<1ms", "recovery{class=small}>2s", "recovery>2s",
+			"attainment{class=small,stage=1}>=1", "attainment{class=small,stage=3}>=1")
+		wantOutcomes(t, f, compare.Passed, compare.Passed, compare.Passed, compare.Passed, compare.Failed)
+		testkit.Contains(t, written(t, f, report.HTML), "was missed in stage", "of small)")
+	})
+}
+
 func TestAnInterruptedStagedLevelIsMeasuredAgain(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fake) {
 		interrupted := errors.New("interrupted")

@@ -134,9 +134,12 @@ func cutRamp(rates string) (from, to string) {
 
 func parseStageRate(text string) (float64, error) {
 	rate, err := units.Number(text)
-	if err == nil && rate != 0 && (rate < minRate || rate > maxRate) {
-		err = fmt.Errorf("the rate %q is out of range; use %g to %d, or 0 for a pause", text, minRate, maxRate)
+	if err != nil {
+		return 0, fmt.Errorf("%w; the rate comes before the time, as in 5@30s or 5-20@1m", err)
+	}
+	if rate != 0 && (rate < minRate || rate > maxRate) {
+		return 0, fmt.Errorf("the rate %q is out of range; use %g to %d, or 0 for a pause", text, minRate, maxRate)
 	}
 	// Abs turns −0 into 0.
-	return math.Abs(rate), err
+	return math.Abs(rate), nil
 }

@@ -117,7 +117,8 @@ func (l *Log) Add(r *metrics.Record) {
 	l.spread(sent, end, func(w *window, seconds float64) { w.inFlight += seconds })
 	l.spread(due, answered, func(w *window, seconds float64) { w.waiting += seconds })
 	hasFailed := r.Status != metrics.OK && r.Status != metrics.Cancelled
-	if w := l.at(due); w != nil {
+	// A warm-up's last requests can be due at the very start of a timed window.
+	if w := l.at(due); w != nil && (l.length == 0 || r.Phase == metrics.Measure) {
 		w.due++
 		if hasFailed {
 			w.failed++

@@ -30,8 +30,9 @@ func (w world) history(random *rand.Rand) (singles []*Series) {
 			if m.Echoes != nil || m.Unit == analysis.Money || m.Unit == analysis.Joules || isOfDrafts {
 				continue
 			}
-			// Nor are there conversations.
-			if m == analysis.TaskTimeMedian || m == analysis.TaskServerShare || m == analysis.HitsOfIdeal {
+			// Nor are there conversations or spikes.
+			if m == analysis.TaskTimeMedian || m == analysis.TaskServerShare || m == analysis.HitsOfIdeal ||
+				m == analysis.RecoveryTime {
 				continue
 			}
 			s := newSeries(fmt.Sprint(level), m, usualFloor)

@@ -77,6 +77,7 @@ func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *
 		}
 	}
 	target := notInTag.ReplaceAllString(l.Target, "_")
+	value := cmp.Or(notInTag.ReplaceAllString(l.Schedule, "_"), fmt.Sprint(l.Load.Value()))
 	params := paramsInTag(l.Of.Settings.Point)
 	if l.Part.Class != "" {
 		params += "/class=" + l.Part.Class
@@ -86,9 +87,7 @@ func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *
 		if h == nil {
 			continue
 		}
-		dial := l.Load.Shape().Words.Name
-		h.SetTag(fmt.Sprintf("%s/%d%s/%s=%g/%s",
-			target, l.Index, params, dial, l.Load.Value(), latency.Name))
+		h.SetTag(fmt.Sprintf("%s/%d%s/%s=%s/%s", target, l.Index, params, l.Load.Shape().Words.Name, value, latency.Name))
 		h.SetStartTimeMs(run.Started.Add(l.Cells[0].Window().Start).UnixMilli())
 		h.SetEndTimeMs(run.Started.Add(l.Cells[len(l.Cells)-1].Window().End).UnixMilli())
 		if err := log.OutputIntervalHistogram(h); err != nil {
