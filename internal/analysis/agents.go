@@ -92,6 +92,15 @@ func (a *agentAnalyzer) judgeLength(g *Group, n *notes) {
 	if burst := shareOf(a.opening, a.attempts); a.warmups == 0 && a.opening > 1 && burst > mostInBurst {
 		n.warn(ShortWarmup, "%d of %d requests were sent at once as the agents started; raise --warmup",
 			a.opening, a.attempts).
-			touching(flaw{basis: onWaits, bias: harms, share: burst, brief: "the agents' start was measured"})
+			touching(roughRates,
+				flaw{basis: onWaits, bias: harms, share: burst, brief: "the agents' start was measured"})
+		return
+	}
+	// What is under way at the window's edges counts in part or not at all.
+	const fewestLengths = 4.5
+	if g.Requests.OK < fewestEach*agents || 1000*g.WindowSeconds < fewestLengths*g.E2E.Mean {
+		n.warn(ShortWindow, "the window of %s holds %s that took %s each, so the rates are rough; "+
+			"raise --requests or --duration", units.Millis(1000*g.WindowSeconds),
+			units.Plural(g.Requests.OK, "request"), units.Millis(g.E2E.Mean)).touching(roughRates)
 	}
 }
