@@ -21,6 +21,8 @@ type leftovers struct {
 	// took sums the times of the successes.
 	took         time.Duration
 	began, ended time.Time
+	// slowestOfAgent is the longest that a success of an agent took.
+	slowestOfAgent time.Duration
 }
 
 const (
@@ -36,6 +38,9 @@ func (l *leftovers) add(r *metrics.Record) {
 	case stream.OK:
 		l.successes++
 		l.took += r.End
+		if r.TaskRequests > 0 {
+			l.slowestOfAgent = max(l.slowestOfAgent, r.End)
+		}
 	case stream.Cancelled, stream.Timeout:
 		l.abandoned++
 	}
@@ -51,6 +56,8 @@ func (l *leftovers) needed() time.Duration {
 	latency := l.took / time.Duration(l.successes)
 	each := min(elapsed/time.Duration(l.successes), latency)
 	all := max(time.Duration(l.abandoned)*each, latency)
+	// Agents' requests differ widely, and those that are cut off tend to be the long ones.
+	all += l.slowestOfAgent
 	return min(time.Duration(margin*float64(all)), mostTimesTheCell*elapsed)
 }
 

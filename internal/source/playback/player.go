@@ -21,6 +21,8 @@ type player struct {
 	turn int
 	// origin is when the task's recorded times count from. It is zero until a request has been sent.
 	origin time.Time
+	// free is when the request ended that the next pause counts from.
+	free time.Time
 
 	// history holds the messages that Appended requests add to, and leastTokens a low guess at their length.
 	history     []stream.Message
@@ -104,23 +106,25 @@ func (p *player) noteReply(r *agents.Request, reply stream.Result) {
 	if p.origin.IsZero() {
 		p.origin = reply.Sent.Add(-p.sped(r.At))
 	}
+	p.free = reply.Sent.Add(reply.End)
 	if reply.Status == stream.OK {
 		p.answered = r
 		p.answeredTokens = reply.Usage.PromptTokens
 	}
 }
 
-// pauseBefore is asked as the request before has just ended.
 func (p *player) pauseBefore(turn int) time.Duration {
 	r := &p.requests[turn]
-	if p.origin.IsZero() && p.parent != nil {
+	// A stream that overlaps its parent's request starts before that has an end to count from.
+	if turn == 0 && p.parent != nil && !p.task.Streams[p.stream].Overlaps {
 		p.origin = p.parent.origin
+		p.free = p.parent.free
 	}
 	switch {
 	case p.start != nil && p.parent == nil && turn == p.skipped(p.stream):
 		return min(p.Pause(r.Pause), p.start.left[p.stream])
 	case p.keepsSchedule && r.IsScheduled && !p.origin.IsZero():
-		left := max(time.Until(p.origin.Add(p.sped(r.At))), 0)
+		left := max(p.origin.Add(p.sped(r.At)).Sub(p.free), 0)
 		// What the cap takes from a pause brings the rest of the schedule forward.
 		p.origin = p.origin.Add(p.capped(left) - left)
 		return p.capped(left)
