@@ -25,6 +25,8 @@ import (
 // A tap keeps the requests that the fake's servers get.
 type tap struct {
 	*fake
+	// yaml is the scenario of every run.
+	yaml string
 	mu   sync.Mutex
 	seen []stream.Request
 }
@@ -52,7 +54,7 @@ func (p *tap) setUp(flags string) (*Setup, error) {
 	w.servers = func(t *scenario.Target, _ *console.Console) (servers, error) {
 		return tappedServer{&fakeServer{p.fake, t.Name}, p}, nil
 	}
-	return newSetup(testkit.Input(p.t, "", strings.Fields(flags)...), console.New(io.Discard), w)
+	return newSetup(testkit.Input(p.t, p.yaml, strings.Fields(flags)...), console.New(io.Discard), w)
 }
 
 // send runs each set of flags at the same time, as shards do.
@@ -113,6 +115,34 @@ func TestEachConversationHasAnIDOfItsOwn(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestClassesShareNoIDAndHaveTheirOwnText(t *testing.T) {
+	const yaml = `
+session_header: X-Session-ID
+output_tokens: 1
+input_tokens: 40
+concurrency: 2
+duration: 2s
+settle: 0s
+classes:
+  - {name: a, turns: 2, text: story}
+  - {name: b, sessions: 2}
+  - {name: c, sessions: 2, concurrency: 1}
+  - {name: d, turns: 2, rate: 5}`
+	t.Chdir(t.TempDir())
+	put(t, "story", story("tale", 500))
+	inVirtualTime(t, func(t *testing.T, f *fake) {
+		p := &tap{fake: f, yaml: yaml}
+		p.send("--out run")
+		p.checkIDs()
+		quoting := slices.DeleteFunc(slices.Clone(p.seen), func(req stream.Request) bool {
+			return !strings.Contains(firstMessage(req), "tale")
+		})
+		if len(quoting) == 0 || 2*len(quoting) > len(p.seen) {
+			t.Errorf("%d of %d requests quoted the text of one class", len(quoting), len(p.seen))
+		}
+	})
 }
 
 func TestAStoredSessionKeepsItsID(t *testing.T) {

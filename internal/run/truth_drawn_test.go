@@ -64,6 +64,7 @@ func newDrawnTrial(number int) *trial {
 		c.set("repeats: 2")
 	}
 	c.set("seed: %d", number)
+	c.quoteAndLabel()
 	c.score()
 	if !c.isHealthy && c.oneIn(2) {
 		c.addFaults()

@@ -52,6 +52,7 @@ func newStagedTrial(number int) *trial {
 	if c.isSeeded {
 		c.set("seed: %d", number)
 	}
+	c.quoteAndLabel()
 	c.score()
 	if !c.isHealthy {
 		c.addFaults()

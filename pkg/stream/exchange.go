@@ -42,12 +42,15 @@ type exchange struct {
 	began   time.Time
 	conn    *conn
 	reply   reply
+	// wire is dropped once it has been written, so that a long stream holds none of its request.
+	wire net.Buffers
 }
 
 func (x *exchange) run(ctx context.Context) Result {
 	x.reply = newReply(&x.request)
 	r := &x.reply
-	wire, err := x.request.encode(x.client.head)
+	var err error
+	x.wire, err = x.request.encode(x.client.head)
 	if err != nil {
 		return x.unsent(ClientError, err)
 	}
@@ -67,11 +70,12 @@ func (x *exchange) run(ctx context.Context) Result {
 			x.client.pool.put(x.conn)
 			return x.unsent(Cancelled, ctx.Err())
 		}
-		stale := x.roundTrip(ctx, wire, wasIdle)
+		stale := x.roundTrip(ctx, wasIdle)
 		if !stale {
 			return r.result()
 		}
 		r.Resent = true
+		x.wire, _ = x.request.encode(x.client.head) // it has been encoded before
 		x.conn = nil
 	}
 }
@@ -110,7 +114,7 @@ func (x *exchange) connect(ctx context.Context) (Status, error) {
 // roundTrip writes the request, reads the reply and disposes of the connection.
 // It reports whether an idle connection turned out closed, in which case the
 // request can be sent again.
-func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool) (stale bool) {
+func (x *exchange) roundTrip(ctx context.Context, wasIdle bool) (stale bool) {
 	c, r := x.conn, &x.reply
 	stopWatching := context.AfterFunc(ctx, c.close)
 	c.sock.deadline = x.deadline
@@ -121,7 +125,8 @@ func (x *exchange) roundTrip(ctx context.Context, wire net.Buffers, wasIdle bool
 	c.sock.arrived = r.Sent
 	// A server may refuse a large request and hang up before reading all of
 	// it, so a failed write is still followed by a read.
-	writeErr := c.write(wire)
+	writeErr := c.write(x.wire)
+	x.wire = nil
 	_, err := c.reader.Peek(1)
 	// A connection that closes later was open, and the server has dropped the request.
 	atOnce := time.Since(r.Sent) < closingTime+2*c.handshake

@@ -35,8 +35,8 @@ func newConn(sock *socket, top net.Conn) *conn {
 // recordWriters gather a request's small parts into full TLS records.
 var recordWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
 
+// write uses up the list of parts.
 func (c *conn) write(parts net.Buffers) error {
-	parts = slices.Clone(parts) // writing consumes them, and a resend needs them
 	if c.top == net.Conn(c.sock) {
 		_, err := parts.WriteTo(c.sock.TCPConn)
 		return err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -189,6 +190,7 @@ func (m *message) addMessages(messages []Message) {
 
 func (m *message) addText(text Text) {
 	m.add(`"`)
+	m.parts = slices.Grow(m.parts, len(text))
 	for _, part := range text {
 		m.add(m.prepared.formOf(part))
 	}

@@ -79,7 +79,8 @@ func (q *quotation) from(word int) stream.Text {
 	book := q.book
 	seam := q.piecesFor(seamBits)
 	meanPassage := max(int(book.costs[book.Len()])/(len(book.passages)-1), oneToken)
-	q.parts = make(stream.Text, 0, 4+2*q.left/meanPassage)
+	// Each passage makes two parts. An eighth more spares them from being copied as they grow.
+	q.parts = make(stream.Text, 0, 4+9*q.left/(4*meanPassage))
 	q.addOwnPieces(q.piecesFor(openingBits))
 	for q.fitting(1) > 0 {
 		word %= book.Len()
