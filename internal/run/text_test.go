@@ -33,7 +33,8 @@ func TestEverySourceQuotesTheText(t *testing.T) {
 	} {
 		t.Chdir(t.TempDir())
 		put(t, "story.txt", story("tale", 500))
-		put(t, "agent.json", `{"id":"a","block_size":32,"requests":[{"type":"s","t":0,"in":100,"out":1,"hash_ids":[1,2,7]}]}`)
+		put(t, "agent.json",
+			`{"id":"a","block_size":32,"requests":[{"type":"s","t":0,"in":100,"out":1,"hash_ids":[1,2,7]}]}`)
 		put(t, "lengths.jsonl", `{"input_length":100}`)
 		put(t, "blocks.jsonl", `{"timestamp":0,"input_length":100,"output_length":1,"hash_ids":[1,2,3,4]}`)
 		inVirtualTime(t, func(t *testing.T, f *fake) {

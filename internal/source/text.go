@@ -70,7 +70,8 @@ func (b *base) quoteUpTo(longest int, path string) {
 	b.quoting.longest = longest
 	if longest == 0 && b.quoting.text != nil {
 		b.quoting.text = nil
-		b.opener.Warnf(analysis.IgnoredSetting, "--text has no effect: the prompts of %s are given, not generated", path)
+		b.opener.Warnf(analysis.IgnoredSetting,
+			"--text has no effect: the prompts of %s are given, not generated", path)
 	}
 }
 
@@ -142,7 +143,8 @@ func (b *base) corpus(v rundir.Vocabulary, costs *rundir.Text, salt string) (*wo
 	case t == nil && costs == nil:
 		return b.opener.corpus(v, salt)
 	case t == nil || costs == nil || t.Digest != costs.Digest:
-		return nil, exit.Errorf(exit.BadInput, "--text is not what this run began with; put it back, or start a new run")
+		return nil, exit.Errorf(exit.BadInput,
+			"--text is not what this run began with; put it back, or start a new run")
 	}
 	book, err := b.opener.books.get(fmt.Sprint(*costs), func() (*workload.Book, error) { return t.Priced(costs) })
 	if err != nil {
@@ -214,8 +216,8 @@ func (s *sessions) agreeOnText() error {
 	case !s.settings.Given("text"):
 		s.quoting.text = planned.text
 	case (own == nil) != (planned.text == nil), own != nil && own.Digest != planned.text.Digest:
-		return exit.Errorf(exit.BadInput, "--session-set: %s cannot be made of two texts; give each --text a set of its own",
-			s.settings.SessionSet)
+		return exit.Errorf(exit.BadInput,
+			"--session-set: %s cannot be made of two texts; give each --text a set of its own", s.settings.SessionSet)
 	}
 	return nil
 }

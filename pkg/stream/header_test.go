@@ -42,7 +42,8 @@ func TestABadHeaderIsNotSent(t *testing.T) {
 	s := newServer(t, sendTwoTokens)
 	client := newTestClient(t, Options{URL: s.url})
 	for _, header := range []http.Header{
-		{"X-A": {"secret\r\nX-B: c"}}, {"X-A": {"fine", "secret\x00"}}, {"X A": {"secret"}}, {"": {"secret"}}, {"A:": nil},
+		{"X-A": {"secret\r\nX-B: c"}}, {"X-A": {"fine", "secret\x00"}},
+		{"X A": {"secret"}}, {"": {"secret"}}, {"A:": nil},
 	} {
 		result := client.Send(t.Context(), Request{Header: header})
 		checkFailure(t, result, ClientError, "HTTP does not allow")

@@ -50,10 +50,11 @@ func NewBook(text string) (*Book, error) {
 	b := new(Book)
 	b.divideWords(strings.TrimSpace(text))
 	b.dividePassages()
-	b.prepared = stream.Prepare(func(yield func(string) bool) {
-		for i := 1; i < len(b.passages) && yield(b.Span(b.passages[i-1], b.passages[i])); i++ {
-		}
-	})
+	passages := make([]string, len(b.passages)-1)
+	for i := range passages {
+		passages[i] = b.Span(b.passages[i], b.passages[i+1])
+	}
+	b.prepared = stream.Prepare(slices.Values(passages))
 	return b, nil
 }
 

@@ -65,7 +65,8 @@ func TestAQuotationHasTheAskedLength(t *testing.T) {
 		for _, n := range []int{-1, 0, 1, 4, 5, 16, 64, 70, 71, 72, 73, 1000, 30_000, 200_000} {
 			text := c.Text("a", 1, n)
 			if got := tokens(text); got != max(n, 0) || !strings.HasPrefix(longest, join(text)) {
-				t.Errorf("a book of %d: asked for %d tokens and got %d, which should start the longer text", bookWords, n, got)
+				t.Errorf("a book of %d: asked for %d tokens and got %d, which should start the longer text",
+					bookWords, n, got)
 			}
 		}
 	}
@@ -144,7 +145,8 @@ func TestAPromptOfManyBlocksDoesNotRepeatItself(t *testing.T) {
 // Saved session sets are read by later versions, so these hashes never change.
 func TestAQuotationIsTheSameForEver(t *testing.T) {
 	for bookWords, want := range map[int]string{300: "781c0aec63f17f1d", 100_000: "47448c1e0267cac8"} {
-		if got := fmt.Sprintf("%.8x", sha256.Sum256([]byte(join(quoting(bookWords).Text("name", 3, 5000))))); got != want {
+		text := join(quoting(bookWords).Text("name", 3, 5000))
+		if got := fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))); got != want {
 			t.Errorf("a book of %d gives the hash %s, want %s", bookWords, got, want)
 		}
 	}

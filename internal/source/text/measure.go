@@ -140,7 +140,8 @@ func pack(costs []int) []byte {
 var errDamaged = errors.New("the saved costs of the text are damaged")
 
 func unpack(packed []byte, count int) ([]float64, error) {
-	plain, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), mostDistinct*binary.MaxVarintLen16))
+	const mostBytes = mostDistinct * binary.MaxVarintLen16
+	plain, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), mostBytes))
 	if err != nil {
 		return nil, errDamaged
 	}
