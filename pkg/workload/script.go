@@ -55,7 +55,11 @@ func (p Prompts) Script(first Step, turns ...Turn) Job {
 			step = Step{Session: first.Session, SessionKey: first.SessionKey}
 			h.addReply(reply, turn.ToolResults, p.Completions)
 		}
-		h.add(turn.Messages, cmp.Or(step.PromptTokens, turn.leastTokens()))
+		tokens := step.PromptTokens
+		if tokens == 0 {
+			tokens = turn.leastTokens()
+		}
+		h.add(turn.Messages, tokens)
 		next++
 		if step.PromptTokens == 0 {
 			step.LeastPromptTokens = h.leastTokens
