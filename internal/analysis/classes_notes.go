@@ -13,6 +13,7 @@ import (
 func (l *Level) exchangeNotes(classes []*Level) {
 	common := notes{invalid: slices.Clone(l.Invalid), warnings: slices.Clone(l.Warnings)}
 	var raised notes
+	ofModels := map[[2]string][]Note{}
 	for _, class := range classes {
 		weight := shareOf(attempts(class), attempts(l))
 		for _, note := range class.Invalid {
@@ -20,10 +21,14 @@ func (l *Level) exchangeNotes(classes []*Level) {
 		}
 		for _, note := range class.Warnings {
 			raised.warnings = append(raised.warnings, note.ofClass(class.Part.Class, weight))
+			if key := class.modelAndRoute(); note.isOfModel {
+				ofModels[key] = append(ofModels[key], note.ofClass(class.Part.Class, 1))
+			}
 		}
 	}
 	for _, class := range classes {
 		class.takeNotes(common, raised)
+		class.takeNotesOfModel(ofModels)
 	}
 	l.Invalid = mergeByCode(l.Invalid, raised.invalid)
 	l.Warnings = mergeByCode(l.Warnings, raised.warnings)
@@ -60,6 +65,20 @@ func (l *Level) takeNotes(common, raised notes) {
 	for _, note := range slices.Concat(common.warnings, raised.warnings) {
 		if taken, bears := l.bearingOf(note); bears {
 			l.Warnings = mergeByCode(l.Warnings, []Note{taken})
+		}
+	}
+}
+
+func (l *Level) modelAndRoute() [2]string {
+	return [2]string{l.Of.Model(), l.Of.Settings.Route.Name}
+}
+
+// takeNotesOfModel gives a class what others found out about its model and route. Its own replies may be
+// too short to show it.
+func (l *Level) takeNotesOfModel(ofModels map[[2]string][]Note) {
+	for _, note := range ofModels[l.modelAndRoute()] {
+		if note.class != l.Part.Class {
+			l.Warnings = mergeByCode(l.Warnings, []Note{note})
 		}
 	}
 }

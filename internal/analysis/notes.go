@@ -27,6 +27,8 @@ type Note struct {
 	// the classes with a share, if there are others.
 	class      string
 	isOfShares bool
+	// isOfModel is set if it holds for every class with the same model and route.
+	isOfModel bool
 }
 
 // A Topic tells apart the things that notes can say. It is only ever compared.

@@ -123,6 +123,7 @@ func (a *tokenAnalyzer) judgeHidden(g *Group, n *notes) {
 	case a.guessed > 0:
 		note = n.warn(HiddenTokens, "%d of %d replies had more tokens than their chunks show, so when those were "+
 			"generated is a guess; the server hides tokens, holds them back or counts too many", a.guessed, successes)
+		note.isOfModel = true
 	case a.whole > 0:
 		note = n.warn(HiddenTokens, "%d of %d replies came as one chunk, so they have no TBT or TPOT, miss any limit "+
 			"on those, and their TTFT is the whole reply's; a tool parser or a gateway holds them back",

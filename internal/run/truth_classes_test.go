@@ -125,7 +125,7 @@ func (a *audit) checkMix() {
 		return
 	}
 	a.checkLatencies()
-	a.checkShares()
+	a.checkSharesUnlessCut()
 	a.checkLengths()
 	if !a.level.Of.Settings.HasOwnLoads() {
 		a.checkRates()
@@ -141,6 +141,13 @@ func (a *audit) checkMix() {
 		for _, note := range notes {
 			a.t.Logf("%s: %s; it touches %v", note.Code, note.Message, note.Touches)
 		}
+	}
+}
+
+// checkSharesUnlessCut leaves out a level that cut requests off. The overdue ones are misses, and not in the audit.
+func (a *audit) checkSharesUnlessCut() {
+	if a.level.Requests.Cancelled == 0 {
+		a.checkShares()
 	}
 }
 
@@ -179,9 +186,7 @@ func (a *audit) checkClass(whole *audit) {
 		return
 	}
 	a.checkLatencies()
-	if a.level.Requests.Cancelled == 0 {
-		a.checkShares()
-	}
+	a.checkSharesUnlessCut()
 	if a.level.Of.Settings.HasOwnLoad() {
 		a.checkOwnLoad(whole)
 		return

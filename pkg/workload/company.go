@@ -15,6 +15,7 @@ type company struct {
 	warmup, measure Limit
 	// opensOnTime is set if nothing but the clock ends the warm-up.
 	opensOnTime bool
+	isSharded   bool
 	members     []*member
 	// changed wakes awaitEnd.
 	changed chan struct{}
@@ -48,6 +49,7 @@ type member struct {
 func newCompany(t Together, loads []Options) *company {
 	c := &company{warmup: t.Warmup, measure: t.Measure, start: loads[0].Start, changed: make(chan struct{}, 1)}
 	c.opensOnTime = t.Warmup.Requests == 0
+	c.isSharded = loads[0].Shard.Count > 1
 	for i, opts := range loads {
 		leads := i == 0 && t.Lead != nil
 		_, isWave := opts.Pacer.(Wave)
@@ -248,6 +250,10 @@ func (c *company) awaitEnd(ctx context.Context) {
 	defer cancel()
 	isBusy := func(m *member) bool { return m.inFlight > 0 }
 	c.await(grace, func() bool { return !slices.ContainsFunc(c.members, isBusy) })
+	if c.isSharded {
+		// Another shard's measured requests may end later, and need this one's load until then.
+		sched.Sleep(grace, time.Since(closed))
+	}
 }
 
 // await reports whether the condition came to hold before ctx ended.

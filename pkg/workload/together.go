@@ -64,7 +64,7 @@ func (t Together) check(loads []Options) error {
 	_, isWave := loads[0].Pacer.(Wave)
 	isTimed := t.Measure.Duration > 0 && t.Warmup.Requests == 0
 	switch {
-	case t.Measure == Limit{} && !(isWave && t.Lead != nil):
+	case t.Measure == Limit{} && (!isWave || t.Lead == nil):
 		return errors.New("loads that run together need a count or a duration")
 	case loads[0].Shard.Count > 1 && !isTimed:
 		return errors.New("shards of loads that run together need a duration, and a warm-up without a count")
