@@ -31,7 +31,8 @@ func TestClassesOnVLLM(t *testing.T) {
 		checkClass(t, chat, 18, 60, 6)
 		checkClass(t, batch, 6, 300, 4)
 		if !chat.InsideSLO || batch.InsideSLO || *level.Attainment != 0.75 {
-			t.Errorf("attainment is %v: %v of chat and %v of batch", *level.Attainment, *chat.Attainment, *batch.Attainment)
+			t.Errorf("attainment is %v: %v of chat and %v of batch",
+				*level.Attainment, *chat.Attainment, *batch.Attainment)
 		}
 		t.Logf("%v: mean TTFT %.0f ms for chat and %.0f ms for batch", level.Params, chat.TTFT.Mean, batch.TTFT.Mean)
 		lead[level.Params["var.policy"]] = batch.TTFT.Mean / chat.TTFT.Mean

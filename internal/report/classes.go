@@ -39,7 +39,9 @@ func classSection(run *analysis.Run) page.Section {
 	return page.Section{
 		Title: "Classes",
 		Table: table.Trimmed(),
-		Notes: []string{"Each request is judged by its own class's SLO. A level is inside the SLO only if every class is."},
+		Notes: []string{
+			"Each request is judged by its own class's SLO. A level is inside the SLO only if every class is.",
+		},
 	}
 }
 

@@ -42,10 +42,12 @@ func chatAndBatch(chat, batch string) string {
 
 func TestASmallClassCannotFailUnseen(t *testing.T) {
 	f := runMix(t, sim.Default(), "search: concurrency\nconcurrency: 1-2\nrequests: 100\n"+
-		"gate: ['attainment>=95%', 'attainment{class=batch}>=95%']\n"+chatAndBatch("share: 97", "share: 3, slo: ttft=20ms"))
+		"gate: ['attainment>=95%', 'attainment{class=batch}>=95%']\n"+
+		chatAndBatch("share: 97", "share: 3, slo: ttft=20ms"))
 	l := f.Levels[0]
 	if *l.Attainment != 0.97 || l.MeetsSLO() || !l.Classes[0].InsideSLO || l.Classes[1].InsideSLO {
-		t.Errorf("attainment is %v and inside is %v, want 97%% and outside for batch's sake", *l.Attainment, l.MeetsSLO())
+		t.Errorf("attainment is %v and inside is %v, want 97%% and outside for batch's sake",
+			*l.Attainment, l.MeetsSLO())
 	}
 	testkit.Contains(t, f.Search.Message, "Even the lowest load", "class batch attained 0%")
 	if f.Gates[0].Outcome != compare.Passed || f.Gates[len(f.Gates)-1].Outcome != compare.Failed {
@@ -69,10 +71,12 @@ func TestEveryClassMayHaveItsOwnLoad(t *testing.T) {
 	l := f.Levels[0]
 	chat, batch := l.Classes[0], l.Classes[1]
 	if len(f.Levels) != 1 || l.Concurrency != nil || l.Rate != nil || len(l.Warnings) > 0 {
-		t.Errorf("got %d levels, the first %s with %v; want one without a load of its own", len(f.Levels), l, l.Warnings)
+		t.Errorf("got %d levels, the first %s with %v; want one without a load of its own",
+			len(f.Levels), l, l.Warnings)
 	}
 	if chat.Requests.OK < 99 || chat.Requests.OK > 101 || *batch.MeanConcurrency < 1.99 {
-		t.Errorf("chat had %d requests and batch %v in flight, want 100 and 2", chat.Requests.OK, *batch.MeanConcurrency)
+		t.Errorf("chat had %d requests and batch %v in flight, want 100 and 2",
+			chat.Requests.OK, *batch.MeanConcurrency)
 	}
 }
 
@@ -105,7 +109,8 @@ func TestAStarvedClassIsCutOffAndMisses(t *testing.T) {
 	config := sim.Default()
 	config.MaxBatch = 1
 	config.ByPriority = true
-	l := runMix(t, config, "concurrency: 4\nduration: 5s\n"+chatAndBatch("", "rate: 1, priority: 5, slo: ttft=2s")).Levels[0]
+	classes := chatAndBatch("", "rate: 1, priority: 5, slo: ttft=2s")
+	l := runMix(t, config, "concurrency: 4\nduration: 5s\n"+classes).Levels[0]
 	batch := l.Classes[1]
 	if !l.Warned(analysis.StarvedClass) || l.MeetsSLO() || batch.Attainment == nil || *batch.Attainment != 0 {
 		t.Errorf("batch had %+v and the level %v, want it starved and outside", batch.Requests, l.Warnings)

@@ -62,7 +62,8 @@ func (c *measurement) closeJobs() (err error) {
 	return err
 }
 
-// idSuffix keeps the prompts and the request ids of a class apart from those of the others. It is "" for a whole target.
+// idSuffix keeps the prompts and the request ids of a class apart from those of the others.
+// It is "" for a whole target.
 func (t *target) idSuffix() string {
 	if !t.Settings.IsClass() {
 		return ""

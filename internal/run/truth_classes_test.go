@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"loadgen/internal/analysis"
@@ -15,27 +14,7 @@ import (
 
 // TestEveryFigureOfAClassIsRightOrMarked is TestEveryFigureIsRightOrMarked for levels with classes.
 func TestEveryFigureOfAClassIsRightOrMarked(t *testing.T) {
-	var checked, marked int
-	for number := *firstTrial; number < *firstTrial+(*trials+3)/4; number++ {
-		t.Run(fmt.Sprint(number), func(t *testing.T) {
-			c := newMixTrial(number)
-			defer func() {
-				if t.Failed() {
-					t.Logf("run it alone with -first-trial %d -trials 1:\n%s", number, c)
-				}
-			}()
-			synctest.Test(t, func(t *testing.T) {
-				a := c.run(t)
-				a.checkMix()
-				checked += a.checked
-				marked += a.marked
-			})
-		})
-	}
-	t.Logf("%d figures were held against the truth, and %d more were marked", checked, marked)
-	if checked+marked > 1000 && checked < marked {
-		t.Error("too many figures were marked for the trials to show much")
-	}
+	auditTrials(t, (*trials+3)/4, newMixTrial, (*audit).checkMix)
 }
 
 func newMixTrial(number int) *trial {
@@ -221,7 +200,8 @@ func (a *audit) checkOwnLoad(whole *audit) {
 		for _, moment := range []time.Duration{measured.Due, measured.Sent + measured.End} {
 			isUnderWay := func(r request) bool { return r.Due <= moment && moment <= r.Sent+r.End }
 			if measured.Status == metrics.OK && !slices.ContainsFunc(a.all, isUnderWay) {
-				a.t.Errorf("class %s was idle at %v, when request %s was measured", a.level.Part.Class, moment, measured.ID)
+				a.t.Errorf("class %s was idle at %v, when request %s was measured",
+					a.level.Part.Class, moment, measured.ID)
 				return
 			}
 		}

@@ -35,6 +35,10 @@ var (
 func TestEveryFigureIsRightOrMarked(t *testing.T) { runTrials(t, *trials, newTrial) }
 
 func runTrials(t *testing.T, count int, newTrial func(number int) *trial) {
+	auditTrials(t, count, newTrial, (*audit).check)
+}
+
+func auditTrials(t *testing.T, count int, newTrial func(number int) *trial, check func(*audit)) {
 	var ran, checked, marked, healthy int
 	for number := *firstTrial; number < *firstTrial+count; number++ {
 		t.Run(fmt.Sprint(number), func(t *testing.T) {
@@ -50,7 +54,7 @@ func runTrials(t *testing.T, count int, newTrial func(number int) *trial) {
 			}()
 			synctest.Test(t, func(t *testing.T) {
 				a := c.run(t)
-				a.check()
+				check(a)
 				checked += a.checked
 				marked += a.marked
 			})

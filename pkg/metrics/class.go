@@ -46,7 +46,9 @@ func (t *Tally) yield() (y yield) {
 // counted returns the plain counts, for which no steady pace stands in.
 func (t *Tally) counted() yield {
 	if !t.window.timed() {
-		return yield{requests: float64(t.counts.OK), tokens: float64(t.outputTokens), inputTokens: float64(t.promptTokens)}
+		return yield{
+			requests: float64(t.counts.OK), tokens: float64(t.outputTokens), inputTokens: float64(t.promptTokens),
+		}
 	}
 	arrived := t.arrivedPrompts
 	meanPrompt := arrived.meanOr(float64(t.promptTokens) / float64(max(t.prompts, 1)))

@@ -75,7 +75,8 @@ func TestClassesDivideRequestsExactly(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var l recordBook
 				for index := range shards {
-					opts := l.load(pacer, Shard{index, shards}, classOf("a", 3, 1, time.Second), classOf("b", 1, 1, time.Minute))
+					opts := l.load(pacer, Shard{index, shards},
+						classOf("a", 3, 1, time.Second), classOf("b", 1, 1, time.Minute))
 					opts.Measure.Requests = 120
 					if _, err := Run(t.Context(), opts); err != nil {
 						t.Fatal(err)
@@ -119,7 +120,8 @@ func TestNoClassHasAnEndpointOrAShardToItself(t *testing.T) {
 			a := l.measured("a")
 			atFirst := slices.DeleteFunc(slices.Clone(a), func(r *metrics.Record) bool { return r.Endpoint != 0 })
 			if 2*len(a) != len(l.records) || shard.Count == 0 && 2*len(atFirst) != len(a) {
-				t.Errorf("shard %v: a has %d of %d requests, %d at endpoint 0", shard, len(a), len(l.records), len(atFirst))
+				t.Errorf("shard %v: a has %d of %d requests, %d at endpoint 0",
+					shard, len(a), len(l.records), len(atFirst))
 			}
 		}
 	})
