@@ -12,7 +12,7 @@ import (
 var smaller = map[string]struct{ flags, phrase string }{
 	"long-context": {"--input-tokens 1k,2k --concurrency 1,2 --requests 4", "2048 in, 64 out"},
 	"rate":         {"--rate 20,40 --duration 300ms --warmup 100ms --input-tokens 100 --output-tokens 4", "offered/s"},
-	"spike":        {"--stages 20@400ms,80@200ms,20@600ms --input-tokens 100 --output-tokens 4", "the spike in stage 2"},
+	"spike":        {"--stages 20@400ms,80@200ms,20@600ms --input-tokens 100 --output-tokens 4", "2: 80@200ms"},
 	"mix":          {"--concurrency 2 --requests 5 --warmup 0", "documents"},
 	"trace":        {"--speed 20 --output-tokens 4", "ideal hits"},
 	"dataset":      {"--concurrency 2 --requests 5", "The most throughput"},

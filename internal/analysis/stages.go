@@ -83,7 +83,7 @@ func (l *Level) newStage(i int) (part *Level, own []Note) {
 		n.warn(SomeFailures, "%d of its %d requests failed: %s", part.Requests.Failed, attempts(part),
 			describeFailures(part.Failures))
 	}
-	own = append(n.warnings, poolNotes(byRepeat)...)
+	own = slices.Concat(n.warnings, poolNotes(byRepeat))
 	part.Invalid = slices.Clone(l.Invalid)
 	part.Warnings = append([]Note{}, own...)
 	for _, note := range l.Warnings {

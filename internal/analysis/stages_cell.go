@@ -62,7 +62,8 @@ func (c *Cell) stageCells() []*Cell {
 		known.window = window
 		known.forStage()
 		group := &Group{conditions: known, tally: known.newTally(), analyzers: stageAnalyzers()}
-		c.stages = append(c.stages, &Cell{Round: c.Round, Repeat: c.Repeat, Attempt: c.Attempt, name: c.name, whole: group})
+		stage := &Cell{Round: c.Round, Repeat: c.Repeat, Attempt: c.Attempt, name: c.name, whole: group}
+		c.stages = append(c.stages, stage)
 	}
 	return c.stages
 }
@@ -98,7 +99,8 @@ func (c *Cell) judgeStages() {
 		g := stage.whole
 		g.complete = c.Complete
 		g.health = c.whole.health
-		g.recoveries = slices.DeleteFunc(slices.Clone(c.whole.recoveries), func(r recovery.Result) bool { return r.Last != i })
+		endsElsewhere := func(r recovery.Result) bool { return r.Last != i }
+		g.recoveries = slices.DeleteFunc(slices.Clone(c.whole.recoveries), endsElsewhere)
 		stage.Complete = c.Complete
 		stage.notes = g.judge()
 		stage.Summary = g.Summary

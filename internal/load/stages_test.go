@@ -43,7 +43,7 @@ func TestARampIsEven(t *testing.T) {
 		before, _ := a.at(inFirstHalf - 1)
 		after, _ := a.at(inFirstHalf)
 		if before >= 5*time.Second || after <= 5*time.Second {
-			t.Errorf("%s: requests %d and the next are due at %v and %v, want them around 5s", text, inFirstHalf, before, after)
+			t.Errorf("%s: the requests around %d are due at %v and %v, want 5s", text, inFirstHalf, before, after)
 		}
 	}
 }

@@ -32,7 +32,8 @@ func overTimeSection(sides []compare.Side) page.Section {
 	section := page.Section{Title: "Over time", Notes: []string{"TTFT and failures are those of the requests that " +
 		"were due at the time. Waiting requests are due and have no token yet. Grey is the warm-up."}}
 	// The first guess allows for the smallest of folds.
-	for most := mostFoldBytes / 4000; section.Folds == nil || sizeOf(section.Folds) > mostFoldBytes; most = most * 4 / 5 {
+	most := mostFoldBytes / 4000
+	for ; section.Folds == nil || sizeOf(section.Folds) > mostFoldBytes; most = most * 4 / 5 {
 		section.Folds = nil
 		for _, c := range thin.Evenly(levels, most) {
 			section.Folds = append(section.Folds, overTimeFold(c))
@@ -95,7 +96,7 @@ func overTimeCaption(l *analysis.Level) string {
 	s := l.OverTime
 	parts := []string{"Windows of " + units.Millis(1000*s.Window) + "."}
 	if most, least := slices.Max(s.Repeats), slices.Min(s.Repeats); least < most {
-		parts = append(parts, fmt.Sprintf("%d repeats lie over each other, of which %d lasted to the end.", most, least))
+		parts = append(parts, fmt.Sprintf("%d repeats lie over each other, and %d lasted to the end.", most, least))
 	} else if most > 1 {
 		parts = append(parts, fmt.Sprintf("%d repeats lie over each other.", most))
 	}

@@ -93,7 +93,8 @@ func stagesAgainstSLO(l *analysis.Level) string {
 		worst, isInDoubt := judgeStage(l, stage.Stage)
 		switch {
 		case worst != nil && worst.Part.Class != "":
-			missed = append(missed, fmt.Sprintf("%d (%s of %s)", stage.Stage, share(worst.Attainment), worst.Part.Class))
+			attained := share(worst.Attainment) + " of " + worst.Part.Class
+			missed = append(missed, fmt.Sprintf("%d (%s)", stage.Stage, attained))
 		case worst != nil:
 			missed = append(missed, fmt.Sprintf("%d (%s)", stage.Stage, share(worst.Attainment)))
 		case isInDoubt:

@@ -50,7 +50,8 @@ func TestStagesAreGatedComparedAndExported(t *testing.T) {
 		faster.engine.Step = 15 * time.Millisecond
 		fast := faster.run(t).run
 
-		f := judged(t, slow, nil, "ttft.p95{stage=1}<50ms", "ttft.p95{stage=2}<50ms", "recovery<6s", "recovery{stage=1}<6s")
+		f := judged(t, slow, nil,
+			"ttft.p95{stage=1}<50ms", "ttft.p95{stage=2}<50ms", "recovery<6s", "recovery{stage=1}<6s")
 		wantOutcomes(t, f, compare.Passed, compare.Failed, compare.Passed, compare.Undecided)
 		testkit.Contains(t, written(t, f, report.Table), "2: 30@2s", "in stage 2 took 4.9")
 		testkit.Contains(t, written(t, f, report.OpenMetrics), `stage="2",outcome="ok"} 120`, "loadgen_recovery_ms{")
@@ -59,7 +60,8 @@ func TestStagesAreGatedComparedAndExported(t *testing.T) {
 			t.Errorf("the CSV has %d rows, want a header, the level and its three stages", rows)
 		}
 
-		wantOutcomes(t, judged(t, fast, slow, "recovery<=-50%", "ttft.p50{stage=1}<=-50%"), compare.Passed, compare.Failed)
+		wantOutcomes(t, judged(t, fast, slow, "recovery<=-50%", "ttft.p50{stage=1}<=-50%"),
+			compare.Passed, compare.Failed)
 		// These stages have the same mean rate and length.
 		other := queueTrial("stages: 2@20s,30@2s,2@5s\narrival: constant").run(t).run
 		if pairs := judged(t, other, slow).Comparisons[0].Levels; len(pairs) > 0 {
@@ -76,7 +78,8 @@ func TestASpikeThatTheClientCouldNotSendIsInvalid(t *testing.T) {
 		c := queueTrial("stages: 5@20s,100@200ms,5@20s\narrival: constant\nwarmup: 0")
 		c.faults = oracle.Faults{Life: oracle.ClientStalls, At: 19900 * time.Millisecond, For: 300 * time.Millisecond}
 		l := c.run(t).level
-		if l.Valid || l.Invalid[0].Code != analysis.ClientBottleneck || !strings.Contains(l.Invalid[0].Message, "stage 2") {
+		if l.Valid || l.Invalid[0].Code != analysis.ClientBottleneck ||
+			!strings.Contains(l.Invalid[0].Message, "stage 2") {
 			t.Errorf("got %+v, want the client blamed in stage 2", l.Invalid)
 		}
 	})
@@ -117,12 +120,14 @@ func TestAnInterruptedStagedLevelIsMeasuredAgain(t *testing.T) {
 		interrupted := errors.New("interrupted")
 		ctx, stop := context.WithTimeoutCause(t.Context(), 3*time.Second, interrupted)
 		defer stop()
-		if _, err := f.run(ctx, "stages: 5@2s,20@2s,5@2s,0@1s\nrounds: 2\nwarmup: 500ms"); !errors.Is(err, interrupted) {
+		_, err := f.run(ctx, "stages: 5@2s,20@2s,5@2s,0@1s\nrounds: 2\nwarmup: 500ms")
+		if !errors.Is(err, interrupted) {
 			t.Fatalf("got %v, want the interruption", err)
 		}
 		cut, err := analysis.Load(f.dir, analysis.Options{})
 		testkit.Must(t, err)
-		if l := cut.Levels[0]; l.Stages[0].Requests.OK != 10 || l.Stages[2].RequestsPerSecond != nil || l.Spikes != nil {
+		l := cut.Levels[0]
+		if l.Stages[0].Requests.OK != 10 || l.Stages[2].RequestsPerSecond != nil || l.Spikes != nil {
 			t.Errorf("got %+v, want figures only as far as it came", l.Stages)
 		}
 		result, err := f.resume()

@@ -285,7 +285,7 @@ func TestRecoveryUnderRandomArrivals(t *testing.T) {
 			// Random arrivals often wait a little, so the server is back to that before it is ever idle.
 			got, truth := *a.level.RecoveryTime, units.ToMillis(drained)
 			if got < 0.7*truth || got > 1.2*truth || len(a.level.Warnings) > 0 {
-				t.Errorf("seed %d: got %.0f ms with %+v, and the queue drained in %.0f", seed, got, a.level.Warnings, truth)
+				t.Errorf("got %.0f ms with %+v, and the queue drained in %.0f", got, a.level.Warnings, truth)
 			}
 		})
 	}

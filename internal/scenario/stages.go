@@ -97,7 +97,8 @@ func ParseStages(text string) (Stages, error) {
 			return nil, fmt.Errorf("stage %d: %w", i+1, err)
 		}
 		if s.Length > longestStages-all.Length() {
-			return nil, fmt.Errorf("stage %d ends after the limit of %d days; shorten it", i+1, longestStages/(24*time.Hour))
+			return nil, fmt.Errorf("stage %d ends after the limit of %d days; shorten it",
+				i+1, longestStages/(24*time.Hour))
 		}
 		all = append(all, s)
 	}

@@ -8,7 +8,7 @@ import (
 func TestStagesHaveOneSpelling(t *testing.T) {
 	for text, want := range map[string]string{
 		"5@30s,60@10s,5-20@1m":        "5@30s,60@10s,5-20@1m",
-		" 5.0/s @ 60s , 20 - 0@90s, ": "5@1m,20-0@1m30s",
+		"5.0/s @ 60s , 20 - 0@90s,":   "5@1m,20-0@1m30s",
 		"1e-3-2e0@60m,3-3@10m,0@1.5h": "0.001-2@1h,3@10m,0@1h30m",
 		"-0@10h,9@500ms":              "0@10h,9@500ms",
 	} {

@@ -22,7 +22,7 @@ type Log struct {
 
 	width   time.Duration
 	windows []window
-	// firstMeasured is when the first measured request was due, counted from origin. It is negative before there is one.
+	// firstMeasured is when the first measured request was due, counted from origin, or −1 if there is none.
 	firstMeasured time.Duration
 }
 

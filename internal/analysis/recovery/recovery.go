@@ -33,7 +33,7 @@ type Goal struct {
 // A Result is the recovery from one spike.
 type Result struct {
 	Spike
-	// Time counts from the spike's end. AtLeast is set if the level ended, or the next spike began, too soon to see more.
+	// Time counts from the spike's end. AtLeast is set if the level ended, or the next spike began, first.
 	Time    time.Duration
 	AtLeast bool
 	// Unknown says why there is no Time, or is "".

@@ -56,7 +56,7 @@ func TestMeasure(t *testing.T) {
 		"stray fast":    {func(i int, r *Request) { slowIf(r, i < 50 && i%10 > 2) }, 5, false},
 		"a relapse":     {func(i int, r *Request) { slowIf(r, i < 50 || i >= 170 && i < 200) }, 20, false},
 		"too near":      {func(i int, r *Request) { slowIf(r, i < 291) }, 29, true},
-		"slow tokens":   {func(i int, r *Request) { r.PerToken *= time.Duration(1 + min(max(80-i, 0), 1)) }, 8, false},
+		"slow tokens":   {func(i int, r *Request) { r.PerToken <<= min(max(80-i, 0), 1) }, 8, false},
 		"one failure":   {func(i int, r *Request) { r.Failed = i == 150 }, 0, false},
 		"some failures": {func(i int, r *Request) { r.Failed = i < 100 && i%4 == 3 }, 10, false},
 		"lasting ones":  {func(i int, r *Request) { r.Failed = i%10 == 0 && i <= 260 }, 26, true},

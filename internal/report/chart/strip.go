@@ -40,6 +40,8 @@ type stripCanvas struct {
 	length, top float64
 }
 
+func (c *stripCanvas) printf(format string, args ...any) { fmt.Fprintf(&c.Builder, format, args...) }
+
 func (c *stripCanvas) x(t float64) int {
 	return stripLeft + int(math.Round(min(t/c.length, 1)*(stripRight-stripLeft)))
 }
@@ -62,22 +64,22 @@ func (s Strip) SVG() template.HTML {
 		return ""
 	}
 	c := &stripCanvas{length: s.Length, top: roundUp(highest)}
-	fmt.Fprintf(c, `<svg role="img" viewBox="0 0 %d %d">`, stripWidth, stripHeight)
+	c.printf(`<svg role="img" viewBox="0 0 %d %d">`, stripWidth, stripHeight)
 	if x := c.x(s.ShadedUntil); x > stripLeft {
-		fmt.Fprintf(c, `<path class="warm" d="M%d %dH%dV%dH%[1]d"/>`, stripLeft, stripTop, x, stripBottom)
+		c.printf(`<path class="warm" d="M%d %dH%dV%dH%[1]d"/>`, stripLeft, stripTop, x, stripBottom)
 	}
 	c.drawAxes()
 	c.drawBounds(s.Bounds)
-	fmt.Fprintf(c, `<text class="title" y="12">%s`, html.EscapeString(s.Title))
+	c.printf(`<text class="title" y="12">%s`, html.EscapeString(s.Title))
 	for i, trace := range s.Traces {
 		if trace.Name != "" {
-			fmt.Fprintf(c, ` <tspan class="t%d">━ %s</tspan>`, i, html.EscapeString(trace.Name))
+			c.printf(` <tspan class="t%d">━ %s</tspan>`, i, html.EscapeString(trace.Name))
 		}
 	}
 	c.WriteString("</text>")
 	// The first trace goes on top.
 	for i := len(s.Traces) - 1; i >= 0; i-- {
-		fmt.Fprintf(c, `<path class="t%d" d="%s"/>`, i, c.path(s.Traces[i].Values, s.Window))
+		c.printf(`<path class="t%d" d="%s"/>`, i, c.path(s.Traces[i].Values, s.Window))
 	}
 	c.WriteString("</svg>")
 	return template.HTML(c.String())
@@ -101,15 +103,15 @@ func (c *stripCanvas) drawAxes() {
 	c.WriteString(`<path class="grid" d="`)
 	values := ticksAt([]float64{0, c.top / 2, c.top})
 	for _, tick := range values {
-		fmt.Fprintf(c, "M%d %dH%d", stripLeft, c.y(tick.Value), stripRight)
+		c.printf("M%d %dH%d", stripLeft, c.y(tick.Value), stripRight)
 	}
 	c.WriteString(`"/><g text-anchor="end">`)
 	for _, tick := range values {
-		fmt.Fprintf(c, `<text x="%d" y="%d">%s</text>`, stripLeft-4, c.y(tick.Value)+3, tick.Label)
+		c.printf(`<text x="%d" y="%d">%s</text>`, stripLeft-4, c.y(tick.Value)+3, tick.Label)
 	}
 	c.WriteString(`</g><text text-anchor="middle">`)
 	for _, tick := range ticksAt(linearTicks(c.length)) {
-		fmt.Fprintf(c, `<tspan x="%d" y="%d">%ss</tspan>`, c.x(tick.Value), stripBottom+13, tick.Label)
+		c.printf(`<tspan x="%d" y="%d">%ss</tspan>`, c.x(tick.Value), stripBottom+13, tick.Label)
 	}
 	c.WriteString("</text>")
 }
@@ -130,7 +132,7 @@ func (c *stripCanvas) drawBounds(bounds []float64) {
 			free = x + room
 		}
 	}
-	fmt.Fprintf(c, `<path class="bound" d="%s"/><text y="%d">%s</text>`, &lines, stripTop-3, &numbers)
+	c.printf(`<path class="bound" d="%s"/><text y="%d">%s</text>`, &lines, stripTop-3, &numbers)
 }
 
 // path joins the middles of the windows. A value between two gaps is a line of no length, which shows as a dot.

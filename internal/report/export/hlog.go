@@ -87,7 +87,8 @@ func writeIntervals(log *hdrhistogram.HistogramLogWriter, run *analysis.Run, l *
 		if h == nil {
 			continue
 		}
-		h.SetTag(fmt.Sprintf("%s/%d%s/%s=%s/%s", target, l.Index, params, l.Load.Shape().Words.Name, value, latency.Name))
+		dial := l.Load.Shape().Words.Name
+		h.SetTag(fmt.Sprintf("%s/%d%s/%s=%s/%s", target, l.Index, params, dial, value, latency.Name))
 		h.SetStartTimeMs(run.Started.Add(l.Cells[0].Window().Start).UnixMilli())
 		h.SetEndTimeMs(run.Started.Add(l.Cells[len(l.Cells)-1].Window().End).UnixMilli())
 		if err := log.OutputIntervalHistogram(h); err != nil {
