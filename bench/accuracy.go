@@ -10,7 +10,7 @@ import (
 
 // An accuracy holds how far each of a client's figures is from the truth.
 type accuracy struct {
-	ttft, ttftWithLag, gaps []time.Duration
+	ttft, gaps []time.Duration
 }
 
 // add compares what a client observed with what the server knows, and returns
@@ -45,7 +45,6 @@ func (o observed) key() string {
 func (a *accuracy) addRequest(actual *truth, o observed) {
 	ttftError := o.TTFT - time.Duration(actual.sent[0]-actual.arrived)
 	a.ttft = append(a.ttft, ttftError.Abs())
-	a.ttftWithLag = append(a.ttftWithLag, (ttftError + o.Lag).Abs())
 	for i := range min(len(o.Gaps), len(actual.sent)-1) {
 		gapError := o.Gaps[i] - time.Duration(actual.sent[i+1]-actual.sent[i])
 		a.gaps = append(a.gaps, gapError.Abs())

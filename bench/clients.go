@@ -22,8 +22,10 @@ type client struct {
 	read func(dir string) []observed
 	// peer is set for another project's client, and python for one that is too slow to repeat.
 	peer, python bool
-	// reportsLag is set for a client that says how late it sent each request.
-	reportsLag bool
+	// secure is set if it gets a server with TLS, and samplesMetrics if it gets a large page at $METRICS.
+	secure, samplesMetrics bool
+	// writeFiles, if set, saves its input in the folder that it will run in.
+	writeFiles func(dir string, w workload) error
 }
 
 const floorArgs = "-floor $PORT -streams $STREAMS -input $INPUT"
@@ -74,7 +76,7 @@ func clients(loadgen, tools string) []client {
 	rustClient, _ := exec.LookPath("vllm-bench")
 	return []client{
 		{name: "floor", program: self, args: floorArgs, read: readFloor},
-		{name: "loadgen", program: loadgen, args: loadgenArgs, read: readLoadgen, reportsLag: true},
+		{name: "loadgen", program: loadgen, args: loadgenArgs, read: readLoadgen},
 		{name: "vllm-bench (Rust)", program: rustClient, args: vllmArgs, read: readVLLM, peer: true},
 		{
 			name:    "vllm bench serve",
@@ -119,8 +121,13 @@ func (c client) isInstalled() bool {
 
 // prepare saves the client's config in a trial's folder, and returns its command line.
 func (c client) prepare(t *trial, w workload, tools string) []string {
+	scheme := "http"
+	if c.secure {
+		scheme = "https"
+	}
 	fill := strings.NewReplacer(
-		"$URL", fmt.Sprintf("http://127.0.0.1:%d", t.server.port),
+		"$URL", fmt.Sprintf("%s://127.0.0.1:%d", scheme, t.server.port),
+		"$METRICS", t.metricsURL,
 		"$PORT", strconv.Itoa(t.server.port),
 		"$TOKENIZER", filepath.Join(tools, "tokenizer"),
 		"$STREAMS", strconv.Itoa(w.streams),

@@ -27,8 +27,9 @@ func (w workload) isSlowForPeers() bool {
 // A row is one client's trials on one workload.
 type row struct {
 	client client
-	// accuracy is pooled over the trials.
+	// accuracy and refills are pooled over the trials.
 	accuracy accuracy
+	refills  []time.Duration
 	// These hold one value for each trial that reported all of its requests.
 	cpuMicrosPerToken, peakMegabytes, secondsToFirst []float64
 	problem                                          string
@@ -36,9 +37,9 @@ type row struct {
 
 // compareClients prints the table of every client on every workload.
 func (b benchmark) compareClients(ctx context.Context) error {
-	fmt.Println("| Streams / prompt | Client | TTFT error p50 / p99 (ms) | Gap error p50 / p99 (ms) " +
-		"| CPU per token (µs) | Peak memory (MB) | First request (s) |")
-	fmt.Println("|---|---|--:|--:|--:|--:|--:|")
+	fmt.Println("| Streams / prompt | Client | Refill p50 / p99 (ms) | TTFT error p50 / p99 (ms) " +
+		"| Gap error p50 / p99 (ms) | CPU per token (µs) | Peak memory (MB) | First request (s) |")
+	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|")
 	for _, input := range []int{1 << 10, 30 << 10, 128 << 10} {
 		for _, streams := range []int{16, 256, 1024} {
 			if err := b.compareOn(ctx, workload{streams: streams, input: input, output: outputTokens}); err != nil {
@@ -75,8 +76,12 @@ func (b benchmark) compareOn(ctx context.Context, w workload) error {
 // selectRows returns an empty row for each client that the flags ask for on a workload.
 func (b benchmark) selectRows(w workload) []*row {
 	withPeers := b.peers && (b.everyCase || !w.isSlowForPeers())
+	all := clients(b.loadgen, b.tools)
+	if w == featureLoad {
+		all = append(all, features(b.loadgen)...)
+	}
 	var rows []*row
-	for _, c := range clients(b.loadgen, b.tools) {
+	for _, c := range all {
 		if b.only.MatchString(w.rowName(c)) && (withPeers || !c.peer) {
 			rows = append(rows, &row{client: c})
 		}
@@ -86,10 +91,23 @@ func (b benchmark) selectRows(w workload) []*row {
 
 // addTrial runs a row's client once. A failure of the client is not an error, but the row's problem.
 func (b benchmark) addTrial(ctx context.Context, r *row, w workload) error {
-	s := &server{step: stepTime, loadOutput: w.output, loadRequests: w.requests(), keepTruths: true}
+	s := &server{step: stepTime, loadOutput: w.output, loadRequests: w.requests(), keepTruths: true, gather: w.streams}
 	t, err := b.newTrial(w.rowName(r.client), s)
 	if err != nil {
 		return err
+	}
+	if r.client.secure {
+		s.tls = testCertificate()
+	}
+	if r.client.samplesMetrics {
+		metrics := serveMetrics()
+		defer metrics.Close()
+		t.metricsURL = metrics.URL
+	}
+	if write := r.client.writeFiles; write != nil {
+		if err := write(t.dir, w); err != nil {
+			return err
+		}
 	}
 	if err := t.run(ctx, b.limit, func() []string { return r.client.prepare(t, w, b.tools) }); err != nil {
 		return err
@@ -102,6 +120,7 @@ func (b benchmark) addTrial(ctx context.Context, r *row, w workload) error {
 	if t.err != nil {
 		r.problem = t.err.Error()
 	}
+	r.refills = append(r.refills, refills(s.truths, w.streams)...)
 	cpuMicros := float64(t.loadCPU) / float64(time.Microsecond)
 	r.cpuMicrosPerToken = append(r.cpuMicrosPerToken, cpuMicros/float64(s.tokens))
 	r.peakMegabytes = append(r.peakMegabytes, megabytes(t.peakMemory))
@@ -114,11 +133,7 @@ func (r *row) print(w workload) {
 	if r.problem != "" {
 		name += " (" + r.problem + ")"
 	}
-	ttft := p50AndP99(r.accuracy.ttft)
-	if r.client.reportsLag {
-		ttft += "; with lag " + p50AndP99(r.accuracy.ttftWithLag)
-	}
-	fmt.Printf("| %d / %dk | %s | %s | %s | %s | %s | %s |\n",
-		w.streams, w.input>>10, name, ttft, p50AndP99(r.accuracy.gaps),
+	fmt.Printf("| %d / %dk | %s | %s | %s | %s | %s | %s | %s |\n",
+		w.streams, w.input>>10, name, p50AndP99(r.refills), p50AndP99(r.accuracy.ttft), p50AndP99(r.accuracy.gaps),
 		median("%.1f", r.cpuMicrosPerToken), median("%.0f", r.peakMegabytes), median("%.2f", r.secondsToFirst))
 }

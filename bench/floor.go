@@ -25,6 +25,8 @@ type floorClient struct {
 	idle     []int
 	results  []*observed
 	finished int
+	// sendingTime is how long it has spent sending since it last asked which sockets are ready.
+	sendingTime time.Duration
 
 	request, buffer, control []byte
 }
@@ -81,24 +83,37 @@ func (c *floorClient) connect(port int) error {
 	return nil
 }
 
-// run sends one request at a time, and reads every ready socket before it sends the next.
+// run sends a request as soon as a reply has ended. Once sending has kept the ready sockets waiting
+// for a millisecond, it reads them all before it sends more.
 func (c *floorClient) run() error {
 	const noWait, waitForever = 0, -1
 	events := make([]unix.EpollEvent, c.load.streams)
 	for c.finished < c.load.requests() {
+		c.sendingTime = 0
+		c.refill()
 		timeout := waitForever
-		if len(c.idle) > 0 && len(c.results) < c.load.requests() {
-			c.send(c.idle[0])
-			c.idle = c.idle[1:]
+		if c.hasToSend() {
 			timeout = noWait
 		}
 		for _, event := range waitForEvents(c.poller, events, timeout) {
 			if err := c.read(int(event.Fd)); err != nil {
 				return err
 			}
+			c.refill()
 		}
 	}
 	return nil
+}
+
+func (c *floorClient) hasToSend() bool { return len(c.idle) > 0 && len(c.results) < c.load.requests() }
+
+func (c *floorClient) refill() {
+	for c.hasToSend() && c.sendingTime < time.Millisecond {
+		began := time.Now()
+		c.send(c.idle[0])
+		c.idle = c.idle[1:]
+		c.sendingTime += time.Since(began)
+	}
 }
 
 func (c *floorClient) send(fd int) {

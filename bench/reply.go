@@ -5,8 +5,7 @@ package main
 import (
 	"fmt"
 	"slices"
-
-	"golang.org/x/sys/unix"
+	"strings"
 )
 
 const (
@@ -33,7 +32,8 @@ const (
 
 // A reply is a stream of tokens that the server is writing.
 type reply struct {
-	chat bool
+	// logprobs is set for a chat that asked for them. Its prompt is then reported as cached if it is load.
+	chat, logprobs bool
 	// index is the request's position in the load.
 	index                      int
 	promptTokens, outputTokens int
@@ -44,13 +44,14 @@ type reply struct {
 // The events in the middle of a reply are made once. They differ in their text, as a model's do.
 var (
 	middleWords      = []string{" the", " server", " is", " fast", " and", " cheap", " to", " run"}
-	chatEvents       = middleEvents(true)
-	completionEvents = middleEvents(false)
+	chatEvents       = middleEvents(&reply{chat: true})
+	logprobEvents    = middleEvents(&reply{chat: true, logprobs: true})
+	completionEvents = middleEvents(&reply{})
 )
 
-func middleEvents(chat bool) (events [][]byte) {
+func middleEvents(kind *reply) (events [][]byte) {
 	for _, word := range middleWords {
-		events = append(events, tokenEvent(chat, word, notFinished))
+		events = append(events, kind.tokenEvent(word, notFinished))
 	}
 	return events
 }
@@ -59,10 +60,12 @@ func middleEvents(chat bool) (events [][]byte) {
 func (r *reply) nextEvent() []byte {
 	switch {
 	case r.tokensLeft == 1:
-		lastToken := tokenEvent(r.chat, " end", finishedLength)
+		lastToken := r.tokenEvent(" end", finishedLength)
 		return slices.Concat(lastToken, r.usageEvent(), frame("[DONE]"), []byte(lastChunk))
 	case r.tokensLeft == r.outputTokens:
-		return tokenEvent(r.chat, fmt.Sprintf(indexToken, r.index), notFinished)
+		return r.tokenEvent(fmt.Sprintf(indexToken, r.index), notFinished)
+	case r.logprobs:
+		return logprobEvents[(r.outputTokens-r.tokensLeft)%len(logprobEvents)]
 	case r.chat:
 		return chatEvents[r.tokensLeft%len(chatEvents)]
 	default:
@@ -71,18 +74,39 @@ func (r *reply) nextEvent() []byte {
 }
 
 func (r *reply) usageEvent() []byte {
-	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`,
+	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d`,
 		r.promptTokens, r.outputTokens, r.promptTokens+r.outputTokens)
-	return frame(eventStart + `[],"usage":` + usage + `}`)
+	if r.logprobs && r.index != probeIndex {
+		usage += fmt.Sprintf(`,"prompt_tokens_details":{"cached_tokens":%d}`, r.promptTokens)
+	} else if r.logprobs {
+		usage += `,"prompt_tokens_details":{"cached_tokens":0}`
+	}
+	return frame(eventStart + `[],"usage":` + usage + `}}`)
 }
 
-func tokenEvent(chat bool, text, finishReason string) []byte {
+func (r *reply) tokenEvent(text, finishReason string) []byte {
 	content := `"text":"` + text + `"`
-	if chat {
+	if r.chat {
 		content = `"delta":{"content":"` + text + `"}`
 	}
-	choice := `{"index":0,` + content + `,"logprobs":null,"finish_reason":` + finishReason + `,"token_ids":null}`
+	odds := "null"
+	if r.logprobs {
+		odds = oddsAfter(len(text))
+	}
+	choice := `{"index":0,` + content + `,"logprobs":` + odds + `,"finish_reason":` + finishReason + `,"token_ids":null}`
 	return frame(eventStart + `[` + choice + `]}`)
+}
+
+// oddsAfter returns log-probabilities of the size that vLLM's have. They say the same of every token,
+// but their last digits differ by n, so that no event is the one before with another text.
+func oddsAfter(n int) string {
+	const entry = `{"token":"%s","logprob":-%d.50000000000%04d,"bytes":[32,116,104,101]`
+	var top []string
+	for rank, word := range middleWords[:5] {
+		top = append(top, fmt.Sprintf(entry+"}", word, rank, n))
+	}
+	chosen := fmt.Sprintf(entry, middleWords[0], 0, n)
+	return `{"content":[` + chosen + `,"top_logprobs":[` + strings.Join(top, ",") + `]}]}`
 }
 
 // frame wraps data as a server-sent event within an HTTP chunk.
@@ -90,8 +114,8 @@ func frame(data string) []byte {
 	return fmt.Appendf(nil, "%x\r\ndata: %s\n\n\r\n", len(data)+len("data: \n\n"), data)
 }
 
-// writeJSON writes a whole response that is not a stream.
-func writeJSON(fd int, status, body string) {
+// jsonResponse returns a whole response that is not a stream.
+func jsonResponse(status, body string) []byte {
 	const response = "HTTP/1.1 %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
-	_, _ = unix.Write(fd, fmt.Appendf(nil, response, status, len(body), body))
+	return fmt.Appendf(nil, response, status, len(body), body)
 }

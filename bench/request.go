@@ -29,6 +29,7 @@ func (r *requestScanner) reset() {
 	*r = requestScanner{head: r.head[:0], edges: r.edges[:0]}
 }
 
+func (r *requestScanner) isEmpty() bool    { return len(r.head) == 0 }
 func (r *requestScanner) isComplete() bool { return r.inBody && r.bodyLeft <= 0 }
 
 // add takes the next bytes of the request, and the time at which they arrived.
@@ -69,6 +70,10 @@ func (r *requestScanner) addBody(data []byte) {
 func (r *requestScanner) lineHas(text string) bool {
 	line, _, _ := bytes.Cut(r.head, []byte("\r\n"))
 	return bytes.Contains(line, []byte(text))
+}
+
+func (r *requestScanner) asksForLogprobs() bool {
+	return bytes.Contains(r.edges, []byte(`"logprobs":`))
 }
 
 // outputLength returns the tokens that the request asks for, or 1 if it does not say.

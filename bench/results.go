@@ -17,9 +17,9 @@ import (
 type observed struct {
 	// ID is the request's X-Request-Id. A client that does not keep that gives
 	// the reply's Text, which starts with the request's index.
-	ID, Text  string
-	TTFT, Lag time.Duration
-	Gaps      []time.Duration
+	ID, Text string
+	TTFT     time.Duration
+	Gaps     []time.Duration
 }
 
 func readFloor(dir string) (all []observed) {
@@ -40,7 +40,7 @@ func readLoadgen(dir string) (all []observed) {
 			return
 		}
 		ttft, _ := r.TTFT()
-		all = append(all, observed{ID: r.ID, TTFT: ttft, Lag: r.Lag(), Gaps: gapsBetween(r.Chunks)})
+		all = append(all, observed{ID: r.ID, TTFT: ttft, Gaps: gapsBetween(r.Chunks)})
 	})
 	return all
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"errors"
 	"runtime"
 	"sync/atomic"
@@ -20,6 +21,12 @@ type truth struct {
 	sent []int64
 }
 
+func (t *truth) noteToken() {
+	if t != nil && t.sent != nil {
+		t.sent = append(t.sent, time.Now().UnixNano())
+	}
+}
+
 // A server steps like a batching engine: at each step it writes one token to
 // every stream. It is one thread around epoll, so that it costs next to nothing.
 type server struct {
@@ -31,6 +38,10 @@ type server struct {
 	// loadRequests of them have had their last token.
 	onLoadStart, onLoadEnd func()
 	loadRequests           int
+	// gather holds back the first step until so many streams have begun, so that they all end in one step.
+	gather int
+	// tls is nil for plain connections.
+	tls *tls.Config
 
 	// port is set by start.
 	port int
@@ -39,6 +50,7 @@ type server struct {
 	truths          []*truth
 	tokens          int
 	begun, finished int
+	lastBegan       time.Time
 
 	stop             atomic.Bool
 	stopped          chan struct{}
@@ -54,6 +66,9 @@ type conn struct {
 	fd      int
 	request requestScanner
 	reply   reply
+	// secured and wire are nil for a plain connection.
+	secured *tls.Conn
+	wire    *wire
 }
 
 // start listens on a free port of loopback, and serves until close.
@@ -119,13 +134,21 @@ func (s *server) loop() {
 		if now.Before(nextStep) {
 			continue
 		}
-		s.stepAll()
+		if !s.isGathering(now) {
+			s.stepAll()
+		}
 		nextStep = nextStep.Add(s.step)
 		// A late step must not be followed by one that comes at once.
 		if nextStep.Before(now.Add(s.step * 3 / 4)) {
 			nextStep = now.Add(s.step)
 		}
 	}
+}
+
+// isGathering gives up on a client that does not fill its streams.
+func (s *server) isGathering(now time.Time) bool {
+	const patience = 2 * time.Second
+	return s.tokens == 0 && s.begun < s.gather && now.Sub(s.lastBegan) < patience
 }
 
 // millisToWait rounds up the time until the next step. It is short enough for
@@ -146,16 +169,28 @@ func (s *server) accept() {
 		if err != nil {
 			return
 		}
-		s.conns[int32(fd)] = &conn{fd: fd}
+		c := &conn{fd: fd}
+		if s.tls != nil && c.secure(s.tls) != nil {
+			_ = unix.Close(fd)
+			continue
+		}
+		s.conns[int32(fd)] = c
 		watch(s.poller, fd)
+		s.read(c)
 	}
 }
 
+// firstReadSize keeps a request's first read short. A read has the stamp of its last packet.
+const firstReadSize = 1024
+
 func (s *server) read(c *conn) {
+	if c.secured != nil {
+		s.readSecured(c)
+		return
+	}
 	buffer := s.buffer
 	if !c.request.inBody {
-		// A read has the stamp of its last packet. A short one has that of the request's first.
-		buffer = buffer[:1024]
+		buffer = buffer[:firstReadSize]
 	}
 	n, stamp, err := receive(c.fd, buffer, s.control)
 	if errors.Is(err, unix.EAGAIN) {
@@ -165,7 +200,12 @@ func (s *server) read(c *conn) {
 		s.drop(c)
 		return
 	}
-	c.request.add(buffer[:n], stamp)
+	s.take(c, buffer[:n], stamp)
+}
+
+// take is given the next bytes of a request, and when they arrived.
+func (s *server) take(c *conn, data []byte, stamp int64) {
+	c.request.add(data, stamp)
 	if c.request.isComplete() {
 		s.answer(c)
 		c.request.reset()
@@ -184,16 +224,17 @@ func (s *server) answer(c *conn) {
 	request := &c.request
 	if !request.lineHas("completions") {
 		if request.lineHas("/models") || request.lineHas("/health") {
-			writeJSON(c.fd, "200 OK", modelList)
+			c.write(jsonResponse("200 OK", modelList), nil)
 		} else {
-			writeJSON(c.fd, "404 Not Found", "{}")
+			c.write(jsonResponse("404 Not Found", "{}"), nil)
 		}
 		return
 	}
-	_, _ = unix.Write(c.fd, []byte(streamHead))
+	c.write([]byte(streamHead), nil)
 	output := request.outputLength()
 	c.reply = reply{
 		chat:         request.lineHas("chat"),
+		logprobs:     request.asksForLogprobs(),
 		index:        probeIndex,
 		promptTokens: request.spaces,
 		outputTokens: output,
@@ -213,6 +254,7 @@ func (s *server) answer(c *conn) {
 func (s *server) addStream(c *conn) {
 	c.reply.index = s.begun
 	s.begun++
+	s.lastBegan = time.Now()
 	if s.begun == 1 {
 		s.onLoadStart()
 	}
@@ -246,8 +288,16 @@ func (s *server) stepAll() {
 func (c *conn) writeToken() {
 	data := c.reply.nextEvent()
 	c.reply.tokensLeft--
-	if actual := c.reply.truth; actual.sent != nil {
-		actual.sent = append(actual.sent, time.Now().UnixNano())
+	c.write(data, c.reply.truth)
+}
+
+// write is given the truth of the request whose token it writes, or nil.
+func (c *conn) write(data []byte, token *truth) {
+	if c.secured != nil {
+		c.wire.token = token
+		_, _ = c.secured.Write(data)
+		return
 	}
+	token.noteToken()
 	rawWrite(c.fd, data)
 }

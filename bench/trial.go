@@ -18,6 +18,8 @@ import (
 type trial struct {
 	server *server
 	dir    string
+	// metricsURL is set if the client has a page to sample.
+	metricsURL string
 	// sampleEvery is the time between readings of a one-process client's memory.
 	sampleEvery time.Duration
 
