@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A namesLine is the line that names the columns of a dataset's table.
@@ -27,8 +28,11 @@ const (
 )
 
 var (
-	// columnName matches up to four words that do not end like a sentence.
-	columnName = regexp.MustCompile(`^[\pL_#][\pL\pN_./()#%:-]{0,40}( [\pL\pN_./()#%-]{1,20}){0,3}$`)
+	// columnName matches up to four words that do not end like a sentence. It takes megabytes, so it
+	// is compiled only when it is needed.
+	columnName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\pL_#][\pL\pN_./()#%:-]{0,40}( [\pL\pN_./()#%-]{1,20}){0,3}$`)
+	})
 	numberCell = regexp.MustCompile(`^-?[\d.]+$`)
 )
 
@@ -142,7 +146,7 @@ func (s sample) hasOnlyNames() bool {
 		name = strings.TrimSpace(name)
 		switch {
 		case name == "":
-		case columnName.MatchString(name) && !strings.HasSuffix(name, "."):
+		case columnName().MatchString(name) && !strings.HasSuffix(name, "."):
 			named++
 		default:
 			return false
