@@ -60,13 +60,13 @@ func (d dialer) dial(ctx context.Context) (*conn, error) {
 		_ = tcp.Close()
 		return nil, err
 	}
-	stop := context.AfterFunc(ctx, func() { _ = tcp.Close() })
+	stop := context.AfterFunc(ctx, func() { _ = sock.Close() })
 	top, err := d.handshake(ctx, sock)
 	if !stop() {
 		err = ctx.Err()
 	}
 	if err != nil {
-		_ = tcp.Close()
+		_ = sock.Close()
 		return nil, err
 	}
 	return newConn(sock, top), nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net"
 	"net/http"
@@ -198,46 +197,6 @@ func (x *exchange) readRest(content *body, start []byte) string {
 	sock.deadline = nil
 	_ = sock.SetReadDeadline(earliest(x.deadline(), time.Now().Add(lingerAfterFinish)))
 	return string(bytes.TrimSpace(content.readUpTo(bytes.Clone(start), maxErrorBodyBytes)))
-}
-
-// readEvents adds the body's events to the reply. If the response was not declared
-// to be an event stream, a body that starts like JSON or HTML is a failure.
-func (x *exchange) readEvents(content *body, declared bool) error {
-	r, sock := &x.reply, x.conn.sock
-	var parser sseParser
-	for first := true; !r.over(); first = false {
-		p, err := content.next()
-		if err != nil {
-			if text := parser.unfinishedError(); text != nil {
-				r.fail(StreamError, apierror.Message(string(text)))
-			}
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		if first && !declared && bytes.IndexAny(bytes.TrimSpace(p), "{<") == 0 {
-			r.fail(StreamError, "the reply is not an event stream: "+apierror.Message(x.readRest(content, p)))
-			return nil
-		}
-		when := stamp{at: max(sock.arrived.Sub(r.Sent), 0), kernel: sock.stamped, read: sock.reads}
-		silent := len(r.Chunks) == 0
-		unfinished := r.FinishReason == ""
-		parser.feed(p)
-		for !r.over() && parser.scan() {
-			r.add(parser.kind, parser.data, when)
-		}
-		if parser.err != nil {
-			r.fail(ClientError, parser.err.Error())
-		}
-		// Only the first chunk, the finish and the last usage bring the deadline closer.
-		justBegan := silent && len(r.Chunks) > 0
-		justFinished := unfinished && r.FinishReason != ""
-		if !r.over() && (justBegan || justFinished || r.closed > 0) {
-			_ = sock.SetReadDeadline(x.deadline())
-		}
-	}
-	return nil
 }
 
 // deadline returns when to stop waiting as things stand, or zero for never.

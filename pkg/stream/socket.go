@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,6 +30,13 @@ type socket struct {
 	excused time.Time
 	// noWait makes Read fail with errWouldBlock instead of waiting.
 	noWait bool
+	// hangUpIsTold is set as long as the peer's close would wake the reader by itself.
+	hangUpIsTold atomic.Bool
+	stopWatch    func()
+	// followed is the descriptor while follow runs, and otherwise -1.
+	followed int
+	// hasRead is set once a turn of follow has had its one read, and mayHaveMore if that could have left some.
+	hasRead, mayHaveMore bool
 
 	// The arguments and results of receive live here, and receive is bound
 	// once, so that a read allocates nothing.
@@ -51,20 +59,46 @@ func newSocket(c net.Conn) (*socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{TCPConn: tcp, raw: raw}
+	s := &socket{TCPConn: tcp, raw: raw, followed: -1}
 	s.receiveFunc = s.receive
+	s.stopWatch = watchHangUp(s)
 	return s, nil
+}
+
+func (s *socket) Close() error {
+	s.stopWatch()
+	return s.TCPConn.Close()
+}
+
+// follow calls take at once, and again whenever more may have arrived, until it returns true. Within take,
+// Read fails with errWouldBlock instead of waiting. This spares the empty read with which every wait of a
+// plain Read has to begin.
+func (s *socket) follow(take func() (done bool)) error {
+	done := false
+	turn := func(fd uintptr) (mustNotWait bool) {
+		s.followed = int(fd)
+		s.hasRead = false
+		done = take()
+		s.followed = -1
+		return done || s.mayHaveMore
+	}
+	for !done {
+		if err := s.raw.Read(turn); err != nil && !s.postpone(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *socket) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	s.buf = p
-	err := s.raw.Read(s.receiveFunc)
-	for err != nil && s.postpone(err) {
-		err = s.raw.Read(s.receiveFunc)
+	if s.followed >= 0 && s.hasRead {
+		return 0, errWouldBlock
 	}
+	s.buf = p
+	err := s.fill()
 	s.buf = nil
 	switch {
 	case err != nil:
@@ -78,6 +112,21 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	s.reads++
 	return s.n, nil
+}
+
+// fill reads into buf. Its error is that of waiting, and s.err that of reading.
+func (s *socket) fill() error {
+	if s.followed >= 0 {
+		s.receive(uintptr(s.followed))
+		s.hasRead = true
+		s.mayHaveMore = s.n == len(s.buf) || s.n > 0 && !s.hangUpIsTold.Load()
+		return nil
+	}
+	err := s.raw.Read(s.receiveFunc)
+	for err != nil && s.postpone(err) {
+		err = s.raw.Read(s.receiveFunc)
+	}
+	return err
 }
 
 // postpone sets a new read deadline if err says that the old one has passed and
