@@ -142,6 +142,7 @@ func (m *meter) cellOptions(c *measurement, owner *target, pacer workload.Pacer)
 	opts.Shard = m.shards.Shard
 	opts.EndpointShift = owner.Settings.ReadShift
 	opts.Start = c.start.At
+	opts.Eager = true
 	opts.Record = func(r *metrics.Record) { m.record(c, r) }
 	return opts
 }

@@ -111,10 +111,13 @@ func (c *Client) Close() error {
 // the result is [Cancelled] and holds the chunks that had arrived.
 func (c *Client) Send(ctx context.Context, req Request) Result {
 	c.beginning.Admit(req.cost())
-	x := exchange{client: c, request: req, began: time.Now()}
-	result := x.run(ctx)
-	c.ending.Admit(savingCost(len(result.Chunks)))
-	return result
+	x := newExchange(c, &req)
+	x.run(ctx)
+	x.reply.complete()
+	if req.encoded == nil {
+		c.ending.Admit(savingCost(len(x.reply.Chunks)))
+	}
+	return x.reply.Result
 }
 
 // savingCost guesses the processor time that the caller will spend on saving a result.

@@ -45,20 +45,28 @@ type exchange struct {
 	wire net.Buffers
 }
 
-func (x *exchange) run(ctx context.Context) Result {
-	x.reply = newReply(&x.request)
-	r := &x.reply
+// newExchange is not inlined, so that its copies take no room on the stack of a stream that waits.
+//
+//go:noinline
+func newExchange(c *Client, req *Request) *exchange {
+	return &exchange{client: c, request: *req, began: time.Now(), reply: newReply(req)}
+}
+
+// run leaves what became of the request in x.reply.
+func (x *exchange) run(ctx context.Context) {
 	var err error
 	x.wire, err = x.request.encode(x.client.head)
 	if err != nil {
-		return x.unsent(ClientError, err)
+		x.failUnsent(ClientError, err)
+		return
 	}
 	x.conn = x.client.pool.take()
 	for ready := x.request.Ready; ; ready = nil {
 		wasIdle := x.conn != nil || ready != nil
 		if x.conn == nil {
 			if status, err := x.connect(ctx); err != nil {
-				return x.unsent(status, err)
+				x.failUnsent(status, err)
+				return
 			}
 		}
 		if ready != nil {
@@ -67,27 +75,27 @@ func (x *exchange) run(ctx context.Context) Result {
 		}
 		if ctx.Err() != nil {
 			x.client.pool.put(x.conn)
-			return x.unsent(Cancelled, ctx.Err())
+			x.failUnsent(Cancelled, ctx.Err())
+			return
 		}
 		stale := x.roundTrip(ctx, wasIdle)
 		if !stale {
-			return r.result()
+			return
 		}
-		r.Resent = true
+		x.reply.Resent = true
 		x.wire, _ = x.request.encode(x.client.head) // it has been encoded before
 		x.conn = nil
 	}
 }
 
-// unsent returns the result of a request that failed before it was written.
-func (x *exchange) unsent(status Status, err error) Result {
+// failUnsent settles a request that failed before it was written.
+func (x *exchange) failUnsent(status Status, err error) {
 	x.reply.Sent = time.Now()
 	if status == Cancelled {
 		x.reply.fail(status, "")
 	} else {
 		x.reply.fail(status, err.Error())
 	}
-	return x.reply.result()
 }
 
 func (x *exchange) connect(ctx context.Context) (Status, error) {
@@ -247,8 +255,14 @@ func (x *exchange) settle(ctx context.Context, err error) {
 func (x *exchange) recycle(content body) time.Time {
 	c, pool := x.conn, &x.client.pool
 	c.sock.deadline = nil
-	_ = c.sock.SetReadDeadline(time.Now().Add(drainWait))
+	// The end has usually come with the last event, and then no timer need be set.
+	c.sock.noWait = true
 	err := content.discard()
+	c.sock.noWait = false
+	if errors.Is(err, errWouldBlock) {
+		_ = c.sock.SetReadDeadline(time.Now().Add(drainWait))
+		err = content.discard()
+	}
 	switch {
 	case err == nil:
 		ended := c.sock.arrived

@@ -31,6 +31,14 @@ func (k *keepAlive) noteClosed(c *conn) {
 	}
 }
 
+// vouchesFor reports whether a connection need not be asked if it is still open: it has only just
+// carried a reply, of a server that keeps connections.
+func (k *keepAlive) vouchesFor(c *conn) bool {
+	const moment = 50 * time.Millisecond
+	isClean := c.reader.Buffered() == 0 && c.sock.hangUpIsTold.Load()
+	return k.isProved.Load() && isClean && time.Since(c.lastReply) < moment
+}
+
 // isBroken reports whether a connection is of no use after its first reply.
 func (k *keepAlive) isBroken() bool {
 	const beyondChance = 3

@@ -85,7 +85,7 @@ func (p *pool) take() *conn {
 		c := p.idle[last]
 		p.idle = slices.Delete(p.idle, last, last+1)
 		p.mu.Unlock()
-		if c.alive() {
+		if p.keepAlive.vouchesFor(c) || c.alive() {
 			return c
 		}
 		p.dropStale(c)

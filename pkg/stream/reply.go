@@ -232,7 +232,8 @@ func (r *reply) settle(unfinished Status, message string) {
 	}
 }
 
-func (r *reply) result() Result {
+// complete fills in what the Result can hold only once the stream has stopped.
+func (r *reply) complete() {
 	if len(r.ChunkTokens) != len(r.Chunks) {
 		r.ChunkTokens = nil
 	}
@@ -241,7 +242,6 @@ func (r *reply) result() Result {
 	if r.typed != nil {
 		r.Message = r.typed.withSealed(r.Message, r.Text)
 	}
-	return r.Result
 }
 
 // clip returns a bounded copy of s that shares no memory with it.

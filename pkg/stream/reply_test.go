@@ -139,3 +139,8 @@ func TestServersOwnTimings(t *testing.T) {
 		}
 	}
 }
+
+func (r *reply) result() Result {
+	r.complete()
+	return r.Result
+}

@@ -12,8 +12,6 @@ import (
 	"time"
 	"unicode/utf8"
 	"unsafe"
-
-	"golang.org/x/net/http/httpguts"
 )
 
 // Text is a string in parts, which are sent one after another. Long prompts can
@@ -64,10 +62,17 @@ type Request struct {
 	// Ready, if set, is called once the connection is open and the body is
 	// built. The request is written when it returns.
 	Ready func()
+
+	// encoded is nil unless Encode has built the body.
+	encoded *message
 }
 
 // cost guesses, on the high side, the processor time that sending takes.
 func (r *Request) cost() time.Duration {
+	if r.encoded != nil {
+		const fixed, bytesPerNanosecond = 20 * time.Microsecond, 2
+		return fixed + time.Duration(r.encoded.size/bytesPerNanosecond)
+	}
 	const fixed, perByte = 150 * time.Microsecond, 2 * time.Nanosecond
 	size := r.Prompt.size()
 	for _, m := range r.Messages {
@@ -99,19 +104,12 @@ type message struct {
 // copyBelow is the length under which copying beats another entry in the vector.
 const copyBelow = 256
 
-func (r *Request) encode(head []byte) (net.Buffers, error) {
-	if !httpguts.ValidHeaderFieldValue(r.ID) {
-		return nil, errors.New("the request ID has a character that HTTP does not allow")
-	}
-	head, err := withHeader(head, r.Header)
-	if err != nil {
-		return nil, err
-	}
+func (r *Request) encodeBody() (*message, error) {
 	d, err := r.Protocol.dialect()
 	if err != nil {
 		return nil, err
 	}
-	m := message{parts: net.Buffers{head, nil}, prepared: r.Prepared}
+	m := message{prepared: r.Prepared}
 	m.add(`{"model":`)
 	m.addText(Text{r.Model})
 	m.add(`,"stream":true`)
@@ -125,13 +123,7 @@ func (r *Request) encode(head []byte) (net.Buffers, error) {
 	}
 	m.add("}")
 	m.flush()
-
-	tail := "Content-Length: " + strconv.Itoa(m.size) + "\r\n\r\n"
-	if r.ID != "" {
-		tail = "X-Request-Id: " + r.ID + "\r\n" + tail
-	}
-	m.parts[1] = asBytes(tail)
-	return m.parts, nil
+	return &m, nil
 }
 
 // addChat writes the rest of a chat's or a completion's body.

@@ -33,6 +33,28 @@ func TestRequestBody(t *testing.T) {
 	}
 }
 
+func TestAnEncodedRequestKeepsItsBodyAndTakesANewHead(t *testing.T) {
+	req := Request{Model: "m", Prompt: Text{strings.Repeat("long ", 100)}, MaxTokens: 7}
+	early := req
+	early.Encode()
+	early.Prompt = Text{"too late"}
+	for _, id := range []string{"first", "second"} {
+		req.ID, early.ID = id, id
+		req.Header = http.Header{"X-Session": {id}}
+		early.Header = req.Header
+		want, _ := req.encode(nil)
+		got, err := early.encode(nil)
+		if err != nil || !bytes.Equal(bytes.Join(got, nil), bytes.Join(want, nil)) {
+			t.Errorf("got %s and error %v, want %s", got, err, want)
+		}
+	}
+	bad := Request{Extra: []byte("[")}
+	bad.Encode()
+	if _, err := bad.encode(nil); err == nil {
+		t.Error("a bad body was encoded")
+	}
+}
+
 func TestBadRequestIsNotSent(t *testing.T) {
 	s := newServer(t, sendTwoTokens)
 	client := newTestClient(t, Options{URL: s.url})

@@ -61,20 +61,16 @@ func (l *level) nextTree() *tree {
 		return nil
 	}
 	l.mu.Lock()
-	for !l.Shard.owns(l.Pacer.lane(l.next)) {
-		l.next++
-	}
-	t := task{job: l.Source(l.next), index: l.next}
-	l.next++
+	t := l.measuredJobs.take(l)
 	l.mu.Unlock()
-	if t.job == nil {
+	if t == nil {
 		return nil
 	}
-	t.step = t.job("")
+	l.prepare(t)
 	if t.step.Task == nil {
 		panic("workload: every job of Agents must be a Task")
 	}
-	return newTree(&t)
+	return newTree(t)
 }
 
 // prime sends the primers of some trees, and returns when all have ended.
@@ -103,9 +99,7 @@ func (l *level) sendPrimer(tr *tree, b Branch) {
 	t.phase = metrics.Warmup
 	t.due = time.Now()
 	result := l.send(t)
-	if t.step.OnReply != nil {
-		t.step.OnReply(result)
-	}
+	t.tell(result)
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	tr.primed[b.Stream] = result.Sent.Add(result.End)

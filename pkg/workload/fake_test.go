@@ -172,6 +172,12 @@ func checkTimelines(t *testing.T, cases []timelineCase) {
 			if window := [2]time.Duration{got.window.Start, got.window.End}; window != tt.window || got.took != tt.took || got.err != nil {
 				t.Errorf("got window %v, took %v, error %v; want %v and %v", window, got.took, got.err, tt.window, tt.took)
 			}
+			// Eagerness changes when the work is done, and never what is sent.
+			tt.opts.Eager = true
+			tt.opts.Senders = []Sender{cmp.Or(tt.server, &fake{})}
+			if eager := play(t, tt.opts, 0); eager.timeline() != tt.want || eager.window != got.window {
+				t.Errorf("eager, with window %v:\n got %s\nwant %s", eager.window, eager.timeline(), tt.want)
+			}
 		})
 	}
 }

@@ -38,13 +38,17 @@ func (n Slots) pace(l *level) {
 	if !l.alarm.Until(l.ctx, l.Start) {
 		return
 	}
-	for range l.Shard.Share(int(n)) {
+	slots := l.Shard.Share(int(n))
+	for range slots {
 		l.jobs.Go(func() {
 			due := l.Start
 			for {
 				t, ok := l.nextJob(due)
 				if !ok {
 					return
+				}
+				if l.Eager {
+					l.restock(t, slots)
 				}
 				due = l.runJob(t)
 			}
@@ -132,7 +136,7 @@ func (s Schedule) pace(l *level) {
 			continue
 		}
 		job := l.Source(index)
-		if job == nil || !l.launch(task{job: job, index: index, due: began.Add(offset)}) {
+		if job == nil || !l.launch(&task{job: job, index: index, due: began.Add(offset)}) {
 			return
 		}
 	}
@@ -178,7 +182,7 @@ func (l *level) warmUp(at func(index int) (time.Duration, bool), send func(index
 
 func (l *level) launchWarmup(index int, due time.Time) bool {
 	job := l.WarmupSource(index)
-	return job != nil && l.launch(task{job: job, index: index, warmup: true, due: due, phase: metrics.Warmup})
+	return job != nil && l.launch(&task{job: job, index: index, warmup: true, due: due, phase: metrics.Warmup})
 }
 
 // admitDue is admit for an open loop's pacer, whose first request of the cooldown shows that no measured one is left.
@@ -192,9 +196,9 @@ func (l *level) admitDue(due time.Time) (metrics.Phase, bool) {
 
 // launch waits until an open loop's job is due and may be sent, then starts it.
 // It reports whether more jobs may follow.
-func (l *level) launch(t task) bool {
+func (l *level) launch(t *task) bool {
 	// The request is built before the wait, so that building it adds no lag.
-	t.step = t.job("")
+	l.prepare(t)
 	l.hasTasks = l.hasTasks || t.step.Task != nil
 	if l.admitsWhenDue && !l.alarm.Until(l.ctx, t.due) {
 		return false

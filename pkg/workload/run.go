@@ -23,8 +23,7 @@ func Run(ctx context.Context, opts Options) (metrics.Window, error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	l := newLevel(running, stop, opts)
-	defer l.alarm.Close()
-	defer l.needNoMore()
+	defer l.close()
 	l.Pacer.pace(l)
 	l.jobs.Wait()
 	return l.phases.window(l.Origin, time.Now()), context.Cause(ctx)
@@ -64,8 +63,11 @@ type level struct {
 	// admitsWhenDue is set if a request's phase is not known before it is due.
 	admitsWhenDue bool
 
-	mu                 sync.Mutex // serializes the sources
-	next, nextInWarmup int
+	// clerk is nil unless the level is eager.
+	clerk *sched.Clerk
+
+	mu                       sync.Mutex // serializes the sources
+	measuredJobs, warmupJobs supply
 }
 
 func newLevel(ctx context.Context, stop func(), opts Options) *level {
@@ -85,6 +87,12 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 		opts.WarmupSource = nil
 	}
 	l := &level{Options: opts, ctx: ctx, alarm: sched.NewAlarm(), labels: newLabeller(opts.Affinity)}
+	if opts.Eager {
+		// Without descriptors for a clerk, each slot does its own work.
+		l.clerk, _ = sched.NewClerk()
+	}
+	l.measuredJobs = supply{source: opts.Source}
+	l.warmupJobs = supply{source: opts.WarmupSource, isWarmup: true}
 	_, closedLoop := opts.Pacer.(Slots)
 	_, alwaysCools := opts.Pacer.(Agents)
 	needsMore, full := context.WithCancel(ctx)
@@ -112,6 +120,13 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 	return l
 }
 
+// close returns once every record has been given.
+func (l *level) close() {
+	l.needNoMore()
+	l.clerk.Close()
+	l.alarm.Close()
+}
+
 // share gives this shard the requests of its own lanes, so that a shard with
 // more slots gets more requests and all of them finish together.
 func (l *level) share(total Limit) Limit {
@@ -134,11 +149,13 @@ type task struct {
 	job    Job
 	index  int
 	warmup bool // it is from the warm-up's own source
-	turn   int
-	step   Step
-	phase  metrics.Phase
-	due    time.Time
-	permit permit
+	// hasBegun is set once its first step has been built.
+	hasBegun bool
+	turn     int
+	step     Step
+	phase    metrics.Phase
+	due      time.Time
+	permit   permit
 	// gate, if set, holds the request back and returns when it became due.
 	gate func() time.Time
 
@@ -153,42 +170,39 @@ type task struct {
 }
 
 // nextJob admits this shard's next job, for a pacer that has a free slot.
-func (l *level) nextJob(due time.Time) (task, bool) {
+func (l *level) nextJob(due time.Time) (*task, bool) {
 	if l.ctx.Err() != nil {
-		return task{}, false
+		return nil, false
 	}
 	l.mu.Lock()
 	phase, ok := l.phases.admit(due)
 	if !ok {
 		l.mu.Unlock()
-		return task{}, false
+		return nil, false
 	}
-	source, next := l.Source, &l.next
-	ownWarmup := phase == metrics.Warmup && l.WarmupSource != nil
-	if ownWarmup {
-		source, next = l.WarmupSource, &l.nextInWarmup
+	jobs := &l.measuredJobs
+	if phase == metrics.Warmup && l.WarmupSource != nil {
+		jobs = &l.warmupJobs
 	}
-	for !l.Shard.owns(l.Pacer.lane(*next)) {
-		*next++
-	}
-	t := task{job: source(*next), index: *next, warmup: ownWarmup, phase: phase, due: due}
-	*next++
+	t := jobs.take(l)
 	l.mu.Unlock()
-	if t.job == nil && ownWarmup {
+	if t == nil && jobs.isWarmup {
 		return l.nextJob(l.phases.handOver(due))
 	}
-	if t.job == nil {
+	if t == nil {
 		l.phases.ended(phase)
-		return task{}, false
+		return nil, false
 	}
-	t.step = t.job("")
+	t.phase = phase
+	t.due = due
+	l.prepare(t)
 	return t, true
 }
 
 // runJob sends a job's steps and returns when its slot became free.
-func (l *level) runJob(t task) time.Time {
+func (l *level) runJob(t *task) time.Time {
 	if t.step.Task != nil {
-		return l.runAdmittedTask(&t)
+		return l.runAdmittedTask(t)
 	}
 	began := t.due
 	t.skipped = t.step.Skipped
@@ -196,34 +210,30 @@ func (l *level) runJob(t task) time.Time {
 	t.turn = max(t.skipped-1, 0)
 	var paused time.Duration
 	for {
-		result := l.send(&t)
+		result := l.send(t)
 		free := result.Sent.Add(result.End)
 		if result.Status != stream.OK || !t.step.More {
 			l.phases.jobEnded(l.withUsualPauses(free.Sub(began), paused, t.turn+1), t.turn+1)
 			return free
 		}
-		if t.step.OnReply != nil {
-			t.step.OnReply(result)
-		}
-		t.turn++
+		t.tell(result)
 		pause := t.step.Think
 		paused += pause
 		t.due = free.Add(pause)
 		t.gate = nil
 		t.isPrimer = false
-		t.lastEnd = free
-		t.step = t.job(result.Text)
+		t.advance(result)
 		t.step.Pause = pause
 		// Only the last prompt counts as reusable. The server's template may render
 		// the reply differently from how it was generated.
 		t.step.ReusableTokens = nil
 		if result.Usage.PromptTokens > 0 {
-			t.step.ReusableTokens = &result.Usage.PromptTokens
+			t.step.ReusableTokens = new(result.Usage.PromptTokens)
 		}
 		if !l.think(t.due) {
 			return free
 		}
-		if !l.clearTurn(&t) {
+		if !l.clearTurn(t) {
 			return t.due
 		}
 	}
@@ -258,46 +268,4 @@ func (l *level) admitTurn(t *task) (ok bool) {
 	}
 	t.phase, ok = l.phases.admit(t.due)
 	return ok
-}
-
-func (l *level) send(t *task) stream.Result {
-	sender, endpoint := l.destination(t)
-	req := t.step.Request
-	number := l.sent.Add(1) - 1
-	req.ID = fmt.Sprintf("%s%d-%d", l.IDPrefix, l.Shard.Index, number)
-	req.KeepText = t.step.More || l.KeepReplies
-	l.labels.label(&req, t)
-	req.Ready = nil
-	if t.gate != nil {
-		req.Ready = func() { t.gate() }
-	}
-	var result stream.Result
-	switch {
-	case !t.permit.refused:
-		result = sender.Send(l.ctx, req)
-	case l.ctx.Err() != nil:
-		result = stream.Result{Status: stream.Cancelled, Sent: time.Now()}
-	default:
-		result = stream.Result{
-			Status: stream.Timeout,
-			Sent:   time.Now(),
-			Error:  "the request timed out waiting under the concurrency limit",
-		}
-	}
-	l.limiter.release(t.permit)
-	l.labels.remember(t, &result)
-	if t.gate != nil {
-		// A request that failed before it was ready must not hold up the others,
-		// nor start the wave's window before the release.
-		t.due = t.gate()
-		if result.Sent.Before(t.due) {
-			result.Sent = t.due
-		}
-	}
-	record := l.record(t, &result)
-	record.ID = req.ID
-	record.Endpoint = endpoint
-	l.Record(record)
-	l.phases.ended(t.phase)
-	return result
 }

@@ -111,7 +111,7 @@ func (l *level) runTree(tr *tree, began time.Time, admitted *task) time.Time {
 // open makes a branch known to the steps that may wait for it, and builds its first step.
 func (tr *tree) open(b Branch) *task {
 	t := tr.streamOf(b)
-	t.step = t.job("")
+	t.begin()
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	tr.streams[b.Stream] = &streamEnd{done: make(chan struct{})}
@@ -148,17 +148,13 @@ func (l *level) runStream(t *task, free time.Time) {
 		if result.Status == stream.Cancelled {
 			return
 		}
-		if t.step.OnReply != nil {
-			t.step.OnReply(result)
-		}
+		t.tell(result)
 		l.startBranches(t, false, free)
 		if !t.step.More {
 			return
 		}
-		t.turn++
 		t.phase = ""
-		t.lastEnd = free
-		t.step = t.job(result.Text)
+		t.advance(result)
 	}
 }
 

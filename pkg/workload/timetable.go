@@ -31,12 +31,12 @@ func (t Timetable) pace(l *level) {
 	l.limiter = t.newLimiter(l)
 	l.waiting = &waitingJobs{closed: make(chan struct{})}
 	defer close(l.waiting.closed)
-	measured := &newJobs{source: l.Source}
+	measured := &l.measuredJobs
 	began := l.Start
 	if l.Warmup != (Limit{}) || l.WarmupUntilReply {
 		warmup := measured
 		if l.WarmupSource != nil {
-			warmup = &newJobs{source: l.WarmupSource, areWarmup: true}
+			warmup = &l.warmupJobs
 		}
 		began = l.warmUp(t.WarmupAt, func(_ int, due time.Time) bool { return l.fill(due, metrics.Warmup, warmup) })
 	}
@@ -58,9 +58,10 @@ func (t Timetable) pace(l *level) {
 }
 
 // fill sends one request at its time, and reports whether more may follow.
-func (l *level) fill(due time.Time, phase metrics.Phase, jobs *newJobs) bool {
+func (l *level) fill(due time.Time, phase metrics.Phase, jobs *supply) bool {
 	// The request is built before the wait, so that building it adds no lag.
-	if !jobs.prepare(l.Shard) || !l.alarm.Until(l.ctx, due) {
+	jobs.stock(l, 1)
+	if len(jobs.ready) == 0 || !l.alarm.Until(l.ctx, due) {
 		return false
 	}
 	given := departure{due: due, phase: phase, permit: l.limiter.acquire(l.ctx, due)}
@@ -68,8 +69,8 @@ func (l *level) fill(due time.Time, phase metrics.Phase, jobs *newJobs) bool {
 		return false
 	}
 	if !l.waiting.give(given) {
-		t := jobs.take()
-		given.assign(&t)
+		t := jobs.take(l)
+		given.assign(t)
 		l.jobs.Go(func() { l.runJob(t) })
 	}
 	return true
@@ -86,37 +87,6 @@ func (d departure) assign(t *task) {
 	t.due = d.due
 	t.phase = d.phase
 	t.permit = d.permit
-}
-
-// newJobs holds a shard's next job ready, for as long as waiting jobs take the times.
-type newJobs struct {
-	source    Source
-	areWarmup bool
-	index     int
-	ready     task
-}
-
-// prepare returns false if the source has no more.
-func (n *newJobs) prepare(shard Shard) bool {
-	if n.ready.job != nil {
-		return true
-	}
-	for !shard.owns(n.index) {
-		n.index++
-	}
-	job := n.source(n.index)
-	if job == nil {
-		return false
-	}
-	n.ready = task{job: job, index: n.index, warmup: n.areWarmup, step: job("")}
-	n.index++
-	return true
-}
-
-func (n *newJobs) take() task {
-	t := n.ready
-	n.ready = task{}
-	return t
 }
 
 // waitingJobs are those whose next step is ready, in the order in which they came.

@@ -98,8 +98,7 @@ func (m *member) run(ctx context.Context, opts Options) {
 		opts.Start = time.Now()
 	}
 	l := newLevel(ctx, func() {}, opts)
-	defer l.alarm.Close()
-	defer l.needNoMore()
+	defer l.close()
 	l.phases = m
 	l.admitsWhenDue = m.isBackground
 	l.Pacer.pace(l)

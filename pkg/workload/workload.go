@@ -135,6 +135,10 @@ type Options struct {
 	// KeepReplies puts the generated text in the records.
 	KeepReplies bool
 	// Record is given each request as it ends, from many goroutines at once.
-	// The request's slot waits for it.
+	// The request's slot waits for it, unless the level is eager.
 	Record func(*metrics.Record)
+	// Eager refills slots sooner. [Slots] then takes up to a job a slot from each source ahead of time,
+	// and may never send those. Record is called a few milliseconds after a request's end, and always
+	// before Run returns.
+	Eager bool
 }
