@@ -87,8 +87,9 @@ func TestNewerRoutesOnVLLM(t *testing.T) {
 			hits := l.run(t, sessions+api).Exits(0)
 			checkAgainstVLLM(t, hits)
 			in := hits.Levels()[0].Integrity
-			if in.Mismatched > 0 || (in.Method == rundir.ByText) != (api == "messages") {
-				t.Errorf("integrity = %+v, want no mismatch, and text only on the Messages route", in)
+			isByText := in.Method == rundir.ByText
+			if in.Mismatched > 0 || isByText != (api == "messages") || !isByText && in.Checked == 0 {
+				t.Errorf("integrity = %+v, want checked hits that match, and text only on the Messages route", in)
 			}
 			var counts []string
 			for _, r := range slices.Concat(result.Records(metrics.Measure), hits.Records(metrics.Measure)) {

@@ -195,3 +195,17 @@ func TestChanceOfFlips(t *testing.T) {
 		}
 	}
 }
+
+// vLLM puts the sampled token first, and drops the last of the likeliest to make room for it.
+func TestAnUnlikelySampleIsNoDifference(t *testing.T) {
+	sampled := func(tokens []metrics.TokenID, logprobs ...float32) *metrics.Answer {
+		return &metrics.Answer{Tokens: []metrics.Odds{{Token: tokens[0], Candidates: tokens, Logprobs: logprobs}}}
+	}
+	likely := sampled([]metrics.TokenID{2, 1, 3, 4, 5}, -2.04, -1.96, -2.5, -3.35, -3.55)
+	unlikely := sampled([]metrics.TokenID{9, 1, 2, 3, 4}, -6.55, -1.96, -2.04, -2.5, -3.35)
+	for _, pair := range [][2]*metrics.Answer{{likely, unlikely}, {unlikely, likely}} {
+		if got, found := distance(pair[0], pair[1]); got != 0 || !found {
+			t.Errorf("two samples from the same odds are %v apart", got)
+		}
+	}
+}

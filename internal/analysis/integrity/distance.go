@@ -69,14 +69,26 @@ func (s *squares) addOdds(a, b metrics.Odds) {
 		if other, isShared := nearest(b, candidate, a.Logprobs[i]); isShared {
 			s.add(a.Logprobs[i] - other)
 		} else {
-			s.add(max(a.Logprobs[i]-slices.Min(b.Logprobs), 0))
+			s.add(max(a.Logprobs[i]-mostUnlisted(b), 0))
 		}
 	}
 	for i, candidate := range b.Candidates {
 		if candidate != metrics.Nameless && !slices.Contains(a.Candidates, candidate) {
-			s.add(max(b.Logprobs[i]-slices.Min(a.Logprobs), 0))
+			s.add(max(b.Logprobs[i]-mostUnlisted(a), 0))
 		}
 	}
+}
+
+// mostUnlisted returns the highest log-probability that a candidate outside the list can have. The token that
+// was sampled is no bound, since vLLM lists it however unlikely it was.
+func mostUnlisted(o metrics.Odds) float32 {
+	bound := slices.Max(o.Logprobs)
+	for i, candidate := range o.Candidates {
+		if candidate != o.Token {
+			bound = min(bound, o.Logprobs[i])
+		}
+	}
+	return bound
 }
 
 func isWhole(o metrics.Odds) bool { return len(o.Logprobs) > 0 && len(o.Logprobs) == len(o.Candidates) }
