@@ -39,7 +39,8 @@ func TestACellWaitsForTheLeftoversOfTheLast(t *testing.T) {
 				result, err := f.run(t.Context(), "concurrency: 4,4\nduration: 9s\nwarmup: 0")
 				testkit.Must(t, err)
 				second := result.Findings.Levels[1]
-				if waited := second.Cells[0].Started.Sub(began) - ended; waited < tt.least || waited > tt.most {
+				waited := second.Cells[0].Started.Sub(began).Round(time.Millisecond) - ended
+				if waited < tt.least || waited > tt.most {
 					t.Errorf("it waited %v, want %v to %v", waited, tt.least, tt.most)
 				}
 				if second.Warned(analysis.ForeignTraffic) != tt.isMarked {
