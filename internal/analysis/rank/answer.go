@@ -26,7 +26,7 @@ func (g *Group) conclude(run *analysis.Run, by *analysis.Figure) {
 }
 
 func (g *Group) inside() string {
-	if g.work[sloKey] == "" {
+	if !slices.ContainsFunc(g.sweeps, func(s *analysis.Sweep) bool { return s.Target.SLO != "" }) {
 		return ""
 	}
 	return " inside the SLO"
