@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -22,6 +23,25 @@ func TestProseHasItsLengthWhateverTheServerCountsWith(t *testing.T) {
 				t.Errorf("with %s: %d tokens for %d", name, *r.PromptTokens, r.AskedPromptTokens)
 			}
 		}
+	}
+}
+
+func TestCountsThatNeverChangeDoNotPriceProse(t *testing.T) {
+	const events = `data: {"choices":[{"delta":{"content":"hi"},"finish_reason":"length"}],` +
+		`"usage":{"prompt_tokens":25,"completion_tokens":1}}` + "\n\ndata: [DONE]\n\n"
+	var mostWords atomic.Int64
+	s := serve(t, quick(), func(w http.ResponseWriter, r seen) bool {
+		if r.URL.Path != "/v1/chat/completions" {
+			return r.URL.Path != "/v1/models" && reply(w, http.StatusNotFound, "{}")
+		}
+		words := len(strings.Fields(r.body.Get("messages.0.content").Str))
+		mostWords.Store(max(mostWords.Load(), int64(words)))
+		return reply(w, http.StatusOK, events)
+	})
+	measure(t, s.URL, "--text prose --input-tokens 1000 --output-tokens 1 --concurrency 1 --requests 2").
+		Exits(0).Says("do not follow the text")
+	if words := mostWords.Load(); words < 700 || words > 1000 {
+		t.Errorf("a prompt of 1000 tokens had %d words", words)
 	}
 }
 

@@ -188,6 +188,9 @@ func (a *lengthAnalyzer) judgePrompts(g *Group, n *notes) {
 		if g.found.Text.IsEstimated() && a.farOff == 0 {
 			cause = "the cost of each word of --text is an estimate, for want of a /tokenize that lists tokens"
 		}
+		if g.found.Calibration == rundir.Assumed {
+			cause = "the server's counts do not follow the text, so lengths are a guess; check any gateway"
+		}
 		note := n.warn(PromptLength, "%d of %d prompts were not the asked length (at worst %d tokens for %d): %s",
 			a.wrongPrompts, successes, a.worstPrompt.got, a.worstPrompt.asked, cause).about(cause)
 		if a.farOff > 0 {

@@ -127,6 +127,7 @@ func (b *base) learnText(ctx context.Context, server Server, found *rundir.Targe
 		Longest:    min(b.quoting.longest, cmp.Or(limit, b.quoting.longest)),
 		Context:    limit,
 	}
+	survey.IsUncounted = found.Calibration == rundir.Assumed
 	key := fmt.Sprintf("%q %q %s %#v", b.settings.Name, b.settings.URLs, t.Digest, survey)
 	survey.Server = server
 	found.Text, err = b.opener.surveys.get(key, func() (*rundir.Text, error) { return t.Measure(ctx, survey) })

@@ -80,6 +80,9 @@ func weighOctets(word string) float64 {
 // estimate fills in the stretches, and the guess that suits their counts best.
 func (t *Text) estimate(ctx context.Context, s Survey, found *rundir.Text) error {
 	found.Guess = guesses[0].name
+	if s.IsUncounted {
+		return nil
+	}
 	size := min(max(2*s.Longest*bytesPerToken/fewestStretches, shortestStretch), longestStretch)
 	if s.Context > 0 {
 		// A token is at least a byte, and half of the context leaves room for the template.

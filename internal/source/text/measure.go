@@ -30,6 +30,8 @@ type Survey struct {
 	// Vocabulary is the server's. Longest is the longest prompt in tokens, and Context its limit, or 0.
 	Vocabulary       rundir.Vocabulary
 	Longest, Context int
+	// IsUncounted is set if the server's counts are missing, or do not follow the text.
+	IsUncounted bool
 }
 
 // Measure finds the cost of every word if the server lists tokens. If not, it estimates them.
