@@ -52,7 +52,7 @@ func New(in *scenario.Input, con *console.Console) (*Setup, error) {
 
 func newSetup(in *scenario.Input, con *console.Console, w world) (s *Setup, err error) {
 	s = &Setup{world: w, console: con, warnings: &warnings{console: con, given: map[string]bool{}}}
-	in.KnowAgentTraces(source.HoldsAgents)
+	in.KnowTraces(source.ReplaysOf)
 	if dir := in.ResumeDir(); dir != "" {
 		err = s.resolveResumed(in, dir)
 	} else {

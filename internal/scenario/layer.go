@@ -17,8 +17,8 @@ type value struct {
 	fromRun bool
 	// dir is the folder of the scenario, beside which a matrix's files are looked for.
 	dir string
-	// holdsAgents, if set, tells whether the path in a trace's value is that of agents' traces.
-	holdsAgents func(path string) bool
+	// replaysOf, if set, tells how the path in a trace's value can be replayed.
+	replaysOf func(path string) Replays
 }
 
 // A layer is the values from one source, by key.

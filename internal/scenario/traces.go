@@ -2,11 +2,28 @@ package scenario
 
 import "maps"
 
-// KnowAgentTraces gives the input a way to tell the traces of agents, which go with a concurrency.
-func (in *Input) KnowAgentTraces(holdsAgents func(path string) bool) {
+// Replays are the ways in which a trace can be replayed.
+type Replays int
+
+// A flat replay is of unrelated requests. Only agents go with a concurrency.
+const (
+	OnlyFlat Replays = iota
+	OnlyAgents
+	FlatOrAgents
+)
+
+// KnowTraces gives the input a way to tell how a trace can be replayed. It asks once of each path at most.
+func (in *Input) KnowTraces(find func(path string) Replays) {
+	known := map[string]Replays{}
+	replaysOf := func(path string) Replays {
+		if _, isKnown := known[path]; !isKnown {
+			known[path] = find(path)
+		}
+		return known[path]
+	}
 	mark := func(l layer) {
 		if v, isSet := l["trace"]; isSet {
-			v.holdsAgents = holdsAgents
+			v.replaysOf = replaysOf
 			l["trace"] = v
 		}
 	}
@@ -22,12 +39,22 @@ func (in *Input) KnowAgentTraces(holdsAgents func(path string) bool) {
 func (l layer) stackedUnder(above layer) layer {
 	merged := l.under(above)
 	isInBoth := merged.has("trace") && merged.has("concurrency") && above.has("trace") != above.has("concurrency")
-	trace := merged["trace"]
-	if !isInBoth || trace.fromRun || trace.holdsAgents != nil && trace.holdsAgents(merged.text("trace")) {
+	if !isInBoth || merged["trace"].fromRun || merged.keepsAgentsAtWork() {
 		return merged
 	}
 	maps.DeleteFunc(merged, func(name Key, _ value) bool {
 		return (name == "trace" || name == "concurrency") && !above.has(name)
 	})
 	return merged
+}
+
+// keepsAgentsAtWork reports whether the layer's concurrency can count the agents of its trace.
+func (l layer) keepsAgentsAtWork() bool {
+	replaysOf := l["trace"].replaysOf
+	if replaysOf == nil {
+		return false
+	}
+	replays := replaysOf(l.text("trace"))
+	// A limit on the requests in flight is only for a replay on the trace's schedule.
+	return replays == OnlyAgents || replays == FlatOrAgents && !l.has("max_concurrency")
 }

@@ -22,6 +22,8 @@ type agentTrace struct {
 // agentFiles is a file or a folder of agent traces, which several targets may share.
 type agentFiles struct {
 	whole *agents.Trace
+	// unreadable says why whole is nil. It is kept, since finding out can take long.
+	unreadable error
 	// selections holds the parts that have been asked for.
 	selections cache[agents.Selection, agentSelection]
 }
@@ -31,21 +33,18 @@ type agentSelection struct {
 	agents.Stats
 }
 
-// HoldsAgents reports whether a --trace names the traces of agents, and not unrelated requests.
-func HoldsAgents(path string) bool { return agents.Detect(path) }
-
 func (o *Opener) holdsAgents(path string) bool {
-	holds, _ := o.detected.get(path, func() (bool, error) { return !o.KeepsTracesFlat && HoldsAgents(path), nil })
+	holds, _ := o.detected.get(path, func() (bool, error) { return !o.KeepsTracesFlat && agents.Detect(path), nil })
 	return holds
 }
 
-func openAgents(b base) (Source, error) {
+func openAgents(b base) (*agentTrace, error) {
 	t := b.settings
-	files, err := b.opener.agentTraces.get(traceKey{t.Trace, t.TraceUnit}, func() (*agentFiles, error) {
-		return b.opener.readAgents(t.Trace, t.TraceUnit)
+	files, _ := b.opener.agentTraces.get(traceKey{t.Trace, t.TraceUnit}, func() (*agentFiles, error) {
+		return b.opener.readAgents(t.Trace, t.TraceUnit), nil
 	})
-	if err != nil {
-		return nil, err
+	if files.unreadable != nil {
+		return nil, files.unreadable
 	}
 	a := &agentTrace{base: b, agentFiles: files}
 	if err := a.checkSettings(); err != nil {
@@ -66,10 +65,10 @@ var concernCodes = map[agents.Concern]analysis.Code{
 	agents.IgnoredSetting: analysis.IgnoredSetting,
 }
 
-func (o *Opener) readAgents(path string, unit scenario.TimeUnit) (*agentFiles, error) {
+func (o *Opener) readAgents(path string, unit scenario.TimeUnit) *agentFiles {
 	whole, err := agents.Load(agents.Options{Path: path, Unit: time.Duration(unit)})
 	if err != nil {
-		return nil, err
+		return &agentFiles{unreadable: err}
 	}
 	for _, note := range whole.Notes {
 		if code, isWarning := concernCodes[note.Concern]; isWarning {
@@ -78,7 +77,7 @@ func (o *Opener) readAgents(path string, unit scenario.TimeUnit) (*agentFiles, e
 			o.Printf("%s", note.Text)
 		}
 	}
-	return &agentFiles{whole: whole}, nil
+	return &agentFiles{whole: whole}
 }
 
 func (a *agentTrace) checkSettings() error {
@@ -157,19 +156,30 @@ func (a *agentTrace) Cuts(contextLimit int) bool {
 	return false
 }
 
-// Prepare finds the requests that do not fit.
-func (a *agentTrace) Prepare(found *rundir.Target) error {
-	if err := a.base.Prepare(found); err != nil {
-		return err
-	}
+// refusal returns why the trace cannot be replayed within a context, or nil.
+func (a *agentTrace) refusal(contextLimit int) error {
 	for _, output := range a.outputs() {
-		selected, err := a.selection(output, a.contextLimit)
+		selected, err := a.selection(output, contextLimit)
 		if err != nil {
 			return err
 		}
 		if selected.Refusal != nil {
 			return exit.With(exit.BadInput, selected.Refusal)
 		}
+	}
+	return nil
+}
+
+// Prepare finds the requests that do not fit.
+func (a *agentTrace) Prepare(found *rundir.Target) error {
+	if err := a.base.Prepare(found); err != nil {
+		return err
+	}
+	if err := a.refusal(a.contextLimit); err != nil {
+		return err
+	}
+	for _, output := range a.outputs() {
+		selected, _ := a.selection(output, a.contextLimit) // refusal has made it
 		if selected.Overlong > 0 {
 			what := units.Plural(selected.Overlong, "request")
 			a.warnOfOverlong(what, output, selected.ShortenedOutputs)

@@ -47,18 +47,24 @@ func openTrace(b base) (Source, error) {
 		}
 	}
 	if b.opener.holdsAgents(t.Trace) {
-		return openAgents(b)
+		return openLinked(b)
 	}
-	file, err := b.opener.traces.get(traceKey{t.Trace, t.TraceUnit}, func() (*traffic.Trace, error) {
-		file, err := traffic.OpenTrace(t.Trace, t.TraceUnit)
-		if err == nil {
-			b.opener.tellOfTrace(file, t.TraceUnit)
-		}
-		return file, err
+	return openFlat(b)
+}
+
+func (o *Opener) flatTrace(t *scenario.Target) (*traffic.Trace, error) {
+	return o.traces.get(traceKey{t.Trace, t.TraceUnit}, func() (*traffic.Trace, error) {
+		return traffic.OpenTrace(t.Trace, t.TraceUnit)
 	})
+}
+
+func openFlat(b base) (Source, error) {
+	t := b.settings
+	file, err := b.opener.flatTrace(t)
 	if err != nil {
 		return nil, err
 	}
+	b.opener.tellOfTrace(file, t.TraceUnit)
 	if t.Has("concurrency") {
 		flag := "--concurrency"
 		if t.Search != "" {

@@ -115,6 +115,9 @@ type delaySurvey struct {
 }
 
 func (t *Trace) readRows(unit time.Duration, memory *budget) error {
+	if err := reserveRows(t.Path, memory); err != nil {
+		return err
+	}
 	file, err := traffic.OpenObjects(t.Path)
 	if err != nil {
 		return err
@@ -142,6 +145,16 @@ func (t *Trace) readRows(unit time.Duration, memory *budget) error {
 		return r.linkChats()
 	}
 	return r.linkSessions()
+}
+
+// reserveRows only counts, so a file of too many rows is turned away before it has taken the memory.
+func reserveRows(path string, memory *budget) error {
+	file, err := traffic.OpenObjects(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Each(func(gjson.Result, int) error { return memory.spend(bytesPerRequest) })
 }
 
 func (r *rowReader) add(object gjson.Result, line int) error {
@@ -179,7 +192,7 @@ func (r *rowReader) add(object gjson.Result, line int) error {
 		r.unused.add(m.Key, m.Value, traffic.IsLabel(name) || name == "type" || name == "turn")
 	}
 	r.rows = append(r.rows, next)
-	return r.memory.spend(bytesPerRequest + next.Literal.bytes())
+	return r.memory.spend(next.Literal.bytes())
 }
 
 // readDelay reads the pause before a row, under a name that may end in a unit.
