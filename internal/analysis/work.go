@@ -27,6 +27,8 @@ type Work struct {
 	// span is the time over which a replay's requests were due, and gaps counts those between them.
 	span time.Duration
 	gaps int
+	// linked and unrelated count a replay's requests of every turn, by whether they were an agent's.
+	linked, unrelated int
 }
 
 // Work returns what was sent.
@@ -54,6 +56,10 @@ const clearRatio = 1.25
 
 // Unlike returns the ways in which the work clearly differs from other work.
 func (w Work) Unlike(other Work) (all []Unlikeness) {
+	// The first turns of agents cannot be held against all of the same rows.
+	if w.isFlat() && other.linked > 0 || other.isFlat() && w.linked > 0 {
+		return []Unlikeness{{"sent_linked", "requests of agents", float64(w.linked), float64(other.linked)}}
+	}
 	own, others := w.prompt, other.prompt
 	// The server's counts come second, since two servers may count one prompt differently.
 	if own.Count == 0 || others.Count == 0 {
@@ -73,6 +79,8 @@ func (w Work) Unlike(other Work) (all []Unlikeness) {
 	}
 	return all
 }
+
+func (w Work) isFlat() bool { return w.unrelated > 0 && w.linked == 0 }
 
 // rate returns 0 for work that is no replay, or is one burst.
 func (w Work) rate() float64 { return valueOr(ratio(w.gaps, w.span.Seconds()), 0) }
@@ -108,7 +116,11 @@ type workAnalyzer struct {
 }
 
 func (a *workAnalyzer) add(g *Group, r *metrics.Record) {
-	if !isAttempt(r) || valueOr(r.Turn, 0) > 0 {
+	if !isAttempt(r) {
+		return
+	}
+	a.countLinks(g, r)
+	if valueOr(r.Turn, 0) > 0 {
 		return
 	}
 	// Lengths and tasks that are drawn at random differ from repeat to repeat by design,
@@ -133,6 +145,16 @@ func (a *workAnalyzer) add(g *Group, r *metrics.Record) {
 	a.lastDue = max(a.lastDue, r.Due)
 }
 
+func (a *workAnalyzer) countLinks(g *Group, r *metrics.Record) {
+	switch {
+	case g.level.Speed == 0, len(g.settings.Classes) > 0:
+	case r.Turn != nil:
+		a.linked++
+	default:
+		a.unrelated++
+	}
+}
+
 func (a *workAnalyzer) contribute(g *Group, s *Stats) {
 	if !g.complete {
 		return
@@ -140,6 +162,8 @@ func (a *workAnalyzer) contribute(g *Group, s *Stats) {
 	s.sent.prompt.Merge(a.prompt)
 	s.sent.counted.Merge(a.counted)
 	s.sent.output.Merge(a.output)
+	s.sent.linked += a.linked
+	s.sent.unrelated += a.unrelated
 	s.sent.span += a.lastDue - a.firstDue
 	s.sent.gaps += max(a.replayed-1, 0)
 }

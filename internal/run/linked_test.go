@@ -44,7 +44,8 @@ func TestLinkedRowsThatMakeNoAgentsAreSentFlat(t *testing.T) {
 			for _, dir := range []string{p.dir, killed} {
 				run, records := recordsIn(t, dir)
 				saysWhy := func(n analysis.Note) bool { return strings.Contains(n.Message, tt.why) }
-				if len(records) != 3 || records[2].AskedPromptTokens != 200 || !slices.ContainsFunc(run.Warnings, saysWhy) {
+				isFlat := len(records) == 3 && records[2].AskedPromptTokens == 200
+				if !isFlat || !slices.ContainsFunc(run.Warnings, saysWhy) {
 					t.Errorf("%s: %d requests were sent, with the warnings %v", tt.why, len(records), run.Warnings)
 				}
 			}
@@ -74,6 +75,25 @@ func TestLinkedRowsReplaceAConcurrencyThatCannotCountAgents(t *testing.T) {
 			if got := setup.plan.Targets[0].Points[0].Level.String(); got != want {
 				t.Errorf("%s gives %s, want %s", flags, got, want)
 			}
+		}
+	})
+}
+
+func TestAgentsAreOtherWorkThanTheirRowsSentFlat(t *testing.T) {
+	withAgents(t, func(t *testing.T, p *tap) {
+		put(t, "rows.jsonl", sessionRows(""))
+		work := func(out string, context int) analysis.Work {
+			p.context = context
+			p.send("--trace rows.jsonl --out " + out)
+			run, _ := recordsIn(t, out)
+			return run.Levels[0].Work()
+		}
+		flat, linked := work("flat", 500), work("linked", 5000)
+		if got, want := fmt.Sprint(linked.Unlike(flat)), "[requests of agents 3.00 against 0]"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		if got := linked.Unlike(work("again", 9000)); got != nil {
+			t.Errorf("two replays as agents differ in %v", got)
 		}
 	})
 }
