@@ -31,6 +31,8 @@ type Tasks struct {
 	done float64
 	// smallest and largest are the least and the most requests that a task has.
 	smallest, largest int
+	// mayDiffer is set if a trace or a draw decides those, so that a few tasks can be alike by chance.
+	mayDiffer bool
 	// served and underWay sum the tasks' time in the window.
 	served, underWay time.Duration
 }
@@ -150,6 +152,7 @@ func (a *taskAnalyzer) contribute(g *Group, s *Stats) {
 		if s.Tasks == nil {
 			s.Tasks = new(Tasks)
 		}
+		s.Tasks.mayDiffer = g.traits.Recorded || g.settings.TurnCounts.Varies()
 		life := metrics.Window{Start: t.life.first, End: t.life.last}
 		if t.isCutOff() {
 			// It was still under way, if only in a pause, for as long as the load went on.
@@ -194,7 +197,8 @@ func (all *Tasks) finish(s *Stats) {
 	all.ServerShare = ratio(all.served, all.underWay)
 	// Pieces of a few tasks that differ in size say little of how many would finish.
 	const fewest = 10
-	isTelling := all.smallest == all.largest || all.done >= fewest || all.CutOff+all.Joined == 0
+	areAlike := all.smallest == all.largest && (!all.mayDiffer || all.Begun+all.Joined >= fewest)
+	isTelling := areAlike || all.done >= fewest || all.CutOff+all.Joined == 0
 	if isTelling && s.RequestsPerSecond != nil && s.Requests.OK > 0 {
 		all.PerSecond = new(*s.RequestsPerSecond * all.done / float64(s.Requests.OK))
 	}
