@@ -36,9 +36,9 @@ func TestWhatATraceLeavesOpenIsSaved(t *testing.T) {
 		{dates, "--trace-unit ms", "--trace-unit has no effect", []analysis.Code{analysis.IgnoredSetting}},
 		{dates, "--trace-window 1m", "so it covers 1.00s and not 60.0s", []analysis.Code{analysis.IgnoredSetting}},
 		{
-			trace: traceAt(t, `,"session_id":"a","extra":{"n":2}`, "0", "500"),
+			trace: traceAt(t, `,"session_id":"a","extra":"note"`, "0", "500"),
 			says:  `left out "session_id", "extra"; a replay keeps only times, lengths and hash ids, so the rows`,
-			codes: []analysis.Code{analysis.IgnoredInput},
+			codes: []analysis.Code{analysis.IgnoredInput, analysis.IgnoredInput},
 		},
 	} {
 		saved := measure(t, s.URL, "--speed 1000 "+c.flags, "--trace", c.trace).Exits(0).Says(c.says).Summary().Warnings
