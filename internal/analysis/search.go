@@ -1,8 +1,10 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"loadgen/internal/analysis/search"
 	"loadgen/internal/scenario"
@@ -24,9 +26,10 @@ type Search struct {
 	AtLeast bool `json:"at_least"`
 	// Confirmed is set if Best passed a second, longer step.
 	Confirmed bool `json:"confirmed"`
-	// Attainment is Best's, with its 95% Wilson interval.
+	// Attainment is Best's, with its 95% Wilson interval. With classes, it is that of Class, the least sure one.
 	Attainment *float64          `json:"attainment"`
 	Interval   *metrics.Interval `json:"attainment_interval"`
+	Class      string            `json:"attainment_class,omitempty"`
 	Message    string            `json:"message"`
 
 	// Level is the step that Best comes from.
@@ -158,9 +161,26 @@ func (s *Search) setBest(best *Level) {
 		s.BestPerGPU = ratio(*s.Best, best.Of.Settings.GPUs)
 	}
 	s.Confirmed = best.Confirm
-	s.Attainment = best.Attainment
-	s.Interval = wilson(*best.Attainment, best.Requests.OK+best.Requests.Failed)
+	judged := best.leastSureClass()
+	s.Class = judged.Part.Class
+	s.Attainment = judged.Attainment
+	s.Interval = judged.attainmentInterval()
 }
+
+// leastSureClass returns the class whose interval reaches lowest against its goal, or the level if none has an SLO.
+// Each class has to meet its own, and a pooled interval would lend a small class the others' requests.
+func (l *Level) leastSureClass() *Level {
+	classes := slices.DeleteFunc(l.ClassLevels(), func(class *Level) bool {
+		return class.Of.SLO == "" || class.Attainment == nil
+	})
+	if len(classes) == 0 {
+		return l
+	}
+	margin := func(class *Level) float64 { return class.attainmentInterval().Low - class.Of.Settings.Attainment }
+	return slices.MinFunc(classes, func(a, b *Level) int { return cmp.Compare(margin(a), margin(b)) })
+}
+
+func (l *Level) attainmentInterval() *metrics.Interval { return wilson(*l.Attainment, attempts(l)) }
 
 // describeBest is given the step that stopped the search going higher, or nil.
 func (s *Search) describeBest(limit *Level) string {
@@ -179,8 +199,12 @@ func (s *Search) describeBest(limit *Level) string {
 }
 
 func (s *Search) describeAttainment() string {
-	return fmt.Sprintf("attainment %s (95%% interval %s to %s)",
+	text := fmt.Sprintf("attainment %s (95%% interval %s to %s)",
 		units.Percent(*s.Attainment), units.Percent(s.Interval.Low), units.Percent(s.Interval.High))
+	if s.Class != "" {
+		text += " in class " + s.Class
+	}
+	return text
 }
 
 func describeLimit(limit *Level) string {

@@ -55,6 +55,13 @@ func TestASmallClassCannotFailUnseen(t *testing.T) {
 	}
 }
 
+func TestASearchIsNoSurerThanItsSmallestClass(t *testing.T) {
+	s := runMix(t, sim.Default(), "search: concurrency\nconcurrency: 1-2\nrequests: 50\n"+
+		chatAndBatch("share: 96", "share: 4, slo: ttft=1m")).Search
+	// The confirming step has 4 requests of batch, and Wilson's interval for 4 of 4 starts at 51%.
+	testkit.Contains(t, s.Message, "attainment 100% (95% interval 51% to 100%) in class batch")
+}
+
 func TestAClassKeepsItsOwnLoadAtEveryLevel(t *testing.T) {
 	for _, load := range []string{"concurrency: 1,4\nduration: 10s", "rate: 5,10\nduration: 10s", "stages: 5@5s,9@5s"} {
 		for _, l := range runMix(t, sim.Default(), load+"\n"+chatAndBatch("", "rate: 2, arrival: constant")).Levels {
