@@ -85,7 +85,8 @@ func (l *Level) takeNotesOfModel(ofModels map[[2]string][]Note) {
 
 // bearingOf returns as much of another's warning as bears on a class.
 func (l *Level) bearingOf(note Note) (taken Note, bears bool) {
-	if note.class == l.Part.Class {
+	// A class has its own time to recover, and its own warning if that is a lower bound.
+	if note.class == l.Part.Class || note.Code == NotRecovered {
 		return note, false
 	}
 	isOfOthers := note.class != "" || note.isOfShares && l.Of.Settings.HasOwnLoad()

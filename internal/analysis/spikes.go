@@ -83,7 +83,7 @@ func (a *spikeAnalyzer) judge(g *Group, n *notes) {
 		goal := recovery.Goal{HasSLO: hasSLO(g), Attainment: g.settings.Attainment}
 		g.recoveries = recovery.Measure(g.level.Schedule(), a.requests, goal)
 		for _, class := range g.classes {
-			takeLonger(g.recoveries, class.recoveries)
+			takeLonger(g.recoveries, class)
 		}
 	}
 	i := slices.IndexFunc(g.recoveries, func(r recovery.Result) bool { return r.AtLeast })
@@ -91,18 +91,26 @@ func (a *spikeAnalyzer) judge(g *Group, n *notes) {
 		return
 	}
 	spike := g.recoveries[i]
-	n.warn(NotRecovered, "the server had not been seen to recover %s after the spike that ends with stage %d, so its "+
+	subject := "the server"
+	if spike.UnseenIn != "" {
+		subject = "class " + spike.UnseenIn
+	}
+	n.warn(NotRecovered, "%s had not been seen to recover %s after the spike that ends with stage %d, so the "+
 		"time to recover is a lower bound; follow the spike with a longer stage, at the rate before it",
-		units.Time(spike.Time), spike.Last+1).
+		subject, units.Time(spike.Time), spike.Last+1).
 		touching(flaw{basis: onRecovery, bias: flatters, brief: "it is only a lower bound"})
 }
 
 // takeLonger makes a mix recover no sooner than one of its classes, which may be too small to show in it.
-func takeLonger(mix, class []recovery.Result) {
-	for i, own := range class {
-		if own.Unknown == "" && mix[i].Unknown == "" {
-			mix[i].Time = max(mix[i].Time, own.Time)
-			mix[i].AtLeast = mix[i].AtLeast || own.AtLeast
+func takeLonger(mix []recovery.Result, class *Group) {
+	for i, own := range class.recoveries {
+		if own.Unknown != "" || mix[i].Unknown != "" {
+			continue
+		}
+		mix[i].Time = max(mix[i].Time, own.Time)
+		if own.AtLeast && !mix[i].AtLeast {
+			mix[i].AtLeast = true
+			mix[i].UnseenIn = class.settings.Class.Name
 		}
 	}
 }

@@ -115,6 +115,17 @@ func TestASmallClassShowsInItsStageAndItsRecovery(t *testing.T) {
 	})
 }
 
+func TestAClassThatWasNotSeenToRecoverLeavesTheOthersTheirTimes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// The queue drains in about 3 s, after which the small class has too few requests to show it.
+		a := queueTrial("stages: 2.5@20s,20@2s,2.5@8s\narrival: constant\nslo: ttft=150ms\nclasses:\n" +
+			"  - {name: large}\n  - {name: small, rate: 0.5}").run(t)
+		f := judged(t, a.run, nil, "recovery{class=large}<5s", "recovery{class=small}<5s", "recovery<5s")
+		wantOutcomes(t, f, compare.Passed, compare.Undecided, compare.Undecided)
+		testkit.Contains(t, written(t, f, report.HTML), "class small had not been seen to recover")
+	})
+}
+
 func TestAnInterruptedStagedLevelIsMeasuredAgain(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fake) {
 		interrupted := errors.New("interrupted")

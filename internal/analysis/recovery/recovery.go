@@ -36,6 +36,8 @@ type Result struct {
 	// Time counts from the spike's end. AtLeast is set if the level ended, or the next spike began, first.
 	Time    time.Duration
 	AtLeast bool
+	// UnseenIn names the class that makes Time a lower bound, if the level as a whole was seen to recover.
+	UnseenIn string
 	// Unknown says why there is no Time, or is "".
 	Unknown string
 }
