@@ -62,6 +62,17 @@ func TestASearchIsNoSurerThanItsSmallestClass(t *testing.T) {
 	testkit.Contains(t, s.Message, "attainment 100% (95% interval 51% to 100%) in class batch")
 }
 
+func TestStagesReplaceTheLengthThatTheyWouldInherit(t *testing.T) {
+	for _, yaml := range []string{
+		"duration: 1m\ntargets: [{name: a, stages: 4@2s}]\n",
+		"requests: 99\nconcurrency: 3\nmatrix: {stages: [4@2s]}\n",
+	} {
+		if l := runMix(t, sim.Default(), yaml+chatAndBatch("", "")).Levels[0]; l.Requests.OK != 8 {
+			t.Errorf("%q: got %d requests, want 8", yaml, l.Requests.OK)
+		}
+	}
+}
+
 func TestAClassKeepsItsOwnLoadAtEveryLevel(t *testing.T) {
 	for _, load := range []string{"concurrency: 1,4\nduration: 10s", "rate: 5,10\nduration: 10s", "stages: 5@5s,9@5s"} {
 		for _, l := range runMix(t, sim.Default(), load+"\n"+chatAndBatch("", "rate: 2, arrival: constant")).Levels {

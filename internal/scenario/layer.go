@@ -86,6 +86,11 @@ func (l layer) under(above layer) layer {
 			}
 		}
 	}
+	// Stages bring their own length. It does not work the other way, since a length alone is no load.
+	if above.has("stages") {
+		merged["requests"] = defaults["requests"]
+		merged["duration"] = defaults["duration"]
+	}
 	for name, v := range above {
 		if mustLookUp(name).is(additive) && above.has(name) {
 			v.texts = addNamed(merged[name].texts, v.texts)
