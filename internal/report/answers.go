@@ -54,6 +54,7 @@ func sweepAnswer(sweep *analysis.Sweep) string {
 	t := sweep.Target
 	inside, doubtedInside := sweep.Best(couldRunForGood)
 	best, doubted := sweep.Best(func(*analysis.Level) bool { return true })
+	unmeasured, doubtedUnmeasured := sweep.Best(lacksOnlyRequests)
 	switch {
 	case !slices.ContainsFunc(sweep.Levels, func(l *analysis.Level) bool { return l.Valid }):
 		return "No level is valid, so there is no result."
@@ -70,6 +71,8 @@ func sweepAnswer(sweep *analysis.Sweep) string {
 		return doubtedAnswer(doubtedInside)
 	case doubted != nil:
 		return doubtedAnswer(doubted)
+	case unmeasured != nil || doubtedUnmeasured != nil:
+		return doubtedAnswer(cmp.Or(unmeasured, doubtedUnmeasured))
 	case t.SLO == "":
 		return "No request finished inside a measured window."
 	case best != nil && best.MeetsSLO():

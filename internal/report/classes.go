@@ -74,6 +74,14 @@ func describeAttainment(l *analysis.Level) string {
 	return "with attainment " + share(l.Attainment)
 }
 
+// lacksOnlyRequests reports whether a level is outside the SLO only because a class had no measured request.
+func lacksOnlyRequests(l *analysis.Level) bool {
+	missed := l.MissedClasses()
+	return len(missed) > 0 && !slices.ContainsFunc(missed, func(class *analysis.Level) bool {
+		return class.Attainment != nil
+	})
+}
+
 // classAnswers says how each class's TTFT went in a comparison, since a pooled median may be one class's alone.
 func classAnswers(c *compare.Comparison) (parts []string) {
 	for _, class := range firstOf(c.CandidateSide.Target.Classes, mostClasses) {

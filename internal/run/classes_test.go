@@ -11,6 +11,7 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
+	"loadgen/internal/report"
 	"loadgen/internal/rundir"
 	"loadgen/internal/sim"
 	"loadgen/internal/support/console"
@@ -71,6 +72,11 @@ func TestStagesReplaceTheLengthThatTheyWouldInherit(t *testing.T) {
 			t.Errorf("%q: got %d requests, want 8", yaml, l.Requests.OK)
 		}
 	}
+}
+
+func TestAClassWithoutARequestHasNotMissedItsSLO(t *testing.T) {
+	f := runMix(t, sim.Default(), "concurrency: 2\nrequests: 10\n"+chatAndBatch("share: 99", "share: 1, slo: ttft=1m"))
+	testkit.Contains(t, written(t, f, report.HTML), "No level is named the best", "in class batch, no request")
 }
 
 func TestAClassKeepsItsOwnLoadAtEveryLevel(t *testing.T) {
