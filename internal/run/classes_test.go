@@ -79,6 +79,17 @@ func TestAClassWithoutARequestHasNotMissedItsSLO(t *testing.T) {
 	testkit.Contains(t, written(t, f, report.HTML), "No level is named the best", "in class batch, no request")
 }
 
+func TestAnAddedClassIsOneDifferenceInTheRanking(t *testing.T) {
+	const (
+		alone = "  - {name: alone, classes: [{name: chat}]}\n"
+		mixed = "  - {name: mixed, classes: [{name: chat}, {name: batch, rate: 1}]}\n"
+	)
+	for _, targets := range []string{alone + mixed, mixed + alone} {
+		f := runMix(t, sim.Default(), "concurrency: 1\nduration: 2s\noutput_tokens: 8\ntargets:\n"+targets)
+		testkit.Contains(t, written(t, f, report.HTML), "differ in their work (classes)", "classes batch")
+	}
+}
+
 func TestAClassKeepsItsOwnLoadAtEveryLevel(t *testing.T) {
 	for _, load := range []string{"concurrency: 1,4\nduration: 10s", "rate: 5,10\nduration: 10s", "stages: 5@5s,9@5s"} {
 		for _, l := range runMix(t, sim.Default(), load+"\n"+chatAndBatch("", "rate: 2, arrival: constant")).Levels {

@@ -42,7 +42,18 @@ const (
 	lengthsKey scenario.Key = "lengths"
 	modeKey    scenario.Key = "load"
 	sloKey     scenario.Key = "slo"
+	classesKey scenario.Key = "classes"
 )
+
+// covers reports whether a key means anything to this work. A class's keys mean nothing without that class.
+func (w work) covers(key scenario.Key) bool {
+	if key == lengthsKey || key == modeKey || key == classesKey {
+		return true
+	}
+	// Every class has an entry for its SLO, and so has a target without classes.
+	_, hasClass := w[key[:len(key)-len(key.Plain())]+sloKey]
+	return hasClass
+}
 
 // notWork lists the keys of the workload that may differ within a group. Any other parts two set-ups.
 var notWork = []scenario.Key{
@@ -76,7 +87,9 @@ func workOf(t *analysis.Target) work {
 // workOfClasses has each class's work under its name. A class's lengths and its own load are part of that.
 func workOfClasses(t *analysis.Target) work {
 	w := work{modeKey: string(load.Of(t.Settings).Mode)}
+	var names []string
 	for _, class := range t.Classes {
+		names = append(names, class.Settings.Class.Name)
 		own := workOf(class)
 		all := class.Settings.Work()
 		own["input_tokens"] = all["input_tokens"]
@@ -86,6 +99,8 @@ func workOfClasses(t *analysis.Target) work {
 			w[key.Within(class.Settings.Class.Name)] = value
 		}
 	}
+	slices.Sort(names)
+	w[classesKey] = strings.Join(names, "+")
 	return w
 }
 
@@ -130,7 +145,8 @@ func groupsOf(run *analysis.Run) []*Group {
 func differing(groups []*Group) (keys []scenario.Key) {
 	for _, g := range groups {
 		for key, value := range g.work {
-			if value != groups[0].work[key] && !slices.Contains(keys, key) {
+			differs := func(other *Group) bool { return other.work.covers(key) && other.work[key] != value }
+			if !slices.Contains(keys, key) && slices.ContainsFunc(groups, differs) {
 				keys = append(keys, key)
 			}
 		}
@@ -146,6 +162,7 @@ func nameGroups(groups []*Group) {
 		var parts []string
 		for _, key := range keys {
 			switch value := g.work[key]; {
+			case !g.work.covers(key):
 			case value == "":
 				parts = append(parts, "no "+string(key))
 			case key == lengthsKey:
