@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,7 +25,9 @@ const aboveTargets = ""
 const MaxClasses = 100
 
 // className is what a gate's selector and an export's label can hold as it is.
-var className = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,63}$`)
+var className = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+
+const longestClassName = 64
 
 // classes reads a list of them. An empty one takes away those that a target would inherit.
 func (p parser) classes(list *yaml.Node) (classes []classEntry) {
@@ -42,7 +45,7 @@ func (p parser) classes(list *yaml.Node) (classes []classEntry) {
 		switch {
 		case class.name == "":
 			p.fail(entry, "each class needs a name, as in \"- name: chat\"")
-		case !className.MatchString(class.name):
+		case !className.MatchString(class.name) || utf8.RuneCountInString(class.name) > longestClassName:
 			p.fail(entry, "%q cannot name a class; use up to 64 letters, digits, dots, dashes and underscores",
 				safe.Clip(class.name, 80))
 		case slices.ContainsFunc(classes, func(other classEntry) bool { return other.name == class.name }):
