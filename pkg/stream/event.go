@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -42,15 +43,35 @@ func (e *event) output() bool { return e.answer || e.thought != "" }
 // deepestPart bounds how far down typed parts are looked into.
 const deepestPart = 6
 
-func parseEvent(data string) (e event) {
+// spareEvents keeps what is being parsed off the stacks of the streams, which would double in size.
+var spareEvents = sync.Pool{New: func() any { return new(event) }}
+
+func newEvent() *event {
+	e, _ := spareEvents.Get().(*event)
+	return e
+}
+
+func (e *event) release() {
+	*e = event{}
+	spareEvents.Put(e)
+}
+
+// parse fills in an event that is empty.
+func (e *event) parse(data string) {
+	choices := e.readMembers(data)
+	choices.ForEach(func(_, choice gjson.Result) bool {
+		e.choices = e.choices || choice.IsObject()
+		e.readChoice(choice, 0)
+		return true
+	})
+}
+
+// readMembers leaves the choices to its caller, which keeps the stack shallow.
+func (e *event) readMembers(data string) (choices gjson.Result) {
 	gjson.Parse(data).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "choices":
-			value.ForEach(func(_, choice gjson.Result) bool {
-				e.choices = e.choices || choice.IsObject()
-				e.readChoice(choice, 0)
-				return true
-			})
+			choices = value
 		case "usage":
 			if value.IsObject() {
 				e.usage = value
@@ -67,7 +88,7 @@ func parseEvent(data string) (e event) {
 		}
 		return true
 	})
-	return e
+	return choices
 }
 
 // readChoice reads a choice or, further down, its delta or a typed part of its content.

@@ -47,8 +47,10 @@ var asOverflow = strings.NewReplacer("NaN", "1e999", "Infinity", "1e999")
 // A [Client] does this itself. It is for other senders.
 func (o *Opening) Add(event string, wanted int) {
 	if wellFormed(event) {
-		e := parseEvent(event)
-		o.add(&e, wanted)
+		e := newEvent()
+		defer e.release()
+		e.parse(event)
+		o.add(e, wanted)
 	}
 }
 

@@ -111,7 +111,9 @@ func (r *reply) add(kind eventKind, data []byte, when stamp) {
 }
 
 func (r *reply) addJSON(data []byte, when stamp) {
-	e := parseEvent(asString(data))
+	e := newEvent()
+	defer e.release()
+	e.parse(asString(data))
 	if e.failed {
 		r.fail(StreamError, apierror.Message(asString(data)))
 		return
@@ -123,7 +125,7 @@ func (r *reply) addJSON(data []byte, when stamp) {
 	total := r.Usage.add(e.usage)
 	r.Timing.add(e.timingField, e.timing)
 	if r.keepOpening > 0 {
-		r.Opening.add(&e, r.keepOpening)
+		r.Opening.add(e, r.keepOpening)
 	}
 	if total > 0 && r.FinishReason != "" {
 		r.closed = max(when.at, 1)
@@ -132,13 +134,13 @@ func (r *reply) addJSON(data []byte, when stamp) {
 		r.answered = r.answered || e.answer
 		r.addChunkTokens(total)
 		r.addChunk(when, e.size())
-		r.keep(&e)
+		r.keep(e)
 		if !r.keepText && e.finish == "" && !e.usage.Exists() && r.Opening.isFull(r.keepOpening) {
 			r.shape.learn(data, e.token)
 		}
 	} else if e.choices {
 		hasRunningCount := len(r.ChunkTokens) > 0 && len(r.ChunkTokens) == len(r.Chunks)
-		r.addBlank(&e, when, hasRunningCount && total <= countedBefore)
+		r.addBlank(e, when, hasRunningCount && total <= countedBefore)
 	}
 	r.opened = r.opened || e.choices
 	if e.finish != "" {

@@ -70,7 +70,7 @@ type Request struct {
 // cost guesses, on the high side, the processor time that sending takes.
 func (r *Request) cost() time.Duration {
 	if r.encoded != nil {
-		const fixed, bytesPerNanosecond = 20 * time.Microsecond, 2
+		const fixed, bytesPerNanosecond = 60 * time.Microsecond, 2
 		return fixed + time.Duration(r.encoded.size/bytesPerNanosecond)
 	}
 	const fixed, perByte = 150 * time.Microsecond, 2 * time.Nanosecond
@@ -101,6 +101,9 @@ type message struct {
 	prepared *Prepared
 }
 
+// usualFields is room for all of a usual body but its long text.
+const usualFields = 320
+
 // copyBelow is the length under which copying beats another entry in the vector.
 const copyBelow = 256
 
@@ -109,7 +112,7 @@ func (r *Request) encodeBody() (*message, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := message{prepared: r.Prepared}
+	m := message{prepared: r.Prepared, pending: make([]byte, 0, usualFields)}
 	m.add(`{"model":`)
 	m.addText(Text{r.Model})
 	m.add(`,"stream":true`)

@@ -111,7 +111,7 @@ func (p Prompts) Source() Source {
 		if start.skipped > 0 {
 			return p.joinAt(start, index, first, turns)
 		}
-		return p.Script(first, turns...)
+		return p.script(first, turns)
 	}
 }
 

@@ -89,7 +89,7 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 	l := &level{Options: opts, ctx: ctx, alarm: sched.NewAlarm(), labels: newLabeller(opts.Affinity)}
 	if opts.Eager {
 		// Without descriptors for a clerk, each slot does its own work.
-		l.clerk, _ = sched.NewClerk()
+		l.clerk, _ = sched.NewClerk(clerksRoom(opts))
 	}
 	l.measuredJobs = supply{source: opts.Source}
 	l.warmupJobs = supply{source: opts.WarmupSource, isWarmup: true}
@@ -118,6 +118,21 @@ func newLevel(ctx context.Context, stop func(), opts Options) *level {
 		full:        full,
 	}
 	return l
+}
+
+// clerksRoom is enough for one burst, in which each slot leaves a record and takes a job. More would
+// only let an overloaded process hold back more records, which are lost if it is killed.
+func clerksRoom(opts Options) int {
+	switch pacer := opts.Pacer.(type) {
+	case Slots:
+		return 2*opts.Shard.Share(int(pacer)) + 2
+	case Wave:
+		return opts.Shard.Share(int(pacer))
+	case Agents:
+		return 2 * opts.Shard.Share(pacer.Count)
+	}
+	const usualBatch = 128
+	return usualBatch
 }
 
 // close returns once every record has been given.

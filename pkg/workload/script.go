@@ -45,7 +45,10 @@ func userTurn(text stream.Text, outputTokens int) Turn {
 
 // Script returns a job that sends one or more given turns in p's manner, each
 // after the real replies to the ones before. The first step is labelled like first.
-func (p Prompts) Script(first Step, turns ...Turn) Job {
+func (p Prompts) Script(first Step, turns ...Turn) Job { return p.script(first, turns) }
+
+// script is Script for a source, whose jobs share one copy of p.
+func (p *Prompts) script(first Step, turns []Turn) Job {
 	var h history
 	next := 0
 	return func(reply string) Step {

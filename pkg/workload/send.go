@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"context"
 	"strconv"
 	"time"
 
@@ -21,15 +22,11 @@ type ending struct {
 // send sends a task's present step. The result must not be changed.
 func (l *level) send(t *task) *stream.Result {
 	sender, endpoint := l.destination(t)
-	e := &ending{level: l, endpoint: endpoint}
 	l.address(t)
 	if t.permit.refused {
-		l.refuse(&e.result)
-	} else {
-		e.result = sender.Send(l.ctx, t.step.Request)
+		sender = refusal{}
 	}
-	l.finish(t, e)
-	return &e.result
+	return l.finish(sender.Send(l.ctx, t.step.Request), t, endpoint)
 }
 
 // address sets the fields of a step's request that are Run's to set.
@@ -48,18 +45,23 @@ func (l *level) address(t *task) {
 	}
 }
 
-// refuse gives the result of a request that never got a permit.
-func (l *level) refuse(result *stream.Result) {
-	result.Sent = time.Now()
-	result.Status = stream.Cancelled
-	if l.ctx.Err() == nil {
-		result.Status = stream.Timeout
-		result.Error = "the request timed out waiting under the concurrency limit"
+// A refusal stands in for the sender of a request that never got a permit.
+type refusal struct{}
+
+func (refusal) Send(ctx context.Context, _ stream.Request) stream.Result {
+	if ctx.Err() != nil {
+		return stream.Result{Status: stream.Cancelled, Sent: time.Now()}
+	}
+	return stream.Result{
+		Status: stream.Timeout,
+		Sent:   time.Now(),
+		Error:  "the request timed out waiting under the concurrency limit",
 	}
 }
 
 // finish frees what a request held, and has its record made.
-func (l *level) finish(t *task, e *ending) {
+func (l *level) finish(result stream.Result, t *task, endpoint int) *stream.Result {
+	e := &ending{level: l, result: result, endpoint: endpoint}
 	l.limiter.release(t.permit)
 	l.labels.remember(t, &e.result)
 	if t.gate != nil {
@@ -71,6 +73,7 @@ func (l *level) finish(t *task, e *ending) {
 	e.task = *t
 	l.clerk.Add(e.save)
 	l.phases.ended(t.phase)
+	return &e.result
 }
 
 func (e *ending) save() {

@@ -11,6 +11,7 @@ import (
 type Clerk struct {
 	alarm     *Alarm
 	turnstile *Turnstile
+	room      int
 	busy      sync.WaitGroup
 
 	mu        sync.Mutex
@@ -27,19 +28,19 @@ const (
 	// lull is the silence that ends a burst, and patience the longest that a job waits for one.
 	lull     = 200 * time.Microsecond
 	patience = 5 * time.Millisecond
-	// maxChores bounds the queue. A job that does not fit is done by whoever brought it.
-	maxChores = 4096
-	// overdueBatch is how many jobs go between two looks at the sockets once the Clerk has fallen behind.
-	overdueBatch = 4
+	// Between two looks at the sockets it does one more job for each hurry that the oldest has waited.
+	hurry        = 2 * time.Millisecond
+	largestBatch = 128
 )
 
-// NewClerk returns a Clerk, which holds some descriptors until Close.
-func NewClerk() (*Clerk, error) {
+// NewClerk returns a Clerk with room for so many jobs. One that does not fit is done by whoever
+// brought it. The Clerk holds some descriptors until Close.
+func NewClerk(room int) (*Clerk, error) {
 	turnstile, err := NewTurnstile()
 	if err != nil {
 		return nil, err
 	}
-	return &Clerk{alarm: NewAlarm(), turnstile: turnstile}, nil
+	return &Clerk{alarm: NewAlarm(), turnstile: turnstile, room: room}, nil
 }
 
 // Add is safe for concurrent use. A nil Clerk does the job at once.
@@ -52,7 +53,7 @@ func (c *Clerk) Add(job func()) {
 func (c *Clerk) enqueue(job func()) (fits bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.queue) >= maxChores {
+	if len(c.queue) >= c.room {
 		return false
 	}
 	c.queue = append(c.queue, chore{job, time.Now()})
@@ -89,14 +90,11 @@ func (c *Clerk) next(now time.Time) (batch []chore, notBefore time.Time) {
 		c.isWorking = false
 		return nil, time.Time{}
 	}
-	size := 1
-	quietAt := c.queue[len(c.queue)-1].added.Add(lull)
-	if now.Before(quietAt) {
-		if now.Sub(c.queue[0].added) < patience {
-			return nil, quietAt
-		}
-		size = min(overdueBatch, len(c.queue))
+	waited := now.Sub(c.queue[0].added)
+	if quietAt := c.queue[len(c.queue)-1].added.Add(lull); now.Before(quietAt) && waited < patience {
+		return nil, quietAt
 	}
+	size := min(1+int(waited/hurry), largestBatch, len(c.queue))
 	batch, c.queue = c.queue[:size], c.queue[size:]
 	return batch, time.Time{}
 }

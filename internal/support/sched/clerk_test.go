@@ -7,9 +7,11 @@ import (
 	"time"
 )
 
+const room = 100
+
 func withClerk(t *testing.T, test func(t *testing.T, c *Clerk)) {
 	synctest.Test(t, func(t *testing.T) {
-		c, err := NewClerk()
+		c, err := NewClerk(room)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -55,7 +57,7 @@ func TestAClerkDoesNotWaitForALullThatNeverComes(t *testing.T) {
 
 func TestAJobThatDoesNotFitIsDoneAtOnce(t *testing.T) {
 	withClerk(t, func(t *testing.T, c *Clerk) {
-		for range maxChores {
+		for range room {
 			c.Add(func() {})
 		}
 		isDone := false
@@ -65,4 +67,14 @@ func TestAJobThatDoesNotFitIsDoneAtOnce(t *testing.T) {
 		}
 		c.Close()
 	})
+}
+
+func TestAClerkThatIsBehindDoesMoreAtATime(t *testing.T) {
+	now := time.Now()
+	for waited, want := range map[time.Duration]int{lull: 1, 20 * time.Millisecond: 11, time.Minute: largestBatch} {
+		c := Clerk{queue: slices.Repeat([]chore{{added: now.Add(-waited)}}, 1000)}
+		if batch, _ := c.next(now); len(batch) != want {
+			t.Errorf("after %v it takes %d jobs, want %d", waited, len(batch), want)
+		}
+	}
 }
