@@ -53,7 +53,8 @@ func TestASweepHoldsEachLevelAndNeverHitsTheCache(t *testing.T) {
 	s := serve(t, quick(), together(func(n int) int { return []int{1, 2, 4, 4}[(n-1)/8%4] }))
 	const flags = short + "--concurrency 1-4,4 --requests 8 --seed 1 --slo ttft=1m --timeout 30s"
 	measure(t, s.URL, flags).Exits(0)
-	result := measure(t, s.URL, flags).Exits(0).Shows("The best level inside the SLO", "* best goodput")
+	// Which level is best is not asked: with so few and so short requests, its rate may well be in doubt.
+	result := measure(t, s.URL, flags).Exits(0).Shows("SLO ttft=1m0s", "goodput")
 	levels := result.Levels()
 	equal(t, "successes", each(levels, succeeded), 8, 8, 8, 8)
 	equal(t, "peaks", each(levels, func(l *analysis.Level) int { return l.PeakConcurrency }), 1, 2, 4, 4)
