@@ -55,7 +55,7 @@ url: 127.0.0.1:8000
 wait: 10m
 concurrency: 2
 requests: 8
-repeats: 3
+repeats: 4
 temperature: 0
 gate: ttft.p50<=-30%
 var:
