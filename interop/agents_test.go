@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"loadgen/internal/analysis/compare"
@@ -49,42 +50,30 @@ func agentTraces(t *testing.T) string {
 	return folder
 }
 
-// agentComparison gives its servers a low priority, since they share their cores with loadgen.
+// agentComparison has one agent, since a second would add the luck of a queue to so few requests.
 const agentComparison = `
-url: 127.0.0.1:8000
 wait: 10m
-concurrency: 2
-requests: 8
-repeats: 4
+concurrency: 1
+requests: 6
+repeats: 5
 temperature: 0
-gate: ttft.p50<=-30%
-var:
-  vllm: >-
-    --host 127.0.0.1 --port 8000 --dtype float32 --enforce-eager --max-model-len 4096
-    --no-enable-prefix-caching --enable-prompt-tokens-details
+gate: ttft.p50<=-30%%
 targets:
-  - name: none
-    serve: nice vllm serve "$LOADGEN_VAR_MODEL" $LOADGEN_VAR_VLLM
-    expect_cache: miss
-  - name: lmcache
-    serve:
-      - >-
-        nice lmcache server --host 127.0.0.1 --port 5555 --http-port 8080 --l1-size-gb 1 --eviction-policy LRU
-        --supported-transfer-mode engine_driven
-      - >-
-        nice vllm serve "$LOADGEN_VAR_MODEL" $LOADGEN_VAR_VLLM
-        --kv-transfer-config '{"kv_connector": "LMCacheMPConnector", "kv_role": "kv_both",
-        "kv_connector_module_path": "lmcache.integration.vllm.lmcache_mp_connector",
-        "kv_connector_extra_config": {"lmcache.mp.host": "tcp://127.0.0.1", "lmcache.mp.port": 5555}}'
-    metrics_url: 127.0.0.1:8080
-    expect_cache: external
+  - {name: none, url: "%s", expect_cache: miss}
+  - {name: lmcache, url: "%s", expect_cache: external, metrics_url: "127.0.0.1:%s"}
 `
 
+// TestAgentsWithLMCacheAgainstNoCache has both servers up together, so that their
+// repeats take turns and a change in the machine's speed meets both alike.
 func TestAgentsWithLMCacheAgainstNoCache(t *testing.T) {
-	l := newLab(t, "lmcache")
-	model := output(t, "bash", "-c", `. ./tools.sh && printf %s "$LOADGEN_TOOLS/vllm/model"`)
-	scenario := testkit.Write(t, "agents.yaml", agentComparison)
-	result := l.loadgenRun(t, scenario, "--trace", agentTraces(t), "--var", "model="+model).Exits(0)
+	plain, l := newLab(t, "lmcache"), newLab(t, "lmcache")
+	port, httpPort := strconv.Itoa(testkit.FreePort(t)), strconv.Itoa(testkit.FreePort(t))
+	plain.start(t, "vllm", "--no-enable-prefix-caching")
+	l.server(t, "lmcache", port, "--http-port", httpPort, "--l1-size-gb", "2", "--eviction-policy", "LRU")
+	l.start(t, "vllm", "--no-enable-prefix-caching", "--kv-transfer-config", lmcacheConnector(port))
+
+	scenario := testkit.Write(t, "agents.yaml", fmt.Sprintf(agentComparison, plain.url(), l.url(), httpPort))
+	result := l.loadgenRun(t, scenario, "--trace", agentTraces(t)).Exits(0)
 	if change := result.Summary().Comparisons[0].Levels[0].Changes[0]; change.Verdict != compare.Better {
 		t.Errorf("LMCache against no cache: %+v, want better", change)
 	}
@@ -98,4 +87,11 @@ func TestAgentsWithLMCacheAgainstNoCache(t *testing.T) {
 		t.Errorf("%d hits, and a ratio of %g against an ideal of %g",
 			cached.Cache.Hits, *cached.CacheHitRatio, *cached.Cache.IdealRatio)
 	}
+}
+
+// lmcacheConnector returns the --kv-transfer-config for an LMCache server on a local port.
+func lmcacheConnector(port string) string {
+	return `{"kv_connector": "LMCacheMPConnector", "kv_role": "kv_both",
+		"kv_connector_module_path": "lmcache.integration.vllm.lmcache_mp_connector",
+		"kv_connector_extra_config": {"lmcache.mp.host": "tcp://127.0.0.1", "lmcache.mp.port": ` + port + "}}"
 }

@@ -24,10 +24,7 @@ func TestTheSizeOfAnLMCacheTier(t *testing.T) {
 	port, httpPort := strconv.Itoa(testkit.FreePort(t)), strconv.Itoa(testkit.FreePort(t))
 	l.server(t, "lmcache", port, "--http-port", httpPort, "--l1-size-gb", fmt.Sprint(tierGiB),
 		"--eviction-policy", "LRU", "--eviction-trigger-watermark", fmt.Sprint(watermark))
-	l.start(t, "vllm", "--no-enable-prefix-caching", "--kv-transfer-config", `{
-		"kv_connector": "LMCacheMPConnector", "kv_role": "kv_both",
-		"kv_connector_module_path": "lmcache.integration.vllm.lmcache_mp_connector",
-		"kv_connector_extra_config": {"lmcache.mp.host": "tcp://127.0.0.1", "lmcache.mp.port": `+port+"}}")
+	l.start(t, "vllm", "--no-enable-prefix-caching", "--kv-transfer-config", lmcacheConnector(port))
 	// A reply of one token may have no text, and would then fail its step.
 	flags := fmt.Sprintf("--input-tokens 560 --output-tokens 4 --concurrency 1 --kv-bytes-per-token %d "+
 		"--metrics-url 127.0.0.1:%s ", kvBytesPerToken, httpPort)
