@@ -250,7 +250,8 @@ func TestWhatDoesNotSuitAgentsIsNamed(t *testing.T) {
 
 		p.send("--trace traces --overlong skip --out skipped")
 		run, records := recordsIn(t, "skipped")
-		if len(records) != 10 || len(run.Warnings) != 1 || !strings.Contains(run.Warnings[0].Message, "10 requests above") {
+		if len(records) != 10 || len(run.Warnings) != 1 ||
+			!strings.Contains(run.Warnings[0].Message, "10 requests above") {
 			t.Errorf("%d requests were sent, with the warnings %v", len(records), run.Warnings)
 		}
 	})
@@ -266,7 +267,8 @@ func TestOnlyAFlatTraceAndAConcurrencyReplaceEachOther(t *testing.T) {
 			{"concurrency: 3", "--trace builtin:trace.jsonl", "speed 1x"},
 			{"concurrency: 3\ntargets: [{name: a, trace: 'builtin:trace.jsonl'}, {name: b}]", "", "speed 1x"},
 		} {
-			setup, err := newSetup(testkit.Input(t, tt[0], strings.Fields(tt[1])...), console.New(io.Discard), p.world())
+			in := testkit.Input(t, tt[0], strings.Fields(tt[1])...)
+			setup, err := newSetup(in, console.New(io.Discard), p.world())
 			testkit.Must(t, err)
 			saved, err := setup.manifest.Scenario.Open()
 			testkit.Must(t, err)

@@ -88,7 +88,9 @@ func (a *agentTrace) checkSettings() error {
 		return exit.Errorf(exit.BadInput, "%s has requests with messages, which --api %s cannot send; use --api chat",
 			a.whole.Path, a.settings.Route.Name)
 	}
-	hasFields := anyRequest(a.whole, func(r *agents.Request) bool { return r.Literal != nil && len(r.Literal.Body) > 0 })
+	hasFields := anyRequest(a.whole, func(r *agents.Request) bool {
+		return r.Literal != nil && len(r.Literal.Body) > 0
+	})
 	if hasFields && a.settings.Route.FromChat != nil {
 		return exit.Errorf(exit.BadInput, "%s has tools or other fields of the chat route, which a trace "+
 			"cannot send with --api %s; use --api chat", a.whole.Path, a.settings.Route.Name)

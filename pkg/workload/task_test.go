@@ -136,7 +136,8 @@ func TestAgents(t *testing.T) {
 		{
 			name: "a window opens and closes while all agents pause",
 			opts: Options{
-				Pacer: Agents{Count: 1}, Source: tasks(-1, dozing), Warmup: lasting(time.Second), Measure: lasting(time.Second),
+				Pacer: Agents{Count: 1}, Source: tasks(-1, dozing),
+				Warmup: lasting(time.Second), Measure: lasting(time.Second),
 			},
 			want: "warm:a0@0 warm:a1@100", window: span{time.Second, 2 * time.Second}, took: 2050 * ms,
 		},
@@ -184,7 +185,8 @@ func TestRecordsSayWhereInATaskTheyAre(t *testing.T) {
 	got := describe(play(t, Options{Pacer: Agents{Count: 1}, Source: tasks(1, delegating)}, 0).records)
 	got = append(got, describe(play(t, Options{Pacer: Agents{Count: 1}, Source: tasks(1, resuming)}, 0).records)...)
 	want := []string{
-		"a0 0 0 false 0s -", "ax 1 0 false 10ms -", "ay 1 1 false 0s 0s", "a1 0 1 false 50ms 210ms", "az 2 0 false 400ms -",
+		"a0 0 0 false 0s -", "ax 1 0 false 10ms -", "ay 1 1 false 0s 0s",
+		"a1 0 1 false 50ms 210ms", "az 2 0 false 400ms -",
 		"a0 0 0 true 0s -", "a1 0 1 false 20ms 20ms", "a2 0 2 false 0s 0s",
 	}
 	if !slices.Equal(got, want) {

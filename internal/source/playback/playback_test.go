@@ -67,7 +67,8 @@ func TestAnIDAlwaysGivesTheSameText(t *testing.T) {
 		for i, step := range stepsOf(newPlayback(t, taskOf(blockSize, prompts...)).Once()(0)) {
 			words := wordsOf(step)
 			if want := prompts[i].Len()*blockSize + 10; len(words)+overhead != want || step.PromptTokens != want {
-				t.Fatalf("prompt %d has %d words and asks for %d tokens, want %d", i, len(words), step.PromptTokens, want)
+				t.Fatalf("prompt %d has %d words and asks for %d tokens, want %d",
+					i, len(words), step.PromptTokens, want)
 			}
 			for place, id := range slices.Collect(prompts[i].All()) {
 				text := strings.Join(words[place*blockSize:(place+1)*blockSize], " ")
@@ -76,7 +77,8 @@ func TestAnIDAlwaysGivesTheSameText(t *testing.T) {
 					idOf[text] = id
 				}
 				if textOf[id] != text || idOf[text] != id {
-					t.Fatalf("blocks of %d, prompt %d: id %d has other text than before, or another's", blockSize, i, id)
+					t.Fatalf("blocks of %d, prompt %d: id %d has other text than before, or another's",
+						blockSize, i, id)
 				}
 			}
 		}
@@ -116,7 +118,8 @@ func TestReusableTokensAreThoseThatWereSent(t *testing.T) {
 					sent[prefix] = true
 				}
 				if *step.ReusableTokens != reusable {
-					t.Errorf("shared %v, job %d: %d reusable tokens, want %d", sharesBlocks, index, *step.ReusableTokens, reusable)
+					t.Errorf("shared %v, job %d: %d reusable tokens, want %d",
+						sharesBlocks, index, *step.ReusableTokens, reusable)
 				}
 			}
 			if index%2 == 0 {
