@@ -53,6 +53,8 @@ type Client struct {
 	// A burst of requests that begin, or that end, must not hold up reads until
 	// several tokens have run together under one stamp.
 	beginning, ending turnstile
+	// refilling takes the place of both for a request that is encoded already.
+	refilling *sched.Sluice
 }
 
 // A turnstile is a [sched.Turnstile], or a test's wrapper around one.
@@ -92,6 +94,7 @@ func NewClient(opts Options) (*Client, error) {
 		pool:        pool{dialer: dialer},
 		beginning:   beginning,
 		ending:      ending,
+		refilling:   beginning.Sluice(),
 	}, nil
 }
 
@@ -110,7 +113,11 @@ func (c *Client) Close() error {
 // Send sends one request and reads its reply to the end. If ctx ends first,
 // the result is [Cancelled] and holds the chunks that had arrived.
 func (c *Client) Send(ctx context.Context, req Request) Result {
-	c.beginning.Admit(req.cost())
+	if req.encoded == nil {
+		c.beginning.Admit(req.cost())
+	} else {
+		c.refilling.Admit(req.cost())
+	}
 	x := newExchange(c, &req)
 	x.run(ctx)
 	x.reply.complete()

@@ -70,7 +70,7 @@ type Request struct {
 // cost guesses, on the high side, the processor time that sending takes.
 func (r *Request) cost() time.Duration {
 	if r.encoded != nil {
-		const fixed, bytesPerNanosecond = 60 * time.Microsecond, 2
+		const fixed, bytesPerNanosecond = 30 * time.Microsecond, 2
 		return fixed + time.Duration(r.encoded.size/bytesPerNanosecond)
 	}
 	const fixed, perByte = 150 * time.Microsecond, 2 * time.Nanosecond

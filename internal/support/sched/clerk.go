@@ -27,7 +27,7 @@ type chore struct {
 const (
 	// lull is the silence that ends a burst, and patience the longest that a job waits for one.
 	lull     = 200 * time.Microsecond
-	patience = 5 * time.Millisecond
+	patience = 15 * time.Millisecond
 	// Between two looks at the sockets it does one more job for each hurry that the oldest has waited.
 	hurry        = 2 * time.Millisecond
 	largestBatch = 128

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-const room = 100
+const room = 500
 
 func withClerk(t *testing.T, test func(t *testing.T, c *Clerk)) {
 	synctest.Test(t, func(t *testing.T) {
