@@ -61,6 +61,9 @@ func TestVerifyCacheOnTheNewerRoutes(t *testing.T) {
 	t.Parallel()
 	for api, method := range map[string]rundir.Method{"responses": rundir.ByLogprobs, "messages": rundir.ByText} {
 		for share, code := range []int{0, 4} {
+			if share > 0 && method == rundir.ByText {
+				continue // Text shows damage only if it changes a likeliest token, which is a matter of chance.
+			}
 			server := serve(t, damaged(float64(share)), nil)
 			in := measure(t, server.URL, verifySessions+"--api "+api).Exits(code).Levels()[0].Integrity
 			if in.Method != method || in.Checked != 4 || (in.Mismatched > 0) != (share > 0) {

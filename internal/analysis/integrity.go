@@ -29,6 +29,8 @@ type Integrity struct {
 	// TTFTCost is what asking for log-probabilities added to the TTFT of a lone request.
 	TTFTCost *float64 `json:"ttft_cost_ms"`
 
+	// unproven counts the suspect hits among those that were checked.
+	unproven       int
 	wrong, suspect []integrity.Subject
 	broken         int
 	drift          float64
@@ -38,6 +40,10 @@ type Integrity struct {
 	checks   []*integrity.Check
 	inFlight []int
 }
+
+// Matched counts the checked hits that gave their cold answer.
+// Text that differs is no match, even where it proves nothing.
+func (in *Integrity) Matched() int { return in.Checked - in.Mismatched - in.unproven }
 
 // gaps counts the hits that were not checked, by the reason.
 type gaps struct {
@@ -177,6 +183,7 @@ func (in *Integrity) addVerdict(v integrity.Verdict, method rundir.Method) {
 		in.gaps.noPower += passed
 	default:
 		in.Checked += passed
+		in.unproven += len(v.Suspect)
 	}
 	in.Checked += len(v.Wrong)
 	in.Mismatched += len(v.Wrong)

@@ -38,7 +38,7 @@ func verifiedCell(in *analysis.Integrity) string {
 	if in == nil {
 		return page.None
 	}
-	return fmt.Sprintf("%d/%d", in.Checked-in.Mismatched, in.Checked)
+	return fmt.Sprintf("%d/%d", in.Matched(), in.Checked)
 }
 
 // verifiedNotes explains verifiedCell, if the run has any.
