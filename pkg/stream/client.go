@@ -20,6 +20,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"loadgen/internal/support/sched"
@@ -55,6 +56,7 @@ type Client struct {
 	beginning, ending turnstile
 	// refilling takes the place of both for a request that is encoded already.
 	refilling *sched.Sluice
+	inFlight  atomic.Int32
 }
 
 // A turnstile is a [sched.Turnstile], or a test's wrapper around one.
@@ -113,10 +115,12 @@ func (c *Client) Close() error {
 // Send sends one request and reads its reply to the end. If ctx ends first,
 // the result is [Cancelled] and holds the chunks that had arrived.
 func (c *Client) Send(ctx context.Context, req Request) Result {
+	inFlight := c.inFlight.Add(1)
+	defer c.inFlight.Add(-1)
 	if req.encoded == nil {
 		c.beginning.Admit(req.cost())
 	} else {
-		c.refilling.Admit(req.cost())
+		c.refilling.Admit(req.cost(), int(inFlight))
 	}
 	x := newExchange(c, &req)
 	x.run(ctx)

@@ -12,7 +12,7 @@ func TestASluiceStopsOnlyALongBurst(t *testing.T) {
 		var s Sluice
 		now := time.Now()
 		for i := range 1000 {
-			if s.mustWait(now) {
+			if s.mustWait(now, firstStretch) {
 				return i
 			}
 			s.expect(now, cost)
