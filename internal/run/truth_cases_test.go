@@ -82,6 +82,12 @@ func newTrial(number int) *trial {
 		pick(c, c.generated, c.generated, c.literal, c.sessions, c.prefixed, c.dataset)()
 		pick(c, c.closedLoop, c.closedLoop, c.closedLoop, c.openLoop, c.openLoop, c.openLoop, c.wave)()
 	}
+	c.finishDrawing(number)
+	return c
+}
+
+// finishDrawing draws what follows the choice of a source and a load.
+func (c *trial) finishDrawing(number int) {
 	if c.oneIn(6) {
 		c.set("repeats: 2")
 	}
@@ -93,7 +99,6 @@ func newTrial(number int) *trial {
 	if !c.isHealthy {
 		c.addFaults()
 	}
-	return c
 }
 
 // pace returns what the server comes to with so many slots, if nothing is cached.

@@ -46,17 +46,7 @@ func newStagedTrial(number int) *trial {
 	c.converse()
 	pick(c, c.generated, c.generated, c.literal, c.sessions, c.prefixed, c.dataset)()
 	c.staged()
-	if c.oneIn(6) {
-		c.set("repeats: 2")
-	}
-	if c.isSeeded {
-		c.set("seed: %d", number)
-	}
-	c.quoteAndLabel()
-	c.score()
-	if !c.isHealthy {
-		c.addFaults()
-	}
+	c.finishDrawing(number)
 	return c
 }
 
