@@ -20,6 +20,7 @@ Each change has a 95% interval, which needs at least two repeats or rounds on ea
 		Args: arguments(1, 2),
 	}
 	format := addFormat(cmd, report.ComparisonFormats)
+	verbose := addVerbose(cmd)
 	scoring := addScoring(cmd)
 	baseline := cmd.Flags().String("baseline", "", "the `TARGET` to measure changes from")
 	out := addOut(cmd)
@@ -32,7 +33,7 @@ Each change has a 95% interval, which needs at least two repeats or rounds on ea
 			return err
 		}
 		write := func(w io.Writer, f report.Format) error { return report.WriteComparison(w, findings, f) }
-		if err := a.deliver(write, format.Format, *out); err != nil {
+		if err := a.deliver(write, shown(format.Format, *verbose), *out); err != nil {
 			return err
 		}
 		a.warn(report.Doubts(findings))

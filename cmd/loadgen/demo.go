@@ -31,8 +31,10 @@ NVMe drive, on an array, and recomputed. It takes under a minute. No figure is f
 		},
 	}
 	for _, group := range flags.Groups {
-		if out := group.Lookup("out"); out != nil {
-			cmd.Flags().AddFlag(out)
+		for _, name := range []string{"out", "verbose"} {
+			if flag := group.Lookup(name); flag != nil {
+				cmd.Flags().AddFlag(flag)
+			}
 		}
 	}
 	return cmd

@@ -13,7 +13,8 @@ import (
 )
 
 func (a app) merge() *cobra.Command {
-	return &cobra.Command{
+	var verbose *bool
+	cmd := &cobra.Command{
 		Use:   "merge DIR",
 		Short: "Join the shards in a folder into one run",
 		Long: `Join the raw records of a run's shards into one ordinary run, in the same folder, and only then apply
@@ -34,7 +35,7 @@ its SLO and gates. The exit code is the one that a single process would have had
 			}
 			findings := compare.Judge(run, judging)
 			publishErr := report.Publish(findings, run.Dir)
-			writeErr := a.conclude(findings)
+			writeErr := a.conclude(findings, *verbose)
 			if err := cmp.Or(publishErr, writeErr); err != nil {
 				return err
 			}
@@ -44,4 +45,6 @@ its SLO and gates. The exit code is the one that a single process would have had
 			return cmp.Or(run.PointsErr(), findings.Err())
 		},
 	}
+	verbose = addVerbose(cmd)
+	return cmd
 }

@@ -18,6 +18,7 @@ The exit code judges the run only if --gate is given, which replaces the run's o
 		Args:    arguments(1, 1),
 	}
 	format := addFormat(cmd, report.RunFormats)
+	verbose := addVerbose(cmd)
 	scoring := addScoring(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		run, err := analysis.Load(args[0], scoring.Options)
@@ -35,7 +36,7 @@ The exit code judges the run only if --gate is given, which replaces the run's o
 			opts.Gates = scoring.gates
 		}
 		findings := compare.Judge(run, opts)
-		if err := report.Write(a.stdout, findings, format.Format); err != nil {
+		if err := report.Write(a.stdout, findings, shown(format.Format, *verbose)); err != nil {
 			return err
 		}
 		a.warn(report.Doubts(findings))

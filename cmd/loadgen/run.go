@@ -66,7 +66,7 @@ func (a app) measure(ctx context.Context, in *scenario.Input) error {
 	}
 	result, err := setup.Run(ctx, a.stderr)
 	if result.Findings != nil {
-		writeErr := a.conclude(result.Findings)
+		writeErr := a.conclude(result.Findings, setup.Scenario.Verbose)
 		return cmp.Or(err, writeErr, result.Findings.Err())
 	}
 	if err == nil {
@@ -77,8 +77,8 @@ func (a app) measure(ctx context.Context, in *scenario.Input) error {
 }
 
 // conclude shows the findings of a run directory that has just been written.
-func (a app) conclude(f *compare.Findings) error {
-	err := report.Write(a.stdout, f, report.Table)
+func (a app) conclude(f *compare.Findings, verbose bool) error {
+	err := report.Write(a.stdout, f, shown(report.Table, verbose))
 	a.warn(report.Doubts(f))
 	if rundir.HasManifest(f.Dir) {
 		a.console.Printf("saved in %s; open %s", f.Dir, filepath.Join(f.Dir, rundir.ReportFile))

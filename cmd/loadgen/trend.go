@@ -19,6 +19,7 @@ of the nights before it: exit 3 if it is worse, and 4 if it is invalid, unfinish
 		Args:    arguments(1, 1),
 	}
 	format := addFormat(cmd, report.TrendFormats)
+	verbose := addVerbose(cmd)
 	out := addOut(cmd)
 	name := cmd.Flags().String("name", "", "follow only the scenario with this `NAME`")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -27,7 +28,7 @@ of the nights before it: exit 3 if it is worse, and 4 if it is invalid, unfinish
 			return err
 		}
 		write := func(w io.Writer, f report.Format) error { return report.WriteTrend(w, t, f) }
-		if err := a.deliver(write, format.Format, *out); err != nil {
+		if err := a.deliver(write, shown(format.Format, *verbose), *out); err != nil {
 			return err
 		}
 		a.warn(report.TrendDoubts(t))

@@ -122,6 +122,7 @@ var rules = map[scenario.Key]rule{
 	"keep_replies":  always,
 	"out":           always,
 	"dry_run":       always,
+	"verbose":       always,
 	"resume":        always,
 	"shard":         always,
 	"shard_timeout": unless(isNotSharded),

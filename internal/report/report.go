@@ -30,6 +30,9 @@ const (
 	HTML     Format = "html"
 )
 
+// Brief is Table without its detail. It is no choice of --format.
+const Brief Format = "brief"
+
 // The exports.
 const (
 	CSV         Format = "csv"
@@ -116,7 +119,7 @@ func write[T any](w io.Writer, format Format, document T, pageOf layout) (err er
 	case HTML:
 		text, err = pageOf(true).HTML()
 	default:
-		text = pageOf(false).Text()
+		text = pageOf(false).Text(format != Brief)
 	}
 	if err == nil {
 		_, err = io.WriteString(w, text)

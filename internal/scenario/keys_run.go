@@ -179,6 +179,13 @@ func runKeys(r *RunSettings) []key {
 			traits: unsaved,
 		},
 		{
+			name:   "verbose",
+			def:    "false",
+			help:   "print every table, not just the main one and the answer",
+			bind:   to(&r.Verbose, boolean),
+			traits: unsaved,
+		},
+		{
 			name:   "dry_run",
 			def:    "false",
 			help:   "show the plan and every command, and send no load",

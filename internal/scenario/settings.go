@@ -44,6 +44,7 @@ type RunSettings struct {
 
 	Out          string
 	DryRun       bool
+	Verbose      bool
 	Resume       string
 	Shard        string
 	ShardTimeout time.Duration

@@ -16,13 +16,14 @@ const minWrapWidth = 24
 
 // Text lays the page out for a terminal. The answer comes last, because the end
 // is what stays in sight.
-func (p *Page) Text() string {
+func (p *Page) Text(verbose bool) string {
 	var b strings.Builder
 	b.WriteString(wrap(p.Title+". "+p.Subtitle, Width, ""))
 	b.WriteString(wrap(p.Banner, Width, ""))
 	for _, backsAnswer := range []bool{false, true} {
 		for _, s := range p.Sections {
-			if s.BacksAnswer == backsAnswer && !s.Detail && s.hasText() {
+			isLeftOut := s.Detail && !verbose || s.OnlyInTerminal && verbose
+			if s.BacksAnswer == backsAnswer && !isLeftOut && s.hasText() {
 				b.WriteString(p.shortened(s).text())
 			}
 		}

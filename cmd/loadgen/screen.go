@@ -1,0 +1,19 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"loadgen/internal/report"
+)
+
+func addVerbose(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("verbose", false, "print every table, not just the main one and the answer")
+}
+
+// shown returns the format to write: a table is brief unless all of it was asked for.
+func shown(format report.Format, verbose bool) report.Format {
+	if format == report.Table && !verbose {
+		return report.Brief
+	}
+	return format
+}
