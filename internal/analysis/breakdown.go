@@ -146,8 +146,8 @@ func (a *startAnalyzer) contribute(_ *Group, s *Stats) {
 
 // finish works out the figures, once every group has contributed.
 func (s *Start) finish() {
-	s.HitTTFT = metrics.Describe(s.hits)
-	s.MissTTFT = metrics.Describe(s.misses)
+	s.HitTTFT = metrics.NewDistribution(s.hits)
+	s.MissTTFT = metrics.NewDistribution(s.misses)
 	s.hits = nil
 	s.misses = nil
 	b := &Breakdown{

@@ -39,7 +39,7 @@ func summarizeClasses(t *scenario.Target) {
 		case class.Expect != t.Expect && !t.ExpectsLoads():
 			t.Expect = ""
 		}
-		t.SLO = metrics.Tightest(t.SLO, class.SLO)
+		t.SLO = metrics.TightestSLO(t.SLO, class.SLO)
 	}
 }
 

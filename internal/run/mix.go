@@ -81,7 +81,7 @@ func (m *meter) classSeed(c *measurement, class *target) uint64 {
 // sendMix sends the classes that share the level's load, beside those that have their own.
 func (m *meter) sendMix(ctx context.Context, c *measurement) (metrics.Window, error) {
 	var sharing []*target
-	together := workload.Together{Measure: workload.Limit(c.Measure), Warmup: workload.Limit(c.Warmup.Limit)}
+	together := workload.Mix{Measure: workload.Limit(c.Measure), Warmup: workload.Limit(c.Warmup.Limit)}
 	for _, class := range c.target.classes {
 		if class.Settings.HasOwnLoad() {
 			together.Background = append(together.Background, m.ownLoad(c, class))
@@ -134,7 +134,7 @@ func (m *meter) loadOf(
 	owner.Shape.Pace(pacing.settings, level, pacing)
 	opts := m.cellOptions(c, owner, pacing.pacer)
 	opts.WarmupTurns = min(opts.WarmupTurns, owner.SettlingTurns())
-	dealt.Deal(&opts)
+	dealt.Apply(&opts)
 	return opts
 }
 

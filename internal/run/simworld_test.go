@@ -136,7 +136,7 @@ func (r *simulatedReply) Write(event []byte) (int, error) {
 	case bytes.Contains(event, []byte(`"content"`)):
 		r.result.Chunks = append(r.result.Chunks, time.Since(r.result.Sent))
 		if r.keepOpening > 0 {
-			r.result.Opening.Add(strings.TrimPrefix(string(event), "data: "), r.keepOpening)
+			r.addToOpening(strings.TrimPrefix(string(event), "data: "))
 		}
 	case bytes.Contains(event, []byte(`"usage"`)):
 		r.finish(gjson.ParseBytes(bytes.TrimPrefix(event, []byte("data: "))))
@@ -155,6 +155,7 @@ func (r *simulatedReply) finish(last gjson.Result) {
 	}
 	if timings := last.Get("metrics"); timings.Exists() {
 		millis := func(name string) *time.Duration { return new(time.Duration(timings.Get(name).Num * 1e6)) }
-		r.result.Timing = stream.Timing{Queue: millis("queue_time_ms"), Prefill: millis("time_to_first_token_ms")}
+		r.result.ServerTiming.Queue = millis("queue_time_ms")
+		r.result.ServerTiming.Prefill = millis("time_to_first_token_ms")
 	}
 }

@@ -43,7 +43,7 @@ func TestEverySourceQuotesTheText(t *testing.T) {
 			for _, req := range p.seen {
 				last := strings.Join(req.Messages[len(req.Messages)-1].Content, "")
 				words := len(strings.Fields(last))
-				if words != 100 && words != 64 || strings.Count(last, "tale") < words/2 || req.Prepared == nil {
+				if words != 100 && words != 64 || strings.Count(last, "tale") < words/2 || req.Escaped == nil {
 					t.Errorf("%s sent %d words: %q", flags, words, last)
 				}
 			}

@@ -35,7 +35,7 @@ func (f form) withOutput(tokens int) form {
 func (p *prober) send(ctx context.Context, f form, text string) stream.Result {
 	req := Manner(&f.settings, f.model).Script(workload.Step{}, UserTurn(text, f.output))("").Request
 	req.ID = "probe-" + randomName()
-	Affinity(&f.settings).LabelAlone(&req)
+	giveOwnSession(&req, &f.settings)
 	if f.settings.Route == p.settings.Route {
 		return p.stream.Send(ctx, req)
 	}

@@ -1,10 +1,15 @@
 package server
 
 import (
+	"crypto/rand"
+	"maps"
+	"net/http"
+
 	"github.com/sashabaranov/go-openai"
 
 	"loadgen/internal/route"
 	"loadgen/internal/scenario"
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/stream"
 	"loadgen/pkg/workload"
 )
@@ -29,6 +34,18 @@ func Manner(t *scenario.Target, model string) workload.Prompts {
 // Affinity returns how a target's requests tell a router which of them belong together.
 func Affinity(t *scenario.Target) workload.Affinity {
 	return workload.Affinity{Header: t.SessionHeader, Echo: t.EchoesSessionHeader()}
+}
+
+// giveOwnSession labels a request that is no part of a level with an id that no other has.
+func giveOwnSession(req *stream.Request, t *scenario.Target) {
+	if t.SessionHeader == "" || t.EchoesSessionHeader() {
+		return
+	}
+	// Other requests may share the earlier header.
+	header := http.Header{}
+	maps.Copy(header, req.Header)
+	header.Set(t.SessionHeader, corpus.SessionID(rand.Text()))
+	req.Header = header
 }
 
 // UserTurn returns the turn that sends text as it is.

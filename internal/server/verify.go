@@ -128,7 +128,7 @@ func AllPass(
 func ShortRequest(t *scenario.Target, found *rundir.Target, text string, tokens int) stream.Request {
 	turn := UserTurn(text, max(tokens, found.LeastOutput()))
 	req := Manner(t, found.Servers[0].Model).Script(workload.Step{}, turn)("").Request
-	Affinity(t).LabelAlone(&req)
+	giveOwnSession(&req, t)
 	return req
 }
 

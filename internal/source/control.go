@@ -3,6 +3,7 @@ package source
 import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/server"
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/workload"
 )
 
@@ -27,7 +28,7 @@ func (b *base) Control(name string) (workload.Source, error) {
 	if p.Corpus == nil {
 		p.Corpus, err = b.opener.corpus(rundir.Vocabulary{Pieces: server.EverydayWords()}, b.opener.Salt())
 	} else {
-		p.Corpus = p.Corpus.Words()
+		p.Corpus = (*workload.Corpus)((*corpus.Corpus)(p.Corpus).Words())
 	}
 	return p.Source(), err
 }

@@ -72,7 +72,7 @@ func (g *generated) overlongShare(limit int) float64 {
 	p.ContextLimit = limit
 	overlong := 0
 	for index := range sample {
-		if p.TurnsOf(index) < p.DrawTurns(index) {
+		if p.TurnsOf(index) < p.DrawnTurns(index) {
 			overlong++
 		}
 	}

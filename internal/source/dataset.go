@@ -178,7 +178,7 @@ func (d *filePrompts) chooseModels(servers []rundir.Server) {
 func (d *filePrompts) Jobs(o Order) (Jobs, error) {
 	p := d.prompts(o)
 	jobs := Jobs{Measured: d.sent.Source(p, d.settings, d.allowed)}
-	jobs.Turns = func(index int) int { return min(d.sent.TurnsOf(index), p.DrawTurns(index)) }
+	jobs.Turns = func(index int) int { return min(d.sent.TurnsOf(index), p.DrawnTurns(index)) }
 	// Verbatim prompts have nothing that makes them new, so the warm-up uses up the first entries instead.
 	if !d.settings.Verbatim {
 		jobs.Warmup = d.sent.Source(d.prompts(d.forWarmup(o)), d.settings, d.allowed)

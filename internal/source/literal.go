@@ -47,14 +47,14 @@ func (l *literal) Learn(ctx context.Context, server Server, found *rundir.Target
 }
 
 func (l *literal) Jobs(o Order) (Jobs, error) {
-	return Jobs{Measured: l.source(o), Warmup: l.source(l.forWarmup(o)), Turns: l.prompts(o).DrawTurns}, nil
+	return Jobs{Measured: l.source(o), Warmup: l.source(l.forWarmup(o)), Turns: l.prompts(o).DrawnTurns}, nil
 }
 
 func (l *literal) source(o Order) workload.Source {
 	p := l.prompts(o)
 	return func(index int) workload.Job {
 		random := rand.New(rand.NewPCG(p.Seed, uint64(index)))
-		turns := make([]workload.Turn, p.DrawTurns(index))
+		turns := make([]workload.Turn, p.DrawnTurns(index))
 		for i := range turns {
 			turns[i] = server.UserTurn(l.settings.Prompt, p.Output.Draw(random))
 		}

@@ -12,6 +12,7 @@ import (
 	"loadgen/internal/source/dataset"
 	"loadgen/internal/source/text"
 	"loadgen/internal/source/traffic"
+	"loadgen/internal/support/corpus"
 	"loadgen/internal/support/textfile"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/workload"
@@ -39,7 +40,7 @@ type Opener struct {
 	agentTraces cache[traceKey, *agentFiles]
 	texts       cache[string, *text.Text]
 	surveys     cache[string, *rundir.Text]
-	books       cache[string, *workload.Book]
+	books       cache[string, *corpus.Book]
 	// newSets holds the size of each named set that a target is going to create.
 	newSets cache[string, *newSet]
 	// families holds the first point of the matrix that has each combination of the keys other than the size.

@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/source/text"
+	"loadgen/internal/support/corpus"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/lengths"
 	"loadgen/internal/support/units"
@@ -147,21 +148,22 @@ func (b *base) corpus(v rundir.Vocabulary, costs *rundir.Text, salt string) (*wo
 		return nil, exit.Errorf(exit.BadInput,
 			"--text is not what this run began with; put it back, or start a new run")
 	}
-	book, err := b.opener.books.get(fmt.Sprint(*costs), func() (*workload.Book, error) { return t.Priced(costs) })
+	book, err := b.opener.books.get(fmt.Sprint(*costs), func() (*corpus.Book, error) { return t.Priced(costs) })
 	if err != nil {
 		return nil, exit.Errorf(exit.BadInput, "--text: %w", err)
 	}
-	b.manner.Template.Prepared = book.Prepared()
+	b.manner.Template.Escaped = book.Escaped()
 	b.warnOfShortText(book, costs)
 	// The sessions of two texts are different sessions, with ids of their own.
 	words, err := b.opener.corpus(v, salt+string(t.Digest))
 	if err != nil {
 		return nil, err
 	}
-	return words.Quoting(book)
+	quoting, err := (*corpus.Corpus)(words).Quoting(book)
+	return (*workload.Corpus)(quoting), err
 }
 
-func (b *base) warnOfShortText(book *workload.Book, costs *rundir.Text) {
+func (b *base) warnOfShortText(book *corpus.Book, costs *rundir.Text) {
 	longest := min(b.quoting.longest, cmp.Or(b.contextLimit, b.quoting.longest))
 	if book.Tokens() >= longest {
 		return

@@ -6,15 +6,15 @@ type Answer struct {
 	// Prompt is a digest of all that was sent, but for the length of the reply.
 	Prompt string `json:"prompt"`
 	// Tokens holds the first that came with log-probabilities.
-	Tokens []Odds `json:"tokens,omitempty"`
+	Tokens []TokenOdds `json:"tokens,omitempty"`
 	// Broken is set if one of them had odds that are no numbers, such as NaN.
 	Broken bool `json:"broken,omitempty"`
 	// Text has a hash for each four bytes at the start of a reply without log-probabilities.
 	Text []uint16 `json:"text,omitempty"`
 }
 
-// Odds are one generated token, and the likeliest candidates for its place.
-type Odds struct {
+// TokenOdds are one generated token, and the likeliest candidates for its place.
+type TokenOdds struct {
 	Token TokenID `json:"token"`
 	// Candidates and Logprobs run in parallel.
 	Candidates []TokenID `json:"candidates"`
@@ -24,5 +24,5 @@ type Odds struct {
 // A TokenID is a hash of a token's text.
 type TokenID uint32
 
-// Nameless stands for a token whose text is empty or part of a character, and so does not tell it from others.
-const Nameless TokenID = 0
+// NoTokenID stands for a token whose text is empty or part of a character, and so does not tell it from others.
+const NoTokenID TokenID = 0

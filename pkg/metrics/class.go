@@ -96,8 +96,8 @@ func (t *Tally) sumOfParts() yield {
 // isClosedLoop reports whether the requests are those of a closed loop, or some of them.
 func (t *Tally) isClosedLoop() bool { return t.loop != nil || t.whole != nil && t.whole.loop != nil }
 
-// Tightest returns an SLO with every limit that any of the given ones has, at the least of its values.
-func Tightest(all ...SLO) (tightest SLO) {
+// TightestSLO returns an SLO with every limit that any of the given ones has, at the least of its values.
+func TightestSLO(all ...SLO) (tightest SLO) {
 	for _, slo := range all {
 		for _, c := range slo.clauses {
 			if i := tightest.index(c.name); i >= 0 {
@@ -120,8 +120,8 @@ func (s SLO) index(name string) int {
 	return -1
 }
 
-// Overdue reports whether a request that was cancelled had by then missed its limit on ttft or e2e.
-func (s SLO) Overdue(r *Record) bool {
+// isOverdue reports whether a request that was cancelled had by then missed its limit on ttft or e2e.
+func (s SLO) isOverdue(r *Record) bool {
 	waited := r.Lag() + r.End
 	untilFirst := waited
 	if first, hasOutput := r.TTFT(); hasOutput {

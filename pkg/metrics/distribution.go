@@ -24,8 +24,8 @@ type Distribution struct {
 	MerelyMax []string `json:"merely_max,omitempty"`
 }
 
-// Describe returns the distribution of some latencies, or nil if there are none.
-func Describe(latencies []time.Duration) *Distribution {
+// NewDistribution returns the distribution of some latencies, or nil if there are none.
+func NewDistribution(latencies []time.Duration) *Distribution {
 	return exact(slices.Clone(latencies)).distribution()
 }
 

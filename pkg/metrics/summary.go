@@ -40,7 +40,7 @@ type Summary struct {
 	GoodputTokensPerSecond *float64 `json:"goodput_tokens_per_s"`
 	// Attainment is the share of attempted requests that succeeded and met the
 	// SLO. ClauseAttainment has the same for each limit alone, by its name. A class's
-	// request that was cancelled when it was [SLO.Overdue] counts as attempted.
+	// request that was cancelled after it had missed a limit counts as attempted.
 	Attainment       *float64           `json:"slo_attainment"`
 	ClauseAttainment map[string]float64 `json:"slo_attainment_by_clause,omitempty"`
 

@@ -128,7 +128,7 @@ func (t *Tally) AddUnder(slo SLO, r *Record) {
 			t.addSuccess(slo, r, &s)
 		case Cancelled:
 			t.counts.Cancelled++
-			if r.Class != "" && slo.Overdue(r) {
+			if r.Class != "" && slo.isOverdue(r) {
 				t.overdue++
 			}
 		default:

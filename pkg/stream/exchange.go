@@ -178,7 +178,7 @@ func (x *exchange) readResponse() (content body, keep bool, err error) {
 	}
 	c.limit.N = math.MaxInt64
 	r.HTTPStatus = resp.StatusCode
-	r.Header = resp.Header.Get(x.request.KeepHeader)
+	r.KeptHeader = resp.Header.Get(x.request.KeepHeader)
 	content = newBody(c.reader, resp)
 	encoding := resp.Header.Get("Content-Encoding")
 	switch {

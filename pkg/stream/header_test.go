@@ -64,7 +64,7 @@ func TestNoHeadersCostNothing(t *testing.T) {
 func TestAResponsesHeaderIsKeptIfAskedFor(t *testing.T) {
 	response := strings.Replace(twoTokens, "\r\n", "\r\nx-session-token: cG9k\r\n", 1)
 	for name, want := range map[string]string{"X-Session-Token": "cG9k", "X-Other": "", "": ""} {
-		if got := replay(t, Request{KeepHeader: name}, response).Header; got != want {
+		if got := replay(t, Request{KeepHeader: name}, response).KeptHeader; got != want {
 			t.Errorf("header %q: got %q, want %q", name, got, want)
 		}
 	}

@@ -43,17 +43,6 @@ const (
 // asOverflow makes JSON of the non-finite numbers that Python writes. Both then read as infinite.
 var asOverflow = strings.NewReplacer("NaN", "1e999", "Infinity", "1e999")
 
-// Add takes in one JSON event of a chat or completion, of which the given number of tokens is wanted.
-// A [Client] does this itself. It is for other senders.
-func (o *Opening) Add(event string, wanted int) {
-	if wellFormed(event) {
-		e := newEvent()
-		defer e.release()
-		e.parse(event)
-		o.add(e, wanted)
-	}
-}
-
 // isFull reports whether later events have nothing to add.
 func (o *Opening) isFull(wanted int) bool {
 	return len(o.Tokens) >= wanted || len(o.Tokens) == 0 && len(o.Text) >= wanted*textPerToken

@@ -123,7 +123,7 @@ func (r *reply) addJSON(data []byte, when stamp) {
 	}
 	countedBefore := r.Usage.OutputTokens
 	total := r.Usage.add(e.usage)
-	r.Timing.add(e.timingField, e.timing)
+	r.ServerTiming.add(e.timingField, e.timing)
 	if r.keepOpening > 0 {
 		r.Opening.add(e, r.keepOpening)
 	}

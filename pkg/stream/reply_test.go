@@ -119,7 +119,7 @@ func BenchmarkToken(b *testing.B) {
 
 func TestServersOwnTimings(t *testing.T) {
 	ms := func(n time.Duration) *time.Duration { return new(n * time.Millisecond) }
-	for member, want := range map[string]Timing{
+	for member, want := range map[string]ServerTiming{
 		`"metrics":{"queue_time_ms":7,"time_to_first_token_ms":30,"mean_itl_ms":2}`: {Queue: ms(7), Prefill: ms(30)},
 		`"nvext":{"timing":{"prefill_wait_time_ms":0,"prefill_time_ms":9}}`:         {Queue: ms(0), Prefill: ms(9)},
 		`"timings":{"prompt_ms":12,"draft_n":8,"draft_n_accepted":5}`: {
@@ -134,8 +134,8 @@ func TestServersOwnTimings(t *testing.T) {
 	} {
 		r := newReply(&Request{})
 		fold(&r, new(sseParser), []byte(token("a")+`data: {"choices":[],`+member+"}\n\n"+done), stamp{})
-		if !reflect.DeepEqual(r.Timing, want) {
-			t.Errorf("%s gave %+v, want %+v", member, r.Timing, want)
+		if !reflect.DeepEqual(r.ServerTiming, want) {
+			t.Errorf("%s gave %+v, want %+v", member, r.ServerTiming, want)
 		}
 	}
 }

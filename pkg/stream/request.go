@@ -38,8 +38,10 @@ type Request struct {
 	// Messages makes it a chat request. With none, Prompt is sent instead.
 	Messages []Message
 	Prompt   Text
-	// Prepared, if set, has the JSON form of some parts of the text.
-	Prepared *Prepared
+	// Escaped may map parts of the text that many requests have to what stands for them between
+	// JSON's quotes. It is only read. Without it, each request makes and holds its own copy of
+	// every part that has a line feed, a quote or more than ASCII.
+	Escaped map[string]string
 	// MaxTokens is sent as max_tokens if it is positive. Protocols other than
 	// chat send the larger of it and MaxCompletionTokens, under their own name.
 	MaxTokens int
@@ -53,7 +55,7 @@ type Request struct {
 	// values. The names that are left out of [Options.Header] are left out here too. A
 	// character that HTTP does not allow makes the request a [ClientError].
 	Header http.Header
-	// KeepHeader asks for the value of the response's header of this name in [Result.Header].
+	// KeepHeader asks for the value of the response's header of this name in [Result.KeptHeader].
 	KeepHeader string
 	// KeepText asks for the reply's text in [Result.Text].
 	KeepText bool
@@ -98,7 +100,7 @@ type message struct {
 	size    int
 	pending []byte // short pieces not yet in parts
 
-	prepared *Prepared
+	escaped map[string]string
 }
 
 // usualFields is room for all of a usual body but its long text.
@@ -112,7 +114,7 @@ func (r *Request) encodeBody() (*message, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := message{prepared: r.Prepared, pending: make([]byte, 0, usualFields)}
+	m := message{escaped: r.Escaped, pending: make([]byte, 0, usualFields)}
 	m.add(`{"model":`)
 	m.addText(Text{r.Model})
 	m.add(`,"stream":true`)
@@ -187,7 +189,7 @@ func (m *message) addText(text Text) {
 	m.add(`"`)
 	m.parts = slices.Grow(m.parts, len(text))
 	for _, part := range text {
-		m.add(m.prepared.formOf(part))
+		m.add(m.formOf(part))
 	}
 	m.add(`"`)
 }

@@ -84,16 +84,16 @@ type Result struct {
 
 	// Usage is the last usage that the server sent.
 	Usage Usage
-	// Timing is the last account that it gave of where the request's time went.
-	Timing Timing
+	// ServerTiming is the last account that it gave of where the request's time went.
+	ServerTiming ServerTiming
 	// Text is the reply without reasoning, if [Request.KeepText] asked for it.
 	Text string
 	// Message is the whole reply as an assistant's chat message, if [Request.KeepText]
 	// asked for it and the reply has reasoning or tool calls. Reasoning that the server has
 	// signed or encrypted is in a member that only the same [Protocol] sends back.
 	Message json.RawMessage
-	// Header is the value of the response's header that [Request.KeepHeader] named, if it had one.
-	Header string
+	// KeptHeader is the value of the response's header that [Request.KeepHeader] named, if it had one.
+	KeptHeader string
 	// Opening is how the reply began, if [Request.KeepOpening] asked for it.
 	Opening Opening
 }

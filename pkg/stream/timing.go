@@ -6,8 +6,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Timing is the server's own account of one request. Few servers give one.
-type Timing struct {
+// ServerTiming is the server's own account of one request. Few servers give one.
+type ServerTiming struct {
 	// Queue is the wait until the request was first scheduled, and Prefill the time from
 	// then to its first token. Each is nil if the server did not say.
 	Queue, Prefill *time.Duration
@@ -16,7 +16,7 @@ type Timing struct {
 }
 
 // add reads the member of an event in which its server reports timings. The latest value counts.
-func (t *Timing) add(name string, member gjson.Result) {
+func (t *ServerTiming) add(name string, member gjson.Result) {
 	switch name {
 	case "metrics": // vLLM, whose time to the first token begins after the queue
 		setMillis(&t.Queue, member.Get("queue_time_ms"))

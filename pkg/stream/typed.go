@@ -18,7 +18,7 @@ type typedStream struct {
 	keepText, wantsOdds bool
 	// usage and timing are the server's latest. failure is its words if it has failed the reply.
 	usage   Usage
-	timing  Timing
+	timing  ServerTiming
 	failure string
 	// isClosed is set once the closing event has come.
 	isClosed bool
@@ -78,7 +78,7 @@ func (r *reply) addTypedJSON(whole gjson.Result, when stamp) {
 	}
 	e := t.read(t, kind, whole)
 	r.Usage = t.usage
-	r.Timing = t.timing
+	r.ServerTiming = t.timing
 	r.done = t.isClosed
 	switch {
 	case t.failure != "":

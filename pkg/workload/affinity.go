@@ -2,12 +2,12 @@ package workload
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"net/http"
 	"sync"
 
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/stream"
 )
 
@@ -21,22 +21,6 @@ type Affinity struct {
 	// Echo is for a router that hands out the values itself. A job's first step then
 	// has no such header, and each later one has the latest that a response had.
 	Echo bool
-}
-
-// SessionID returns the id that follows from a key, in this and every later version. It has
-// the form of a UUID, and is a hash, so that even a router's poor hash spreads the ids evenly.
-func SessionID(key string) string {
-	id := sha256.Sum256([]byte("session id\x00" + key))
-	id[6] = id[6]&0x0f | 0x40
-	id[8] = id[8]&0x3f | 0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
-}
-
-// LabelAlone gives an id of its own to a request that is not sent by [Run].
-func (a Affinity) LabelAlone(req *stream.Request) {
-	if a.Header != "" && !a.Echo {
-		setHeader(req, a.Header, SessionID(rand.Text()))
-	}
 }
 
 // setHeader leaves the request's earlier Header as it is, since other requests may share it.
@@ -84,7 +68,7 @@ func (l *labeller) label(req *stream.Request, t *task) {
 			setHeader(req, a.Header, fmt.Sprint(value))
 		}
 	default:
-		setHeader(req, a.Header, SessionID(l.keyOf(t)))
+		setHeader(req, a.Header, corpus.SessionID(l.keyOf(t)))
 	}
 }
 
@@ -94,7 +78,7 @@ func (l *labeller) remember(t *task, result *stream.Result) {
 	case !a.Echo:
 	case !t.step.More:
 		l.echoes.Delete(l.keyOf(t))
-	case result.Header != "":
-		l.echoes.Store(l.keyOf(t), result.Header)
+	case result.KeptHeader != "":
+		l.echoes.Store(l.keyOf(t), result.KeptHeader)
 	}
 }

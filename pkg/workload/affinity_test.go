@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/stream"
 )
@@ -16,7 +17,7 @@ import (
 func TestASessionsIDIsTheSameForEver(t *testing.T) {
 	p := Prompts{Corpus: testCorpus(), Input: Fixed(50), Sessions: Sessions{Count: 8, Corpus: testCorpus()}}
 	const want = "f5a46390-1311-4d46-a59d-19421c3b5464"
-	if got := SessionID(p.Source()(3)("").SessionKey); got != want {
+	if got := corpus.SessionID(p.Source()(3)("").SessionKey); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -26,7 +27,7 @@ func TestIDsSpreadUnderAPoorHash(t *testing.T) {
 	var counts [workers]int
 	for i := range workers * each {
 		sum := 0
-		for _, c := range SessionID(strconv.Itoa(i)) {
+		for _, c := range corpus.SessionID(strconv.Itoa(i)) {
 			sum += int(c)
 		}
 		counts[sum%workers]++
@@ -45,7 +46,7 @@ type echoingRouter struct {
 func (r *echoingRouter) Send(ctx context.Context, req stream.Request) stream.Result {
 	result := r.fake.Send(ctx, req)
 	if req.KeepHeader == "X-Token" {
-		result.Header = r.tokens[len(r.seen)-1]
+		result.KeptHeader = r.tokens[len(r.seen)-1]
 	}
 	return result
 }

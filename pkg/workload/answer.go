@@ -19,7 +19,7 @@ func answerOf(req *stream.Request, result *stream.Result) *metrics.Answer {
 	}
 	answer := &metrics.Answer{Prompt: digestOf(req)}
 	for _, token := range result.Opening.Tokens {
-		odds := metrics.Odds{Token: tokenID(token.Text)}
+		odds := metrics.TokenOdds{Token: tokenID(token.Text)}
 		for _, candidate := range token.Top {
 			odds.Candidates = append(odds.Candidates, tokenID(candidate.Text))
 			odds.Logprobs = append(odds.Logprobs, float32(min(candidate.Logprob, math.MaxFloat32)))
@@ -36,7 +36,7 @@ func answerOf(req *stream.Request, result *stream.Result) *metrics.Answer {
 
 func tokenID(text string) metrics.TokenID {
 	if text == "" || strings.ContainsRune(text, utf8.RuneError) {
-		return metrics.Nameless
+		return metrics.NoTokenID
 	}
 	return metrics.TokenID(crc32.ChecksumIEEE([]byte(text)))
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"time"
 
+	"loadgen/internal/support/corpus"
+
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -22,7 +24,7 @@ func Arrivals(rate, shape float64, seed uint64) func(index int) (time.Duration, 
 			return 0, false
 		}
 		if index < reached {
-			gaps = distuv.Gamma{Alpha: shape, Beta: shape, Src: newPCG("arrivals", seed)}
+			gaps = distuv.Gamma{Alpha: shape, Beta: shape, Src: corpus.NewPCG("arrivals", seed)}
 			reached = 0
 			sum = 0
 		}

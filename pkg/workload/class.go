@@ -20,9 +20,9 @@ type Class struct {
 // jobs allow, so that any stretch of the level has the same mix. A conversation counts by its requests.
 type Classes []*Class
 
-// Deal fills in the senders and the sources of a level, whose Pacer and Shard must be set.
+// Apply fills in the senders and the sources of a level, whose Pacer and Shard must be set.
 // The level has a WarmupSource only if every class has one.
-func (all Classes) Deal(opts *Options) {
+func (all Classes) Apply(opts *Options) {
 	opts.Senders = all[0].Senders
 	opts.Source = all.source(opts, func(c *Class) Source { return c.Source })
 	opts.WarmupSource = all.source(opts, func(c *Class) Source { return c.WarmupSource })

@@ -57,7 +57,7 @@ func (l *recordBook) load(pacer Pacer, shard Shard, classes ...*Class) Options {
 		defer l.mu.Unlock()
 		l.records = append(l.records, r)
 	}
-	Classes(classes).Deal(&opts)
+	Classes(classes).Apply(&opts)
 	return opts
 }
 
@@ -145,7 +145,7 @@ func TestLoadsShareOneWindow(t *testing.T) {
 			lead := l.load(c.lead, Shard{}, classOf("lead", 1, 1, time.Second))
 			other := l.load(evenly(2), Shard{}, classOf("other", 0, 1, slow))
 			other.WarmupUntilReply = true
-			window, err := Together{Lead: &lead, Background: []Options{other}, Measure: c.measure}.Run(t.Context())
+			window, err := Mix{Lead: &lead, Background: []Options{other}, Measure: c.measure}.Run(t.Context())
 			if err != nil || window.Start < slow || window.End-window.Start != c.window {
 				t.Fatalf("%s: got %+v (%v), want %v after the other's first reply", name, window, err, c.window)
 			}
@@ -168,8 +168,8 @@ func TestABackgroundThatHangsDoesNotHoldTheLevel(t *testing.T) {
 		lead := l.load(Slots(1), Shard{}, classOf("lead", 1, 1, time.Second))
 		hung := l.load(evenly(1), Shard{}, classOf("hung", 0, 1, time.Hour))
 		hung.WarmupUntilReply = true
-		_, err := Together{Lead: &lead, Background: []Options{hung}, Measure: Limit{Requests: 3}}.Run(t.Context())
-		if took, most := time.Since(began), Patience+4*time.Second+LeastGrace; err != nil || took > most {
+		_, err := Mix{Lead: &lead, Background: []Options{hung}, Measure: Limit{Requests: 3}}.Run(t.Context())
+		if took, most := time.Since(began), patience+4*time.Second+leastGrace; err != nil || took > most {
 			t.Errorf("the level took %v (%v), want at most %v", took, err, most)
 		}
 		if cut := l.measured("hung"); len(cut) == 0 || cut[0].Status != metrics.Cancelled {

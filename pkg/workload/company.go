@@ -10,7 +10,7 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-// A company does for the loads of a [Together] what phases does for one.
+// A company does for the loads of a [Mix] what phases does for one.
 type company struct {
 	warmup, measure Limit
 	// opensOnTime is set if nothing but the clock ends the warm-up.
@@ -46,7 +46,7 @@ type member struct {
 	inFlight     int // measured requests
 }
 
-func newCompany(t Together, loads []Options) *company {
+func newCompany(t Mix, loads []Options) *company {
 	c := &company{warmup: t.Warmup, measure: t.Measure, start: loads[0].Start, changed: make(chan struct{}, 1)}
 	c.opensOnTime = t.Warmup.Requests == 0
 	c.isSharded = loads[0].Shard.Count > 1
@@ -107,7 +107,7 @@ func (m *member) stillWarms(t time.Time) bool {
 	if m.isPriming {
 		return true
 	}
-	if m.isBackground && !t.Before(m.start.Add(Patience)) {
+	if m.isBackground && !t.Before(m.start.Add(patience)) {
 		return false
 	}
 	return m.awaitsReply || t.Before(m.start.Add(m.conversation))
@@ -246,7 +246,7 @@ func (c *company) awaitEnd(ctx context.Context) {
 	sched.Sleep(ctx, time.Until(closed)+margin)
 	lead := c.members[0]
 	c.await(ctx, func() bool { return lead.isBackground || !lead.owesRequests && lead.inFlight == 0 })
-	grace, cancel := context.WithTimeout(ctx, max(closed.Sub(opened), LeastGrace))
+	grace, cancel := context.WithTimeout(ctx, max(closed.Sub(opened), leastGrace))
 	defer cancel()
 	isBusy := func(m *member) bool { return m.inFlight > 0 }
 	c.await(grace, func() bool { return !slices.ContainsFunc(c.members, isBusy) })

@@ -14,8 +14,8 @@ import (
 // A plannedTurn is the lengths of one turn's message and of its reply.
 type plannedTurn struct{ input, output int }
 
-// DrawTurns returns how many turns job index is to have, if they all fit the context.
-func (p Prompts) DrawTurns(index int) int {
+// DrawnTurns returns how many turns job index is to have, if they all fit the context.
+func (p Prompts) DrawnTurns(index int) int {
 	if p.TurnCounts == (Lengths{}) {
 		return max(p.Turns, 1)
 	}
@@ -25,7 +25,7 @@ func (p Prompts) DrawTurns(index int) int {
 // TurnsOf returns how many turns job index of Source has, unless it reads a session or starts part-way.
 func (p Prompts) TurnsOf(index int) int {
 	if p.ContextLimit == 0 {
-		return p.DrawTurns(index)
+		return p.DrawnTurns(index)
 	}
 	random := newRand("lengths", p.Seed, index)
 	return len(p.plan(index, p.Input.Draw(random), random))
@@ -39,7 +39,7 @@ func (p Prompts) plan(index, firstTokens int, random *rand.Rand) []plannedTurn {
 	limit := p.ContextLimit - p.ContextLimit/100
 	turns := []plannedTurn{{firstTokens, p.Output.Draw(random)}}
 	context := firstTokens + turns[0].output
-	for range p.DrawTurns(index) - 1 {
+	for range p.DrawnTurns(index) - 1 {
 		next := plannedTurn{input: max(p.TurnInput.Draw(random), 1), output: p.Output.Draw(random)}
 		context += roomPerTurn + next.input + next.output
 		if p.ContextLimit > 0 && context > limit {

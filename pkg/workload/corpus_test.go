@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/stream"
 )
 
@@ -59,7 +60,7 @@ func TestTextsDifferInTheirFirstTokens(t *testing.T) {
 	for _, c := range []*Corpus{testCorpus(), mustCorpus(words(), "other")} {
 		for _, name := range []string{"", "a", "a1"} {
 			for index := range 2000 {
-				start, who := join(c.Text(name, index, 4)), fmt.Sprint(c.salt, "/", name, "/", index)
+				start, who := join(c.Text(name, index, 4)), fmt.Sprint((*corpus.Corpus)(c).Salt(), "/", name, "/", index)
 				if other, twice := seen[start]; twice {
 					t.Errorf("%s and %s both start with %q", other, who, start)
 				}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/stream"
 )
 
@@ -83,11 +84,11 @@ func (p Prompts) Source() Source {
 		switch {
 		case hasSession:
 			tokens = p.Input.Draw(newRand("sessions", p.Sessions.Seed, session))
-			corpus := p.Sessions.Corpus
+			texts := (*corpus.Corpus)(p.Sessions.Corpus)
 			name := "session/" + p.Sessions.Name + p.Input.String()
-			text = corpus.Text(name, session, max(tokens-corpus.Overhead(), 1))
+			text = texts.Text(name, session, max(tokens-texts.Overhead(), 1))
 			first.Session = &session
-			first.SessionKey = corpus.salt + "\x00" + name + "\x00" + strconv.Itoa(session)
+			first.SessionKey = texts.Salt() + "\x00" + name + "\x00" + strconv.Itoa(session)
 			first.ReusableTokens = new(tokens)
 		case p.Prefix.Tokens > 0:
 			// Only some of the overhead comes before the text, so none of it counts as shared.

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
 
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/stream"
 )
 
@@ -33,7 +32,7 @@ func (t Turn) leastTokens() (guess int) {
 		return 0
 	}
 	for _, m := range t.Messages {
-		guess += LeastTokens(m)
+		guess += corpus.LeastTokens(m)
 	}
 	return min(guess, t.Tokens)
 }
@@ -115,7 +114,7 @@ func (h *history) add(messages []stream.Message, tokens int) {
 		return
 	}
 	for _, m := range messages {
-		h.leastTokens += LeastTokens(m)
+		h.leastTokens += corpus.LeastTokens(m)
 	}
 }
 
@@ -166,50 +165,4 @@ func toolMessage(callID string, content stream.Text) stream.Message {
 	}
 	data, _ := json.Marshal(message) // strings always encode
 	return stream.Message{Role: message.Role, JSON: data}
-}
-
-// LeastTokens returns a low guess at the tokens in a message's text.
-func LeastTokens(m stream.Message) (tokens int) {
-	text := m.Content
-	if len(m.JSON) > 0 {
-		text = nil
-		// A string is a list of one part here.
-		for _, part := range gjson.GetBytes(m.JSON, "content").Array() {
-			text = append(text, cmp.Or(part.Str, part.Get("text").Str))
-		}
-	}
-	for _, part := range text {
-		tokens += leastTokens(part)
-	}
-	return tokens
-}
-
-// leastTokens counts a token for each word, for each further part of one that signs divide, as in code, and
-// for every three characters of a script that has no spaces. Tokenizers hardly ever get by with fewer.
-func leastTokens(text string) int {
-	const (
-		firstUnspaced = 0x2e80 // Chinese, Japanese and Korean begin here.
-		longestPart   = 24
-	)
-	tokens, unspaced := 0, 0
-	inWord, hasPart := false, false
-	part := 0
-	for _, c := range text {
-		if c >= firstUnspaced {
-			unspaced++
-		}
-		isWordy := c > ' ' && c < firstUnspaced
-		isSign := c < utf8.RuneSelf && c != '\'' && !unicode.IsLetter(c) && !unicode.IsDigit(c)
-		beginsPart := !isSign && hasPart && part%longestPart == 0
-		if isWordy && (!inWord || beginsPart) {
-			tokens++
-		}
-		inWord = isWordy
-		hasPart = isWordy && (hasPart || !isSign)
-		part++
-		if isSign || !isWordy {
-			part = 0
-		}
-	}
-	return tokens + unspaced/3
 }

@@ -212,20 +212,3 @@ func TestEachStreamHasAnIDOfItsOwn(t *testing.T) {
 		t.Errorf("the ids had %q, want %s", got, want)
 	}
 }
-
-func TestPartsThatAdjoinMakeOneText(t *testing.T) {
-	for _, cost := range []float64{0, 1.3} {
-		corpus, err := NewCorpus(Vocabulary{Pieces: []string{" a", " b", " c"}, TokensPerPiece: cost}, "salt")
-		if err != nil {
-			t.Fatal(err)
-		}
-		part := func(name string, from, to int) string { return strings.Join(corpus.Part(name, 5, from, to), "") }
-		whole := part("n", 13, 13013)
-		if whole != part("n", 13, 77)+part("n", 77, 9000)+part("n", 9000, 13013) || whole == part("m", 13, 13013) {
-			t.Errorf("at a cost of %v, a text depends on its parts, or not on its name", cost)
-		}
-		if tokens := float64(len(whole)/2) * max(cost, 1); tokens != 13000 {
-			t.Errorf("at a cost of %v, it has %v tokens, want 13000", cost, tokens)
-		}
-	}
-}

@@ -12,8 +12,8 @@ import (
 )
 
 // odds lists candidates from the given one up, of which the first is chosen.
-func odds(first metrics.TokenID, logprobs ...float32) metrics.Odds {
-	o := metrics.Odds{Token: first, Logprobs: logprobs}
+func odds(first metrics.TokenID, logprobs ...float32) metrics.TokenOdds {
+	o := metrics.TokenOdds{Token: first, Logprobs: logprobs}
 	for i := range logprobs {
 		o.Candidates = append(o.Candidates, first+metrics.TokenID(i))
 	}
@@ -21,7 +21,7 @@ func odds(first metrics.TokenID, logprobs ...float32) metrics.Odds {
 }
 
 func TestDistance(t *testing.T) {
-	type reply = []metrics.Odds
+	type reply = []metrics.TokenOdds
 	sampledOther := odds(1, -1, -2)
 	sampledOther.Token = 2
 	swappedLast := odds(1, -1, -2)
@@ -199,7 +199,7 @@ func TestChanceOfFlips(t *testing.T) {
 // vLLM puts the sampled token first, and drops the last of the likeliest to make room for it.
 func TestAnUnlikelySampleIsNoDifference(t *testing.T) {
 	sampled := func(tokens []metrics.TokenID, logprobs ...float32) *metrics.Answer {
-		return &metrics.Answer{Tokens: []metrics.Odds{{Token: tokens[0], Candidates: tokens, Logprobs: logprobs}}}
+		return &metrics.Answer{Tokens: []metrics.TokenOdds{{Token: tokens[0], Candidates: tokens, Logprobs: logprobs}}}
 	}
 	likely := sampled([]metrics.TokenID{2, 1, 3, 4, 5}, -2.04, -1.96, -2.5, -3.35, -3.55)
 	unlikely := sampled([]metrics.TokenID{9, 1, 2, 3, 4}, -6.55, -1.96, -2.04, -2.5, -3.35)

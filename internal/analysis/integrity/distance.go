@@ -18,7 +18,7 @@ func distance(a, b *metrics.Answer) (float64, bool) {
 	}
 	least, isKnown := alignedDistance(a.Tokens, b.Tokens)
 	// A reasoning parser drops the odds of its tag, unless the tag shares an event with the next token.
-	for _, pair := range [][2][]metrics.Odds{{a.Tokens, b.Tokens}, {b.Tokens, a.Tokens}} {
+	for _, pair := range [][2][]metrics.TokenOdds{{a.Tokens, b.Tokens}, {b.Tokens, a.Tokens}} {
 		longer, other := pair[0], pair[1]
 		if len(longer) < 2 || len(other) < 2 || longer[0].Token == other[0].Token || longer[1].Token != other[0].Token {
 			continue
@@ -32,11 +32,11 @@ func distance(a, b *metrics.Answer) (float64, bool) {
 
 // alignedDistance stops after the first token at which the replies part, by sampling or by a near
 // tie, since later odds then follow from different text.
-func alignedDistance(a, b []metrics.Odds) (float64, bool) {
+func alignedDistance(a, b []metrics.TokenOdds) (float64, bool) {
 	var sum squares
 	for i := range min(len(a), len(b)) {
 		sum.addOdds(a[i], b[i])
-		if a[i].Token != b[i].Token || a[i].Token == metrics.Nameless {
+		if a[i].Token != b[i].Token || a[i].Token == metrics.NoTokenID {
 			break
 		}
 	}
@@ -58,12 +58,12 @@ func (s *squares) add(difference float32) {
 
 // addOdds takes a candidate that only one side lists to be just below the other's last, so
 // that a swap at the end of the list counts for no more than it shows.
-func (s *squares) addOdds(a, b metrics.Odds) {
+func (s *squares) addOdds(a, b metrics.TokenOdds) {
 	if !isWhole(a) || !isWhole(b) {
 		return
 	}
 	for i, candidate := range a.Candidates {
-		if candidate == metrics.Nameless {
+		if candidate == metrics.NoTokenID {
 			continue
 		}
 		if other, isShared := nearest(b, candidate, a.Logprobs[i]); isShared {
@@ -73,7 +73,7 @@ func (s *squares) addOdds(a, b metrics.Odds) {
 		}
 	}
 	for i, candidate := range b.Candidates {
-		if candidate != metrics.Nameless && !slices.Contains(a.Candidates, candidate) {
+		if candidate != metrics.NoTokenID && !slices.Contains(a.Candidates, candidate) {
 			s.add(max(b.Logprobs[i]-mostUnlisted(a), 0))
 		}
 	}
@@ -81,7 +81,7 @@ func (s *squares) addOdds(a, b metrics.Odds) {
 
 // mostUnlisted returns the highest log-probability that a candidate outside the list can have. The token that
 // was sampled is no bound, since vLLM lists it however unlikely it was.
-func mostUnlisted(o metrics.Odds) float32 {
+func mostUnlisted(o metrics.TokenOdds) float32 {
 	bound := slices.Max(o.Logprobs)
 	for i, candidate := range o.Candidates {
 		if candidate != o.Token {
@@ -91,10 +91,12 @@ func mostUnlisted(o metrics.Odds) float32 {
 	return bound
 }
 
-func isWhole(o metrics.Odds) bool { return len(o.Logprobs) > 0 && len(o.Logprobs) == len(o.Candidates) }
+func isWhole(o metrics.TokenOdds) bool {
+	return len(o.Logprobs) > 0 && len(o.Logprobs) == len(o.Candidates)
+}
 
 // nearest returns a candidate's log-probability. If several tokens have its text, it is the one nearest to near.
-func nearest(o metrics.Odds, candidate metrics.TokenID, near float32) (logprob float32, found bool) {
+func nearest(o metrics.TokenOdds, candidate metrics.TokenID, near float32) (logprob float32, found bool) {
 	for i, listed := range o.Candidates {
 		isNearer := !found || math.Abs(float64(o.Logprobs[i]-near)) < math.Abs(float64(logprob-near))
 		if listed == candidate && isNearer {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"loadgen/internal/scenario"
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/stream"
 	"loadgen/pkg/workload"
 )
@@ -49,7 +50,7 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 			}
 		}
 		if target.TurnCounts.Varies() {
-			turns = turns[:min(len(turns), prompts.DrawTurns(index))]
+			turns = turns[:min(len(turns), prompts.DrawnTurns(index))]
 		}
 		turns = prompts.WithPauses(index, turns)
 		if e.body != nil {
@@ -62,7 +63,7 @@ func (d *Dataset) Source(prompts workload.Prompts, target *scenario.Target, allo
 		case target.Verbatim:
 			return truncated(own.Script(first, turns...), e.promptLimit(target))
 		default:
-			words := prompts.Corpus.Words().Text(prompts.Name, index, TagTokens)
+			words := (*corpus.Corpus)(prompts.Corpus).Words().Text(prompts.Name, index, TagTokens)
 			turns[0].Messages = tagged(turns[0].Messages, strings.TrimSpace(strings.Join(words, ""))+"\n")
 		}
 		// A template may put the tools before the first message, where nothing makes them new. Conversations

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/stream"
-	"loadgen/pkg/workload"
 )
 
 // A turn is what one request adds to a conversation.
@@ -102,7 +102,7 @@ func (r *reader) turnOf(e exchange, isFirst bool) turn {
 		t.output = cmp.Or(m.output, t.output)
 		t.generated += m.generated
 		t.textBytes += len(text)
-		t.least += workload.LeastTokens(stream.Message{Content: stream.Text{text}})
+		t.least += corpus.LeastTokens(stream.Message{Content: stream.Text{text}})
 		t.bytes += bytesPerMessage + len(text)
 		switch {
 		case r.Flat:

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"loadgen/internal/source/agents"
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/stream"
 	"loadgen/pkg/workload"
 )
@@ -58,14 +59,14 @@ func (p *player) plannedReuse(turn int) int {
 
 // generate returns so many tokens for a request: the text of its blocks, and then text of its own.
 func (p *player) generate(turn, tokens int) (text stream.Text) {
-	corpus := p.Prompts.Corpus
+	texts := (*corpus.Corpus)(p.Prompts.Corpus)
 	blockSize := p.task.BlockSize
 	left := tokens
 	for i, run := range p.requests[turn].Blocks {
 		marked := 0
 		if i == 0 {
 			marked = min(markerTokens, blockSize, left)
-			text = corpus.Text(p.blockName+"/marker", int(run.First), marked)
+			text = texts.Text(p.blockName+"/marker", int(run.First), marked)
 			left -= marked
 		}
 		for id, blocks := run.First, run.Count; blocks > 0 && left > 0; marked = 0 {
@@ -73,7 +74,7 @@ func (p *player) generate(turn, tokens int) (text stream.Text) {
 			inPage := min(blocks, pageBlocks-first)
 			from := first*blockSize + marked
 			length := min(inPage*blockSize-marked, left)
-			text = append(text, corpus.Part(p.blockName, id/pageBlocks, from, from+length)...)
+			text = append(text, texts.Part(p.blockName, id/pageBlocks, from, from+length)...)
 			left -= length
 			id += uint64(inPage)
 			blocks -= inPage
@@ -131,7 +132,7 @@ func (p *player) addMessage(turn int) {
 		message = tagged(message, p.tag())
 	}
 	p.history = append(p.history, message)
-	p.leastTokens += workload.LeastTokens(message)
+	p.leastTokens += corpus.LeastTokens(message)
 }
 
 // addReply makes one up for a request that brought none, since servers refuse an empty message.
@@ -164,7 +165,7 @@ func (p *player) verbatim(turn int, step *workload.Step) (messages []stream.Mess
 		messages = slices.Insert(messages, 0, userMessage(stream.Text{p.tag()}))
 	}
 	for _, message := range messages {
-		step.LeastPromptTokens += workload.LeastTokens(message)
+		step.LeastPromptTokens += corpus.LeastTokens(message)
 	}
 	step.HeldTokens = new(0)
 	if before := p.answered; before != nil && before.Kind == agents.Verbatim && extends(literal, before.Literal) {
@@ -186,7 +187,7 @@ func extends(now, before *agents.Literal) bool {
 
 // tag is the same for all tasks of a pass, so that they still share any system prompt.
 func (p *player) tag() string {
-	words := p.Prompts.Corpus.Words().Text(p.sharedName+"/tag", 0, tagTokens)
+	words := (*corpus.Corpus)(p.Prompts.Corpus).Words().Text(p.sharedName+"/tag", 0, tagTokens)
 	return strings.TrimSpace(strings.Join(words, "")) + "\n"
 }
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"loadgen/internal/rundir"
-	"loadgen/pkg/workload"
+	"loadgen/internal/support/corpus"
 )
 
 // A Counter is a server that is asked what text costs.
@@ -160,7 +160,7 @@ func unpack(packed []byte, count int) ([]float64, error) {
 }
 
 // Priced returns the text as a book with the costs that Measure has found, in this run or an earlier one.
-func (t *Text) Priced(found *rundir.Text) (*workload.Book, error) {
+func (t *Text) Priced(found *rundir.Text) (*corpus.Book, error) {
 	if found.Words < 1 || found.Words > len(t.ids) {
 		return nil, errDamaged
 	}

@@ -13,8 +13,8 @@ import (
 	"unicode/utf8"
 
 	"loadgen/internal/scenario"
+	"loadgen/internal/support/corpus"
 	"loadgen/internal/support/textfile"
-	"loadgen/pkg/workload"
 )
 
 // A Text is what prompts can quote.
@@ -31,7 +31,7 @@ type Text struct {
 	// Dropped counts the bytes that were not text, and Defused the places that looked like a special token.
 	Dropped, Defused int
 
-	book *workload.Book
+	book *corpus.Book
 	// distinct holds each word once, in the order of first use, and ids holds each word's place in it.
 	distinct []string
 	ids      []uint16
@@ -50,7 +50,7 @@ func Open(source string) (*Text, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, workload.MaxBookBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, corpus.MaxBookBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, textfile.Explain(err))
 	}
@@ -64,17 +64,17 @@ func Open(source string) (*Text, error) {
 
 var builtIn = sync.OnceValues(func() (*Text, error) {
 	t := &Text{Source: scenario.Prose}
-	return t, t.bind(writeProse(workload.MaxBookBytes))
+	return t, t.bind(writeProse(corpus.MaxBookBytes))
 })
 
 // cut returns as much as a book can hold, ending between two characters.
 func (t *Text) cut(content string) string {
-	end := workload.MaxBookBytes
+	end := corpus.MaxBookBytes
 	if len(content) <= end {
 		return content
 	}
 	t.IsCut = true
-	for end > workload.MaxBookBytes-utf8.UTFMax && !utf8.RuneStart(content[end]) {
+	for end > corpus.MaxBookBytes-utf8.UTFMax && !utf8.RuneStart(content[end]) {
 		end--
 	}
 	return content[:end]
@@ -124,7 +124,7 @@ func (t *Text) defuse(content string) string {
 }
 
 func (t *Text) bind(content string) error {
-	book, err := workload.NewBook(content)
+	book, err := corpus.NewBook(content)
 	if err != nil {
 		return errors.New("it has no words; name a file of prose or code, or use --text prose")
 	}

@@ -13,6 +13,7 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/server"
+	"loadgen/internal/support/corpus"
 	"loadgen/pkg/workload"
 )
 
@@ -54,7 +55,7 @@ func TestAFileIsCleaned(t *testing.T) {
 }
 
 func TestOnlyTheStartOfAHugeFileCounts(t *testing.T) {
-	start := strings.Repeat("好"+strings.Repeat("x", 96)+" ", workload.MaxBookBytes/100+1)
+	start := strings.Repeat("好"+strings.Repeat("x", 96)+" ", corpus.MaxBookBytes/100+1)
 	huge := must(openContent(t, "abc"+start+"one end"))
 	if !huge.IsCut || huge.Dropped > 0 || huge.Digest != must(openContent(t, "abc"+start+"another")).Digest {
 		t.Errorf("cut: %v, %d bytes dropped, digest %s", huge.IsCut, huge.Dropped, huge.Digest)
@@ -95,7 +96,7 @@ func (k *tokenizer) CountAdded(_ context.Context, _ string, _ rundir.Vocabulary,
 	return k.count(text), k.counts, nil
 }
 
-func corpusOf(t *testing.T, text *Text, k *tokenizer, longest int) *workload.Corpus {
+func corpusOf(t *testing.T, text *Text, k *tokenizer, longest int) *corpus.Corpus {
 	var v workload.Vocabulary
 	for _, word := range server.EverydayWords() {
 		if k.count(word) == 1 {
@@ -106,7 +107,7 @@ func corpusOf(t *testing.T, text *Text, k *tokenizer, longest int) *workload.Cor
 	if found.IsEstimated() == k.lists || k.questions > mostStretches {
 		t.Errorf("%+v: estimated %v", k, found.IsEstimated())
 	}
-	return must(must(workload.NewCorpus(v, "salt")).Quoting(must(text.Priced(found))))
+	return must(must(corpus.New(corpus.Vocabulary(v), "salt")).Quoting(must(text.Priced(found))))
 }
 
 func TestPromptsHaveTheirLength(t *testing.T) {

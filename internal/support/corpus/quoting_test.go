@@ -1,4 +1,4 @@
-package workload
+package corpus
 
 import (
 	"crypto/sha256"

@@ -1,4 +1,4 @@
-package workload
+package corpus
 
 import (
 	"math"
@@ -19,7 +19,7 @@ func (c *Corpus) Part(name string, index uint64, from, to int) (text stream.Text
 		from = int(math.Round(float64(from) / cost))
 		to = int(math.Round(float64(to) / cost))
 	}
-	random := newPCG(c.salt+"\x00part\x00"+name, index)
+	random := NewPCG(c.salt+"\x00part\x00"+name, index)
 	for at := 0; at < to; at += slicePieces {
 		start := int(random.Uint64() % (corpusPieces - slicePieces))
 		first, end := max(from-at, 0), min(to-at, slicePieces)

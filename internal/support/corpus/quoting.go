@@ -1,4 +1,4 @@
-package workload
+package corpus
 
 import (
 	"cmp"
@@ -47,10 +47,10 @@ func (c *Corpus) quote(name string, index uint64, skipped, tokens int) stream.Te
 	// be, so a prompt that is made of many texts hardly repeats itself until it nears the book's length.
 	const goldenRatio = 0x9e3779b97f4a7c15
 	whole := uint64(c.book.costs[c.book.Len()]) + 1
-	place, _ := bits.Mul64(newPCG(c.salt+"\x00places\x00"+name, 0).Uint64()+index*goldenRatio, whole)
+	place, _ := bits.Mul64(NewPCG(c.salt+"\x00places\x00"+name, 0).Uint64()+index*goldenRatio, whole)
 	q := quotation{
 		Corpus:   c,
-		random:   newPCG(c.salt+"\x00quote\x00"+name+"\x00"+strconv.Itoa(skipped), index),
+		random:   NewPCG(c.salt+"\x00quote\x00"+name+"\x00"+strconv.Itoa(skipped), index),
 		left:     max(tokens, 0) * oneToken,
 		perPiece: int(math.Round(cmp.Or(c.vocabulary.TokensPerPiece, 1) * oneToken)),
 	}

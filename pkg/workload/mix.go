@@ -10,18 +10,18 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-// Together is several loads that make one level. They begin at one moment, and share one window:
+// Mix is several loads that make one level. They begin at one moment, and share one window:
 // a request is measured if it is due inside it. All of them go on until the level ends.
 //
 // Of each load's [Options], Measure and Warmup are not used. WarmupUntilReply and WarmupTurns make the
 // window wait for that load. It also waits for the primers of [Agents]. Origin and Start must be set,
 // and the same for all.
-type Together struct {
+type Mix struct {
 	// Lead is the level's own load, or nil. Its measured requests all run their course.
 	Lead *Options
 	// Background holds the other loads. None can keep the level from opening its window or from ending.
 	// Once the window has passed and the lead's measured requests have ended, theirs get as long as the
-	// window lasted, or [LeastGrace]. They are then cancelled.
+	// window lasted, but at least 5 s. They are then cancelled.
 	Background []Options
 	// The counts are of the lead's requests, or of all if there is no lead. Shards cannot use counts.
 	// If the lead is a [Wave], the window lasts as long as that does.
@@ -29,27 +29,27 @@ type Together struct {
 }
 
 const (
-	// LeastGrace is the least time that a background load gets to finish its measured requests.
-	LeastGrace = 5 * time.Second
-	// Patience is the longest that a window waits for a background load's first reply.
-	Patience = 15 * time.Second
+	// leastGrace is the least time that a background load gets to finish its measured requests.
+	leastGrace = 5 * time.Second
+	// patience is the longest that a window waits for a background load's first reply.
+	patience = 15 * time.Second
 )
 
 // Run is like the function [Run], but always returns the window.
-func (t Together) Run(ctx context.Context) (metrics.Window, error) {
-	loads := t.Background
-	if t.Lead != nil {
-		loads = append([]Options{*t.Lead}, loads...)
+func (m Mix) Run(ctx context.Context) (metrics.Window, error) {
+	loads := m.Background
+	if m.Lead != nil {
+		loads = append([]Options{*m.Lead}, loads...)
 	}
-	if err := t.check(loads); err != nil {
+	if err := m.check(loads); err != nil {
 		return metrics.Window{}, err
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	c := newCompany(t, loads)
+	c := newCompany(m, loads)
 	var sending sync.WaitGroup
-	for i, m := range c.members {
-		sending.Go(func() { m.run(running, loads[i]) })
+	for i, member := range c.members {
+		sending.Go(func() { member.run(running, loads[i]) })
 	}
 	c.awaitEnd(running)
 	stop()
@@ -57,14 +57,14 @@ func (t Together) Run(ctx context.Context) (metrics.Window, error) {
 	return c.window(loads[0].Origin, time.Now()), context.Cause(ctx)
 }
 
-func (t Together) check(loads []Options) error {
-	if len(t.Background) == 0 {
+func (m Mix) check(loads []Options) error {
+	if len(m.Background) == 0 {
 		return errors.New("loads that run together need one in the background")
 	}
 	_, isWave := loads[0].Pacer.(Wave)
-	isTimed := t.Measure.Duration > 0 && t.Warmup.Requests == 0
+	isTimed := m.Measure.Duration > 0 && m.Warmup.Requests == 0
 	switch {
-	case t.Measure == Limit{} && (!isWave || t.Lead == nil):
+	case m.Measure == Limit{} && (!isWave || m.Lead == nil):
 		return errors.New("loads that run together need a count or a duration")
 	case loads[0].Shard.Count > 1 && !isTimed:
 		return errors.New("shards of loads that run together need a duration, and a warm-up without a count")
@@ -73,8 +73,8 @@ func (t Together) check(loads []Options) error {
 		if opts.Origin.IsZero() || opts.Start.IsZero() {
 			return errors.New("loads that run together need an Origin and a Start")
 		}
-		opts.Measure = t.Measure
-		opts.Warmup = t.Warmup
+		opts.Measure = m.Measure
+		opts.Warmup = m.Warmup
 		if err := opts.check(); err != nil {
 			return err
 		}

@@ -3,14 +3,13 @@ package stream
 import (
 	"bytes"
 	"net"
-	"slices"
 	"strings"
 	"testing"
 )
 
-func TestPreparedPartsAreSharedAndTheSame(t *testing.T) {
+func TestEscapedPartsAreSharedAndTheSame(t *testing.T) {
 	parts := Text{strings.Repeat("a \"line\"\n", 40), strings.Repeat("文", 100), strings.Repeat("plain ", 50)}
-	req := Request{Prompt: append(Text{"not\tprepared"}, parts...)}
+	req := Request{Prompt: append(Text{"not\tlisted"}, parts...)}
 	encode := func() net.Buffers {
 		wire, err := req.encode(nil)
 		if err != nil {
@@ -19,7 +18,7 @@ func TestPreparedPartsAreSharedAndTheSame(t *testing.T) {
 		return wire
 	}
 	want := bytes.Join(encode(), nil)
-	req.Prepared = Prepare(slices.Values(parts))
+	req.Escaped = map[string]string{parts[0]: escape(parts[0]), parts[1]: parts[1]}
 	first, second := encode(), encode()
 	if got := bytes.Join(first, nil); !bytes.Equal(got, want) {
 		t.Errorf("got %s, want %s", got, want)

@@ -1,14 +1,13 @@
-package workload
+package corpus
 
 import (
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"loadgen/pkg/stream"
 )
 
 // A Book is running text that prompts can quote: see [Corpus.Quoting].
@@ -22,7 +21,7 @@ type Book struct {
 	starts []uint32
 	// passages holds the first word of each passage, and then the number of words.
 	passages []int
-	prepared *stream.Prepared
+	escaped  map[string]string
 	// costs holds what all the words before each place cost. It is nil until Priced.
 	costs []cost
 }
@@ -50,11 +49,7 @@ func NewBook(text string) (*Book, error) {
 	b := new(Book)
 	b.divideWords(strings.TrimSpace(text))
 	b.dividePassages()
-	passages := make([]string, len(b.passages)-1)
-	for i := range passages {
-		passages[i] = b.Span(b.passages[i], b.passages[i+1])
-	}
-	b.prepared = stream.Prepare(slices.Values(passages))
+	b.escapePassages()
 	return b, nil
 }
 
@@ -108,6 +103,18 @@ func (b *Book) dividePassages() {
 	b.passages = append(b.passages, b.Len())
 }
 
+func (b *Book) escapePassages() {
+	b.escaped = make(map[string]string, len(b.passages))
+	for i := range len(b.passages) - 1 {
+		passage := b.Span(b.passages[i], b.passages[i+1])
+		quoted, _ := json.Marshal(passage) // a string always encodes
+		b.escaped[passage] = passage
+		if form := quoted[1 : len(quoted)-1]; string(form) != passage {
+			b.escaped[passage] = string(form)
+		}
+	}
+}
+
 // startsSentence reports whether a word is the first of a sentence or of a line.
 func (b *Book) startsSentence(word int) bool {
 	own, before := b.Span(word, word+1), b.Span(word-1, word)
@@ -120,8 +127,8 @@ func (b *Book) Len() int { return len(b.starts) - 1 }
 // Span returns the words from one place up to another.
 func (b *Book) Span(from, to int) string { return b.text[b.starts[from]:b.starts[to]] }
 
-// Prepared returns what keeps requests from copying the passages, for [stream.Request.Prepared].
-func (b *Book) Prepared() *stream.Prepared { return b.prepared }
+// Escaped returns what keeps requests from copying the passages, for the field of that name in a stream.Request.
+func (b *Book) Escaped() map[string]string { return b.escaped }
 
 // Priced returns a Book of the same text for one tokenizer, in which the first words
 // cost the given tokens. It leaves out the rest.
