@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"loadgen/internal/support/apierror"
+	"loadgen/internal/support/firstchunk"
 )
 
 const (
@@ -43,6 +44,8 @@ type exchange struct {
 	reply   reply
 	// wire is dropped once it has been written, so that a long stream holds none of its request.
 	wire net.Buffers
+	// firstChunk is nil unless someone is watching the request.
+	firstChunk *firstchunk.Mark
 }
 
 // newExchange is not inlined, so that its copies take no room on the stack of a stream that waits.
@@ -54,6 +57,7 @@ func newExchange(c *Client, req *Request) *exchange {
 
 // run leaves what became of the request in x.reply.
 func (x *exchange) run(ctx context.Context) {
+	x.firstChunk = firstchunk.From(ctx)
 	var err error
 	x.wire, err = x.request.encode(x.client.head)
 	if err != nil {

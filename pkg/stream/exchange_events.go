@@ -74,6 +74,9 @@ func (x *exchange) addEvents(parser *sseParser, p []byte) {
 	// Only the first chunk, the finish and the last usage bring the deadline closer.
 	justBegan := silent && len(r.Chunks) > 0
 	justFinished := unfinished && r.FinishReason != ""
+	if justBegan {
+		x.firstChunk.Set(r.Chunks[0])
+	}
 	if !r.over() && (justBegan || justFinished || r.closed > 0) {
 		_ = sock.SetReadDeadline(x.deadline())
 	}
