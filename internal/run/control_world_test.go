@@ -66,7 +66,7 @@ type stretched struct {
 	machine *machine
 }
 
-func (s stretched) Senders() []workload.Sender { return []workload.Sender{s} }
+func (s stretched) Senders() []workload.Sender { return []workload.Sender{inFixedOrder{s}} }
 
 func (s stretched) Send(ctx context.Context, req stream.Request) stream.Result {
 	for _, pass := range s.machine.failsControl {
@@ -96,6 +96,7 @@ func (s stretched) Send(ctx context.Context, req stream.Request) stream.Result {
 type machines map[string]*machine
 
 func (all machines) world(t *testing.T) world {
+	fixSalts(t)
 	f := &fake{t: t}
 	w := f.world()
 	for _, m := range all {

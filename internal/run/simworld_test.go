@@ -39,6 +39,7 @@ type simulated struct {
 }
 
 func simulatedWorld(t *testing.T, config sim.Config, limits rundir.Limits, hidden []string) world {
+	fixSalts(t)
 	f := &fake{t: t}
 	w := f.world()
 	handler := sim.NewHandler(t.Context(), config)
@@ -50,7 +51,7 @@ func simulatedWorld(t *testing.T, config sim.Config, limits rundir.Limits, hidde
 	return w
 }
 
-func (s *simulated) Senders() []workload.Sender { return []workload.Sender{s} }
+func (s *simulated) Senders() []workload.Sender { return []workload.Sender{inFixedOrder{s}} }
 
 func (s *simulated) Ready(context.Context, int) (rundir.Server, error) {
 	return rundir.Server{URL: "sim", Model: "sim", Software: rundir.Simulator, Limits: s.limits}, nil

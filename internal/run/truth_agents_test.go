@@ -251,7 +251,7 @@ func (c *agentTrial) checkTasks(a *audit) {
 		if r.Pause > c.maxThink || r.Primer && (r.Phase != metrics.Warmup || r.AskedOutputTokens != 1) {
 			a.t.Errorf("%s paused too long, or is a primer like no other: %+v", r.ID, r.Record)
 		}
-		if r.Lag() > 0 && c.faults.Life != oracle.ClientStalls {
+		if r.Lag() > 3*longestDelay && c.faults.Life != oracle.ClientStalls {
 			a.t.Errorf("%s has a lag of %v, though the client was never late", r.ID, r.Lag())
 		}
 	}

@@ -70,6 +70,7 @@ func auditTrials(t *testing.T, count int, newTrial func(number int) *trial, chec
 
 // run sends the trial's load, and returns what is needed to check it.
 func (c *trial) run(t *testing.T) *audit {
+	fixSalts(t)
 	dir := t.TempDir()
 	yaml := strings.Join(c.keys, "\n")
 	if c.file != "" {
@@ -143,7 +144,7 @@ type oracleServer struct {
 	claimsNewHits bool
 }
 
-func (s *oracleServer) Senders() []workload.Sender { return []workload.Sender{s.oracle} }
+func (s *oracleServer) Senders() []workload.Sender { return []workload.Sender{inFixedOrder{s.oracle}} }
 
 func (s *oracleServer) Ready(context.Context, int) (rundir.Server, error) {
 	return rundir.Server{URL: "oracle", Model: "m", ClaimsNewHits: s.claimsNewHits}, nil
