@@ -247,13 +247,20 @@ func (d diagnosis) isAtBothLimits() bool {
 	return d.isAtKnownLimit() && d.atPeak >= mostly && d.kvFull >= mostly
 }
 
+// mayLackKV reports whether the longest prompt would not have fitted beside those at work. At the
+// head of the queue, it holds up the shorter ones that would.
+func (d diagnosis) mayLackKV() bool {
+	return isKVFull(d.kvUsage, share(float64(d.peakRunning), d.longestPrompt))
+}
+
 // causeOfQueue says what the requests that waited were waiting for.
 func (d diagnosis) causeOfQueue() Code {
 	// A batch that prompts keep short can also stay at one size, but then some prompt is always in prefill.
 	isNotByPrompts := d.anyInPrefill < 0.8 || orZero(d.Prefill) <= 2.5*d.Gap
 	// A front end counts every request as running, even those that wait.
 	isAtOneSize := d.atPeak >= 0.8 && d.peakRunning < d.peakInFlight
-	isAtSomeLimit := d.maxRunning == 0 && d.knowsExternal && isAtOneSize && isNotByPrompts && d.ofWaiting < 0.6
+	isAtSomeLimit := d.maxRunning == 0 && d.knowsExternal && isAtOneSize && isNotByPrompts && d.ofWaiting < 0.6 &&
+		!d.mayLackKV()
 	switch {
 	case d.isPreempting():
 		return KVCapacity

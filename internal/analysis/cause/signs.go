@@ -26,6 +26,8 @@ type Signs struct {
 	// Streams is the mean number of replies that were being generated, while any was.
 	Streams                   float64
 	peakStreams, peakInFlight int
+	// longestPrompt is the longest prompt's length over the mean.
+	longestPrompt float64
 
 	prefillSigns
 	gauges
@@ -84,6 +86,7 @@ func (l *Log) Observe(server Server) Signs {
 		gauges:       readGauges(l.sampledInFocus(server), streams.peak),
 		preemptions:  int(server.totals()[rundir.Preemptions]),
 	}
+	s.longestPrompt = longestOverMean(measured)
 	s.drainGap = drainGap(l.where(hasOutput), s.Streams)
 	s.preempted = share(float64(s.preemptions), float64(len(near.requests)))
 	s.external, s.knowsExternal = l.externalShare(server)
@@ -107,6 +110,11 @@ func (l *Log) Observe(server Server) Signs {
 
 func streaming(r request) (from, to time.Duration) { return r.first, r.last }
 func awaiting(r request) (from, to time.Duration)  { return r.sent, r.first }
+
+func longestOverMean(requests []request) float64 {
+	longest := slices.MaxFunc(requests, func(a, b request) int { return cmp.Compare(a.prompt, b.prompt) })
+	return share(float64(longest.prompt), mean(requests, func(r request) float64 { return float64(r.prompt) }))
+}
 
 func typicalGap(requests []request) float64 {
 	var gaps []float32
