@@ -14,8 +14,8 @@ func (a app) demo() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Compare two simulated KV-cache disks, with nothing installed",
-		Long: `Run the R2 storage comparison against three built-in simulated servers: KV cache on a local
-NVMe drive, on an array, and recomputed. It takes under a minute. No figure is from hardware.`,
+		Long: `Compare three built-in simulated servers of an 8B model: KV cache on a local NVMe drive, on an
+array, and recomputed. They run at the speed of life, for under a minute. No figure is from hardware.`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if demo.IsServer() {
@@ -26,7 +26,7 @@ NVMe drive, on an array, and recomputed. It takes under a minute. No figure is f
 				return err
 			}
 			defer stop()
-			a.console.Printf("SIMULATED: three built-in servers, running %d times faster than life", demo.TimeScale)
+			a.console.Printf("SIMULATED: %s", demo.Hardware())
 			return a.measure(cmd.Context(), scenario.Parse("demo", text, flags))
 		},
 	}

@@ -57,8 +57,8 @@ func TestExampleCommandsOfTheREADME(t *testing.T) {
 		case line == "make test": // That command runs this test, so it is left out.
 		case line == "make demo":
 			demo := fmt.Sprintf("%s BIN=%s/demo ARGS='--out %s/demo'", line, bin, work)
-			shell(t, testkit.Root(), demo, env...).Exits(0).
-				Shows("SIMULATED", "array against local. TTFT p50: better", "recompute against local. TTFT p50: worse")
+			// Its verdicts depend on how busy the machine is, so package run checks them in virtual time.
+			shell(t, testkit.Root(), demo, env...).Exits(0).Shows("SIMULATED", "local", "array", "recompute")
 		case strings.HasPrefix(line, "go install"):
 			shell(t, testkit.Root(), line, env...).Exits(0)
 		case line == "loadgen sim &":

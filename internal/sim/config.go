@@ -72,31 +72,6 @@ func Default() Config {
 	}
 }
 
-// R2 is the server of the R2 storage test: Qwen3-Coder-480B on eight GPUs, with no prefix caching.
-// If diskBandwidth is positive, it has such a disk and a memory tier that is too small for a session.
-func R2(diskBandwidth int64) Config {
-	c := Default()
-	c.Model = "qwen3-coder-480b-sim"
-	c.KVBytesPerToken = 253_952
-	c.GPUBytes = 0
-	c.StepTime = 22 * time.Millisecond
-	c.StepPerRequest = 100 * time.Microsecond
-	c.PrefillRate = 1800
-	c.CopyBandwidth = 8 * 25e9
-	if diskBandwidth > 0 {
-		c.MemoryBytes = 5e9
-		c.DiskBytes = 4e12
-		c.DiskBandwidth = diskBandwidth
-	}
-	return c
-}
-
-// These are the peak read bandwidths that R2 published, in bytes a second.
-const (
-	R2Local = 6.78e9
-	R2Array = 10.2e9
-)
-
 // scaled converts simulated seconds to time on the real clock.
 func (c Config) scaled(seconds float64) time.Duration {
 	return time.Duration(seconds / c.TimeScale * float64(time.Second))

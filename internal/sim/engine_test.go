@@ -53,18 +53,43 @@ func medianTTFT(e *engine, prompts []prompt) float64 {
 	return ttfts[(len(ttfts)-1)/2]
 }
 
+// r2 is the server of the R2 storage test: Qwen3-Coder-480B on eight GPUs, with no prefix caching.
+// If diskBandwidth is positive, it has such a disk and a memory tier that is too small for a session.
+func r2(diskBandwidth int64) Config {
+	c := Default()
+	c.Model = "qwen3-coder-480b-sim"
+	c.KVBytesPerToken = 253_952
+	c.GPUBytes = 0
+	c.StepTime = 22 * time.Millisecond
+	c.StepPerRequest = 100 * time.Microsecond
+	c.PrefillRate = 1800
+	c.CopyBandwidth = 8 * 25e9
+	if diskBandwidth > 0 {
+		c.MemoryBytes = 5e9
+		c.DiskBytes = 4e12
+		c.DiskBandwidth = diskBandwidth
+	}
+	return c
+}
+
+// These are the peak read bandwidths that R2 published, in bytes a second.
+const (
+	r2Local = 6.78e9
+	r2Array = 10.2e9
+)
+
 func TestR2FollowsFromPhysicalInputs(t *testing.T) {
 	var prompts []prompt
 	for i := range 34 {
 		prompts = append(prompts, session(i, 30272))
 	}
 	for bandwidth, published := range map[int64]map[int]float64{
-		R2Local: {8: 10.17, 16: 17.31, 32: 35.73},
-		R2Array: {8: 7.53, 16: 11.85, 32: 26.35},
+		r2Local: {8: 10.17, 16: 17.31, 32: 35.73},
+		r2Array: {8: 7.53, 16: 11.85, 32: 26.35},
 		0:       {16: 149.48},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			e := started(t, R2(bandwidth))
+			e := started(t, r2(bandwidth))
 			for _, p := range prompts {
 				generate(e, p, 1)
 			}

@@ -1,4 +1,4 @@
-// Package demo stages the R2 storage comparison on three simulated servers.
+// Package demo stages a small storage comparison on three simulated servers, at the speed of life.
 // They run in a second process, or their work would count as the client's delay.
 package demo
 
@@ -15,13 +15,37 @@ import (
 	"syscall"
 
 	"loadgen/internal/sim"
+	"loadgen/internal/support/units"
 )
 
 //go:embed demo.yaml
 var template string
 
-// TimeScale makes over half an hour of R2 fit in half a minute.
-const TimeScale = 100
+// The read bandwidths, in bytes a second, are those of one PCIe 4 NVMe drive and of an array on a 100 Gb/s link.
+const (
+	localBandwidth = 7e9
+	arrayBandwidth = 11.5e9
+)
+
+// Hardware says what is simulated.
+func Hardware() string {
+	return fmt.Sprintf("an 8B model on one GPU, with KV on local NVMe (%s/s), on an array (%s/s) or recomputed",
+		units.Size(localBandwidth), units.Size(arrayBandwidth))
+}
+
+// config describes a server whose only cache is a disk, so that every hit is a read. With no bandwidth it has none.
+func config(diskBandwidth int64) sim.Config {
+	c := sim.Default()
+	c.Model = "sim-8b"
+	c.PrefillRate = 25_000
+	c.CopyBandwidth = 50e9 // PCIe 5, 16 lanes
+	c.GPUBytes = 0
+	if diskBandwidth > 0 {
+		c.DiskBytes = 4e12
+		c.DiskBandwidth = diskBandwidth
+	}
+	return c
+}
 
 // serverVariable is set in the environment of the process that runs the servers.
 const serverVariable = "LOADGEN_DEMO_SERVER"
@@ -31,8 +55,8 @@ var servers = []struct {
 	placeholder   string
 	diskBandwidth int64
 }{
-	{"$LOCAL", sim.R2Local},
-	{"$ARRAY", sim.R2Array},
+	{"$LOCAL", localBandwidth},
+	{"$ARRAY", arrayBandwidth},
 	{"$RECOMPUTE", 0},
 }
 
@@ -85,21 +109,34 @@ func startAndReadScenario(cmd *exec.Cmd) ([]byte, error) {
 func Serve(lifeline io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	scenario := template
-	for _, server := range servers {
+	scenario, err := Stage(func(config sim.Config) (string, error) {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 		if err != nil {
-			return fmt.Errorf("the demo needs three ports on loopback: %w", err)
+			return "", fmt.Errorf("the demo needs three ports on loopback: %w", err)
 		}
-		config := sim.R2(server.diskBandwidth)
-		config.TimeScale = TimeScale
 		// If a server fails, the client reports that it cannot be reached.
 		go func() { _ = sim.Serve(ctx, listener, config) }()
-		scenario = strings.ReplaceAll(scenario, server.placeholder, listener.Addr().String())
+		return listener.Addr().String(), nil
+	})
+	if err != nil {
+		return err
 	}
 	if err := json.NewEncoder(out).Encode([]byte(scenario)); err != nil {
 		return err
 	}
-	_, err := io.Copy(io.Discard, lifeline)
+	_, err = io.Copy(io.Discard, lifeline)
 	return err
+}
+
+// Stage has host start each of the servers, and returns the scenario that compares them.
+func Stage(host func(sim.Config) (address string, err error)) (scenario string, err error) {
+	scenario = template
+	for _, server := range servers {
+		address, err := host(config(server.diskBandwidth))
+		if err != nil {
+			return "", err
+		}
+		scenario = strings.ReplaceAll(scenario, server.placeholder, address)
+	}
+	return scenario, nil
 }

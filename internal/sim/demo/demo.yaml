@@ -1,12 +1,11 @@
 name: demo
-sessions: 34
-input_tokens: 30272
-output_tokens: 64
-temperature: 0
+sessions: 6
+input_tokens: 6208 # 24 whole cache chunks and a short tail: 805 MB of KV
+output_tokens: 16
 wave: true
-concurrency: 8,16,32
-repeats: 3
-kv_bytes_per_token: 253952
+concurrency: 2,4,6
+repeats: 4
+kv_bytes_per_token: 131072
 device: sim0
 scrape_interval: 10ms
 expect_cache: disk
@@ -14,15 +13,11 @@ targets:
   - name: local
     url: $LOCAL
     node_exporter: $LOCAL
-    reset: lmcache=$LOCAL
   - name: array
     url: $ARRAY
     node_exporter: $ARRAY
-    reset: lmcache=$ARRAY
   - name: recompute
     url: $RECOMPUTE
-    concurrency: 16
-    repeats: 2
     populate: never
     expect_cache: miss
     device: ""
