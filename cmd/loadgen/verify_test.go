@@ -70,7 +70,7 @@ func TestVerifyCacheFallsBackOnText(t *testing.T) {
 		return isUnknown && reply(w, http.StatusBadRequest, `{"error":"unknown field"}`)
 	}
 	url := serve(t, damaged(0), refuses).URL
-	wantIntegrity(t, measure(t, url, verifySessions).Exits(0), "text 0/4+0 [cache_text_only]")
+	wantIntegrity(t, measure(t, url, verifySessions).Exits(0), "text 0/4+0 [verified_by_text]")
 	wantIntegrity(t, measure(t, url, verifySessions+"--temperature 1").Exits(0), "none 0/0+4 [cache_unverified]")
 
 	ignores := serve(t, damaged(1, func(c *sim.Config) {

@@ -22,7 +22,7 @@ const (
 	StaleServer    Code = "stale_server"
 	CleanupFailed  Code = "cleanup_failed"
 	ServerChanged  Code = "server_changed"
-	OtherModel     Code = "other_model"
+	ModelDiffers   Code = "model_differs"
 	IgnoredSetting Code = "ignored_setting"
 	IgnoredInput   Code = "ignored_input"
 	AmbiguousInput Code = "ambiguous_input"

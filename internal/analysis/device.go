@@ -52,7 +52,7 @@ const (
 type DeviceProof struct {
 	Counters []rundir.Counter `json:"counters"`
 	Strength Strength         `json:"strength"`
-	Limit    string           `json:"limit"`
+	Limit    string           `json:"caveat"`
 }
 
 // Names joins the names of the counters.

@@ -10,9 +10,9 @@ import (
 
 // The warnings about energy. They touch no other figure.
 const (
-	CoarseEnergy  Code = "coarse_energy"
-	PartialEnergy Code = "partial_energy"
-	GPUCount      Code = "gpu_count"
+	CoarseEnergy    Code = "coarse_energy"
+	PartialEnergy   Code = "partial_energy"
+	GPUCountDiffers Code = "gpu_count_differs"
 )
 
 // Energy is what the GPUs drew during a level's window, idle power included.
@@ -180,11 +180,11 @@ func judgeGPUCount(shown, given int, n *notes) {
 	switch {
 	case given == 0:
 	case shown > given:
-		n.warn(GPUCount, "energy covers the %d GPUs that the exporters show, but --gpus is %d; "+
+		n.warn(GPUCountDiffers, "energy covers the %d GPUs that the exporters show, but --gpus is %d; "+
 			"limit the exporter to the server's GPUs", shown, given).
 			touching(flaw{basis: onEnergy, bias: harms, brief: "the exporters show more GPUs than --gpus"})
 	case shown < given:
-		n.warn(GPUCount, "energy covers only the %s that the exporters show, but --gpus is %d; "+
+		n.warn(GPUCountDiffers, "energy covers only the %s that the exporters show, but --gpus is %d; "+
 			"give a --metrics-url for each machine's exporter", units.Plural(shown, "GPU"), given).
 			touching(flaw{basis: onEnergy, bias: flatters, brief: "the exporters show fewer GPUs than --gpus"})
 	}

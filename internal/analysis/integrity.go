@@ -20,7 +20,7 @@ type Integrity struct {
 	// Sessions holds those with a mismatch, in order.
 	Sessions []int `json:"sessions"`
 	// Power is the share of other prompts whose answer would not have passed, in the weakest repeat.
-	Power *float64 `json:"power"`
+	Power *float64 `json:"detection_power"`
 	// These are distances between log-probabilities: the most that a right hit may show, the largest
 	// that a hit showed, and the median between different prompts. Of repeats, the worst counts.
 	Threshold *float64 `json:"threshold"`

@@ -13,7 +13,7 @@ import (
 const (
 	CacheCorrupt    Code = "cache_corrupt"
 	CacheUnverified Code = "cache_unverified"
-	CacheTextOnly   Code = "cache_text_only"
+	VerifiedByText  Code = "verified_by_text"
 	CacheDrift      Code = "cache_drift"
 )
 
@@ -94,7 +94,7 @@ func (in *Integrity) noteText(n *notes) {
 		details += fmt.Sprintf(". The text differed in %s, which is no proof: noise can flip a near tie",
 			nameSubjects(in.suspect))
 	}
-	note := n.warn(CacheTextOnly, "the server gives no log-probabilities, so --verify-cache compared greedy text; "+
+	note := n.warn(VerifiedByText, "the server gives no log-probabilities, so --verify-cache compared greedy text; "+
 		"that can miss damage that leaves the likeliest tokens as they were, such as one wrong chunk%s", details)
 	if details != "" {
 		note.touching(mayHideMismatches("the text proves too little"))

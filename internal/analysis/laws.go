@@ -9,7 +9,7 @@ type Law string
 var laws = map[Law][]Code{
 	"sent_as_asked": {
 		OfferedRate, UnevenMix, HungRequests, LowConcurrency, Queued, StartSkew, ShardLate, ClockSkew,
-		PromptLength, ShortOutput, LongOutput, ForeignTraffic, UnlikeFile, UnlikeRepeats, UnreadSessions,
+		PromptLength, ShortOutput, LongOutput, ForeignTraffic, SkewedSample, RepeatsDiffer, UnreadSessions,
 		ColdAgents, RepeatedText, StarvedClass,
 	},
 	"flow_balances": {
@@ -21,14 +21,16 @@ var laws = map[Law][]Code{
 		CacheCountsDisagree,
 		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,
 		CacheMismatch, CacheUnconfirmed, ServedFromMemory, SmallWorkingSet, RoughKVSize,
-		IdleCounter, ExcessReads, KVSizeDiffers, KVSizeOpen, WarmedByPoint, CoarseDevice,
+		IdleCounter, ExcessReads, KVSizeDiffers, KVSizeUncertain, AlreadyCached, CoarseDevice,
 	},
-	"cached_kv_is_right": {CacheCorrupt, CacheUnverified, CacheTextOnly, CacheDrift},
+	"cached_kv_is_right": {CacheCorrupt, CacheUnverified, VerifiedByText, CacheDrift},
 	"every_request_shows": {
 		TooManyFailures, NoRequests, SomeFailures, UnmeasuredFailures, Resends, Incomplete, DamagedLog, PointFailed,
 	},
-	"blame_is_fair":   {ClientBottleneck, ClientBusy, SharedStamps},
-	"things_as_named": {StaleServer, ServerChanged, OtherModel, AmbiguousInput, MaybeSameServer, GPUCount, ControlDiffers},
+	"blame_is_fair": {ClientBottleneck, ClientBusy, SharedStamps},
+	"things_as_named": {
+		StaleServer, ServerChanged, ModelDiffers, AmbiguousInput, MaybeSameServer, GPUCountDiffers, ControlDiffers,
+	},
 	"nothing_ignored": {IgnoredSetting, IgnoredInput, SkippedLevels, UnknownMetrics},
 }
 

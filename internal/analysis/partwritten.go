@@ -12,8 +12,8 @@ import (
 // A small written size may be the true one, or the mean over sessions of which only some were stored. A device
 // that reads back all that it wrote fits both, so this file looks for other evidence.
 
-// KVSizeOpen warns that the bytes written may be only a part of the KV, and that nothing says whether they are.
-const KVSizeOpen Code = "kv_size_open"
+// KVSizeUncertain warns that the bytes written may be only a part of the KV, and that nothing says whether they are.
+const KVSizeUncertain Code = "kv_size_uncertain"
 
 // IfAllWritten is the condition under which a written size that nothing vouches for is right.
 const IfAllWritten = "if all of it was written"
@@ -91,7 +91,7 @@ func judgeOpenSize(l *Level, n *notes) {
 	if size == nil || size.Doubt == "" || !hasProof && l.WorkingSet == nil {
 		return
 	}
-	n.warn(KVSizeOpen, "the KV is taken to be %s, but %s. Either it is that small, as with 8-bit values or "+
+	n.warn(KVSizeUncertain, "the KV is taken to be %s, but %s. Either it is that small, as with 8-bit values or "+
 		"compression, or only a part was stored and memory served the rest; --kv-bytes-per-token settles it",
 		size, size.Doubt).
 		touching(flaw{basis: onKVSize, bias: harms, brief: "only a part of the KV may have been written"})

@@ -43,7 +43,7 @@ func (w smallWrite) level(t *testing.T) *analysis.Level {
 func TestASmallKVIsToldFromAPartlyWrittenOne(t *testing.T) {
 	config := modelConfig(t, `"model_type":"llama"`) // 1,000 bytes a token
 	inL2 := rundir.Sample{rundir.LMCacheStorage: hitTokens}
-	open, differs := codes(analysis.KVSizeOpen), codes(analysis.KVSizeDiffers)
+	open, differs := codes(analysis.KVSizeUncertain), codes(analysis.KVSizeDiffers)
 	inMemory := codes(analysis.ServedFromMemory)
 	for name, c := range map[string]struct {
 		smallWrite

@@ -129,7 +129,7 @@ func TestChoosesAKVSize(t *testing.T) {
 		"written":          {"", 0, 2000, with(2000, plain), 2000, analysis.KVWritten, nil},
 		"the server's":     {"", 2000, 2000, nil, 2000, analysis.KVFromServer, nil},
 		"one GPU's share":  {"", 500, 2000, with(2000, plain), 2000, analysis.KVWritten, nil},
-		"config too high":  {config, 0, 250, with(250, plain), 250, analysis.KVWritten, codes(analysis.KVSizeOpen)},
+		"config too high":  {config, 0, 250, with(250, plain), 250, analysis.KVWritten, codes(analysis.KVSizeUncertain)},
 		"server on config": {config, 500, 500, nil, 500, analysis.KVFromServer, differs},
 		"the flag stays":   {givenSize, 0, 1000, with(2000, plain), 1000, analysis.KVGiven, differs},
 		"the flag agrees":  {givenSize, 125, 1000, with(1020, plain), 1000, analysis.KVGiven, nil},

@@ -38,10 +38,10 @@ type idleRange struct {
 // idleRanges are the same for every run, so that runs can be compared.
 var idleRanges = [...]idleRange{
 	{0, "under_1s", "<1s"},
-	{time.Second, "1_5s", "1-5s"},
-	{5 * time.Second, "5_15s", "5-15s"},
-	{15 * time.Second, "15_60s", "15-60s"},
-	{time.Minute, "1_5m", "1-5m"},
+	{time.Second, "1s_to_5s", "1-5s"},
+	{5 * time.Second, "5s_to_15s", "5-15s"},
+	{15 * time.Second, "15s_to_60s", "15-60s"},
+	{time.Minute, "1m_to_5m", "1-5m"},
 	{5 * time.Minute, "over_5m", ">5m"},
 }
 

@@ -23,7 +23,7 @@ type Storing struct {
 	Added float64 `json:"added_ms"`
 	Share float64 `json:"added_share"`
 	// IsClear is set if the 95% interval over the requests leaves out zero.
-	IsClear bool `json:"clear"`
+	IsClear bool `json:"significant"`
 	// Requests counts those that stored and those that did not.
 	Requests [2]int `json:"requests"`
 }

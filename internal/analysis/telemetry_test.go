@@ -71,8 +71,8 @@ func TestDoubtsOfEnergyTouchNothingElse(t *testing.T) {
 		"stopped":    {rundir.Energy{GPUs: 2, Refresh: time.Second, Series: whole[:5]}, analysis.PartialEnergy, true},
 		"half blank": {rundir.Energy{GPUs: 1, UnreadGPUs: 1, Series: whole}, analysis.PartialEnergy, false},
 		"silent":     {rundir.Energy{GPUs: 1, SilentExporters: 1, Series: whole}, analysis.PartialEnergy, false},
-		"more GPUs":  {rundir.Energy{GPUs: 8, Refresh: time.Second, Series: whole}, analysis.GPUCount, true},
-		"fewer GPUs": {rundir.Energy{GPUs: 1, Refresh: time.Second, Series: whole}, analysis.GPUCount, true},
+		"more GPUs":  {rundir.Energy{GPUs: 8, Refresh: time.Second, Series: whole}, analysis.GPUCountDiffers, true},
+		"fewer GPUs": {rundir.Energy{GPUs: 1, Refresh: time.Second, Series: whole}, analysis.GPUCountDiffers, true},
 	} {
 		b := testkit.NewRunBuilder(t, "concurrency: 1\ngpus: 2")
 		b.Cell(metrics.Cell{}, serial(50, nil), gathered(rundir.Evidence{Energy: &c.energy})...)

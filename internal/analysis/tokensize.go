@@ -41,10 +41,10 @@ type KVSize struct {
 	BytesPerToken float64  `json:"bytes_per_token"`
 	Source        KVSource `json:"source"`
 	// Written and Server are what those two sources gave, whether they were used or not.
-	Written *float64 `json:"written"`
-	Server  *float64 `json:"server"`
+	Written *float64 `json:"from_writes"`
+	Server  *float64 `json:"from_server"`
 	// WrittenDoubt says why Written is no measure of the KV, if it is not.
-	WrittenDoubt string `json:"written_doubt,omitempty"`
+	WrittenDoubt string `json:"from_writes_doubt,omitempty"`
 	// Doubt says why a written size that is in use may be that of only a part of the KV.
 	Doubt string `json:"doubt,omitempty"`
 	// IsUnchecked is set for a written size that has no stated one to be held against.
@@ -179,7 +179,7 @@ func (p proof) judgeStatedSize(size KVSize) {
 	var measured KVSize
 	switch {
 	case size.Doubt != "":
-		return // KVSizeOpen speaks of both sizes
+		return // KVSizeUncertain speaks of both sizes
 	case size.Written != nil && size.WrittenDoubt == "":
 		measured.use(*size.Written, KVWritten)
 	case size.Server == nil:

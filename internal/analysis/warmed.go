@@ -7,8 +7,8 @@ import (
 	"loadgen/internal/scenario"
 )
 
-// WarmedByPoint warns of a point of a matrix that began with its text cached, since an earlier point had sent it.
-const WarmedByPoint Code = "warmed_by_point"
+// AlreadyCached warns of a point of a matrix that began with its text cached, since an earlier point had sent it.
+const AlreadyCached Code = "already_cached"
 
 // A sentText is some text that is the same at every point, and one start of the servers that it went to.
 type sentText struct {
@@ -75,7 +75,7 @@ func (p proof) noteWarmed() {
 	if p.measured.misses == p.measured.reported && (p.measured.unreported == 0 || missedInTotal) {
 		return
 	}
-	p.notes.warn(WarmedByPoint, "%s had sent the same text to this server, so this point may have begun with a "+
+	p.notes.warn(AlreadyCached, "%s had sent the same text to this server, so this point may have begun with a "+
 		"warmer cache than that one; add --reset, or declare --expect-cache hit", g.warmedBy.Label()).
 		touching(flaw{
 			basis: onWaits | onWindow | onCachedCounts, bias: flatters, share: 1,

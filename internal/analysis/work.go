@@ -15,8 +15,8 @@ import (
 
 // The warnings that a file's entries or rows were not the work that a level stands for.
 const (
-	UnlikeFile    Code = "unlike_file"
-	UnlikeRepeats Code = "unlike_repeats"
+	SkewedSample  Code = "skewed_sample"
+	RepeatsDiffer Code = "repeats_differ"
 )
 
 // Work is what the first turns of measured requests were, as far as a file decided it and not the level's label.
@@ -182,7 +182,7 @@ func judgeAgainstFile(l *Level, n *notes) {
 	if len(found) == 0 {
 		return
 	}
-	note := n.warn(UnlikeFile, "the entries that it sent, from the dataset's start, are unlike the whole (%s, "+
+	note := n.warn(SkewedSample, "the entries that it sent, from the dataset's start, are unlike the whole (%s, "+
 		"in rough tokens), so each level may have other work; shuffle the file, "+
 		"or send whole passes with --requests %d", found[0], entries.Prompt.Count)
 	for _, u := range found {
@@ -203,7 +203,7 @@ func (s *Sweep) judgeLevelsAlike() {
 		if len(found) == 0 || l.Load.Speed != first.Load.Speed {
 			continue
 		}
-		note := newNote(UnlikeFile, "it was sent other work than %s (%s): the file may be sorted, or another "+
+		note := newNote(SkewedSample, "it was sent other work than %s (%s): the file may be sorted, or another "+
 			"release began the run; start a new run, with a shuffled file", []any{first, found[0]})
 		note.touching(flaw{basis: onLoad, brief: "it was sent other work than the first level"})
 		l.nameFigures(&note, func(*Figure) bool { return true })
@@ -221,7 +221,7 @@ func judgeRepeats(l *Level, n *notes) {
 		own := c.whole.work()
 		first = cmp.Or(first, &own)
 		if found := own.Unlike(*first); len(found) > 0 {
-			n.warn(UnlikeRepeats, "its repeats were not the same work (%s): another release may have begun the run, "+
+			n.warn(RepeatsDiffer, "its repeats were not the same work (%s): another release may have begun the run, "+
 				"or they got unequally far in a sorted file; start a new run, with a shuffled file", found[0]).
 				touching(flaw{basis: onLoad, brief: "its repeats were not the same work"})
 			return

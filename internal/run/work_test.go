@@ -43,7 +43,7 @@ func TestALevelUnlikeItsDatasetIsMarked(t *testing.T) {
 		inVirtualTime(t, func(t *testing.T, f *fake) {
 			flags := fmt.Sprint("--concurrency 1 --dataset ", wordyFile(t, c.lengths), " --requests ", c.requests)
 			level := f.measured(f.dir, flags).Levels[0]
-			i := slices.Index(testkit.Codes(level.Warnings), analysis.UnlikeFile)
+			i := slices.Index(testkit.Codes(level.Warnings), analysis.SkewedSample)
 			if got := i >= 0 && len(level.Warnings[i].Touches) > 0; got != c.want {
 				t.Errorf("%s: got %v, want marked to be %v", c.name, level.Warnings, c.want)
 			}

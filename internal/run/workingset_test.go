@@ -302,7 +302,7 @@ func TestAPointThatAnEarlierOneHasWarmedIsMarked(t *testing.T) {
 		withTier(t, test.room, leastRecent, func(t *testing.T, c *tier) {
 			var marked []int
 			for _, l := range c.measure("concurrency: 2\nmatrix: {var.x: [a, b]}\n" + test.yaml).Levels {
-				if l.Warned(analysis.WarmedByPoint) && l.DoubtOfVerdict(analysis.TTFTMedian, true) != "" {
+				if l.Warned(analysis.AlreadyCached) && l.DoubtOfVerdict(analysis.TTFTMedian, true) != "" {
 					marked = append(marked, l.Index)
 				}
 			}

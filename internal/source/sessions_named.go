@@ -119,7 +119,7 @@ func (s *sessions) useNamedSet(found *rundir.Target) (err error) {
 	}
 	*found.Sessions = s.named.SessionSet
 	if s.named.Model != model {
-		s.opener.Warnf(analysis.OtherModel,
+		s.opener.Warnf(analysis.ModelDiffers,
 			"session set %s was made for %q, not %q; its prompts may not have the asked length",
 			name, s.named.Model, model)
 	}

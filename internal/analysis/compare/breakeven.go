@@ -55,7 +55,7 @@ const (
 type Crossing struct {
 	Tokens float64 `json:"input_tokens"`
 	// Between holds the nearest lengths on either side that have a verdict.
-	Between [2]float64 `json:"between"`
+	Between [2]float64 `json:"between_input_tokens"`
 	// LoadingWins says who leads above it.
 	LoadingWins bool `json:"loading_wins_above"`
 }

@@ -18,7 +18,7 @@ type Group struct {
 	// Work names what sets it apart from the other groups, or is "" if there are none.
 	Work string `json:"work"`
 	// By names the figure that it is ranked by.
-	By string `json:"by"`
+	By string `json:"ranked_by"`
 	// Message is the answer. It is "" for a group of one.
 	Message string `json:"message"`
 

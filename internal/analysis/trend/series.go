@@ -27,7 +27,7 @@ type Series struct {
 	// Shift is the latest lasting change, if there is one.
 	Shift *Shift `json:"lasting_change"`
 	// Echo is set if it has only been a multiple of another of the level's series, whose verdict it shares.
-	Echo bool `json:"echo,omitempty"`
+	Echo bool `json:"mirrors_another,omitempty"`
 
 	Figure *analysis.Figure `json:"-"`
 	floor  noise

@@ -47,7 +47,7 @@ func TestWorkIsJudgedByWhatWasSent(t *testing.T) {
 	} {
 		differs := key != ""
 		resumed := saveReadings(t, t.TempDir(), 0, old, now).Levels[0]
-		if resumed.Warned(analysis.UnlikeRepeats) != differs {
+		if resumed.Warned(analysis.RepeatsDiffer) != differs {
 			t.Errorf("%q: the resumed run has %v", key, resumed.Warnings)
 		}
 
@@ -80,7 +80,7 @@ func TestTheLevelsOfAnEarlyRunAreHeldAgainstEachOther(t *testing.T) {
 		b.Cell(metrics.Cell{Level: level}, []metrics.Record{r, r, r, r})
 	}
 	for i, l := range b.Results().Levels {
-		if l.Warned(analysis.UnlikeFile) != (i == 2) {
+		if l.Warned(analysis.SkewedSample) != (i == 2) {
 			t.Errorf("level %d has %v, want only the last one marked", i, l.Warnings)
 		}
 	}
