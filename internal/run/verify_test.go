@@ -22,7 +22,7 @@ import (
 
 var verifications = flag.Int("verifications", 2, "how many simulated set-ups to verify for each noise and damage")
 
-// A verifyCase is one row of the rates in docs/integrity.md.
+// A verifyCase is one row of the rates in docs/proof.md.
 type verifyCase struct {
 	logprobs bool
 	noise    float64

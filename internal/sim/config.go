@@ -1,6 +1,6 @@
 // Package sim is a small model of a batching LLM server with tiers of KV cache.
 // Its latencies are not scripted: they follow from bandwidths, sizes and speeds.
-// docs/simulator.md says what it leaves out.
+// docs/servers.md says what it leaves out.
 package sim
 
 import (

@@ -1,5 +1,5 @@
 // Package hardware estimates how much of its GPUs' arithmetic (MFU) and memory
-// bandwidth (MBU) a level used. docs/capacity.md gives the formulas.
+// bandwidth (MBU) a level used. docs/hardware.md gives the formulas.
 package hardware
 
 import (
