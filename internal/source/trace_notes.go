@@ -22,9 +22,8 @@ func (o *Opener) tellOfTrace(file *traffic.Trace, given scenario.TimeUnit) {
 			file.Path, timing.Unit.Name(), describePace(file, timing.Unit),
 			timing.Rival.Name(), describePace(file, timing.Rival), timing.Unit, timing.Rival)
 	}
-	if timing.IsRounded {
-		o.Warnf(analysis.AmbiguousInput, "%s: the times seem rounded, as by a spreadsheet's 1.76E+12, so requests "+
-			"are sent in bursts; export the column again with all of its digits", file.Path)
+	for _, doubt := range timing.Doubts() {
+		o.Warnf(analysis.AmbiguousInput, "%s: %s", file.Path, doubt)
 	}
 	if given != 0 && timing.Basis == traffic.FromDates {
 		o.Warnf(analysis.IgnoredSetting, "--trace-unit has no effect, since the times in %s are dates", file.Path)

@@ -255,9 +255,8 @@ func (r *rowReader) noteTiming(timing traffic.Timing) {
 		t.notef(AmbiguousInput, "the times were read as %s, but could be %s; say which with --trace-unit %s or %s",
 			timing.Unit.Name(), timing.Rival.Name(), timing.Unit, timing.Rival)
 	}
-	if timing.IsRounded {
-		t.notef(AmbiguousInput, "the times seem rounded, as by a spreadsheet's 1.76E+12, so requests "+
-			"are sent in bursts; export the column again with all of its digits")
+	for _, doubt := range timing.Doubts() {
+		t.notef(AmbiguousInput, "%s", doubt)
 	}
 }
 

@@ -88,6 +88,11 @@ func readHeading(text string) heading {
 	return h
 }
 
+// mayNameDuration reports whether a time column is named just "time", with or without a unit.
+func (h heading) mayNameDuration() bool {
+	return strings.HasPrefix(h.name, "time") && !strings.HasPrefix(h.name, "timestamp")
+}
+
 // loneS matches a name whose last word is "s", which tells timestamp_s from timestamps.
 var loneS = regexp.MustCompile(`(\PL[sS]|\p{Ll}S)\PL*$`)
 

@@ -23,6 +23,7 @@ const (
 	skipRepeatedHeader skipError = "a repeated header"
 	skipNoInput        skipError = "no input tokens"
 	skipNoOutput       skipError = "no output tokens (a failed request)"
+	skipNoTime         skipError = "no time: a 0 among Unix times or dates"
 	skipTitle          skipError = "above the header"
 )
 

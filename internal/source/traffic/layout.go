@@ -121,7 +121,7 @@ func (l *traceLayout) unusedFields() (fields UnusedFields) {
 func (s Skips) Split() (requests Skips, otherLines int) {
 	requests = Skips{}
 	for reason, n := range s {
-		if skipError(reason) == skipNoInput || skipError(reason) == skipNoOutput {
+		if slices.Contains([]skipError{skipNoInput, skipNoOutput, skipNoTime}, skipError(reason)) {
 			requests[reason] = n
 		} else {
 			otherLines += n

@@ -162,9 +162,7 @@ func (p *LinkedParser) parseTime(field rowMember, line int) (float64, error) {
 		return 0, err
 	}
 	p.times.add(ticks)
-	if parser.times.kind == numberTime {
-		p.damage.add(parser.times.previous, line)
-	}
+	p.damage.add(&parser.times, line)
 	return ticks, nil
 }
 
@@ -180,8 +178,9 @@ func (p *LinkedParser) BlockSize() int { return p.sizes.choose() }
 func (p *LinkedParser) Timing(path string, isBailian, hasDelays bool) (Timing, float64, error) {
 	parser := p.reader.parser
 	parser.layout.hasParents = isBailian
-	if err := p.damage.missingTime(cmp.Or(p.given, parser.layout.time.unit)); err != nil {
-		return Timing{}, 0, inFile(path, err)
+	if p.damage.lacksTimes(cmp.Or(p.given, parser.layout.time.unit)) {
+		return Timing{}, 0, inFile(path, errorAt(p.damage.firstZero, "the time is 0 or less among Unix times, "+
+			"so it is likely missing; remove the row, or give it its time"))
 	}
 	timing := inferTiming(p.given, parser, &p.times)
 	// Only AIPerf's format has delays, and its times are milliseconds. The turns

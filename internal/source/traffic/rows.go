@@ -71,6 +71,9 @@ func (p *rowParser) parse(cells rowCells, line int) (row, error) {
 func (p *rowParser) parseTime(cell string, line int) (ticks float64, err error) {
 	p.times.unitIsNamed = p.layout.time.unit != 0
 	ticks, err = p.times.parse(strings.TrimSpace(cell))
+	if errors.Is(err, skipNoTime) {
+		return 0, err
+	}
 	if err != nil {
 		return 0, errorAt(line, "the time %s %w", quoteCell(cell), err)
 	}
@@ -110,7 +113,7 @@ func (t *Trace) openRows() (*rowFile, error) {
 		return nil, exit.With(exit.BadInput, err)
 	}
 	parser := &rowParser{
-		times:   timeParser{unitIsGiven: t.givenUnit != 0},
+		times:   timeParser{unitIsGiven: t.givenUnit != 0, zeroIsMissing: t.zeroIsMissing},
 		inputs:  countParser{what: "input length", hasDecimals: t.decimalInputs},
 		outputs: countParser{what: "output length", hasDecimals: t.decimalOutputs},
 	}

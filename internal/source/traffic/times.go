@@ -23,8 +23,10 @@ type timeParser struct {
 	mayBeDays bool
 	// unitIsGiven is set if the user has said what the numbers count, and unitIsNamed if the column's name has.
 	unitIsGiven, unitIsNamed bool
+	// zeroIsMissing is set for a file in which a time of 0 or less stands for none.
+	zeroIsMissing bool
 
-	// kind and previous describe the row before. kind is empty at the first row.
+	// kind and previous describe the row before. kind is empty at the first row. A date is kept as Unix seconds.
 	kind     timeKind
 	previous timeNumber
 	// firstNumber is what numbers are measured from, and hasFractions is set once one has had a fraction.
@@ -54,6 +56,17 @@ type timeNumber struct {
 
 func (n timeNumber) since(origin timeNumber) float64 {
 	return float64(n.whole-origin.whole) + (n.fraction - origin.fraction)
+}
+
+func (n timeNumber) isZeroOrLess() bool { return n.whole <= 0 && n.fraction <= 0 }
+
+// unixSecondsOf gives 0 for the first day of 1970, which is how an export in any zone writes a Unix time of 0.
+func unixSecondsOf(date time.Time) timeNumber {
+	const day = 24 * 60 * 60
+	if date.Unix() < day {
+		return timeNumber{}
+	}
+	return timeNumber{date.Unix(), time.Duration(date.Nanosecond()).Seconds()}
 }
 
 // maxOffset keeps the difference of two times from overflowing.
@@ -159,6 +172,10 @@ func (p *timeParser) parseDate(text string) (float64, error) {
 	if !ok {
 		return 0, errors.New("is not a date like 2023-11-16 18:15:46.680; a spreadsheet may have shortened it")
 	}
+	p.previous = unixSecondsOf(date)
+	if p.zeroIsMissing && p.previous.isZeroOrLess() {
+		return 0, skipNoTime
+	}
 	if p.firstDate.IsZero() {
 		p.firstDate = date
 	}
@@ -194,6 +211,9 @@ func (p *timeParser) numberTicks(text string) (float64, error) {
 	n, err := p.parseNumber(text)
 	if err != nil {
 		return 0, err
+	}
+	if p.zeroIsMissing && n.isZeroOrLess() {
+		return 0, skipNoTime
 	}
 	if p.kind == "" {
 		p.firstNumber = n

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"math"
 	"slices"
 
 	"loadgen/internal/scenario"
@@ -17,6 +18,21 @@ type Timing struct {
 	Rival scenario.TimeUnit
 	// IsRounded is set if the times seem to have lost their last digits.
 	IsRounded bool
+	// MayBeDurations is set if the column may say how long each request took, and not when it came.
+	MayBeDurations bool
+}
+
+// Doubts returns a warning for each sign that the times are not when the requests arrived.
+func (t Timing) Doubts() (doubts []string) {
+	if t.IsRounded {
+		doubts = append(doubts, "the times seem rounded, as by a spreadsheet or a log of whole seconds, so requests "+
+			"are sent in bursts; export the column again with all of its digits")
+	}
+	if t.MayBeDurations {
+		doubts = append(doubts, "the times are in no order, so they may be latencies or gaps, and not when requests "+
+			"arrived; put the arrivals in a column named timestamp")
+	}
+	return doubts
 }
 
 // A UnitBasis is what decided the unit of a trace's times. Its value is for users, and follows the unit's name.
@@ -85,6 +101,19 @@ func (s *timeSurvey) add(ticks float64) {
 
 func (s *timeSurvey) span() float64 { return s.latest - s.earliest }
 
+// isShuffled reports whether the times go down from one row to the next about as often as they would by chance.
+func (s *timeSurvey) isShuffled() bool {
+	const fewestRows = 10
+	falls := 0
+	for i := 1; i < len(s.first); i++ {
+		if s.first[i] < s.first[i-1] {
+			falls++
+		}
+	}
+	share := float64(falls) / float64(len(s.first))
+	return len(s.first) >= fewestRows && share > 0.3 && share < 0.7
+}
+
 // A tracePace is the gap between a trace's requests, in ticks.
 type tracePace struct {
 	// step is the median between distinct times, which is above the mean if requests come in bursts.
@@ -93,6 +122,8 @@ type tracePace struct {
 	usual float64
 	// rows is how many requests these rest on.
 	rows int
+	// inFifties is set if every gap is a multiple of 50, as people write milliseconds.
+	inFifties bool
 }
 
 func (s *timeSurvey) pace() tracePace {
@@ -108,7 +139,16 @@ func (s *timeSurvey) pace() tracePace {
 		pace.step = gaps[(len(gaps)-1)/2]
 	}
 	pace.usual = min(mean, pace.step)
+	pace.inFifties = !slices.ContainsFunc(gaps, func(gap float64) bool { return math.Mod(gap, 50) != 0 })
 	return pace
+}
+
+// mayBeQuietSeconds reports whether a trace is a day or less of slow traffic if read as seconds.
+// As milliseconds, that is a minute or so at over ten requests a second, and no likelier.
+func (p tracePace) mayBeQuietSeconds() bool {
+	const fewestRows, day = 5, 24 * 60 * 60
+	span := p.mean * float64(p.rows-1)
+	return p.rows >= fewestRows && span <= day && !p.inFifties && max(p.mean, p.step) < absurdlyLongGap
 }
 
 func (p tracePace) isFasterThan(gap float64, unit scenario.TimeUnit) bool {
@@ -176,6 +216,7 @@ func inferTiming(given scenario.TimeUnit, parser *rowParser, times *timeSurvey) 
 		timing = timingByPace(layout.usualUnit(), pace, parser.times.hasFractions)
 	}
 	timing.Column = layout.time.text
+	timing.MayBeDurations = layout.time.mayNameDuration() && timing.Basis != FromDates && epoch == 0 && times.isShuffled()
 	// Requests that all have one time are replayed alike in any unit.
 	if timing.Rival == timing.Unit || times.span() == 0 {
 		timing.Rival = 0
@@ -205,7 +246,7 @@ func timingByPace(usual scenario.TimeUnit, pace tracePace, hasFractions bool) Ti
 	case pace.isAbsurdIn(usual) && (isTooFast || pace.rows > 2):
 		// A single gap, however long, could be a pause.
 		return Timing{Unit: likeliest, Basis: FromRate, Rival: usual}
-	case suitsSeconds || isTooFast || isBusy && usual != scenario.Seconds:
+	case suitsSeconds || isTooFast || (isBusy || pace.mayBeQuietSeconds()) && usual != scenario.Seconds:
 		kept.Rival = scenario.Seconds
 	case pace.isAbsurdIn(usual), usual == scenario.Seconds:
 		// Units below a millisecond are too rare to suspect for less than an absurd rate.

@@ -33,12 +33,16 @@ func evenTimes(rows int, gap float64) (times string) {
 
 func TestRoundedTimesAreNoticed(t *testing.T) {
 	for times, want := range map[string]bool{
-		"1.76E+12 1.76E+12 1.76E+12":                true,
-		"1760000000000 1760000000000 1760010000000": true,
-		"2.02601E+13 2.02601E+13":                   true,
-		"1760000000 1760000000 1760000001":          false,
-		"1760000000 1760000060 1760000120":          false,
-		"0 0 60000 60000":                           false,
+		"1.76E+12 1.76E+12 1.76E+12":                                  true,
+		"1760000000000 1760000000000 1760010000000":                   true,
+		"2.02601E+13 2.02601E+13":                                     true,
+		"1760000000 1760000000 1760000001":                            false,
+		"1760000000 1760000060 1760000120":                            false,
+		"2024-05-01T10:00:00 2024-05-01T10:00:00 2024-05-01T10:01:00": true,
+		"2024-05-01T10:00:00 2024-05-01T10:00:00 2024-05-01T10:00:10": false,
+		strings.Repeat("1760000000 1760000001 1760000002 ", 5):        true,
+		strings.Repeat("1760000000 1760000001 1760000002.5 ", 5):      false,
+		"0 0 60000 60000":                                             false,
 	} {
 		if got := openTrace(t, timedTable("timestamp", times)).Timing.IsRounded; got != want {
 			t.Errorf("%s: got %v, want %v", times, got, want)
@@ -46,15 +50,37 @@ func TestRoundedTimesAreNoticed(t *testing.T) {
 	}
 }
 
-func TestAZeroAmongUnixTimesIsRefused(t *testing.T) {
-	for times, line := range map[string]string{
-		"1760000000 1760000001 0":        ":3:",
-		"0 1760000000000 1760000000500":  ":1:",
-		"1760000000.5 -1 0 1760000001.5": ":2:",
+func TestAZeroAmongUnixTimesIsSkipped(t *testing.T) {
+	for times, skipped := range map[string]int{
+		"1760000000 1760000001 0":                                     1,
+		"0 1760000000000 1760000001000":                               1,
+		"1760000000.5 -1 0 1760000001.5":                              2,
+		"1970-01-01T01:00:00 2024-05-01T10:00:00 2024-05-01T10:00:01": 1,
+		"1970-01-01T00:00:00 1970-01-01T00:00:01":                     0,
 	} {
-		_, err := OpenTrace(write(t, timedJSON(times)), 0)
-		if err == nil || !strings.Contains(err.Error(), line+" the time is 0 or less") {
-			t.Errorf("%s: got %v, want it refused at %s", times, err, line)
+		trace := openTrace(t, timedTable("timestamp", times))
+		lost, _ := trace.Skipped.Split()
+		got := requests(t, trace, Selection{})
+		if want := "0s 9/1/0, 1s 9/1/0"; got != want || lost[string(skipNoTime)] != skipped {
+			t.Errorf("%s: got %s without %v, want %s without %d rows", times, got, lost, want, skipped)
+		}
+	}
+}
+
+func TestAColumnThatMayHoldDurationsIsNoticed(t *testing.T) {
+	const shuffled = "900 300 2500 700 1200 400 3100 800 600 1500"
+	for _, c := range []struct {
+		name, times string
+		want        bool
+	}{
+		{"time_ms", shuffled, true},
+		{"Time", shuffled, true},
+		{"timestamp_ms", shuffled, false},
+		{"time_ms", evenTimes(20, 500), false},
+		{"time_ms", evenTimes(20, 500) + evenTimes(20, 500), false},
+	} {
+		if got := openTrace(t, timedTable(c.name, c.times)).Timing.MayBeDurations; got != c.want {
+			t.Errorf("%s of %s: got %v, want %v", c.name, c.times, got, c.want)
 		}
 	}
 }
@@ -100,6 +126,9 @@ func TestTheUnitOfTimes(t *testing.T) {
 		{"whole numbers either way", timedJSON("0 2 4 6"), FromCustom, "6ms ms s"},
 		{"a table either way", timedTable("timestamp", "0 50 100"), FromCustom, "1m40s s ms"},
 		{"seconds far apart", timedJSON(evenTimes(40, 15)), FromCustom, "585ms ms s"},
+		{"half a minute apart", timedJSON(evenTimes(12, 30)), FromCustom, "330ms ms s"},
+		{"a minute apart for a day", timedJSON(evenTimes(1441, 60)), FromCustom, "1m26.4s ms s"},
+		{"minutes of a busy server", timedJSON(evenTimes(4001, 30)), FromCustom, "2m0s ms"},
 		{"a very busy trace", timedJSON(evenTimes(101, 0.5)), FromFractions, "50s s ms"},
 		{"twenty a second", timedJSON(evenTimes(21, 50)), FromCustom, "1s ms"},
 		{"a compact date", timedTable("timestamp", "20260101115958 20260101120001"), FromDates, "3s ns"},

@@ -35,6 +35,8 @@ type Trace struct {
 	givenUnit scenario.TimeUnit
 	// These are set for a column in which 3.000 is 3.
 	decimalInputs, decimalOutputs bool
+	// zeroIsMissing is set if rows with a time of 0 are skipped.
+	zeroIsMissing bool
 	// earliest is the first request's ticks, and disorder the most that any row is behind the latest one above it.
 	earliest, disorder float64
 }
@@ -47,8 +49,8 @@ func OpenTrace(path string, unit scenario.TimeUnit) (*Trace, error) {
 	}
 	t := &Trace{Path: path, givenUnit: unit}
 	found, err := t.scan()
-	if err == nil && (t.decimalInputs || t.decimalOutputs) {
-		// The first reading took some counts for thousands.
+	if err == nil && (t.decimalInputs || t.decimalOutputs || t.zeroIsMissing) {
+		// The first reading took some counts for thousands, or a missing time for the start.
 		found, err = t.scan()
 	}
 	if err != nil {
@@ -70,7 +72,7 @@ type traceScan struct {
 	misfit error
 }
 
-// scan checks every row, and settles how counts are written.
+// scan checks every row, and settles how counts and missing times are written.
 func (t *Trace) scan() (*traceScan, error) {
 	rows, err := t.openRows()
 	if err != nil {
@@ -87,12 +89,13 @@ func (t *Trace) scan() (*traceScan, error) {
 			return nil, inFile(t.Path, err)
 		}
 		found.times.add(r.ticks)
-		if times := &rows.parser.times; times.kind == numberTime {
-			found.damage.add(times.previous, r.line)
-		}
+		found.damage.add(&rows.parser.times, r.line)
 		if found.misfit == nil {
 			found.misfit = found.sizes.narrow(r.input, len(r.blocks), r.line)
 		}
+	}
+	if found.damage.lacksTimes(cmp.Or(t.givenUnit, rows.parser.layout.time.unit)) {
+		t.zeroIsMissing = true
 	}
 	var inputErr, outputErr error
 	t.decimalInputs, inputErr = rows.parser.inputs.settle()
@@ -112,9 +115,6 @@ func (t *Trace) conclude(found *traceScan) error {
 		return errors.New("the trace has no request with both input and output tokens")
 	}
 	parser := found.rows.parser
-	if err := found.damage.missingTime(cmp.Or(t.givenUnit, parser.layout.time.unit)); err != nil {
-		return err
-	}
 	t.Format = string(parser.layout.format())
 	t.Requests = found.rows.kept
 	t.BlockSize = found.sizes.choose()
