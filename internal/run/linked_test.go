@@ -60,12 +60,14 @@ func TestLinkedRowsThatMakeNoAgentsAreSentFlat(t *testing.T) {
 	}
 }
 
-func TestLinkedRowsReplaceAConcurrencyThatCannotCountAgents(t *testing.T) {
+func TestLinkedRowsReplaceAConcurrencyUnlessAgentsAreAskedFor(t *testing.T) {
 	withAgents(t, func(t *testing.T, p *tap) {
 		put(t, "sound.jsonl", sessionRows(""))
 		put(t, "odd.jsonl", sessionRows(`,"delay":-1`))
 		for flags, want := range map[string]string{
-			"--trace sound.jsonl":                     "agents 3",
+			"--trace sound.jsonl":                     "speed 1x",
+			"--trace sound.jsonl --max-think 1s":      "agents 3",
+			"--trace sound.jsonl --concurrency 2":     "agents 2",
 			"--trace sound.jsonl --max-concurrency 2": "speed 1x",
 			"--trace odd.jsonl":                       "speed 1x",
 		} {
@@ -75,6 +77,19 @@ func TestLinkedRowsReplaceAConcurrencyThatCannotCountAgents(t *testing.T) {
 			if got := setup.plan.Targets[0].Points[0].Level.String(); got != want {
 				t.Errorf("%s gives %s, want %s", flags, got, want)
 			}
+		}
+	})
+}
+
+func TestAScenariosConcurrencyDoesNotStopSessionsThatOutgrowTheContext(t *testing.T) {
+	withAgents(t, func(t *testing.T, p *tap) {
+		put(t, "rows.jsonl", sessionRows(""))
+		p.context = 500
+		_, err := p.start(t.Context(), testkit.Input(t, "concurrency: 3", "--trace", "rows.jsonl", "--out", p.dir))
+		testkit.Must(t, err)
+		run, records := recordsIn(t, p.dir)
+		if len(records) != 3 || !slices.Contains(testkit.Codes(run.Warnings), analysis.IgnoredInput) {
+			t.Errorf("got %d requests with the warnings %v, want all 3 rows and a warning", len(records), run.Warnings)
 		}
 	})
 }

@@ -39,7 +39,7 @@ func (in *Input) KnowTraces(find func(path string) Replays) {
 func (l layer) stackedUnder(above layer) layer {
 	merged := l.under(above)
 	isInBoth := merged.has("trace") && merged.has("concurrency") && above.has("trace") != above.has("concurrency")
-	if !isInBoth || merged["trace"].fromRun || merged.keepsAgentsAtWork() {
+	if !isInBoth || merged["trace"].fromRun || merged.keepsAgentsAtWork(above.has("trace")) {
 		return merged
 	}
 	maps.DeleteFunc(merged, func(name Key, _ value) bool {
@@ -48,13 +48,18 @@ func (l layer) stackedUnder(above layer) layer {
 	return merged
 }
 
-// keepsAgentsAtWork reports whether the layer's concurrency can count the agents of its trace.
-func (l layer) keepsAgentsAtWork() bool {
+// keepsAgentsAtWork reports whether the layer's concurrency counts the agents of its trace.
+func (l layer) keepsAgentsAtWork(isTraceAbove bool) bool {
 	replaysOf := l["trace"].replaysOf
 	if replaysOf == nil {
 		return false
 	}
-	replays := replaysOf(l.text("trace"))
+	if replays := replaysOf(l.text("trace")); replays != FlatOrAgents {
+		return replays == OnlyAgents
+	}
+	// Rows that can be a flat trace replace the concurrency below them, as they always have. Whether
+	// their histories would fit the context as agents is not known until the load has been planned.
+	isAskedFor := !isTraceAbove || l.has("max_think") || l.has("search")
 	// A limit on the requests in flight is only for a replay on the trace's schedule.
-	return replays == OnlyAgents || replays == FlatOrAgents && !l.has("max_concurrency")
+	return isAskedFor && !l.has("max_concurrency")
 }
