@@ -27,7 +27,7 @@ const (
 func subjectOf(a analyzer) subject {
 	switch a.(type) {
 	case *failureAnalyzer, *unmeasuredAnalyzer, *lengthAnalyzer, *tokenAnalyzer, *integrityAnalyzer,
-		*mixAnalyzer, *drawAnalyzer, *taskAnalyzer, *workAnalyzer:
+		*mixAnalyzer, *drawAnalyzer, *taskAnalyzer, *workAnalyzer, *sampleAnalyzer:
 		return aboutRequests
 	case *silenceAnalyzer, *clientAnalyzer, *paceAnalyzer, *flowAnalyzer, *urlAnalyzer,
 		*agentAnalyzer, *stageAnalyzer:

@@ -34,6 +34,7 @@ func analyzers() []analyzer {
 		new(reuseAnalyzer),
 		new(classAnalyzer),
 		new(workAnalyzer),
+		new(sampleAnalyzer),
 		new(urlAnalyzer),
 		new(counterAnalyzer),
 		new(utilizationAnalyzer),

@@ -14,6 +14,7 @@ type Target struct {
 	Text        *Text       `json:"text,omitempty"`
 	Sessions    *SessionSet `json:"sessions,omitempty"`
 	Entries     *Entries    `json:"entries,omitempty"`
+	Agents      *Agents     `json:"agents,omitempty"`
 	System      System      `json:"system"`
 	// Verification is zero without --verify-cache.
 	Verification Verification `json:"verification,omitzero"`

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"time"
 
 	"loadgen/internal/analysis"
@@ -168,6 +169,24 @@ func (a *agentTrace) refusal(contextLimit int) error {
 		if selected.Refusal != nil {
 			return exit.With(exit.BadInput, selected.Refusal)
 		}
+	}
+	return nil
+}
+
+// Learn saves what a loop of agents sends in the long run, so that each level can be held against that.
+func (a *agentTrace) Learn(ctx context.Context, server Server, found *rundir.Target) error {
+	if err := a.base.Learn(ctx, server, found); err != nil || found.Agents != nil || !a.settings.Has("concurrency") {
+		return err
+	}
+	selected, err := a.selection(a.outputs()[0], found.ContextLimit())
+	if err != nil {
+		return err
+	}
+	p := a.playback(selected.trace)
+	p.LeastOutput = found.LeastOutput()
+	found.Agents = p.Profile()
+	if len(a.settings.Output) > 0 {
+		found.Agents.Output = 0
 	}
 	return nil
 }

@@ -20,6 +20,11 @@ type timeline struct {
 }
 
 func (p *Playback) timelineOf(task *agents.Task) timeline {
+	return p.timelineWith(task, func(r *agents.Request) time.Duration { return cmp.Or(r.Took, unrecordedLength) })
+}
+
+// timelineWith is timelineOf on a server that takes the given time for each request.
+func (p *Playback) timelineWith(task *agents.Task, took func(*agents.Request) time.Duration) timeline {
 	t := timeline{due: make([][]time.Duration, len(task.Streams))}
 	ends := make([]time.Duration, len(task.Streams))
 	var play func(stream int, free time.Duration)
@@ -31,7 +36,7 @@ func (p *Playback) timelineOf(task *agents.Task) timeline {
 			}
 			t.due[stream] = append(t.due[stream], due)
 			t.lastDue = max(t.lastDue, due)
-			free = due + cmp.Or(r.Took, unrecordedLength)
+			free = due + took(&r)
 			for _, child := range r.Starts {
 				if task.Streams[child].Overlaps {
 					play(child, due)
