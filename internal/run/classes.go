@@ -115,9 +115,11 @@ func (u *uptime) acquaint(ctx context.Context, t *target, known acquaintance) er
 	if len(known.told) == 0 {
 		u.scopes.checkListeners(t)
 	}
-	if err := t.learn(ctx, answers, u.journal.manifest.Targets[t.Settings.ID()]); err != nil {
+	earlier := u.journal.manifest.Targets[t.Settings.ID()]
+	if err := t.learn(ctx, answers, earlier); err != nil {
 		return err
 	}
+	u.warnOfLessContext(t, earlier)
 	if len(t.found.Vocabulary.Pieces) > 0 {
 		known.learned[tokenizer] = &t.found
 	}

@@ -6,6 +6,7 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
+	"loadgen/internal/rundir"
 )
 
 // readConfig asks a target's servers for their configuration, and warns if it is not what
@@ -29,4 +30,15 @@ func (u *uptime) readConfig(ctx context.Context, t *target) {
 			servers[i].Limits = before.Limits
 		}
 	}
+}
+
+// warnOfLessContext warns if a target can no longer be sent the prompts that it was sent before. Earlier may be nil.
+func (u *uptime) warnOfLessContext(t *target, earlier *rundir.Target) {
+	now := t.found.ContextLimit()
+	if earlier == nil || !t.hasLessContextThan(earlier.ContextLimit()) || !t.Source.Cuts(now) {
+		return
+	}
+	u.journal.warn(analysis.ServerChanged, "%s: the context is now %d, smaller than when it was last measured in this "+
+		"run, so more prompts may be skipped or clipped, and its levels may mix two workloads; put the context back "+
+		"and start a new run", t.Settings.Label(), now)
 }

@@ -88,28 +88,26 @@ func (t *target) learn(ctx context.Context, answers []rundir.Server, earlier *ru
 		t.found.Text = earlier.Text
 		t.found.Sessions = earlier.Sessions
 		t.found.Entries = earlier.Entries
-		if err := t.keepContext(earlier.ContextLimit()); err != nil {
-			return err
-		}
+		t.found.Agents = earlier.Agents
+		t.keepContext(earlier.ContextLimit())
 	}
 	return t.Source.Learn(ctx, t.servers, &t.found)
 }
 
-// keepContext sees that prompts are skipped or clipped as they were when the run began. A limit of 0 is not known.
-func (t *target) keepContext(began int) error {
-	now := t.found.ContextLimit()
-	hasShrunk := now > 0 && (now < began || began == 0)
-	switch prompts := t.Source; {
-	case now == began:
-	case hasShrunk && prompts.Cuts(now):
-		return exit.Errorf(exit.BadInput, "the context is now %d, smaller than when this run began, so --overlong %s "+
-			"would send other prompts; put the context back, or start a new run", now, t.Settings.Overlong)
-	case !hasShrunk && prompts.Cuts(began):
-		for i := range t.found.Servers {
-			t.found.Servers[i].ContextLimit = began
-		}
+// keepContext sees that prompts are skipped or clipped as they were when the run began, if the context still allows.
+func (t *target) keepContext(began int) {
+	if began == t.found.ContextLimit() || t.hasLessContextThan(began) || !t.Source.Cuts(began) {
+		return
 	}
-	return nil
+	for i := range t.found.Servers {
+		t.found.Servers[i].ContextLimit = began
+	}
+}
+
+// hasLessContextThan takes a limit of 0, which is not known, for no limit.
+func (t *target) hasLessContextThan(limit int) bool {
+	now := t.found.ContextLimit()
+	return now > 0 && (now < limit || limit == 0)
 }
 
 func (t *target) describeServer() string {

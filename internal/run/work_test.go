@@ -67,10 +67,10 @@ func TestARunIsNamedForTheModelsThatItSendsTo(t *testing.T) {
 	}
 }
 
-func TestAResumedRunCutsPromptsAsItBegan(t *testing.T) {
+func TestAResumedRunCutsPromptsAsItBeganOrWarns(t *testing.T) {
 	for _, c := range []struct {
 		began, now int
-		isRefused  bool
+		isWarned   bool
 	}{{1000, 100, true}, {0, 100, true}, {100, 1000, false}, {100, 0, false}, {1000, 500, false}} {
 		inVirtualTime(t, func(t *testing.T, f *fake) {
 			trace := filepath.Join(t.TempDir(), "trace.csv")
@@ -82,13 +82,12 @@ func TestAResumedRunCutsPromptsAsItBegan(t *testing.T) {
 			wantError(t, err)
 			f.context = c.now
 			_, err = f.resume()
-			if c.isRefused {
-				wantBadInput(t, err, "the context is now 100")
-				return
-			}
 			testkit.Must(t, err)
-			if first, again := len(strings.Fields(f.prompts[1])), len(strings.Fields(f.prompts[3])); first != again {
-				t.Errorf("%+v: got prompts of %d and then %d words, want them alike", c, first, again)
+			run, _ := recordsIn(t, f.dir)
+			isWarned := slices.Contains(testkit.Codes(run.Warnings), analysis.ServerChanged)
+			first, again := len(strings.Fields(f.prompts[1])), len(strings.Fields(f.prompts[3]))
+			if isWarned != c.isWarned || (again < first) != c.isWarned || again > first {
+				t.Errorf("%+v: got prompts of %d and then %d words, with the warnings %v", c, first, again, run.Warnings)
 			}
 		})
 	}

@@ -90,12 +90,13 @@ func (d *filePrompts) Learn(ctx context.Context, server Server, found *rundir.Ta
 	return context.Cause(ctx)
 }
 
-// Prepare settles in the first round what is sent, so that every round sends the same.
+// Prepare settles in the first round what is sent, so that every round with the same context sends the same.
 func (d *filePrompts) Prepare(found *rundir.Target) error {
-	if err := d.base.Prepare(found); err != nil || d.sent != nil {
+	limit := found.ContextLimit()
+	isSettled := d.sent != nil && d.contextLimit == limit
+	if err := d.base.Prepare(found); err != nil || isSettled {
 		return err
 	}
-	limit := found.ContextLimit()
 	fitting, over := d.file.Fitting(limit, d.settings, found.Entries.Overlong)
 	if d.refuses(over) {
 		return exit.Errorf(exit.BadInput, "%s: %s", d.file.Path, d.describeOverlong(over, limit))

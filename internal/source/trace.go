@@ -122,10 +122,10 @@ func (t *trace) Prepare(found *rundir.Target) error {
 	if err := t.base.Prepare(found); err != nil {
 		return err
 	}
-	t.contextLimit = found.ContextLimit()
-	if t.counts != nil {
+	if t.counts != nil && t.contextLimit == found.ContextLimit() {
 		return nil
 	}
+	t.contextLimit = found.ContextLimit()
 	if t.leastOutput > 1 && len(t.settings.Output) == 0 {
 		t.opener.Printf("%s: rows of under %d output tokens will fail on this server; --output-tokens replaces them",
 			t.file.Path, t.leastOutput)
