@@ -132,7 +132,7 @@ func TestTargetsThatAreUpTogetherAlternate(t *testing.T) {
 `, slow.URL, fast.URL))
 	measure(t, "", waves+"--gate ttft.p50{target=slow}<=-10%", scenario).Exits(2).Says("selects no level")
 	result := measure(t, "", waves+"--concurrency 4 --repeats 6 --gate ttft.p50<=-10%", scenario).Exits(0).
-		Shows("fast against slow. TTFT p50: better", "restarting a server is left out", "Gate checks: 1 passed")
+		Shows("Against slow, fast starts replies", "sooner", "restarting a server is left out", "Gate checks: 1 passed")
 	order := slices.DeleteFunc(lines(), func(line string) bool { return !strings.HasPrefix(line, "before_level") })
 	equal(t, "order", order[:4],
 		"before_level slow 0 4 0", "before_level fast 0 4 0", "before_level fast 0 4 1", "before_level slow 0 4 1")
@@ -145,7 +145,7 @@ func TestTargetsThatAreUpTogetherAlternate(t *testing.T) {
 		t.Error("the targets got different sessions")
 	}
 	loadgen(t, "compare", result.Dir, "--baseline", "fast", "--gate", "ttft.p50<=+10%").Exits(3).
-		Shows("slow against fast. TTFT p50: worse")
+		Shows("Against fast, slow", "worse")
 }
 
 func TestRoundsRestartAndRepopulateTargetsThatShareHardware(t *testing.T) {

@@ -67,7 +67,7 @@ func checkR2(t *testing.T, name string) {
 	switch name {
 	case "r2-cold-recovery":
 		result := measure(t, "", flags, scenario).Exits(0).
-			Shows("array against local. TTFT p50: better", "Gate checks: 2 passed")
+			Shows("Against local, array starts replies", "sooner", "Gate checks: 2 passed")
 		equal(t, "hits", each(result.Levels(), hits), 24, 24, 0)
 	case "r2-two-instances":
 		// Each simulator counts only its own disk's reads.

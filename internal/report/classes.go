@@ -82,19 +82,6 @@ func lacksOnlyRequests(l *analysis.Level) bool {
 	})
 }
 
-// classAnswers says how each class's TTFT went in a comparison, since a pooled median may be one class's alone.
-func classAnswers(c *compare.Comparison) (parts []string) {
-	for _, class := range firstOf(c.CandidateSide.Target.Classes, mostClasses) {
-		part := analysis.Part{Class: class.Settings.Class.Name}
-		own := *c
-		own.Levels = slices.DeleteFunc(c.Pairs(), func(p *compare.Pair) bool { return p.Part != part })
-		if summary := summarize(&own, analysis.TTFTMedian); summary != "" {
-			parts = append(parts, "Class "+part.Class+", "+summary)
-		}
-	}
-	return parts
-}
-
 // classCharts draws each class against the load, with its own limits.
 func classCharts(sides []compare.Side) (sections []page.Section) {
 	if len(sides) == 0 || len(sides) == 1 && len(sides[0].Target.Levels) == 1 {

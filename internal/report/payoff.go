@@ -140,7 +140,7 @@ func breakEvenSection(f *compare.Findings) page.Section {
 	var notes []string
 	for _, b := range f.BreakEvens {
 		for _, l := range b.Lengths {
-			verdict := compare.Change{Verdict: l.Verdict, Undecided: l.Undecided}.VerdictText()
+			verdict := compare.Words(l.Verdict, l.Reason)
 			table.Add(verdictTones[l.Verdict], b.Target, b.Recompute, b.Where,
 				units.Round(l.Tokens), millis(l.Loading), millis(l.Recomputing), verdict)
 		}

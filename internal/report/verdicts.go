@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/page"
@@ -20,7 +21,11 @@ func gateSection(f *compare.Findings) page.Section {
 	for _, check := range f.Gates {
 		table.Add(outcomeTones[check.Outcome], check.Condition, check.Level, string(check.Outcome), check.Message)
 	}
-	return page.Section{Title: "Gates", Table: table}
+	section := page.Section{Title: "Gates", Table: table}
+	if slices.ContainsFunc(f.Gates, func(check compare.Check) bool { return check.IsRelative }) {
+		section.Notes = []string{"A gate asks one question, so its interval is not widened as a verdict's is."}
+	}
+	return section
 }
 
 func comparisonSections(f *compare.Findings) (sections []page.Section) {
@@ -28,7 +33,8 @@ func comparisonSections(f *compare.Findings) (sections []page.Section) {
 		table, hasMaximum := changeTable(c)
 		notes := append(refusals(c), undecidedNotes(c)...)
 		if len(table.Rows) > 0 {
-			note := "Figures are geometric means over repeats or rounds."
+			note := "Figures are geometric means over repeats or rounds. " +
+				"Intervals are 95% ones, widened so that luck alone seldom gives any verdict in the whole table."
 			if hasMaximum {
 				note += " " + string(maximumMark) + " In one repeat, p99 is merely the maximum."
 			}
@@ -48,7 +54,7 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 	const longestName = 14
 	table.Header = []string{
 		"level", "figure", safe.Clip(c.Base, longestName), safe.Clip(c.Candidate, longestName),
-		"change", "95% interval", "verdict",
+		"change", "interval", "verdict",
 	}
 	table.Left = []int{0, 1, 6}
 	for _, pair := range c.Pairs() {
@@ -69,12 +75,20 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 				figure.Unit.Format(change.Base),
 				figure.Unit.Format(change.Candidate),
 				units.Change(change.Estimate),
-				change.IntervalText(),
-				change.VerdictText())
+				compare.IntervalText(change.VerdictInterval),
+				verdictCell(change))
 			level = "" // only its first row names it
 		}
 	}
 	return table, hasMaximum
+}
+
+func verdictCell(c compare.Change) string {
+	words := compare.Words(c.Verdict, c.Reason)
+	if c.Reason == compare.TooFew {
+		return fmt.Sprintf("%s (needs %d)", words, c.UnitsNeeded)
+	}
+	return words
 }
 
 func refusals(c *compare.Comparison) (notes []string) {
@@ -93,7 +107,8 @@ func undecidedNotes(c *compare.Comparison) (notes []string) {
 	for _, pair := range c.Levels {
 		if why := whyUndecided(pair.Changes); why != "" && !told[why] {
 			told[why] = true
-			notes = append(notes, fmt.Sprintf("Undecided, since %s (%s).", why, pair.Candidate.NameAtPoint(pair.Shape().Words.Name)))
+			level := pair.Candidate.NameAtPoint(pair.Shape().Words.Name)
+			notes = append(notes, fmt.Sprintf("In doubt, since %s (%s).", why, level))
 		}
 	}
 	return firstOf(notes, mostAnswers)

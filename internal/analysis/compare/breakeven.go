@@ -67,6 +67,7 @@ type Length struct {
 	Loading     *float64 `json:"loading_ttft_ms"`
 	Recomputing *float64 `json:"recompute_ttft_ms"`
 	Verdict     Verdict  `json:"verdict"`
+	Reason      Reason   `json:"reason"`
 	// Undecided says why there is no verdict, unless that is only because the two are close.
 	Undecided string `json:"undecided,omitempty"`
 }
@@ -83,16 +84,16 @@ func (f *Findings) findBreakEvens() []*BreakEven {
 	all := []*BreakEven{}
 	for _, recompute := range slices.DeleteFunc(slices.Clone(sides), func(s Side) bool { return !s.recomputes() }) {
 		for _, loading := range sides {
-			all = append(all, breakEvens(recompute, loading)...)
+			all = append(all, f.breakEvens(recompute, loading)...)
 		}
 	}
 	for _, c := range f.Comparisons {
 		switch {
 		case f.Base == nil:
 		case c.BaseSide.recomputes():
-			all = append(all, breakEvens(c.BaseSide, c.CandidateSide)...)
+			all = append(all, f.breakEvens(c.BaseSide, c.CandidateSide)...)
 		case c.CandidateSide.recomputes():
-			all = append(all, breakEvens(c.CandidateSide, c.BaseSide)...)
+			all = append(all, f.breakEvens(c.CandidateSide, c.BaseSide)...)
 		}
 	}
 	return all
@@ -117,14 +118,14 @@ func mayLoad(l *analysis.Level) bool {
 }
 
 // breakEvens returns one for each load at which the two sides share several lengths.
-func breakEvens(recompute, loading Side) (found []*BreakEven) {
+func (f *Findings) breakEvens(recompute, loading Side) (found []*BreakEven) {
 	levels := loading.levels()
 	hasLengths := slices.ContainsFunc(levels, func(l *analysis.Level) bool { return l.Input != levels[0].Input })
 	if !hasLengths || !slices.ContainsFunc(levels, mayLoad) || recompute.Target.Model() != loading.Target.Model() {
 		return nil
 	}
 	byPlace := map[string]*BreakEven{}
-	for _, p := range Targets(recompute, loading).Levels {
+	for _, p := range f.comparisonOf(recompute, loading).Levels {
 		b := &BreakEven{Target: loading.Name, Recompute: recompute.Name, Params: maps.Clone(p.Params), Load: p.Level}
 		b.Load.Input = ""
 		delete(b.Params, "input_tokens")
@@ -142,6 +143,16 @@ func breakEvens(recompute, loading Side) (found []*BreakEven) {
 		b.conclude()
 	}
 	return found
+}
+
+// comparisonOf prefers a comparison that is shown, so that a break-even rests on the verdicts in its table.
+func (f *Findings) comparisonOf(base, candidate Side) *Comparison {
+	for _, c := range f.Comparisons {
+		if c.BaseSide == base && c.CandidateSide == candidate {
+			return c
+		}
+	}
+	return Targets(base, candidate)
 }
 
 func describePlace(b *BreakEven, settings *scenario.Target) string {
@@ -162,8 +173,8 @@ func (b *BreakEven) add(p *Pair) {
 		return
 	}
 	figure := analysis.TTFTMedian
-	l := Length{Tokens: tokens, Verdict: Unclear}
-	change, exists := p.change(figure, figure.Of)
+	l := Length{Tokens: tokens, Verdict: Unclear, Reason: InDoubt}
+	change, exists := p.ChangeIn(figure)
 	switch {
 	case !exists:
 		l.Undecided = cmp.Or(p.Refused, "a side has no TTFT")
@@ -178,9 +189,11 @@ func (b *BreakEven) add(p *Pair) {
 		l.Undecided = cmp.Or(change.Undecided, p.Candidate.Doubt(figure), p.Base.Doubt(figure))
 		if p.hasOneUnit() {
 			l.Undecided = fmt.Sprintf("one %s gives no interval; use --%[1]ss 5", p.unitName)
+			l.Reason = TooFew
 		}
 		if l.Undecided == "" {
 			l.Verdict = change.Verdict
+			l.Reason = change.Reason
 		}
 	}
 	b.Lengths = append(b.Lengths, l)

@@ -1,5 +1,5 @@
-// Package compare sets levels against each other and against gates. It says
-// better or worse only when a whole 95% interval does.
+// Package compare sets levels against each other and against gates. It says better or worse
+// only of a change that is not trivial, not in doubt, and not the luck of having looked at many.
 package compare
 
 import (
@@ -47,7 +47,15 @@ type Comparison struct {
 }
 
 // Targets pairs the levels of two targets by their loads, their lengths and their points in a matrix.
+// Its verdicts are those of a comparison that stands alone.
 func Targets(base, candidate Side) *Comparison {
+	c := pairTargets(base, candidate)
+	decide(c)
+	return c
+}
+
+// pairTargets is Targets without the verdicts.
+func pairTargets(base, candidate Side) *Comparison {
 	// The lists start empty and not nil, so that JSON never has null for them.
 	c := &Comparison{
 		Base:          base.Name,

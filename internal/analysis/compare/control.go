@@ -31,8 +31,8 @@ func leastLead(i *metrics.Interval) float64 {
 func (p *Pair) otherCause(g gate.Gate, c Change) string {
 	holds := g.Holds(c.Estimate)
 	// An outcome that no change would have had too does not rest on the change.
-	if c.Undecided != "" && g.Holds(0) != holds {
-		return c.Undecided
+	if why := p.otherCauseOf(c); why != "" && g.Holds(0) != holds {
+		return why
 	}
 	isGood := isOnGoodSide(g, c.Estimate)
 	contest := p.contest(isGood)

@@ -65,9 +65,10 @@ func Judge(run *analysis.Run, opts Options) *Findings {
 			continue
 		}
 		if base, candidate, paired := opts.sidesFor(run, run.Target(name)); paired {
-			f.Comparisons = append(f.Comparisons, Targets(base, candidate))
+			f.Comparisons = append(f.Comparisons, pairTargets(base, candidate))
 		}
 	}
+	decide(f.Comparisons...)
 	f.adoptWarnings()
 	f.BreakEvens = f.findBreakEvens()
 	f.Gates = []Check{}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/chance"
 	"loadgen/internal/analysis/gate"
 	"loadgen/internal/analysis/search"
 	"loadgen/internal/support/units"
@@ -32,6 +33,8 @@ type Check struct {
 
 	// Condition is the gate without its selector.
 	Condition string `json:"-"`
+	// IsRelative is set if the gate is on a change.
+	IsRelative bool `json:"-"`
 }
 
 // checks collects one gate's checks.
@@ -41,8 +44,10 @@ type checks struct {
 }
 
 func (c *checks) add(level string, outcome Outcome, message string) {
-	c.all = append(c.all,
-		Check{Gate: c.gate.Text, Condition: c.gate.Condition, Level: level, Outcome: outcome, Message: message})
+	c.all = append(c.all, Check{
+		Gate: c.gate.Text, Condition: c.gate.Condition, IsRelative: c.gate.Relative,
+		Level: level, Outcome: outcome, Message: message,
+	})
 }
 
 // checkGate never lets a gate pass for want of levels to check. If the baseline
@@ -75,7 +80,7 @@ func (c *checks) addValues(levels []*analysis.Level) {
 	for _, l := range levels {
 		if part := l.Find(c.gate.Selector.Part); part != nil && applies(c.gate, l) {
 			outcome, message := checkValue(c.gate, part)
-			c.add(part.String(), outcome, message)
+			c.add(part.String(), outcome, message+valueInTables(c.gate.Figure, part))
 		}
 	}
 }
@@ -84,7 +89,7 @@ func (c *checks) addChanges(comparison *Comparison) {
 	for _, p := range comparison.Levels {
 		if part := p.find(c.gate.Selector.Part); part != nil && applies(c.gate, p.Candidate) {
 			outcome, message := checkChange(c.gate, part)
-			c.add(part.Candidate.String(), outcome, message)
+			c.add(part.Candidate.String(), outcome, message+changeInTables(c.gate.Figure, part))
 		}
 	}
 	for _, l := range comparison.unpaired {
@@ -170,7 +175,7 @@ func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
 		return Undecided, fmt.Sprintf("%s, but in some %ss it was zero or fell on a failure, "+
 			"which gives no interval; gate on its value instead", seen, p.unitName)
 	}
-	seen += " (95% interval " + c.IntervalText() + ")"
+	seen += " (95% interval " + IntervalText(c.Interval) + ")"
 	lowHolds := g.Holds(c.Interval.Low)
 	highHolds := g.Holds(c.Interval.High)
 	switch cause := p.otherCause(g, c); {
@@ -186,10 +191,8 @@ func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
 			seen, n, p.unitName)
 	}
 	return Undecided, fmt.Sprintf("%s; that is so near the bound that even %d %ss would hardly decide",
-		seen, mostUnits, p.unitName)
+		seen, chance.MostUnits, p.unitName)
 }
-
-const mostUnits = 200
 
 // unitsNeeded returns how many units would shrink the interval clear of the
 // bound, if the estimate and the noise stayed as they are.
@@ -200,7 +203,7 @@ func unitsNeeded(c Change, bound float64) (int, bool) {
 	now := min(c.Units[0], c.Units[1])
 	margin := math.Log1p(c.Estimate) - math.Log1p(c.Interval.Low)
 	room := math.Abs(math.Log1p(c.Estimate) - math.Log1p(bound))
-	for n := now + 1; n <= max(mostUnits, now); n++ {
+	for n := now + 1; n <= max(chance.MostUnits, now); n++ {
 		if margin*width(n)/width(now) < room {
 			return n, true
 		}

@@ -5,12 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"loadgen/internal/analysis"
 	"loadgen/internal/load"
-	"loadgen/internal/support/units"
-	"loadgen/pkg/metrics"
 )
 
 // A Pair is two levels at the same point.
@@ -31,31 +27,6 @@ type Pair struct {
 	baseUnits, candidateUnits []*analysis.Stats
 	unitName                  string
 	baseName, candidateName   string
-}
-
-// A Verdict is what an interval allows us to say.
-type Verdict string
-
-// The verdicts.
-const (
-	Better  Verdict = "better"
-	Worse   Verdict = "worse"
-	Unclear Verdict = "no clear difference"
-)
-
-// A Change is how one figure differs. Base and Candidate are geometric means over units.
-type Change struct {
-	Name      string  `json:"figure"`
-	Base      float64 `json:"base"`
-	Candidate float64 `json:"candidate"`
-	metrics.Change
-	// Units counts the base's and the candidate's.
-	Units   [2]int  `json:"units"`
-	Verdict Verdict `json:"verdict"`
-	// Undecided says why a clear change has no verdict: failures, or something other than storage, could explain it.
-	Undecided string `json:"undecided,omitempty"`
-
-	Figure *analysis.Figure `json:"-"`
 }
 
 func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
@@ -128,28 +99,16 @@ func (p *Pair) change(figure *analysis.Figure, read reading) (Change, bool) {
 	if p.Refused != "" || !inBase || !inCandidate {
 		return Change{}, false
 	}
-	c := Change{Name: figure.Name, Figure: figure, Units: [2]int{len(base), len(candidate)}, Verdict: Unclear}
-	if change, allPositive := metrics.Compare(base, candidate); allPositive {
-		c.Change = change
-		c.Base = stat.GeometricMean(base, nil)
-		c.Candidate = stat.GeometricMean(candidate, nil)
-	} else {
-		c.compareWithoutLogarithms(base, candidate)
+	return newChange(figure, base, candidate, figure.Resolution(&p.Base.Stats)), true
+}
+
+// ChangeIn returns the change in one of the figures that comparisons show, if both levels have it.
+func (p *Pair) ChangeIn(figure *analysis.Figure) (Change, bool) {
+	i := slices.IndexFunc(p.Changes, func(c Change) bool { return c.Figure == figure })
+	if i < 0 {
+		return Change{}, false
 	}
-	isClear := c.Interval != nil && (c.Interval.Low > 0 || c.Interval.High < 0)
-	seemsBetter := (c.Estimate > 0) == figure.HigherIsBetter
-	if isClear {
-		contest := p.contest(seemsBetter)
-		c.Undecided = cmp.Or(contest.HiddenFailures(figure), contest.OtherCause(figure, leastLead(c.Interval)))
-	}
-	switch {
-	case !isClear || c.Undecided != "" || p.doubt(figure, seemsBetter) != "":
-	case seemsBetter:
-		c.Verdict = Better
-	default:
-		c.Verdict = Worse
-	}
-	return c, true
+	return p.Changes[i], true
 }
 
 // IsEcho reports whether a change says no more than that of the figure which it echoes.
@@ -165,43 +124,3 @@ func (p *Pair) doubt(figure *analysis.Figure, seemsGood bool) string {
 	return cmp.Or(p.Base.DoubtOfVerdict(figure, !seemsGood), p.Candidate.DoubtOfVerdict(figure, seemsGood))
 }
 
-// unbounded stands for the change from zero, which JSON could not hold.
-const unbounded = 1e6
-
-// compareWithoutLogarithms handles figures that are zero, or that are infinite
-// because they fall on a failure. There is an interval only if one side is so
-// every time and the other never, or if both are always zero.
-func (c *Change) compareWithoutLogarithms(base, candidate []float64) {
-	c.Base = stat.Mean(base, nil)
-	c.Candidate = stat.Mean(candidate, nil)
-	if math.IsInf(slices.Max(base)+slices.Max(candidate), 1) {
-		c.Base = slices.Max(base)
-		c.Candidate = slices.Max(candidate)
-	}
-	if c.Candidate != c.Base {
-		c.Estimate = math.Min(c.Candidate/c.Base-1, unbounded)
-	}
-	apart := func(low, high []float64) bool {
-		return slices.Max(low) < slices.Min(high) && (slices.Max(low) == 0 || math.IsInf(slices.Min(high), 1))
-	}
-	certain := apart(base, candidate) || apart(candidate, base) || c.Base+c.Candidate == 0
-	if certain && min(len(base), len(candidate)) > 1 {
-		c.Interval = &metrics.Interval{Low: c.Estimate, High: c.Estimate}
-	}
-}
-
-// VerdictText is the verdict for people, who are told if it was withheld.
-func (c Change) VerdictText() string {
-	if c.Undecided != "" {
-		return string(Undecided)
-	}
-	return string(c.Verdict)
-}
-
-// IntervalText prints the interval, or says that there is none.
-func (c Change) IntervalText() string {
-	if c.Interval == nil {
-		return "none"
-	}
-	return units.Change(c.Interval.Low) + " to " + units.Change(c.Interval.High)
-}

@@ -134,11 +134,7 @@ func Changes(w io.Writer, f *compare.Findings) error {
 func changeRow(f *compare.Findings, c *compare.Comparison, pair *compare.Pair, change compare.Change) (r row) {
 	l := pair.Candidate
 	baseRun := cmp.Or(f.Base, f.Run)
-	var low, high *float64
-	if change.Interval != nil {
-		low = &change.Interval.Low
-		high = &change.Interval.High
-	}
+	low, high := endsOf(change.Interval)
 	r.text("base", c.Base)
 	r.text("candidate", c.Candidate)
 	r.count("concurrency", l.Concurrency)
@@ -163,5 +159,16 @@ func changeRow(f *compare.Findings, c *compare.Comparison, pair *compare.Pair, c
 		r.params(baseRun, pair.Base)
 	}
 	r.part(pair.Part)
+	r.text("reason", string(change.Reason))
+	low, high = endsOf(change.VerdictInterval)
+	r.number("verdict_low", low)
+	r.number("verdict_high", high)
 	return r
+}
+
+func endsOf(i *metrics.Interval) (low, high *float64) {
+	if i == nil {
+		return nil, nil
+	}
+	return &i.Low, &i.High
 }
