@@ -14,12 +14,12 @@ import (
 
 // A Log is the requests of one measurement, in all of its phases. The zero Log is empty.
 type Log struct {
-	requests []request
+	requests []*request
 	// focus is the time of one stage's requests, or zero for the whole measurement.
 	focus metrics.Window
 }
 
-// A request is small, since a level may have millions.
+// A request is small, and is shared by every list that it is on, since a level may have millions.
 type request struct {
 	// first and last are when its first and last chunks came. Both are its end if it had none.
 	sent, first, last time.Duration
@@ -41,7 +41,7 @@ const (
 
 // Add takes in one record, and does not keep it.
 func (l *Log) Add(r *metrics.Record) {
-	added := request{
+	added := &request{
 		sent:      r.Sent,
 		first:     r.Sent + r.End,
 		last:      r.Sent + r.End,
@@ -95,19 +95,19 @@ func medianGap(chunks []time.Duration) float32 {
 	return float32(picked[len(picked)/2].Seconds())
 }
 
-func (r request) ttft() float64 { return (r.first - r.sent).Seconds() }
+func (r *request) ttft() float64 { return (r.first - r.sent).Seconds() }
 
-// where returns a copy of the requests that pass a test.
-func (l *Log) where(keep func(request) bool) []request {
-	return slices.DeleteFunc(slices.Clone(l.requests), func(r request) bool { return !keep(r) })
+// where returns a new list of the requests that pass a test.
+func (l *Log) where(keep func(*request) bool) []*request {
+	return slices.DeleteFunc(slices.Clone(l.requests), func(r *request) bool { return !keep(r) })
 }
 
-func isMeasured(r request) bool   { return r.measured }
-func hasSucceeded(r request) bool { return r.succeeded }
-func hasOutput(r request) bool    { return r.chunks > 0 }
+func isMeasured(r *request) bool   { return r.measured }
+func hasSucceeded(r *request) bool { return r.succeeded }
+func hasOutput(r *request) bool    { return r.chunks > 0 }
 
 // mean returns 0 for no requests.
-func mean(requests []request, of func(request) float64) float64 {
+func mean(requests []*request, of func(*request) float64) float64 {
 	sum := 0.0
 	for _, r := range requests {
 		sum += of(r)

@@ -70,9 +70,9 @@ const clockSlack = 1.05
 func (l *Log) parts(server Server) Parts {
 	measured := l.where(isMeasured)
 	p := Parts{
-		TTFT:    mean(measured, request.ttft),
-		Queue:   meanIfGiven(measured, func(r request) float32 { return r.queue }),
-		Prefill: meanIfGiven(measured, func(r request) float32 { return r.prefill }),
+		TTFT:    mean(measured, (*request).ttft),
+		Queue:   meanIfGiven(measured, func(r *request) float32 { return r.queue }),
+		Prefill: meanIfGiven(measured, func(r *request) float32 { return r.prefill }),
 		Source:  PerRequest,
 	}
 	if p.Queue == nil || p.Prefill == nil {
@@ -115,23 +115,23 @@ func (p *Parts) scale(by float64) {
 }
 
 // meanIfGiven returns nil unless the server gave a value for every request.
-func meanIfGiven(requests []request, of func(request) float32) *float64 {
-	if slices.ContainsFunc(requests, func(r request) bool { return of(r) == notGiven }) {
+func meanIfGiven(requests []*request, of func(*request) float32) *float64 {
+	if slices.ContainsFunc(requests, func(r *request) bool { return of(r) == notGiven }) {
 		return nil
 	}
-	return new(mean(requests, func(r request) float64 { return float64(of(r)) }))
+	return new(mean(requests, func(r *request) float64 { return float64(of(r)) }))
 }
 
 // partsByCounters takes each part's share of TTFT over the requests that the counters cover.
-func (l *Log) partsByCounters(server Server, measured []request) Parts {
-	p := Parts{TTFT: mean(measured, request.ttft), Source: Counters}
+func (l *Log) partsByCounters(server Server, measured []*request) Parts {
+	p := Parts{TTFT: mean(measured, (*request).ttft), Source: Counters}
 	part := func(seconds, count rundir.Metric) *float64 {
 		sum, covered := l.counted(server, seconds, count)
 		if len(covered) == 0 {
 			return nil
 		}
 		p.IsRough = p.IsRough || !areAlike(covered, measured)
-		return new(p.TTFT * share(sum/float64(len(covered)), mean(covered, request.ttft)))
+		return new(p.TTFT * share(sum/float64(len(covered)), mean(covered, (*request).ttft)))
 	}
 	p.Queue = part(rundir.QueueSeconds, rundir.QueueCount)
 	p.Prefill = part(rundir.PrefillSeconds, rundir.PrefillCount)
@@ -139,18 +139,18 @@ func (l *Log) partsByCounters(server Server, measured []request) Parts {
 }
 
 // areAlike reports whether two sets of requests waited about as long, for about as much work.
-func areAlike(a, b []request) bool {
-	isClose := func(of func(request) float64, within, floor float64) bool {
+func areAlike(a, b []*request) bool {
+	isClose := func(of func(*request) float64, within, floor float64) bool {
 		return math.Abs(mean(a, of)-mean(b, of)) <= within*mean(b, of)+floor
 	}
 	const aCacheChunk = 256
-	computed := func(r request) float64 { return float64(r.computed) }
-	return isClose(request.ttft, 0.15, 0.002) && isClose(computed, 0.25, aCacheChunk)
+	computed := func(r *request) float64 { return float64(r.computed) }
+	return isClose((*request).ttft, 0.15, 0.002) && isClose(computed, 0.25, aCacheChunk)
 }
 
 // counted returns a counter's change between the two samples that best enclose the measured
 // requests, and the requests that it counted there. It returns none if they cannot be told.
-func (l *Log) counted(server Server, seconds, count rundir.Metric) (sum float64, covered []request) {
+func (l *Log) counted(server Server, seconds, count rundir.Metric) (sum float64, covered []*request) {
 	totals := server.totals()
 	if _, known := totals[seconds]; !known {
 		return 0, nil
@@ -187,20 +187,20 @@ func (l *Log) counted(server Server, seconds, count rundir.Metric) (sum float64,
 
 // inOrderCounted returns the requests that a server's count stands for, in the order in which it
 // counted them. vLLM counts those that finish, and SGLang those that begin.
-func (l *Log) inOrderCounted(count int) []request {
+func (l *Log) inOrderCounted(count int) []*request {
 	finished := l.where(hasSucceeded)
 	if count < len(finished) || count > len(l.requests) {
 		return nil
 	}
 	if count == len(finished) || count < len(l.where(hasOutput)) {
 		// A server may also have finished some of those that we stopped, after all the others.
-		slices.SortFunc(finished, func(a, b request) int { return cmp.Compare(a.last, b.last) })
-		stopped := l.where(func(r request) bool { return !r.succeeded && hasOutput(r) })
+		slices.SortFunc(finished, func(a, b *request) int { return cmp.Compare(a.last, b.last) })
+		stopped := l.where(func(r *request) bool { return !r.succeeded && hasOutput(r) })
 		return append(finished, stopped...)[:count]
 	}
 	// A request that was stopped before its first token may have been counted, after all the others.
 	begun := slices.Clone(l.requests)
-	slices.SortFunc(begun, func(a, b request) int {
+	slices.SortFunc(begun, func(a, b *request) int {
 		return cmp.Or(cmp.Compare(min(b.chunks, 1), min(a.chunks, 1)), cmp.Compare(a.first, b.first))
 	})
 	return begun[:count]
@@ -231,10 +231,10 @@ func (l *Log) loadShareOfQueue(server Server, p Parts) (loading float64, known b
 func (l *Log) externalShare(server Server) (external float64, known bool) {
 	const template = 64
 	finished := l.where(hasSucceeded)
-	prompts := mean(finished, func(r request) float64 { return float64(r.prompt) }) * float64(len(finished))
+	prompts := mean(finished, func(r *request) float64 { return float64(r.prompt) }) * float64(len(finished))
 	if tokens, counted := server.totals().External(); counted {
 		return min(share(tokens, prompts), 1), true
 	}
-	mayHaveLoaded := func(r request) bool { return r.prompt-r.computed+r.perhapsCached > template }
+	mayHaveLoaded := func(r *request) bool { return r.prompt-r.computed+r.perhapsCached > template }
 	return 0, !slices.ContainsFunc(finished, mayHaveLoaded)
 }

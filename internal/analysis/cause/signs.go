@@ -69,16 +69,16 @@ func (l *Log) Observe(server Server) Signs {
 	if len(measured) == 0 {
 		return Signs{}
 	}
-	fastest := slices.MinFunc(l.where(hasSucceeded), func(a, b request) int { return cmp.Compare(a.ttft(), b.ttft()) })
+	fastest := slices.MinFunc(l.where(hasSucceeded), func(a, b *request) int { return cmp.Compare(a.ttft(), b.ttft()) })
 	near := l.inFocus()
 	streams := occupancyOf(near.requests, streaming)
 	waits := occupancyOf(near.requests, awaiting)
 	s := Signs{
 		Requests:     len(measured),
 		Parts:        l.parts(server),
-		lag:          mean(measured, func(r request) float64 { return float64(r.lag) }),
-		decode:       mean(measured, func(r request) float64 { return (r.last - r.first).Seconds() }),
-		gaps:         mean(measured, func(r request) float64 { return float64(r.chunks - 1) }),
+		lag:          mean(measured, func(r *request) float64 { return float64(r.lag) }),
+		decode:       mean(measured, func(r *request) float64 { return (r.last - r.first).Seconds() }),
+		gaps:         mean(measured, func(r *request) float64 { return float64(r.chunks - 1) }),
 		Gap:          typicalGap(measured),
 		fastestStart: fastest.ttft(),
 		Streams:      share(streams.sum, streams.covered),
@@ -101,22 +101,22 @@ func (l *Log) Observe(server Server) Signs {
 	}
 	l.observePrefill(&s, server, waits)
 	own := share(s.ownPrefill, s.computed) * float64(fastest.computed)
-	inSameStep := l.where(func(r request) bool { return (r.first - fastest.first).Abs().Seconds() <= s.Gap/2 })
+	inSameStep := l.where(func(r *request) bool { return (r.first - fastest.first).Abs().Seconds() <= s.Gap/2 })
 	if own <= s.fastestStart/2 && len(inSameStep) == 1 {
 		s.firstStep = s.fastestStart - own
 	}
 	return s
 }
 
-func streaming(r request) (from, to time.Duration) { return r.first, r.last }
-func awaiting(r request) (from, to time.Duration)  { return r.sent, r.first }
+func streaming(r *request) (from, to time.Duration) { return r.first, r.last }
+func awaiting(r *request) (from, to time.Duration)  { return r.sent, r.first }
 
-func longestOverMean(requests []request) float64 {
-	longest := slices.MaxFunc(requests, func(a, b request) int { return cmp.Compare(a.prompt, b.prompt) })
-	return share(float64(longest.prompt), mean(requests, func(r request) float64 { return float64(r.prompt) }))
+func longestOverMean(requests []*request) float64 {
+	longest := slices.MaxFunc(requests, func(a, b *request) int { return cmp.Compare(a.prompt, b.prompt) })
+	return share(float64(longest.prompt), mean(requests, func(r *request) float64 { return float64(r.prompt) }))
 }
 
-func typicalGap(requests []request) float64 {
+func typicalGap(requests []*request) float64 {
 	var gaps []float32
 	for _, r := range requests {
 		if r.chunks > 1 {
@@ -130,10 +130,10 @@ func typicalGap(requests []request) float64 {
 	return float64(gaps[len(gaps)/2])
 }
 
-func drainGap(answered []request, streams float64) float64 {
-	final := slices.MaxFunc(answered, func(a, b request) int { return cmp.Compare(a.last, b.last) })
+func drainGap(answered []*request, streams float64) float64 {
+	final := slices.MaxFunc(answered, func(a, b *request) int { return cmp.Compare(a.last, b.last) })
 	since := final.last - lastGaps*time.Duration(float64(final.lastGap)*float64(time.Second))
-	left := slices.DeleteFunc(answered, func(r request) bool { return r.last < since })
+	left := slices.DeleteFunc(answered, func(r *request) bool { return r.last < since })
 	if final.chunks <= lastGaps || 4*float64(len(left)) > streams {
 		return 0
 	}
@@ -153,21 +153,21 @@ func (l *Log) observePrefill(s *Signs, server Server, waits occupancy) {
 	// Requests that were stopped came without their counts, so they pass for average ones.
 	near := l.inFocus()
 	all := perToken * mean(finished, computed) * float64(len(near.where(hasOutput)))
-	busy := occupancyOf(near.requests, func(r request) (from, to time.Duration) { return r.sent, r.last })
+	busy := occupancyOf(near.requests, func(r *request) (from, to time.Duration) { return r.sent, r.last })
 	s.peakInFlight = busy.peak
 	s.ofBusy = min(share(all, busy.covered), 1)
 	s.ofWaiting = min(share(all, waits.covered), 1)
 	s.ofAll = min(share(all, busy.span), 1)
 	s.stepsWithPrompts = s.ofBusy
 
-	isCold := func(r request) bool { return 2*computed(r) > float64(r.prompt) }
+	isCold := func(r *request) bool { return 2*computed(r) > float64(r.prompt) }
 	knowsSpeed := server.ColdPrefill > 0 || slices.ContainsFunc(finished, isCold)
 	s.mayBeLoading = !knowsSpeed && (s.external > 0.1 || !s.knowsExternal)
 
 	if s.Prefill == nil {
 		return
 	}
-	inPrefill := occupancyOf(near.where(hasOutput), func(r request) (from, to time.Duration) {
+	inPrefill := occupancyOf(near.where(hasOutput), func(r *request) (from, to time.Duration) {
 		seconds := float64(r.prefill)
 		if r.prefill == notGiven {
 			seconds = *s.Prefill
@@ -183,7 +183,7 @@ func (l *Log) observePrefill(s *Signs, server Server, waits occupancy) {
 
 // neverSlowAnything reports whether prompts overlapped, and yet held up neither each other nor
 // any stream. Then they share no resource that they could use up.
-func (s *Signs) neverSlowAnything(finished []request, overlap float64) bool {
+func (s *Signs) neverSlowAnything(finished []*request, overlap float64) bool {
 	const smallestChunk = 256
 	least := s.fastestStart
 	for _, r := range finished {
@@ -197,28 +197,28 @@ func (s *Signs) neverSlowAnything(finished []request, overlap float64) bool {
 }
 
 // areInOneStep reports whether the first prompt to be answered shared its step, and so was not alone either.
-func areInOneStep(finished []request) bool {
+func areInOneStep(finished []*request) bool {
 	const together = 50 * time.Microsecond
-	earliest := slices.MinFunc(finished, func(a, b request) int { return cmp.Compare(a.first, b.first) })
-	return len(slices.DeleteFunc(finished, func(r request) bool { return r.first > earliest.first+together })) > 1
+	earliest := slices.MinFunc(finished, func(a, b *request) int { return cmp.Compare(a.first, b.first) })
+	return len(slices.DeleteFunc(finished, func(r *request) bool { return r.first > earliest.first+together })) > 1
 }
 
 // computedTokens returns a function that gives the tokens which the server computed of a prompt.
 // Where the request does not say, its counters do, and else it is taken to have cached what it could.
-func computedTokens(finished []request, server Server) func(request) float64 {
+func computedTokens(finished []*request, server Server) func(*request) float64 {
 	hitRatio := 1.0
 	totals := server.totals()
 	if local, counted := totals[rundir.LocalTokens]; counted {
 		external, _ := totals.External()
-		perhaps := mean(finished, func(r request) float64 { return float64(r.perhapsCached) })
+		perhaps := mean(finished, func(r *request) float64 { return float64(r.perhapsCached) })
 		hitRatio = min(share(local+external, perhaps*float64(len(finished))), 1)
 	}
-	return func(r request) float64 { return float64(r.computed) - hitRatio*float64(r.perhapsCached) }
+	return func(r *request) float64 { return float64(r.computed) - hitRatio*float64(r.perhapsCached) }
 }
 
 // secondsPerToken takes a step's own time out of a burst that is too small to dwarf it. The
 // shortest gap stands for that time, unless it is so long that it may have held a prompt too.
-func secondsPerToken(b burst, finished []request) float64 {
+func secondsPerToken(b burst, finished []*request) float64 {
 	const fillsAStep = 1024
 	step := math.Inf(1)
 	for _, r := range finished {

@@ -15,28 +15,32 @@ type occupancy struct {
 }
 
 // occupancyOf takes one span of each request.
-func occupancyOf(requests []request, span func(request) (from, to time.Duration)) (o occupancy) {
-	type edge struct {
-		at     time.Duration
-		change int
-	}
-	edges := make([]edge, 0, 2*len(requests))
+func occupancyOf(requests []*request, span func(*request) (from, to time.Duration)) (o occupancy) {
+	starts := make([]time.Duration, 0, len(requests))
+	ends := make([]time.Duration, 0, len(requests))
 	for _, r := range requests {
 		if from, to := span(r); to > from {
-			edges = append(edges, edge{from, 1}, edge{to, -1})
+			starts = append(starts, from)
+			ends = append(ends, to)
+			o.sum += (to - from).Seconds()
 		}
 	}
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), a.change-b.change) })
-	open := 0
-	for i, e := range edges {
-		if open > 0 {
-			seconds := (e.at - edges[i-1].at).Seconds()
-			o.covered += seconds
-			o.sum += seconds * float64(open)
+	if len(starts) == 0 {
+		return o
+	}
+	slices.Sort(starts)
+	slices.Sort(ends)
+	o.span = (ends[len(ends)-1] - starts[0]).Seconds()
+	o.covered = o.span
+	ended := 0
+	for i, start := range starts {
+		for ends[ended] <= start {
+			ended++
 		}
-		open += e.change
-		o.span = (e.at - edges[0].at).Seconds()
-		o.peak = max(o.peak, open)
+		if i > 0 && ended == i {
+			o.covered -= (start - ends[ended-1]).Seconds()
+		}
+		o.peak = max(o.peak, i+1-ended)
 	}
 	return o
 }
@@ -50,13 +54,13 @@ func (b burst) isFasterThan(other burst) bool {
 
 // fastestBurst bounds a server's prefill speed from below. It looks at each prompt alone, and
 // at the prompts answered since a moment at which none was waiting.
-func fastestBurst(finished []request, computed func(request) float64) (fastest burst) {
+func fastestBurst(finished []*request, computed func(*request) float64) (fastest burst) {
 	consider := func(b burst) {
 		if b.isFasterThan(fastest) {
 			fastest = b
 		}
 	}
-	slices.SortFunc(finished, func(a, b request) int { return cmp.Compare(a.sent, b.sent) })
+	slices.SortFunc(finished, func(a, b *request) int { return cmp.Compare(a.sent, b.sent) })
 	for rest := finished; len(rest) > 0; {
 		began := rest[0].sent
 		ended := rest[0].first
@@ -66,7 +70,7 @@ func fastestBurst(finished []request, computed func(request) float64) (fastest b
 		}
 		together := rest[:size]
 		rest = rest[size:]
-		slices.SortFunc(together, func(a, b request) int { return cmp.Compare(a.first, b.first) })
+		slices.SortFunc(together, func(a, b *request) int { return cmp.Compare(a.first, b.first) })
 		tokens := 0.0
 		for _, r := range together {
 			tokens += computed(r)

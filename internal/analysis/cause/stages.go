@@ -13,7 +13,7 @@ import (
 
 // ObserveSlowest is Observe for the stage whose requests took longest, which it also returns, counted from 0.
 func (l *Log) ObserveSlowest(server Server, stages []metrics.Window) (Signs, int) {
-	byStage := make([][]request, len(stages))
+	byStage := make([][]*request, len(stages))
 	most := 0
 	for _, r := range l.where(isMeasured) {
 		if i := stageOf(r, stages); i >= 0 {
@@ -26,7 +26,7 @@ func (l *Log) ObserveSlowest(server Server, stages []metrics.Window) (Signs, int
 	}
 	const enough = 5
 	took := func(i int) float64 {
-		return mean(byStage[i], func(r request) float64 { return (r.last - r.due()).Seconds() })
+		return mean(byStage[i], func(r *request) float64 { return (r.last - r.due()).Seconds() })
 	}
 	var candidates []int
 	for i, requests := range byStage {
@@ -51,22 +51,27 @@ func (l *Log) ObserveSlowest(server Server, stages []metrics.Window) (Signs, int
 	return signs, slowest
 }
 
-func (r request) due() time.Duration {
+func (r *request) due() time.Duration {
 	return r.sent - time.Duration(float64(r.lag)*float64(time.Second))
 }
 
 // stageOf returns −1 for a request that was due after the last stage.
-func stageOf(r request, stages []metrics.Window) int {
+func stageOf(r *request, stages []metrics.Window) int {
 	return slices.IndexFunc(stages, func(w metrics.Window) bool { return r.due() < w.End })
 }
 
 // focusedOn returns a log in which only one stage's requests are measured.
 func (l *Log) focusedOn(stage int, stages []metrics.Window) *Log {
 	focused := &Log{requests: slices.Clone(l.requests), focus: stages[stage]}
-	for i, r := range focused.requests {
-		focused.requests[i].measured = r.measured && stageOf(r, stages) == stage
-		if focused.requests[i].measured {
+	for i, r := range l.requests {
+		switch {
+		case !r.measured:
+		case stageOf(r, stages) == stage:
 			focused.focus.End = max(focused.focus.End, r.last)
+		default:
+			unmeasured := *r
+			unmeasured.measured = false
+			focused.requests[i] = &unmeasured
 		}
 	}
 	return focused
@@ -77,7 +82,7 @@ func (l *Log) inFocus() *Log {
 	if l.focus == (metrics.Window{}) {
 		return l
 	}
-	return &Log{requests: l.where(func(r request) bool { return r.last >= l.focus.Start && r.sent < l.focus.End })}
+	return &Log{requests: l.where(func(r *request) bool { return r.last >= l.focus.Start && r.sent < l.focus.End })}
 }
 
 // sampledInFocus returns the server with only the samples of that time.
