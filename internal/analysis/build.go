@@ -31,6 +31,7 @@ const (
 // Run returns the run as far as it has been read. Only the levels that have
 // changed since the last call are pooled again.
 func (r *Reader) Run() *Run {
+	defer r.spareMemory()()
 	run := &Run{
 		Format:        rundir.Format,
 		Name:          r.scenario.Name,

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
+	"loadgen/internal/support/sched"
 	"loadgen/pkg/metrics"
 )
 
@@ -112,6 +114,7 @@ func Open(dir string, opts Options) (*Reader, error) {
 // Update takes in the lines that are new. It must not be called while a cell is
 // running, since a cell's window has to be known before its records are counted.
 func (r *Reader) Update() error {
+	defer r.spareMemory()()
 	if err := r.events.Read(r.AddEvent); err != nil {
 		return err
 	}
@@ -119,6 +122,15 @@ func (r *Reader) Update() error {
 }
 
 // targetOf returns the target that a cell belongs to, or nil if the run has none such.
+// spareMemory keeps the garbage of a large log from doubling the memory that its figures need.
+func (r *Reader) spareMemory() (stop func()) {
+	const largeLog = 100 << 20
+	if log, err := os.Stat(r.requests.Path); err != nil || log.Size() < largeLog {
+		return func() {}
+	}
+	return sched.CollectOften()
+}
+
 func (r *Reader) targetOf(name metrics.Cell) *targetLog {
 	if settings := r.scenario.TargetAt(name.Target, name.Point); settings != nil {
 		return r.targets[settings.ID()]

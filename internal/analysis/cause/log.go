@@ -15,6 +15,8 @@ import (
 // A Log is the requests of one measurement, in all of its phases. The zero Log is empty.
 type Log struct {
 	requests []*request
+	// block holds the latest requests. Few large allocations are quicker to collect than many small ones.
+	block []request
 	// focus is the time of one stage's requests, or zero for the whole measurement.
 	focus metrics.Window
 }
@@ -41,7 +43,7 @@ const (
 
 // Add takes in one record, and does not keep it.
 func (l *Log) Add(r *metrics.Record) {
-	added := &request{
+	added := request{
 		sent:      r.Sent,
 		first:     r.Sent + r.End,
 		last:      r.Sent + r.End,
@@ -69,7 +71,16 @@ func (l *Log) Add(r *metrics.Record) {
 	case r.ReusableTokens != nil:
 		added.perhapsCached = min(int32(*r.ReusableTokens), added.prompt)
 	}
-	l.requests = append(l.requests, added)
+	l.keep(added)
+}
+
+func (l *Log) keep(added request) {
+	const largestBlock = 1024
+	if len(l.block) == cap(l.block) {
+		l.block = make([]request, 0, min(len(l.requests)+1, largestBlock))
+	}
+	l.block = append(l.block, added)
+	l.requests = append(l.requests, &l.block[len(l.block)-1])
 }
 
 func secondsIfGiven(d *time.Duration) float32 {

@@ -14,7 +14,9 @@ type Mark struct{ ttft atomic.Int64 }
 type key struct{}
 
 // With returns a context whose request will set the mark.
-func With(ctx context.Context, mark *Mark) context.Context { return context.WithValue(ctx, key{}, mark) }
+func With(ctx context.Context, mark *Mark) context.Context {
+	return context.WithValue(ctx, key{}, mark)
+}
 
 // From returns the context's mark, or nil.
 func From(ctx context.Context) *Mark {

@@ -55,6 +55,16 @@ func CollectInLulls() (stop func()) {
 	}
 }
 
+// CollectOften lets the heap grow by only an eighth between collections, until stop is called. It trades
+// time for memory, so it is not for use during a load. It does nothing if the user has set GOGC.
+func CollectOften() (stop func()) {
+	if os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	usualPercent := debug.SetGCPercent(12)
+	return func() { debug.SetGCPercent(usualPercent) }
+}
+
 // A heapState has the bytes ever allocated, those that the last collection found live, and the collections so far.
 type heapState struct{ allocated, live, collections uint64 }
 

@@ -32,6 +32,7 @@ func TestTheCollectorsSettingIsPutBack(t *testing.T) {
 	t.Setenv("GOGC", "")
 	before := debug.SetGCPercent(123)
 	CollectInLulls()()
+	CollectOften()()
 	if got := debug.SetGCPercent(before); got != 123 {
 		t.Errorf("the setting is %d, want 123", got)
 	}
