@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,9 +22,18 @@ import (
 
 // Root returns the top of the source tree.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	dir := startedIn
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
+
+// startedIn is the folder of the package under test, wherever a test has gone since.
+var startedIn, _ = os.Getwd()
 
 // Build compiles the static binary, as users get it, into a temporary folder.
 func Build(t testing.TB) string {
