@@ -18,7 +18,7 @@ type Cell struct {
 	Complete bool      `json:"complete"`
 	metrics.Summary
 
-	// Timeline holds the first measured requests.
+	// Timeline holds the measured requests, or a sample of them.
 	Timeline Timeline `json:"-"`
 
 	name metrics.Cell
@@ -142,7 +142,6 @@ func (c *Cell) judge() {
 	c.noteSurplus()
 	c.judgeStages()
 	c.Summary = c.whole.Summary
-	c.Timeline.trim()
 }
 
 // StatsOf pools the figures of some cells.

@@ -200,7 +200,6 @@ func (c *Cell) judgeClasses() (ofShares notes) {
 		class.notes = class.whole.judge()
 		class.judgeStages()
 		class.Summary = class.whole.Summary
-		class.Timeline.trim()
 	}
 	if shared := c.mix.shared; shared != nil && shared != c.whole {
 		shared.follow(c.whole)

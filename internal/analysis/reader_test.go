@@ -119,10 +119,10 @@ func TestTimelineShowsStalls(t *testing.T) {
 	f.Cell(metrics.Cell{}, serial(500, func(_ int, r *metrics.Record) {
 		r.Chunks = []time.Duration{10 * ms, 12 * ms, 62 * ms, 112 * ms, 114 * ms}
 	}))
-	spans := f.Results().Levels[0].Cells[0].Timeline
+	spans := f.Results().Levels[0].Cells[0].Timeline.Spans()
 	want := []metrics.Window{{Start: 12 * ms, End: 112 * ms}}
-	if len(spans) != 64 || !slices.Equal(spans[0].Stalls, want) {
-		t.Errorf("%d spans, the first %+v; want 64, with the stalls %v", len(spans), spans[0], want)
+	if len(spans) != 200 || !slices.Equal(spans[0].Stalls, want) {
+		t.Errorf("%d spans, the first %+v; want 200, with the stalls %v", len(spans), spans[0], want)
 	}
 }
 

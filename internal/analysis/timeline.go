@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -9,10 +10,14 @@ import (
 )
 
 // maxSpans is how many requests a timeline keeps.
-const maxSpans = 64
+const maxSpans = 200
 
-// A Timeline is the first measured requests of a cell, in the order in which they were due.
-type Timeline []Span
+// A Timeline is a cell's measured requests or, if they are too many, a sample of them from its start to its end.
+// The zero value is ready for use.
+type Timeline struct {
+	// spans holds the requests that drew the lowest lots, in the order of their lots.
+	spans []Span
+}
 
 // A Span is one request on a timeline. Times count from the run's start.
 type Span struct {
@@ -20,35 +25,37 @@ type Span struct {
 	Failed                bool
 	// Stalls holds the longest few gaps that were far above the request's short ones.
 	Stalls []metrics.Window
+
+	lot uint64
 }
 
-func byDue(a, b Span) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Sent, b.Sent)) }
+// Spans returns the requests in the order in which they were due.
+func (t *Timeline) Spans() []Span {
+	return slices.SortedFunc(slices.Values(t.spans), func(a, b Span) int {
+		return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Sent, b.Sent))
+	})
+}
 
-// add keeps up to twice the spans, since records come in any order. The rest go in trim.
+// add draws a lot from the request's own times, so that the sample does not depend on the order of the records.
 func (t *Timeline) add(r *metrics.Record) {
-	if len(*t) >= 2*maxSpans {
-		t.trim()
-	}
-	if len(*t) >= maxSpans && r.Due > slices.MaxFunc(*t, byDue).Due {
+	lot := rand.NewPCG(uint64(r.Due), uint64(r.Sent)).Uint64()
+	place, _ := slices.BinarySearchFunc(t.spans, lot, func(s Span, lot uint64) int { return cmp.Compare(s.lot, lot) })
+	if place >= maxSpans {
 		return
 	}
 	first, hasOutput := r.TTFT()
 	if !hasOutput {
 		first = r.End
 	}
-	*t = append(*t, Span{
+	t.spans = slices.Insert(t.spans[:min(len(t.spans), maxSpans-1)], place, Span{
 		Due:    r.Due,
 		Sent:   r.Sent,
 		First:  r.Sent + first,
 		End:    r.Sent + r.End,
 		Failed: r.Status != metrics.OK,
 		Stalls: stalls(r),
+		lot:    lot,
 	})
-}
-
-func (t *Timeline) trim() {
-	slices.SortFunc(*t, byDue)
-	*t = (*t)[:min(len(*t), maxSpans)]
 }
 
 // stalls returns a request's longest stalls. It joins neighbours, since a long

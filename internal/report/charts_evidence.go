@@ -8,14 +8,12 @@ import (
 	"loadgen/internal/rundir"
 )
 
-// evidenceCharts draws what devices and servers reported during the first repeat of some levels.
-func evidenceCharts(levels []closeUp) page.Section {
-	disk := overTime("Device reads", "GB/s")
-	hits := overTime("Tokens served from a cache", "thousands of tokens so far")
-	queue := overTime("Requests at the server", "requests")
-	// With several targets a colour stands for a target, and otherwise for a line.
-	byTarget := len(levels) > 1 && levels[0].group != levels[1].group
-	for _, c := range levels {
+// evidenceGallery draws what devices and servers reported during the first repeat of some levels.
+func evidenceGallery(levels []closeUp) page.Gallery {
+	disk := evidenceChart("Device reads", "GB/s")
+	hits := evidenceChart("Tokens served from a cache", "thousands of tokens so far")
+	queue := evidenceChart("Requests at the server", "requests")
+	for group, c := range levels {
 		evidence := c.level.Cells[0].Evidence()
 		if evidence == nil {
 			continue
@@ -24,32 +22,28 @@ func evidenceCharts(levels []closeUp) page.Section {
 			if !slices.ContainsFunc(series.Points, func(p chart.Point) bool { return p.Y > 0 }) {
 				return
 			}
-			series.Name = c.name + series.Name
+			series.Name = c.name
 			series.Plain = true
-			series.Group = len(to.Series)
-			if byTarget {
-				series.Group = c.group
-			}
+			series.Group = group
 			to.Series = append(to.Series, series)
 		}
 		add(&disk, chart.Series{Points: readRates(evidence.Device)})
-		add(&hits, chart.Series{Name: ": external", Points: sampled(evidence, externalThousands(evidence))})
-		add(&hits, chart.Series{Name: ": GPU", Dashed: true, Points: sampled(evidence, localThousands)})
-		add(&queue, chart.Series{Name: ": running", Points: sampled(evidence, running)})
-		add(&queue, chart.Series{Name: ": waiting", Dashed: true, Points: sampled(evidence, waiting)})
+		add(&hits, chart.Series{Kind: "external", Points: sampled(evidence, externalThousands(evidence))})
+		add(&hits, chart.Series{Kind: "GPU", Dashed: true, Points: sampled(evidence, localThousands)})
+		add(&queue, chart.Series{Kind: "running", Points: sampled(evidence, running)})
+		add(&queue, chart.Series{Kind: "waiting", Dashed: true, Points: sampled(evidence, waiting)})
 	}
-	section := page.Section{Title: "Evidence over time"}
-	section.Draw(disk)
-	section.Draw(hits)
-	section.Draw(queue)
-	return section
+	gallery := page.Gallery{Title: "What the servers and devices reported", Folded: true}
+	gallery.Draw(disk, hits, queue)
+	return gallery
 }
 
-func overTime(title, quantity string) chart.Lines {
+func evidenceChart(title, quantity string) chart.Lines {
 	return chart.Lines{
 		Title: title,
 		X:     chart.Axis{Label: "time in the first repeat (s)", Linear: true},
 		Y:     chart.Axis{Label: quantity, Linear: true},
+		Hover: chart.ByStep,
 	}
 }
 

@@ -3,12 +3,12 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/chart"
 	"loadgen/internal/report/page"
-	"loadgen/internal/support/units"
 )
 
 var (
@@ -16,108 +16,236 @@ var (
 	userSpeedAxis = chart.Axis{Label: "tokens/s for one user (1 / median TPOT)", Linear: true}
 )
 
-// loadCharts draws the figures of all levels against their load.
-func loadCharts(sides []compare.Side) page.Section {
-	// One point makes no curve.
-	if len(sides) == 0 || len(sides) == 1 && len(sides[0].Target.Levels) == 1 {
-		return page.Section{}
-	}
+var latencyTitles = map[*analysis.Latency]string{
+	analysis.TTFT: "Time to first token",
+	analysis.TPOT: "Time per output token",
+	analysis.TBT:  "Time between tokens",
+	analysis.E2E:  "Time to the end of a reply",
+}
+
+// loadGalleries draws the levels against their load, and then each class of them. One point makes no curve.
+func loadGalleries(sides []compare.Side, withTradeOff bool) []page.Gallery {
 	c := curvesOf(sides)
-	hasSLO := slices.ContainsFunc(sides, func(s compare.Side) bool { return s.Target.SLO != "" })
-	section := page.Section{Title: "Against " + c.against}
-	if c.leftOut > 0 {
-		section.Notes = []string{fmt.Sprintf("The charts have room for %d of %d curves, taken at even steps.",
-			len(c.all), len(c.all)+c.leftOut)}
+	if !slices.ContainsFunc(c.all, func(one curve) bool { return len(one.levels) > 1 }) {
+		return nil
 	}
-	section.Draw(latencyChart(c, "Time to first token", analysis.TTFT))
-	section.Draw(latencyChart(c, "Time between tokens", analysis.TBT, analysis.TPOT))
-	section.Draw(throughputChart(c, hasSLO))
-	section.Draw(chart.Lines{
+	whole := page.Gallery{Title: "Against " + c.against, Notes: c.notes()}
+	if len(c.all) == 1 {
+		whole.Draw(c.throughputChart())
+		whole.Draw(c.latencyCharts()...)
+	} else {
+		// Targets that are set side by side differ most in how soon they answer.
+		whole.Draw(c.latencyCharts()...)
+		whole.Draw(c.throughputChart(), c.goodputChart())
+	}
+	whole.Draw(c.attainmentChart(), c.taskChart())
+	if withTradeOff {
+		whole.Draw(c.tradeOffChart())
+	}
+	galleries := []page.Gallery{whole}
+	for _, name := range firstOf(classNames(sides), mostClasses) {
+		own := c.ofClass(name)
+		gallery := page.Gallery{Title: "Class " + name + ", against " + c.against}
+		gallery.Draw(own.latencyCharts()...)
+		gallery.Draw(own.throughputChart(), own.attainmentChart())
+		gallery.Folded = true
+		galleries = append(galleries, gallery)
+	}
+	return galleries
+}
+
+func classNames(sides []compare.Side) (names []string) {
+	for _, side := range sides {
+		for _, class := range side.Target.Classes {
+			if name := class.Settings.Class.Name; !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// notes explains the error bars, or their lack, and owns up to any curves that are left out.
+func (c curves) notes() []string {
+	notes := []string{"A level that was measured once has no error bar; --repeats 5 gives it one."}
+	if slices.ContainsFunc(c.levels(), func(l *analysis.Level) bool { return len(c.spreads[l]) > 1 }) {
+		notes = []string{"Error bars are 95% intervals over rounds, or else repeats. A p99 has none."}
+	}
+	if c.leftOut > 0 {
+		notes = append(notes, fmt.Sprintf("The charts have room for %d of %d curves, taken at even steps.",
+			len(c.all), len(c.all)+c.leftOut))
+	}
+	return notes
+}
+
+// A line is a figure that is drawn for each curve. Its kind tells it from the chart's other lines.
+type line struct {
+	kind   string
+	figure *analysis.Figure
+}
+
+// series draws the first line solid, and any other dashed. The lines of a lone curve differ in colour too.
+func (c curves) series(scale float64, lines ...line) (all []chart.Series) {
+	for group, curve := range c.all {
+		for i, line := range lines {
+			s := chart.Series{Name: curve.name, Kind: line.kind, Group: group, Dashed: i > 0}
+			if len(c.all) == 1 {
+				s.Name = ""
+				s.Group = i
+			}
+			for _, l := range curve.levels {
+				if point, exists := pointOf(l, line.figure, c.spreads[l]); exists {
+					point.X = c.position(l)
+					s.Points = append(s.Points, scaled(point, scale))
+				}
+			}
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// latencyCharts gives a median and its tail one chart, unless that would make a thicket of lines.
+func (c curves) latencyCharts() (charts []chart.Chart) {
+	both := []string{"p50", "p99"}
+	ofPace, ofGaps := both, both
+	if len(c.all) == 1 {
+		charts = append(charts, c.latencyChart(analysis.TTFT, both...))
+	} else {
+		charts = append(charts, c.latencyChart(analysis.TTFT, "p50"), c.latencyChart(analysis.TTFT, "p99"))
+		ofPace, ofGaps = []string{"p50"}, []string{"p99"}
+	}
+	charts = append(charts, c.latencyChart(analysis.TPOT, ofPace...), c.latencyChart(analysis.TBT, ofGaps...))
+	if whole := c.latencyChart(analysis.E2E, ofPace...); whole.Rules != nil {
+		charts = append(charts, whole)
+	}
+	return charts
+}
+
+// latencyChart draws statistics of a latency, with the SLO's limits on it.
+func (c curves) latencyChart(latency *analysis.Latency, statistics ...string) chart.Lines {
+	drawn := chart.Lines{Title: latencyTitles[latency], X: c.axis}
+	var lines []line
+	var longest float64
+	for _, statistic := range statistics {
+		figure := figureNamed(latency.Name + "." + statistic)
+		lines = append(lines, line{statistic, figure})
+		longest = max(longest, c.highest(figure))
+	}
+	if len(lines) == 1 {
+		drawn.Title += ", " + strings.Replace(statistics[0], "p50", "median", 1)
+		lines[0].kind = ""
+	}
+	unit, scale := timeUnit(longest)
+	drawn.Y = chart.Axis{Label: latency.Label + " (" + unit + ")"}
+	drawn.Series = c.series(scale, lines...)
+	drawn.Rules = limitsOn(c.levels(), latency, scale)
+	return drawn
+}
+
+func (c curves) highest(figure *analysis.Figure) (most float64) {
+	for _, l := range c.levels() {
+		value, _ := figure.Of(&l.Stats)
+		most = max(most, value)
+	}
+	return most
+}
+
+// withSLO returns the curves whose levels were held to an SLO. Goodput and attainment say nothing of the others.
+func (c curves) withSLO() curves {
+	c.all = slices.Clone(c.all)
+	for i, curve := range c.all {
+		c.all[i].levels = slices.DeleteFunc(slices.Clone(curve.levels), func(l *analysis.Level) bool {
+			return l.Of.SLO == ""
+		})
+	}
+	return c
+}
+
+const goodputCaption = "Goodput counts only the requests that met the SLO."
+
+// throughputChart adds a lone curve's goodput.
+func (c curves) throughputChart() chart.Lines {
+	drawn := chart.Lines{Title: "Throughput", X: c.axis, Y: tokensAxis}
+	lines := []line{{figure: analysis.Throughput}}
+	if len(c.all) == 1 && len(c.withSLO().levels()) == len(c.levels()) {
+		drawn.Title = "Throughput and goodput"
+		drawn.Caption = goodputCaption
+		lines = []line{{"throughput", analysis.Throughput}, {"goodput", figureNamed("goodput_tokens_per_s")}}
+	}
+	drawn.Series = c.series(1, lines...)
+	return drawn
+}
+
+func (c curves) goodputChart() chart.Lines {
+	return chart.Lines{
+		Title:   "Goodput",
+		Caption: goodputCaption,
+		X:       c.axis,
+		Y:       chart.Axis{Label: "good requests/s", Linear: true},
+		Series:  c.withSLO().series(1, line{figure: analysis.Goodput}),
+	}
+}
+
+// attainmentChart draws a lone curve's classes in its place, since each has to meet its own SLO.
+func (c curves) attainmentChart() chart.Lines {
+	drawn := chart.Lines{
+		Title:  "Requests inside the SLO",
+		X:      c.axis,
+		Y:      chart.Axis{Label: "attainment (%)", Linear: true, End: 100},
+		Series: c.withSLO().series(percentScale, line{figure: analysis.Attainment}),
+	}
+	if len(c.all) == 1 && len(c.levels()[0].Classes) > 0 {
+		drawn.Series = nil
+		for group, class := range firstOf(c.levels()[0].ClassLevels(), mostClasses) {
+			for _, s := range c.ofClass(class.Part.Class).withSLO().series(percentScale, line{"", analysis.Attainment}) {
+				s.Name = class.Part.Class
+				s.Group = group
+				drawn.Series = append(drawn.Series, s)
+			}
+		}
+	}
+	for _, l := range c.withSLO().levels() {
+		wanted := l.Of.Settings.Attainment
+		if rule := (chart.Rule{Name: "goal " + share(&wanted), At: 100 * wanted}); !slices.Contains(drawn.Rules, rule) {
+			drawn.Rules = append(drawn.Rules, rule)
+		}
+	}
+	return drawn
+}
+
+func (c curves) taskChart() chart.Lines {
+	unit, scale := timeUnit(c.highest(analysis.TaskTimeMedian))
+	return chart.Lines{
+		Title:  "Time for a whole task, median",
+		X:      c.axis,
+		Y:      chart.Axis{Label: "task time (" + unit + ")"},
+		Series: c.series(scale, line{figure: analysis.TaskTimeMedian}),
+	}
+}
+
+func (c curves) tradeOffChart() chart.Lines {
+	drawn := chart.Lines{
 		Title:   "Throughput against one user's speed",
 		Caption: "Each point is a level. Up and to the right is better.",
 		X:       userSpeedAxis,
 		Y:       tokensAxis,
-		Series:  c.series(userSpeedOf, line{y: throughputOf}),
-	})
-	return section
-}
-
-// timeUnit returns the unit, and its milliseconds, that suits times up to the longest.
-func timeUnit(longest float64) (name string, ms float64) {
-	if longest >= 5000 {
-		return "s", 1000
+		Hover:   chart.ByPoint,
 	}
-	return "ms", 1
-}
-
-// latencyChart draws a latency's p50 and p99, with the SLO's limits on it and on those alike.
-func latencyChart(c curves, title string, latency *analysis.Latency, alike ...*analysis.Latency) chart.Lines {
-	var longest float64
-	for _, curve := range c.all {
+	for group, curve := range c.all {
+		series := chart.Series{Name: curve.name, Group: group}
 		for _, l := range curve.levels {
-			if d := latency.Of(&l.Summary); d != nil {
-				longest = max(longest, d.P99)
+			speed := userSpeedOf(l)
+			tokens, exists := analysis.Throughput.Of(&l.Stats)
+			if speed == nil || !exists {
+				continue
 			}
+			trust, why := trustIn(l, analysis.Throughput, analysis.TPOTMedian)
+			tip := fmt.Sprintf("%s\n%s in all, %s for one user %s",
+				l, analysis.Throughput.Unit.Format(tokens), number(speed), why)
+			series.Points = append(series.Points, chart.Point{X: *speed, Y: tokens, Trust: trust, Tip: tip})
 		}
+		drawn.Series = append(drawn.Series, series)
 	}
-	unit, scale := timeUnit(longest)
-	lineOf := func(statistic string) line {
-		return line{statistic, func(l *analysis.Level) *float64 {
-			if ms := latency.Statistic(&l.Summary, statistic); ms != nil {
-				return new(*ms / scale)
-			}
-			return nil
-		}}
-	}
-	return chart.Lines{
-		Title:  title,
-		X:      c.axis,
-		Y:      chart.Axis{Label: latency.Label + " (" + unit + ")"},
-		Series: c.series(c.position, lineOf("p50"), lineOf("p99")),
-		Rules:  limitsOn(c, append(alike, latency), scale),
-	}
-}
-
-// limitsOn returns each limit that some curve's SLO has on one of the latencies.
-func limitsOn(c curves, latencies []*analysis.Latency, scale float64) (rules []chart.Rule) {
-	for _, curve := range c.all {
-		if len(curve.levels[0].Classes) > 0 {
-			continue // each class has its own, on charts of its own
-		}
-		slo := curve.levels[0].Of.Settings.SLO
-		for _, name := range slo.Names() {
-			limit, _ := slo.Limit(name)
-			rule := chart.Rule{Name: fmt.Sprintf("SLO %s=%v", name, limit), Y: units.ToMillis(limit) / scale}
-			if slices.Contains(latencies, analysis.LatencyOfLimit(name)) && !slices.Contains(rules, rule) {
-				rules = append(rules, rule)
-			}
-		}
-	}
-	return rules
-}
-
-func throughputChart(c curves, hasSLO bool) chart.Lines {
-	drawn := chart.Lines{Title: "Throughput", X: c.axis, Y: tokensAxis}
-	lines := []line{{"throughput", throughputOf}}
-	if hasSLO {
-		drawn.Title = "Throughput and goodput"
-		drawn.Caption = "Goodput counts only the requests that met the SLO."
-		lines = append(lines, line{"goodput", func(l *analysis.Level) *float64 { return l.GoodputTokensPerSecond }})
-	}
-	drawn.Series = c.series(c.position, lines...)
 	return drawn
-}
-
-func throughputOf(l *analysis.Level) *float64 {
-	if l.Requests.OK == 0 {
-		return nil
-	}
-	return l.OutputTokensPerSecond
-}
-
-func userSpeedOf(l *analysis.Level) *float64 {
-	if l.TPOT == nil || l.TPOT.P50 <= 0 {
-		return nil
-	}
-	return new(1000 / l.TPOT.P50)
 }

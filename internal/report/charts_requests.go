@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"loadgen/internal/analysis"
@@ -14,7 +15,7 @@ import (
 
 // These bound the size of a page.
 const (
-	mostCloseUps           = 6
+	mostCloseUps           = 4
 	mostLevelsInOneChart   = 7
 	mostChartsOfSideBySide = 4
 	mostSteps              = 200
@@ -28,20 +29,15 @@ type closeUp struct {
 	level *analysis.Level
 }
 
-func detailCharts(sides []compare.Side) []page.Section {
-	if len(sides) == 0 {
-		return nil
+func requestGallery(sides []compare.Side) page.Gallery {
+	gallery := page.Gallery{Title: "Request by request", Folded: true}
+	for _, lines := range distributions(thin.Evenly(sides, mostCurves)) {
+		gallery.Draw(lines)
 	}
-	sides = thin.Evenly(sides, mostCurves)
-	requests := page.Section{Title: "Request by request"}
-	for _, lines := range distributions(sides) {
-		requests.Draw(lines)
+	for _, c := range closeUps(sides) {
+		gallery.Draw(timeline(c))
 	}
-	levels := closeUps(sides)
-	for _, c := range levels {
-		requests.Draw(timeline(c))
-	}
-	return []page.Section{requests, evidenceCharts(levels)}
+	return gallery
 }
 
 func levelName(l *analysis.Level) string { return l.Name(l.Load.Shape().Words.Name) }
@@ -105,10 +101,16 @@ func distribution(title string, levels []closeUp) chart.Lines {
 	lines := chart.Lines{
 		Title: title,
 		X:     chart.Axis{Label: "TTFT (" + unit + ")"},
-		Y:     chart.Axis{Label: "requests at or below (%)", Linear: true},
+		Y:     chart.Axis{Label: "requests at or below (%)", Linear: true, End: 100},
+		Hover: chart.ByStep,
 	}
 	for _, c := range levels {
-		series := chart.Series{Name: c.name, Group: c.group, Plain: true}
+		for _, limit := range limitsOn([]*analysis.Level{c.level}, analysis.TTFT, scale) {
+			if !slices.Contains(lines.Events, limit) {
+				lines.Events = append(lines.Events, limit)
+			}
+		}
+		series := chart.Series{Name: nameWithTrust(c, analysis.TTFTMedian), Group: c.group, Plain: true}
 		sorted := c.level.TTFTs()
 		steps := min(len(sorted), mostSteps)
 		for i := range steps {
@@ -122,32 +124,76 @@ func distribution(title string, levels []closeUp) chart.Lines {
 	return lines
 }
 
-func timeline(c closeUp) chart.Timeline {
-	cell := c.level.Cells[0]
-	t := chart.Timeline{Title: "Timeline, " + c.name}
-	if len(cell.Timeline) == 0 {
-		return t
+// nameWithTrust names a level whose line has no points that could be marked.
+func nameWithTrust(c closeUp, figures ...*analysis.Figure) string {
+	switch trust, _ := trustIn(c.level, figures...); trust {
+	case chart.Invalid:
+		return c.name + " (invalid)"
+	case chart.Doubted:
+		return c.name + " (in doubt)"
+	default:
+		return c.name
 	}
-	origin := cell.Timeline[0].Due
-	var length time.Duration
-	for _, span := range cell.Timeline {
-		length = max(length, span.End-origin)
+}
+
+// timeline draws a level's first repeat. Requests that are too short to see on the level's clock each get their own.
+func timeline(c closeUp) chart.Timeline {
+	const mostLengthsAcross = 12
+	cell := c.level.Cells[0]
+	spans := cell.Timeline.Spans()
+	t := chart.Timeline{Title: "Timeline, " + nameWithTrust(c, analysis.TTFTMedian), Caption: timelineCaption(c.level)}
+	var length, longest time.Duration
+	for _, span := range spans {
+		length = max(length, span.End-spans[0].Due)
+		longest = max(longest, span.End-span.Due)
+	}
+	isAligned := length > mostLengthsAcross*longest
+	since := "the first was due"
+	if isAligned {
+		length = longest
+		since = "each was due"
 	}
 	unit, scale := timeUnit(units.ToMillis(length))
-	position := func(at time.Duration) float64 { return units.ToMillis(at-origin) / scale }
-	t.X = chart.Axis{Label: "time since the first was due (" + unit + ")"}
-	if len(c.level.Cells) > 1 || len(cell.Timeline) < cell.Requests.OK+cell.Requests.Failed {
-		t.Caption = fmt.Sprintf("The first %s of the first repeat.", units.Plural(len(cell.Timeline), "measured request"))
-	}
-	for i, span := range cell.Timeline {
+	t.X = chart.Axis{Label: "time since " + since + " (" + unit + ")"}
+	for _, span := range spans {
+		origin := spans[0].Due
+		request := chart.Request{Tip: describeSpan(span, origin)}
+		if isAligned {
+			origin = span.Due
+		}
+		position := func(at time.Duration) float64 { return units.ToMillis(at-origin) / scale }
 		for _, s := range stagesOf(span) {
 			// A stage too short to see would only crowd the legend.
 			if s.to-s.from > length/1000 || s.kind == chart.Failed {
-				t.Bars = append(t.Bars, chart.Bar{Row: i + 1, Stage: s.kind, From: position(s.from), To: position(s.to)})
+				drawn := chart.Span{Stage: s.kind, From: position(s.from), To: position(s.to)}
+				request.Spans = append(request.Spans, drawn)
 			}
 		}
+		t.Requests = append(t.Requests, request)
 	}
 	return t
+}
+
+func timelineCaption(l *analysis.Level) string {
+	cell := l.Cells[0]
+	drawn := len(cell.Timeline.Spans())
+	caption := units.Plural(drawn, "measured request")
+	if all := cell.Requests.OK + cell.Requests.Failed; drawn < all {
+		caption = fmt.Sprintf("A sample of %d, from start to end, of the %d measured requests", drawn, all)
+	}
+	if len(l.Cells) > 1 {
+		caption += " of the first repeat"
+	}
+	return caption + "."
+}
+
+func describeSpan(span analysis.Span, origin time.Duration) string {
+	since := func(from, to time.Duration) string { return units.Millis(units.ToMillis(to - from)) }
+	due := "due at " + since(origin, span.Due)
+	if span.Failed {
+		return due + ", failed after " + since(span.Sent, span.End)
+	}
+	return due + ", TTFT " + since(span.Sent, span.First) + ", E2E " + since(span.Sent, span.End)
 }
 
 // A stage is a part of a request's life.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"loadgen/internal/analysis"
-	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/page"
 )
 
@@ -80,53 +79,6 @@ func lacksOnlyRequests(l *analysis.Level) bool {
 	return len(missed) > 0 && !slices.ContainsFunc(missed, func(class *analysis.Level) bool {
 		return class.Attainment != nil
 	})
-}
-
-// classCharts draws each class against the load, with its own limits.
-func classCharts(sides []compare.Side) (sections []page.Section) {
-	if len(sides) == 0 || len(sides) == 1 && len(sides[0].Target.Levels) == 1 {
-		return nil
-	}
-	all := curvesOf(sides)
-	var names []string
-	for _, side := range sides {
-		for _, class := range side.Target.Classes {
-			if name := class.Settings.Class.Name; !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	for _, name := range firstOf(names, mostClasses) {
-		own := all.ofClass(name)
-		if len(own.all) == 0 {
-			continue
-		}
-		section := page.Section{Title: "Class " + name + ", against " + all.against}
-		section.Draw(latencyChart(own, "Time to first token", analysis.TTFT))
-		section.Draw(latencyChart(own, "Time between tokens", analysis.TBT, analysis.TPOT))
-		section.Draw(throughputChart(own, own.all[0].levels[0].Of.SLO != ""))
-		sections = append(sections, section)
-	}
-	return sections
-}
-
-// ofClass returns the curves with one class in place of each level. It drops those that lack the class.
-func (c curves) ofClass(name string) curves {
-	whole := c.all
-	c.all = nil
-	for _, curve := range whole {
-		var levels []*analysis.Level
-		for _, l := range curve.levels {
-			if class := l.Find(analysis.Part{Class: name}); class != nil {
-				levels = append(levels, class)
-			}
-		}
-		if len(levels) > 0 {
-			curve.levels = levels
-			c.all = append(c.all, curve)
-		}
-	}
-	return c
 }
 
 // withTraffic returns each of the run's levels or, in its place, its classes.

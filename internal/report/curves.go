@@ -11,8 +11,8 @@ import (
 	"loadgen/internal/support/thin"
 )
 
-// mostCurves bounds the lines of one chart, and so the size of a page.
-const mostCurves = 12
+// mostCurves is as many lines as a chart has colours for.
+const mostCurves = 7
 
 // sidesOf returns the targets to draw, those of a base run included. Each point of a matrix is a side.
 func sidesOf(f *compare.Findings) (sides []compare.Side) {
@@ -45,9 +45,6 @@ func sidesOf(f *compare.Findings) (sides []compare.Side) {
 // sideName tells a side from the others.
 func sideName(side compare.Side) string { return words(side.Name, side.Target.Settings.Point.String()) }
 
-// A pick takes one number from a level, or nil.
-type pick func(*analysis.Level) *float64
-
 // A curve is the levels that make one line, in order along the axis.
 type curve struct {
 	name   string
@@ -58,23 +55,58 @@ type curve struct {
 type curves struct {
 	all  []curve
 	axis chart.Axis
-	// position places a level on the axis. It never returns nil.
-	position pick
+	// position places a level on the axis.
+	position func(*analysis.Level) float64
 	// against names what the axis shows, and leftOut counts the curves that there is no room for.
 	against string
 	leftOut int
+	// spreads keeps what the error bars come from, since every chart asks for it.
+	spreads map[*analysis.Level]analysis.Spread
 }
 
 // curvesOf draws against a key of the matrix if the load is fixed, and otherwise against load.
-func curvesOf(sides []compare.Side) (c curves) {
+func curvesOf(sides []compare.Side) curves {
 	if swept, exists := sweptParam(sides); exists {
-		c = curvesAgainst(swept, sides)
-	} else {
-		c = curvesAgainstLoad(sides)
+		return curvesAgainst(swept, sides).thinned()
 	}
+	return curvesAgainstLoad(sides).thinned()
+}
+
+// thinned returns the curves that a chart has room for, ready to be drawn.
+func (c curves) thinned() curves {
 	c.leftOut = max(len(c.all)-mostCurves, 0)
 	c.all = thin.Evenly(c.all, mostCurves)
+	c.spreads = map[*analysis.Level]analysis.Spread{}
+	for _, l := range c.levels() {
+		c.spreads[l] = l.Spread()
+	}
 	return c
+}
+
+func (c curves) levels() (all []*analysis.Level) {
+	for _, curve := range c.all {
+		all = append(all, curve.levels...)
+	}
+	return all
+}
+
+// ofClass returns the curves with one class in place of each level. It drops those that lack the class.
+func (c curves) ofClass(name string) curves {
+	whole := c.all
+	c.all = nil
+	for _, curve := range whole {
+		var levels []*analysis.Level
+		for _, l := range curve.levels {
+			if class := l.Find(analysis.Part{Class: name}); class != nil {
+				levels = append(levels, class)
+			}
+		}
+		if len(levels) > 0 {
+			curve.levels = levels
+			c.all = append(c.all, curve)
+		}
+	}
+	return c.thinned()
 }
 
 // curvesAgainstLoad draws against prompt length instead if that is all that varies.
@@ -105,7 +137,7 @@ func curvesAgainstLoad(sides []compare.Side) curves {
 
 func (c *curves) add(name string, levels []*analysis.Level) {
 	sorted := slices.SortedStableFunc(slices.Values(levels), func(a, b *analysis.Level) int {
-		return cmp.Compare(*c.position(a), *c.position(b))
+		return cmp.Compare(c.position(a), c.position(b))
 	})
 	c.all = append(c.all, curve{name, sorted})
 }
@@ -122,32 +154,10 @@ func variesOnlyInLength(sides []compare.Side) bool {
 	return len(sides[0].Target.Sweeps) > 1
 }
 
-func loadOf(l *analysis.Level) *float64 { return new(l.Load.Value()) }
+func loadOf(l *analysis.Level) float64 { return l.Load.Value() }
 
-func promptLengthOf(l *analysis.Level) *float64 {
+func promptLengthOf(l *analysis.Level) float64 {
 	input, _ := lengths.Parse(l.Input) // a blank one gives 0
 	least, most := input.Bounds()
-	return new(float64(least+most) / 2)
-}
-
-// A line is one number that is drawn for each curve.
-type line struct {
-	name string
-	y    pick
-}
-
-// series draws the first line solid, and any other dashed.
-func (c curves) series(x pick, lines ...line) (all []chart.Series) {
-	for group, curve := range c.all {
-		for i, line := range lines {
-			s := chart.Series{Name: cmp.Or(words(curve.name, line.name), "levels"), Group: group, Dashed: i > 0}
-			for _, l := range curve.levels {
-				if x, y := x(l), line.y(l); x != nil && y != nil {
-					s.Points = append(s.Points, chart.Point{X: *x, Y: *y, Doubtful: !l.Valid})
-				}
-			}
-			all = append(all, s)
-		}
-	}
-	return all
+	return float64(least+most) / 2
 }

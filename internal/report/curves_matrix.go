@@ -59,9 +59,9 @@ func curvesAgainst(swept scenario.Param, sides []compare.Side) curves {
 	values := valuesOf(sides, swept.Name)
 	var positions []float64
 	c.axis, positions = axisOf(swept.Key, values)
-	c.position = func(l *analysis.Level) *float64 {
+	c.position = func(l *analysis.Level) float64 {
 		param, _ := l.Of.Settings.Point.Find(swept.Name)
-		return &positions[indexOfValue(values, param)]
+		return positions[indexOfValue(values, param)]
 	}
 	var names []string
 	levels := map[string][]*analysis.Level{}

@@ -13,7 +13,7 @@ import (
 	"loadgen/internal/support/safe"
 )
 
-func runPage(f *compare.Findings, withCharts bool) *page.Page {
+func runPage(f *compare.Findings) *page.Page {
 	p := &page.Page{
 		Title:    cmp.Or(f.Name, "loadgen run"),
 		Subtitle: subtitle(f.Run),
@@ -24,32 +24,22 @@ func runPage(f *compare.Findings, withCharts bool) *page.Page {
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
 	p.Add(rankingSection(f))
-	p.Add(frontierSections(f, withCharts)...)
-	p.Add(workingSetSection(f.Run, withCharts))
-	if withCharts && drawsLoad(f.Run) {
-		p.Add(loadCharts(sidesOf(f)))
-	}
+	p.Add(frontierSections(f)...)
+	p.Add(workingSetSection(f.Run))
 	p.Add(levelSections(f.Run)...)
 	p.Add(classSection(f.Run), stageSection(f.Run))
-	if withCharts && drawsLoad(f.Run) {
-		p.Add(classCharts(sidesOf(f))...)
-	}
 	p.Add(breakdownSection(f.Run), costSection(f.Run))
 	p.Add(energySection(f.Run), speculationSection(f.Run), workerSection(f.Run))
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), trafficSection(f.Run), turnSection(f.Run), storageSection(f.Run), utilizationSection(f.Run))
-	p.Add(taskSection(f.Run), idleSection(f, withCharts))
+	p.Add(taskSection(f.Run), idleSection(f.Run))
 	p.Add(integritySection(f.Run), payoffSection(f.Run), breakEvenSection(f), controlSection(f.Run))
-	if withCharts {
-		p.Add(overTimeSection(sidesOf(f)))
-		p.Add(detailCharts(sidesOf(f))...)
-	}
 	p.Add(causeSection(f.Run), failureSection(f.Run), serverSection(f.Run), clientSection(f.Run))
 	shortenForMatrix(p, f.Run)
 	return p
 }
 
-func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
+func comparisonPage(f *compare.Findings) *page.Page {
 	p := &page.Page{
 		Title:    "Comparison",
 		Subtitle: subtitle(f.Run),
@@ -63,17 +53,8 @@ func comparisonPage(f *compare.Findings, withCharts bool) *page.Page {
 		p.Subtitle = fmt.Sprintf("Base (%s): %s. Candidate (%s): %s", base, subtitle(f.Base), candidate, subtitle(f.Run))
 		p.Commands = slices.Insert(p.Commands, 0, f.Base.Manifest.Scenario.Command())
 	}
-	if withCharts {
-		p.Add(loadCharts(sidesOf(f)))
-		p.Add(classCharts(sidesOf(f))...)
-	}
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), breakEvenSection(f))
-	if withCharts {
-		p.Add(overTimeSection(sidesOf(f)))
-		p.Add(idleChart(sidesOf(f)))
-		p.Add(detailCharts(sidesOf(f))...)
-	}
 	shortenForMatrix(p, f.Run)
 	return p
 }

@@ -43,7 +43,7 @@ func TestALongRankingStaysShortAndComesLast(t *testing.T) {
 
 func TestOnlySeveralSetupsGetARankingAndFrontiers(t *testing.T) {
 	testkit.Contains(t, render(t, manyTargets(t, 3), report.HTML),
-		"<h2>Ranking", "Frontier against TTFT", "Frontier against one user", "total tokens/s per GPU")
+		"<summary>Ranking", "Frontier against TTFT", "Frontier against one user", "total tokens/s per GPU")
 
 	alone := testkit.NewRunBuilder(t, "concurrency: 1\ninput_tokens: 1000,1001")
 	alone.Cell(metrics.Cell{}, slots(1, 100*ms))

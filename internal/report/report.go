@@ -82,7 +82,7 @@ func Write(w io.Writer, f *compare.Findings, format Format) error {
 	if write := exports[format]; write != nil {
 		return write(w, f)
 	}
-	return write(w, format, f, func(withCharts bool) *page.Page { return runPage(f, withCharts) })
+	return write(w, format, f, func() *page.Page { return runPage(f) }, func() page.Charts { return runCharts(f) })
 }
 
 // WriteComparison writes the comparisons of some findings, and their gates.
@@ -99,15 +99,15 @@ func WriteComparison(w io.Writer, f *compare.Findings, format Format) error {
 			BreakEvens  []*compare.BreakEven  `json:"break_even"`
 			Gates       []compare.Check       `json:"gates"`
 		}{rundir.Format, f.Comparisons, f.BreakEvens, f.Gates}
-		return write(w, format, document, func(withCharts bool) *page.Page { return comparisonPage(f, withCharts) })
+		return write(w, format, document,
+			func() *page.Page { return comparisonPage(f) }, func() page.Charts { return comparisonCharts(f) })
 	}
 }
 
-// A layout makes a page. Only HTML has charts.
-type layout func(withCharts bool) *page.Page
-
-// write writes the document as JSON, or its page in any other format.
-func write[T any](w io.Writer, format Format, document T, pageOf layout) (err error) {
+// write writes the document as JSON, or its page in any other format. Only HTML has charts.
+func write[T any](
+	w io.Writer, format Format, document T, pageOf func() *page.Page, chartsOf func() page.Charts,
+) (err error) {
 	var text string
 	switch format {
 	case JSON:
@@ -115,11 +115,11 @@ func write[T any](w io.Writer, format Format, document T, pageOf layout) (err er
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(document)
 	case Markdown:
-		text = pageOf(false).Markdown()
+		text = pageOf().Markdown()
 	case HTML:
-		text, err = pageOf(true).HTML()
+		text, err = pageOf().HTML(chartsOf())
 	default:
-		text = pageOf(false).Text(format != Brief)
+		text = pageOf().Text(format != Brief)
 	}
 	if err == nil {
 		_, err = io.WriteString(w, text)

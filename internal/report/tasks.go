@@ -2,15 +2,11 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"loadgen/internal/analysis"
-	"loadgen/internal/analysis/compare"
-	"loadgen/internal/report/chart"
 	"loadgen/internal/report/page"
-	"loadgen/internal/support/thin"
 )
 
 // taskAnswers speaks of one level with tasks: the best, or else the last. Several targets have their comparison.
@@ -61,14 +57,11 @@ func taskRow(l *analysis.Level) (cells []string) {
 		analysis.TaskTimeMean, analysis.TaskRate, analysis.TaskServerShare)...)
 }
 
-func idleSection(f *compare.Findings, withCharts bool) page.Section {
+func idleSection(run *analysis.Run) page.Section {
 	header := append([]string{"ideal hits", "observed", "of the ideal"}, analysis.IdleLabels()...)
-	section := perLevel(f.Run, idleTitle, header, idleRow,
+	section := perLevel(run, idleTitle, header, idleRow,
 		"Under each idle time is the share of the ideal hits that its requests got, and their number.")
 	section.Detail = true
-	if withCharts {
-		section.Figures = idleChart(sidesOf(f)).Figures
-	}
 	return section
 }
 
@@ -86,39 +79,6 @@ func idleRow(l *analysis.Level) []string {
 		cells = append(cells, cell)
 	}
 	return cells
-}
-
-// idleChart draws a few levels of one target, or the heaviest of each of several.
-func idleChart(sides []compare.Side) page.Section {
-	shown := closeUps(sides)
-	if len(sides) == 1 {
-		shown = nil
-		for _, l := range thin.Evenly(sides[0].Target.Levels, mostLevelsInOneChart) {
-			shown = append(shown, closeUp{name: levelName(l), level: l})
-		}
-	}
-	lines := chart.Lines{
-		Title:   "Hits against idle time",
-		Caption: "Hits fall where the cache no longer keeps a context for that long.",
-		X:       chart.Axis{Label: "time since the context was last used", Names: analysis.IdleLabels(), Linear: true},
-		Y:       chart.Axis{Label: "hits (% of the ideal)", Linear: true},
-	}
-	for group, c := range shown {
-		series := chart.Series{Name: c.name, Group: group}
-		for i, figure := range analysis.IdleHits {
-			if hits, exists := figure.Of(&c.level.Stats); exists {
-				isDoubtful := !c.level.Valid || c.level.Doubt(figure) != ""
-				series.Points = append(series.Points, chart.Point{X: float64(i), Y: 100 * hits, Doubtful: isDoubtful})
-			}
-		}
-		lines.Series = append(lines.Series, series)
-	}
-	section := page.Section{Title: idleTitle}
-	// With one idle time there is no curve.
-	if slices.ContainsFunc(lines.Series, func(s chart.Series) bool { return len(s.Points) > 1 }) {
-		section.Draw(lines)
-	}
-	return section
 }
 
 func turnSection(run *analysis.Run) page.Section {

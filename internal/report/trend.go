@@ -7,9 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/trend"
-	"loadgen/internal/report/chart"
 	"loadgen/internal/report/page"
 	"loadgen/internal/support/safe"
 	"loadgen/internal/support/units"
@@ -17,7 +15,7 @@ import (
 
 // WriteTrend writes a trend's report.
 func WriteTrend(w io.Writer, t *trend.Trend, format Format) error {
-	return write(w, format, t, func(withCharts bool) *page.Page { return trendPage(t, withCharts) })
+	return write(w, format, t, func() *page.Page { return trendPage(t) }, func() page.Charts { return trendCharts(t) })
 }
 
 // TrendDoubts names the runs that a trend leaves out, and the figures that it could not gate.
@@ -42,12 +40,9 @@ const (
 	mostShifts        = 3
 	mostColumns       = 3
 	mostNightsInTable = 30
-	mostNightsInChart = 400
-	// mostSymbols is the most points on a line that each get one.
-	mostSymbols = 60
 )
 
-func trendPage(t *trend.Trend, withCharts bool) *page.Page {
+func trendPage(t *trend.Trend) *page.Page {
 	p := &page.Page{
 		Title:    "Trend",
 		Subtitle: units.Plural(len(t.Histories), "scenario") + " in " + t.Dir,
@@ -61,9 +56,6 @@ func trendPage(t *trend.Trend, withCharts bool) *page.Page {
 		p.Answers = append(p.Answers, h.Name+": "+h.Message+".")
 		p.Answers = append(p.Answers, newestConfig(h)...)
 		p.Answers = append(p.Answers, shifts(h)...)
-		if withCharts {
-			p.Add(historyCharts(h))
-		}
 		p.Add(nightSection(h), newestSection(h), configHistory(h))
 	}
 	return p
@@ -145,46 +137,4 @@ func newestSection(h *trend.History) page.Section {
 			strings.Join(findings, "; "))
 	}
 	return page.Section{Title: h.Name + ": the newest valid run against the nights before it", Table: table.Trimmed()}
-}
-
-// historyCharts draws a chart for each figure, with a line for each level.
-func historyCharts(h *trend.History) page.Section {
-	var figures []*analysis.Figure
-	levels := map[*analysis.Figure][]*trend.Series{}
-	for _, s := range h.Series {
-		if s.Level == trend.AllLevels || s.Echo {
-			continue
-		}
-		if levels[s.Figure] == nil {
-			figures = append(figures, s.Figure)
-		}
-		levels[s.Figure] = append(levels[s.Figure], s)
-	}
-	section := page.Section{Title: h.Name}
-	for _, figure := range figures {
-		section.Draw(historyChart(h.Nights, figure, levels[figure]))
-	}
-	return section
-}
-
-func historyChart(nights []trend.Night, figure *analysis.Figure, levels []*trend.Series) chart.Lines {
-	first := max(len(nights)-mostNightsInChart, 0)
-	lines := chart.Lines{
-		Title: figure.Label,
-		X:     chart.Axis{Label: "night (month-day)"},
-		Y:     chart.Axis{Label: figure.Label + " (" + figure.Unit.String() + ")"},
-	}
-	for _, night := range nights[first:] {
-		lines.X.Names = append(lines.X.Names, night.Started.UTC().Format("01-02"))
-	}
-	for group, s := range firstOf(levels, mostCurves) {
-		series := chart.Series{Name: s.Level, Group: group, Plain: len(nights[first:]) > mostSymbols}
-		for night, v := range s.Values[first:] {
-			if v != nil {
-				series.Points = append(series.Points, chart.Point{X: float64(night), Y: *v})
-			}
-		}
-		lines.Series = append(lines.Series, series)
-	}
-	return lines
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -10,7 +9,6 @@ import (
 	"loadgen/internal/report/chart"
 	"loadgen/internal/report/page"
 	"loadgen/internal/scenario"
-	"loadgen/internal/support/thin"
 	"loadgen/internal/support/units"
 )
 
@@ -58,7 +56,7 @@ func differsOnlyInSize(f *compare.Findings) bool {
 // workingSetCurves has a curve for each cliff and each search of the working set.
 func workingSetCurves(run *analysis.Run) curves {
 	c := curves{axis: chart.Axis{Label: "working set (sessions)", AtValues: true}}
-	c.position = func(l *analysis.Level) *float64 { return new(float64(l.WorkingSet.Sessions)) }
+	c.position = func(l *analysis.Level) float64 { return float64(l.WorkingSet.Sessions) }
 	for _, cliff := range run.Cliffs {
 		c.add(cliffName(run, cliff), cliff.Levels)
 	}
@@ -71,57 +69,9 @@ func workingSetCurves(run *analysis.Run) curves {
 	return c
 }
 
-// workingSetSection draws hits and TTFT against the working set, and gives each set's size in all units.
-func workingSetSection(run *analysis.Run, withCharts bool) page.Section {
-	c := workingSetCurves(run)
-	if len(c.all) == 0 {
-		return page.Section{}
-	}
-	section := page.Section{Title: "Against the working set", Table: workingSetTable(c), Detail: true}
-	if !withCharts {
-		return section
-	}
-	if len(c.all) > mostCurves {
-		section.Notes = []string{fmt.Sprintf("The charts have room for %d of %d curves, taken at even steps.",
-			mostCurves, len(c.all))}
-		c.all = thin.Evenly(c.all, mostCurves)
-	}
-	caption := describeOneSession(c)
-	section.Draw(chart.Lines{
-		Title:   "Cache hits",
-		Caption: caption,
-		X:       c.axis,
-		Y:       chart.Axis{Label: "reads that hit (%)", Linear: true},
-		Series:  c.series(c.position, line{y: hitPercentOf}),
-	})
-	ttft := latencyChart(c, "Time to first token", analysis.TTFT)
-	ttft.Caption = caption
-	section.Draw(ttft)
-	return section
-}
-
-func hitPercentOf(l *analysis.Level) *float64 {
-	if l.WorkingSet.HitShare == nil {
-		return nil
-	}
-	return new(100 * *l.WorkingSet.HitShare)
-}
-
-// describeOneSession turns the axis into tokens and bytes, or returns "" if the curves' sessions are unlike.
-func describeOneSession(c curves) string {
-	var sizes []string
-	for _, curve := range c.all {
-		w := curve.levels[len(curve.levels)-1].WorkingSet
-		size := units.Plural(w.Tokens/w.Sessions, "token")
-		if w.Bytes != nil {
-			size += " and " + units.Size(*w.Bytes/float64(w.Sessions)) + " of KV"
-		}
-		sizes = append(sizes, size)
-	}
-	if len(slices.Compact(sizes)) > 1 {
-		return ""
-	}
-	return "A session has " + sizes[0] + "."
+// workingSetSection gives each set's size in all units.
+func workingSetSection(run *analysis.Run) page.Section {
+	return page.Section{Title: "Against the working set", Table: workingSetTable(workingSetCurves(run)), Detail: true}
 }
 
 func workingSetTable(c curves) page.Table {
@@ -147,11 +97,4 @@ func workingSetTable(c curves) page.Table {
 		}
 	}
 	return table.Trimmed()
-}
-
-// drawsLoad reports whether the charts against load have anything to add to those against the working set.
-func drawsLoad(run *analysis.Run) bool {
-	return len(run.Cliffs) > 1 || slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool {
-		return l.WorkingSet == nil
-	})
 }

@@ -55,7 +55,7 @@ func TestStagesAreGatedComparedAndExported(t *testing.T) {
 		wantOutcomes(t, f, compare.Passed, compare.Failed, compare.Passed, compare.Undecided)
 		testkit.Contains(t, written(t, f, report.Table), "2: 30@2s", "in stage 2 took 4.9")
 		testkit.Contains(t, written(t, f, report.OpenMetrics), `stage="2",outcome="ok"} 120`, "loadgen_recovery_ms{")
-		testkit.Contains(t, written(t, f, report.HTML), "<details open>", `class="bound"`)
+		testkit.Contains(t, written(t, f, report.HTML), "<h2>Over time", `class="bound"`)
 		if rows := strings.Count(written(t, f, report.CSV), "\n"); rows != 5 {
 			t.Errorf("the CSV has %d rows, want a header, the level and its three stages", rows)
 		}
@@ -161,7 +161,7 @@ func TestTheReportOfALargeMatrixStaysSmall(t *testing.T) {
 		result, err := f.run(t.Context(), "matrix:\n  stages: ["+strings.Join(values, ", ")+"]")
 		testkit.Must(t, err)
 		page := written(t, result.Findings, report.HTML)
-		if folds := strings.Count(page, "<details"); len(page) > 2e6 || folds != 100 {
+		if folds := strings.Count(page, "<b>Request rate"); len(page) > 2e6 || folds != 100 {
 			t.Errorf("the report has %d bytes and %d levels over time, want under 2 MB and 100", len(page), folds)
 		}
 	})

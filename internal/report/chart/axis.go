@@ -1,11 +1,11 @@
 package chart
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
-
-	"gonum.org/v1/plot"
+	"strings"
 )
 
 // An Axis is a labelled scale. It starts at zero, unless its values span so
@@ -17,16 +17,17 @@ type Axis struct {
 	AtValues bool
 	// Linear keeps it from turning logarithmic.
 	Linear bool
+	// End, if set, is where a linear axis ends, unless a value lies beyond it.
+	End float64
 	// Names, if set, labels the positions 0, 1, 2 and so on.
 	Names []string
 }
 
 const (
-	maxValueTicks  = 10
-	maxNameTicks   = 6
-	maxLinearSteps = 7
-	// minTickGap is the share of the axis that must lie between two labels.
-	minTickGap = 0.06
+	maxValueTicks  = 12
+	maxLinearSteps = 6
+	// letterWidth is the share of a phone's axis that one letter of a label takes.
+	letterWidth = 0.026
 
 	// An axis turns logarithmic when its highest value is more than this many
 	// times its lowest. A sweep's does so sooner, since its values usually double.
@@ -38,26 +39,39 @@ const (
 	linearMargin = 1.06
 )
 
-// apply sets the label, range and ticks of a plot's axis, so that it shows the values.
-func (a Axis) apply(axis *plot.Axis, values []float64) {
-	axis.Label.Text = a.Label
-	if a.Names != nil {
-		setNamedScale(axis, a.Names)
-		return
-	}
+// A scale is an axis that has been fitted to its values.
+type scale struct {
+	Axis
+	low, high float64
+	isLog     bool
+	ticks     []float64
+}
+
+// fit needs at least one value.
+func (a Axis) fit(values []float64) scale {
+	s := scale{Axis: a}
 	distinct := slices.Compact(slices.Sorted(slices.Values(values)))
 	low, high := distinct[0], distinct[len(distinct)-1]
-	if a.isLogarithmic(low, high) {
-		setLogScale(axis, low, high)
-		if !a.AtValues {
-			axis.Label.Text += ", log scale"
+	switch {
+	case a.Names != nil:
+		s.low = -0.5
+		s.high = float64(len(a.Names)) - 0.5
+		for i := range a.Names {
+			s.ticks = append(s.ticks, float64(i))
 		}
-	} else {
-		setLinearScale(axis, high)
+	case a.isLogarithmic(low, high):
+		s.isLog = true
+		s.low = low / logMargin
+		s.high = high * logMargin
+		s.ticks = logTicks(s.low, s.high)
+	default:
+		s.high = a.linearEnd(high)
+		s.ticks = linearTicks(s.high)
 	}
-	if a.AtValues && labelsFit(axis, distinct) {
-		axis.Tick.Marker = ticksAt(distinct)
+	if a.AtValues && len(distinct) <= maxValueTicks {
+		s.ticks = distinct
 	}
+	return s
 }
 
 func (a Axis) isLogarithmic(low, high float64) bool {
@@ -70,47 +84,90 @@ func (a Axis) isLogarithmic(low, high float64) bool {
 	return high/low > logRatio
 }
 
-// setNamedScale counts its ticks from the end, so that the last name is always shown.
-func setNamedScale(axis *plot.Axis, names []string) {
-	var ticks plot.ConstantTicks
-	for i := len(names) - 1; i >= 0; i -= tickStride(len(names), maxNameTicks) {
-		ticks = append(ticks, plot.Tick{Value: float64(i), Label: names[i]})
+func (a Axis) linearEnd(highest float64) float64 {
+	switch {
+	case a.End > 0 && a.End >= highest:
+		return a.End
+	case highest <= 0:
+		return 1
 	}
-	axis.Min = -0.5
-	axis.Max = float64(len(names)) - 0.5
-	axis.Tick.Marker = ticks
+	return highest * linearMargin
 }
 
-func setLogScale(axis *plot.Axis, low, high float64) {
-	axis.Scale = plot.LogScale{}
-	axis.Min = low / logMargin
-	axis.Max = high * logMargin
-	axis.Tick.Marker = ticksAt(logTicks(axis.Min, axis.Max))
+// at returns how far along the axis a value lies, from 0 to 1.
+func (s scale) at(v float64) float64 {
+	v = min(max(v, s.low), s.high)
+	if s.isLog {
+		return math.Log(v/s.low) / math.Log(s.high/s.low)
+	}
+	return (v - s.low) / (s.high - s.low)
 }
 
-func setLinearScale(axis *plot.Axis, high float64) {
-	axis.Min = 0
-	axis.Max = high * linearMargin
-	if high <= 0 {
-		axis.Max = 1
+// valueAt is the inverse of at.
+func (s scale) valueAt(share float64) float64 {
+	if s.isLog {
+		return s.low * math.Pow(s.high/s.low, share)
 	}
-	axis.Tick.Marker = ticksAt(linearTicks(axis.Max))
+	return s.low + share*(s.high-s.low)
 }
 
-// tickStride returns how many positions apart ticks must be for there to be at most maxTicks.
-func tickStride(positions, maxTicks int) int { return (positions + maxTicks - 1) / maxTicks }
-
-// labelsFit reports whether labels at the sorted values would be few enough and stay apart.
-func labelsFit(axis *plot.Axis, values []float64) bool {
-	if len(values) > maxValueTicks {
-		return false
+func (s scale) title() string {
+	if s.isLog {
+		return s.Label + ", log scale"
 	}
-	for i := 1; i < len(values); i++ {
-		if axis.Norm(values[i])-axis.Norm(values[i-1]) < minTickGap {
-			return false
+	return s.Label
+}
+
+// name labels a value, with thousands as k and millions as M where that is shorter.
+func (s scale) name(v float64) string {
+	switch {
+	case s.Names != nil:
+		return s.Names[int(v)]
+	case v >= 1e6 && math.Mod(v, 1e5) == 0:
+		return plain(v/1e6) + "M"
+	case v >= 1e3 && s.high >= 1e4 && math.Mod(v, 100) == 0:
+		return plain(v/1e3) + "k"
+	}
+	return plain(v)
+}
+
+// plain rounds to seven digits, which prints 0.30000000000000004 as 0.3.
+func plain(v float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 7, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// drawBelow labels the ticks that have room on a phone. It starts from the end, so that the last is always shown.
+func (s scale) drawBelow(c *canvas) {
+	c.open("across")
+	free := math.Inf(1)
+	for _, tick := range slices.Backward(s.ticks) {
+		name := s.name(tick)
+		half := letterWidth * float64(len([]rune(name))+1) / 2
+		if at := s.at(tick); at+half <= free {
+			c.text("", "left:"+percent(at), name)
+			free = at - half
 		}
 	}
-	return true
+	c.close()
+	c.text("axis", "", s.title())
+}
+
+func (s scale) drawBeside(c *canvas) {
+	c.open("up")
+	for _, tick := range s.ticks {
+		c.text("", "top:"+percent(1-s.at(tick)), s.name(tick))
+	}
+	c.close()
+}
+
+// gridLines returns a level line at each tick.
+func (s scale) gridLines() string {
+	var steps strings.Builder
+	for _, tick := range s.ticks {
+		fmt.Fprintf(&steps, "M0 %dH%d", unitsOf(1-s.at(tick)), side)
+	}
+	return steps.String()
 }
 
 // linearTicks goes from zero in steps of 1, 2 or 5 times a power of ten.
@@ -130,7 +187,7 @@ func linearTicks(high float64) (values []float64) {
 // logTicks returns 1, 2 and 5 times each power of ten, or only the powers if the range is wide.
 func logTicks(low, high float64) (values []float64) {
 	factors := []float64{1, 2, 5}
-	if high/low > 1000 {
+	if high/low > 200 {
 		factors = factors[:1]
 	}
 	for decade := math.Pow(10, math.Floor(math.Log10(low))); decade <= high; decade *= 10 {
@@ -141,13 +198,4 @@ func logTicks(low, high float64) (values []float64) {
 		}
 	}
 	return values
-}
-
-func ticksAt(values []float64) (ticks plot.ConstantTicks) {
-	for _, v := range values {
-		// Rounding to seven digits labels 0.30000000000000004 as 0.3.
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 7, 64), 64)
-		ticks = append(ticks, plot.Tick{Value: v, Label: strconv.FormatFloat(rounded, 'f', -1, 64)})
-	}
-	return ticks
 }

@@ -1,105 +1,125 @@
-// Package chart draws the report's figures as SVG, with gonum/plot.
+// Package chart draws the report's figures.
+//
+// Lines are SVG that stretches to the page's width, and all text and marks are HTML that is placed over it in
+// percent. So text keeps its size on a phone, colours follow the page's theme, and a value shows on hover or touch
+// with no script. A plotting library's fixed picture can do none of these. Style has the rules that this needs.
 package chart
 
 import (
-	"bytes"
+	_ "embed"
 	"fmt"
+	"html"
 	"html/template"
-	"image/color"
-	"regexp"
-
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgsvg"
+	"math"
+	"strconv"
+	"strings"
 )
+
+// Style is the CSS of all charts. It takes --ink, --quiet, --rule and --paper from the page.
+//
+//go:embed chart.css
+var Style string
+
+// A Chart can be drawn. Draw returns false if there is nothing to show.
+type Chart interface{ Draw() (Figure, bool) }
 
 // A Figure is a drawn chart. Its legend is kept apart, so that it covers no data.
 type Figure struct {
-	Title, Caption string
-	SVG            template.HTML
-	Legend         []Key
+	// Quantity says what is measured, and in which unit.
+	Title, Quantity, Caption string
+	Drawing                  template.HTML
+	Legend                   []Key
 }
 
-// A Key is one entry of a legend.
-type Key struct {
-	Name, Color, Symbol string
-	Dashed, Lineless    bool
-}
+// A Key is one entry of a legend. Class gives its sample the look of what it names.
+type Key struct{ Name, Class string }
 
-// These colours are Okabe and Ito's, which readers with any colour blindness can tell apart.
-var (
-	blue      = color.RGBA{0x00, 0x72, 0xb2, 0xff}
-	vermilion = color.RGBA{0xd5, 0x5e, 0x00, 0xff}
-	green     = color.RGBA{0x00, 0x9e, 0x73, 0xff}
-	purple    = color.RGBA{0xcc, 0x79, 0xa7, 0xff}
-	orange    = color.RGBA{0xe6, 0x9f, 0x00, 0xff}
-	skyBlue   = color.RGBA{0x56, 0xb4, 0xe9, 0xff}
-	nearBlack = color.RGBA{0x22, 0x22, 0x22, 0xff}
-)
+// A Trust says how far a value can be relied on.
+type Trust int
 
-var (
-	grey      = color.RGBA{0x66, 0x66, 0x66, 0xff}
-	lightGrey = color.RGBA{0x99, 0x99, 0x99, 0xff}
-	gridGrey  = color.Gray{0xc8}
-)
-
-// palette holds the colours that groups of series take in turn.
-var palette = []color.RGBA{blue, vermilion, green, purple, orange, skyBlue, nearBlack}
-
-// symbols are taken in turn too, so that series can be told apart in print.
-var symbols = []struct {
-	text  string
-	shape draw.GlyphDrawer
-}{
-	{"●", draw.CircleGlyph{}},
-	{"■", draw.BoxGlyph{}},
-	{"▲", draw.PyramidGlyph{}},
-	{"+", draw.PlusGlyph{}},
-}
-
-func hex(c color.RGBA) string { return fmt.Sprintf("#%02x%02x%02x", c.R, c.G, c.B) }
-
-// newPlot returns an empty plot in the style that all charts share.
-func newPlot() *plot.Plot {
-	p := plot.New()
-	styleAxis(&p.X)
-	styleAxis(&p.Y)
-	// This leaves room for a browser's font that is wider than the one measured.
-	p.Y.Tick.Label.XAlign = -1.2
-	grid := plotter.NewGrid()
-	grid.Vertical.Color = gridGrey
-	grid.Horizontal.Color = gridGrey
-	p.Add(grid)
-	return p
-}
-
-func styleAxis(axis *plot.Axis) {
-	face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 9}
-	axis.Color = grey
-	axis.Label.TextStyle.Font = face
-	axis.Label.Padding = 4
-	axis.Tick.Label.Font = face
-	axis.Tick.Color = grey
-	axis.Tick.Length = 0
-}
-
-// A chart is drawn at this size in points, and the page then scales it.
+// A Doubted value is drawn hollow, and an Invalid one as a cross that no line joins.
 const (
-	canvasWidth  = 380
-	canvasHeight = 215
+	Sound Trust = iota
+	Doubted
+	Invalid
 )
 
-// svgPreamble matches the XML declaration and the fixed size that the library writes.
-var svgPreamble = regexp.MustCompile(`(?s)^.*?<svg width="[^"]*" height="[^"]*"`)
+var (
+	trustClasses = []string{Sound: "", Doubted: " doubted", Invalid: " invalid"}
+	trustKeys    = []Key{Doubted: {"in doubt", "dot grey doubted"}, Invalid: {"invalid", "dot grey invalid"}}
+)
 
-// render returns SVG that takes its size from the page. The library escapes all text in it.
-func render(p *plot.Plot) template.HTML {
-	canvas := vgsvg.New(canvasWidth, canvasHeight)
-	withinMargins := draw.Crop(draw.New(canvas), 2, -8, 2, -4)
-	p.Draw(withinMargins)
-	var out bytes.Buffer
-	_, _ = canvas.WriteTo(&out) // Writing to a buffer cannot fail.
-	return template.HTML(svgPreamble.ReplaceAll(out.Bytes(), []byte(`<svg role="img"`)))
+// A Range is the ends of an error bar.
+type Range struct{ Low, High float64 }
+
+// An error bar may stretch an axis by this factor, and is then cut off. That of two repeats can be vast.
+const mostStretch = 1.5
+
+// Style has this many colours and shapes. Groups take both in turn, so that they can be told apart in print.
+const (
+	colours = 7
+	shapes  = 3
+)
+
+func colourOf(group int) string { return "c" + strconv.Itoa(group%colours) }
+
+func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+
+// side is the width and height of every SVG, in its own units.
+const side = 1000
+
+// unitsOf turns a share of a side into the SVG's units.
+func unitsOf(share float64) int { return int(math.Round(share * side)) }
+
+// percent prints a share of a side for CSS.
+func percent(share float64) string {
+	return strconv.FormatFloat(float64(unitsOf(share))/10, 'f', -1, 64) + "%"
+}
+
+// A canvas collects markup. Classes and styles are this package's own. All other text is escaped here, and only here.
+type canvas struct{ strings.Builder }
+
+func (c *canvas) open(class string) { fmt.Fprintf(c, `<div class="%s">`, class) }
+func (c *canvas) close()            { c.WriteString("</div>") }
+
+func (c *canvas) text(class, style, text string) {
+	c.WriteString("<span" + attribute("class", class) + attribute("style", style) + ">")
+	c.WriteString(html.EscapeString(text) + "</span>")
+}
+
+// shape draws an empty element, which shows the tip, if there is one, on hover or touch.
+func (c *canvas) shape(class, style, tip string) {
+	c.WriteString("<i" + attribute("class", class) + attribute("style", style))
+	if tip != "" {
+		c.WriteString(` tabindex=-1` + attribute("data-tip", tip))
+	}
+	c.WriteString("></i>")
+}
+
+// openRow opens an element whose tip the keyboard can reach too.
+func (c *canvas) openRow(class, style, tip string) {
+	c.WriteString("<div" + attribute("class", class) + attribute("style", style))
+	c.WriteString(" tabindex=0" + attribute("data-tip", tip) + ">")
+}
+
+func (c *canvas) openSVG(label string) {
+	fmt.Fprintf(c, `<svg role="img"%s viewBox="0 0 %d %[2]d" preserveAspectRatio="none">`,
+		attribute("aria-label", label), side)
+}
+
+func (c *canvas) closeSVG() { c.WriteString("</svg>") }
+
+func (c *canvas) path(class, steps string) {
+	if steps != "" {
+		fmt.Fprintf(c, `<path class="%s" d="%s"/>`, class, steps)
+	}
+}
+
+func (c *canvas) markup() template.HTML { return template.HTML(c.String()) }
+
+func attribute(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	return " " + name + `="` + html.EscapeString(value) + `"`
 }

@@ -1,13 +1,8 @@
 package chart
 
 import (
-	"image/color"
-	"slices"
-	"strconv"
-
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
+	"fmt"
+	"strings"
 )
 
 // A Stage is what a request was doing.
@@ -23,93 +18,81 @@ const (
 )
 
 // stageStyles gives each Stage its name in the legend and its colour.
-var stageStyles = []struct {
-	name string
-	ink  color.RGBA
-}{
-	Waiting:  {"waiting to be sent", lightGrey},
-	Prefill:  {"server queue and prefill", orange},
-	Decoding: {"decoding", skyBlue},
-	Stalled:  {"stall", nearBlack},
-	Failed:   {"failed", vermilion},
+var stageStyles = []struct{ name, colour string }{
+	Waiting:  {"waiting to be sent", "grey"},
+	Prefill:  {"server queue and prefill", "c4"},
+	Decoding: {"decoding", "c5"},
+	Stalled:  {"stall", "c6"},
+	Failed:   {"failed", "c1"},
 }
-
-const (
-	maxRowTicks = 8
-	// halfBarHeight is in rows.
-	halfBarHeight = 0.4
-	// minBarWidth is in points. It keeps the shortest stage visible.
-	minBarWidth = 0.3
-)
 
 // A Timeline has a row for each request, the first at the top.
 type Timeline struct {
 	Title, Caption string
 	X              Axis
-	Bars           []Bar
+	Requests       []Request
 }
 
-// A Bar is one stage of the request in a row, counted from 1.
-type Bar struct {
-	Row      int
+// A Request is one row of a timeline.
+type Request struct {
+	Tip   string
+	Spans []Span
+}
+
+// A Span is one stage of a request.
+type Span struct {
 	Stage    Stage
 	From, To float64
 }
 
-// Draw returns false if there is nothing to draw.
+// Draw implements Chart.
 func (t Timeline) Draw() (Figure, bool) {
-	figure := Figure{Title: t.Title, Caption: t.Caption}
-	if len(t.Bars) == 0 {
-		return figure, false
+	if len(t.Requests) == 0 {
+		return Figure{}, false
 	}
 	times := []float64{0}
-	rows := 0
-	for _, bar := range t.Bars {
-		times = append(times, bar.To)
-		rows = max(rows, bar.Row)
+	for _, r := range t.Requests {
+		for _, span := range r.Spans {
+			times = append(times, span.To)
+		}
 	}
-	p := newPlot()
-	p.Add(t)
-	t.X.apply(&p.X, times)
-	numberRows(&p.Y, rows)
-	figure.Legend = t.legend()
-	figure.SVG = render(p)
+	x := t.X.fit(times)
+	figure := Figure{Title: t.Title, Quantity: "a row for each request, the earliest at the top", Caption: t.Caption}
+	var c canvas
+	c.open("plot timeline")
+	c.openSVG(t.Title)
+	for stage, style := range stageStyles {
+		if steps := t.boxes(Stage(stage), x); steps != "" {
+			c.path("solid "+style.colour, steps)
+			figure.Legend = append(figure.Legend, Key{style.name, "bar " + style.colour})
+		}
+	}
+	c.closeSVG()
+	c.open("columns")
+	for _, r := range t.Requests {
+		c.shape("", "", r.Tip)
+	}
+	c.close()
+	c.close()
+	x.drawBelow(&c)
+	figure.Drawing = c.markup()
 	return figure, true
 }
 
-// legend lists the stages that occur.
-func (t Timeline) legend() []Key {
-	var keys []Key
-	for stage, style := range stageStyles {
-		if slices.ContainsFunc(t.Bars, func(b Bar) bool { return b.Stage == Stage(stage) }) {
-			keys = append(keys, Key{Name: style.name, Color: hex(style.ink), Symbol: "█"})
+// boxes outlines every span of one stage. The shortest still gets a width that can be seen.
+func (t Timeline) boxes(stage Stage, x scale) string {
+	const leastWidth, filled = 2, 0.8
+	rows := float64(len(t.Requests))
+	height := max(unitsOf(filled/rows), 1)
+	var steps strings.Builder
+	for row, r := range t.Requests {
+		for _, span := range r.Spans {
+			if span.Stage == stage {
+				left := unitsOf(x.at(span.From))
+				width := max(unitsOf(x.at(span.To))-left, leastWidth)
+				fmt.Fprintf(&steps, "M%d %dh%dv%dh-%[3]d", left, unitsOf(float64(row)/rows), width, height)
+			}
 		}
 	}
-	return keys
-}
-
-// numberRows makes an axis count the requests from the top down.
-func numberRows(axis *plot.Axis, rows int) {
-	var ticks plot.ConstantTicks
-	for row := 1; row <= rows; row += tickStride(rows, maxRowTicks) {
-		ticks = append(ticks, plot.Tick{Value: float64(row), Label: strconv.Itoa(row)})
-	}
-	axis.Label.Text = "request"
-	axis.Min = 0.5
-	axis.Max = float64(rows) + 0.5
-	axis.Tick.Marker = ticks
-	axis.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
-}
-
-// Plot implements plot.Plotter.
-func (t Timeline) Plot(c draw.Canvas, p *plot.Plot) {
-	x, y := p.Transforms(&c)
-	for _, bar := range t.Bars {
-		top := y(float64(bar.Row) - halfBarHeight)
-		bottom := y(float64(bar.Row) + halfBarHeight)
-		left := x(bar.From)
-		right := max(x(bar.To), left+minBarWidth)
-		corners := []vg.Point{{X: left, Y: top}, {X: right, Y: top}, {X: right, Y: bottom}, {X: left, Y: bottom}}
-		c.FillPolygon(stageStyles[bar.Stage].ink, corners)
-	}
+	return steps.String()
 }

@@ -2,23 +2,107 @@ package page
 
 import (
 	_ "embed"
+	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 	"sync"
 
+	"loadgen/internal/report/chart"
 	"loadgen/internal/support/safe"
+	"loadgen/internal/support/units"
 )
 
-//go:embed page.html
-var htmlSource string
+var (
+	//go:embed page.html
+	htmlSource string
+	//go:embed page.css
+	style string
+)
 
 var htmlTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Parse(htmlSource))
 })
 
-// HTML lays the page out as one file that needs no network and runs no script.
-func (p *Page) HTML() (string, error) {
-	var b strings.Builder
-	err := htmlTemplate().Execute(&b, p)
-	return safe.Lines(b.String()), err
+// MostBytes keeps a page small enough to mail.
+const MostBytes = 1_900_000
+
+// However large a page is, it keeps this many folds of a gallery, and rows of a table.
+const (
+	fewestFolds = 12
+	fewestRows  = 50
+)
+
+// A document is what the template lays out.
+type document struct {
+	*Page
+	Charts
+	Tables []Section
+}
+
+// HTML lays the page out as one file that needs no network and runs no script. If it would be over MostBytes, it
+// loses folded charts, and then the ends of its longest tables, and says so. Answers and doubts are never cut.
+func (p *Page) HTML(charts Charts) (string, error) {
+	charts.Galleries = charts.withoutLead()
+	d := document{Page: p, Charts: charts, Tables: p.FullSections()}
+	for {
+		var b strings.Builder
+		if err := htmlTemplate().Execute(&b, d); err != nil {
+			return "", err
+		}
+		if b.Len() <= MostBytes || !d.dropFolds() && !d.dropRows() {
+			return safe.Lines(b.String()), nil
+		}
+	}
+}
+
+// dropFolds reports whether any gallery had folds to spare.
+func (d document) dropFolds() (hasDropped bool) {
+	for i := range d.Galleries {
+		if g := &d.Galleries[i]; len(g.Folds) > fewestFolds {
+			g.Thin(max(len(g.Folds)/2, fewestFolds))
+			hasDropped = true
+		}
+	}
+	return hasDropped
+}
+
+// dropRows takes a quarter off the longest table, and cuts the others to match. It reports whether it could.
+func (d document) dropRows() bool {
+	longest := 0
+	for _, s := range d.Tables {
+		longest = max(longest, len(s.Table.Rows))
+	}
+	most := max(longest*3/4, fewestRows)
+	for i := range d.Tables {
+		table := &d.Tables[i].Table
+		table.RowsCut += max(len(table.Rows)-most, 0)
+		table.Rows = table.Rows[:min(len(table.Rows), most)]
+	}
+	return longest > most
+}
+
+func (document) Style() template.CSS { return template.CSS(style + chart.Style) }
+
+// IsInvalid reports whether any doubt is grave.
+func (d document) IsInvalid() bool {
+	return slices.ContainsFunc(d.Doubts, func(doubt Doubt) bool { return doubt.Grave })
+}
+
+// Status counts the doubts, for the top of the page.
+func (d document) Status() string {
+	count := units.Plural(len(d.Doubts), "reason") + " for doubt"
+	switch {
+	case d.IsInvalid():
+		return fmt.Sprint("Invalid figures: ", count)
+	case len(d.Doubts) > 0:
+		return count
+	}
+	return "No warnings"
+}
+
+// IsOpen reports whether a table shows without a click: the first does, if it is short.
+func (d document) IsOpen(index int) bool {
+	const mostRows = 16
+	return index == 0 && len(d.Tables[index].Table.Rows) <= mostRows
 }

@@ -4,10 +4,7 @@ package page
 
 import (
 	"fmt"
-	"html/template"
 	"slices"
-
-	"loadgen/internal/report/chart"
 )
 
 // A Page is a report, with its answer first.
@@ -39,13 +36,11 @@ func (d Doubt) Kind() string {
 	return "Warning"
 }
 
-// A Section has any of a table, notes and figures.
+// A Section has a table, notes or both.
 type Section struct {
-	Title   string
-	Table   Table
-	Notes   []string
-	Figures []chart.Figure
-	Folds   []Fold
+	Title string
+	Table Table
+	Notes []string
 	// Detail leaves the section out of the terminal's layout.
 	Detail bool
 	// OnlyInTerminal marks the short form of a Detail. The other layouts leave it out.
@@ -54,20 +49,13 @@ type Section struct {
 	BacksAnswer bool
 }
 
-// A Fold is small charts that a reader has to open, unless it is Open.
-type Fold struct {
-	Title, Caption string
-	Open           bool
-	Charts         []template.HTML
-}
-
-// hasText reports whether the section has anything for a layout that cannot show figures.
+// hasText reports whether the section has anything to show.
 func (s Section) hasText() bool { return len(s.Table.Rows) > 0 || len(s.Notes) > 0 }
 
 // Add appends the sections that have anything in them.
 func (p *Page) Add(sections ...Section) {
 	for _, s := range sections {
-		if s.hasText() || len(s.Figures) > 0 {
+		if s.hasText() {
 			p.Sections = append(p.Sections, s)
 		}
 	}
@@ -88,11 +76,4 @@ func (p *Page) shortened(s Section) Section {
 	s.Notes = slices.Insert(slices.Clone(s.Notes), 0,
 		fmt.Sprintf("%d more rows are in the report, and in --format md.", more))
 	return s
-}
-
-// Draw adds a chart, if it has anything to show.
-func (s *Section) Draw(c interface{ Draw() (chart.Figure, bool) }) {
-	if figure, ok := c.Draw(); ok {
-		s.Figures = append(s.Figures, figure)
-	}
 }

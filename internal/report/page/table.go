@@ -7,6 +7,8 @@ type Table struct {
 	Header []string
 	Left   []int
 	Rows   []Row
+	// RowsCut counts the rows that HTML had no room for.
+	RowsCut int
 }
 
 // A Row is a line of a table.

@@ -1,0 +1,65 @@
+package report
+
+import (
+	"slices"
+
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
+	"loadgen/internal/report/page"
+)
+
+// runCharts leads with the chart that shows the run's answer.
+func runCharts(f *compare.Findings) (charts page.Charts) {
+	sides := sidesOf(f)
+	if len(sides) == 0 {
+		return charts
+	}
+	cliff := cliffGallery(f.Run)
+	ranking := rankingGallery(f)
+	changes := changeGallery(f)
+	frontiers := frontierGalleries(f)
+	var load []page.Gallery
+	if drawsLoad(f.Run) {
+		load = loadGalleries(sides, len(frontiers) == 0)
+	}
+	overTime := overTimeGallery(sides)
+	requests := requestGallery(sides)
+
+	charts.LeadWith(cliff)
+	// A few named targets are answered by their comparison, and any more set-ups by their ranking.
+	if len(f.Comparisons) == 0 || f.IsMatrix() {
+		charts.LeadWith(ranking)
+	}
+	if len(load) > 0 {
+		charts.LeadWith(load[0])
+	}
+	charts.LeadWith(changes)
+	charts.LeadWith(ranking)
+	if isStaged(sides[0].Target.Levels[0]) {
+		charts.LeadWith(overTime)
+	}
+	charts.LeadWith(requests)
+	charts.LeadWith(overTime)
+
+	charts.Galleries = slices.Concat(
+		[]page.Gallery{changes}, load, []page.Gallery{partsGallery(sides)}, frontiers,
+		[]page.Gallery{cliff, idleGallery(sides), overTime, requests, evidenceGallery(closeUps(sides))})
+	return charts
+}
+
+func comparisonCharts(f *compare.Findings) (charts page.Charts) {
+	sides := sidesOf(f)
+	if len(sides) == 0 {
+		return charts
+	}
+	charts.Galleries = slices.Concat([]page.Gallery{changeGallery(f)}, loadGalleries(sides, true), []page.Gallery{
+		partsGallery(sides), idleGallery(sides), overTimeGallery(sides), requestGallery(sides),
+		evidenceGallery(closeUps(sides)),
+	})
+	for _, g := range charts.Galleries {
+		charts.LeadWith(g)
+	}
+	return charts
+}
+
+func isStaged(l *analysis.Level) bool { return l.Stages != nil }
