@@ -2,6 +2,7 @@
 #
 # The shapes are those of the main agents in 710 of the 739 public traces of callanjfox/kv-cache-tester.
 # To fit a context of 32k, the tokens are a quarter of theirs and the turns a sixth. Sub-agents are left out.
+# To replay a trace of your own instead: loadgen run --trace PATH --concurrency 16,64 --duration 15m
 
 url: localhost:8000
 turns: lognormal(11,12) # the traces: a mean of 68, and a deviation of 72

@@ -24,6 +24,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) exit.
 	a := app{stdout, stderr, console.New(stderr)}
 	root := a.root()
 	root.SetArgs(args)
+	root.SetFlagErrorFunc(explainFlags(args))
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil && cmd.Name() != "sim" { // for which a signal is the ordinary end
 		err = context.Cause(ctx)

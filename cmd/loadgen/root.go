@@ -1,15 +1,12 @@
 package main
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"loadgen/internal/report"
 	"loadgen/internal/report/page"
-	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/version"
 )
@@ -40,22 +37,8 @@ Exit codes: 0 done, 1 could not run, 2 bad input, 3 a gate failed, 4 a level is 
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(a.run(), a.demo(), a.report(), a.compare(), a.trend(), a.merge(), a.scenarios(), a.sim())
 	return root
-}
-
-func explainFlag(cmd *cobra.Command, err error) error {
-	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
-	switch {
-	case isUnknown && unknown.GetSpecifiedShortnames() != "":
-		// The error itself would quote the whole argument, which may hold a key.
-		return exit.Errorf(exit.BadInput, "unknown flag -%s; flags have long names and two dashes, see %s --help",
-			unknown.GetSpecifiedName(), cmd.CommandPath())
-	case isUnknown && cmd.Name() == "run":
-		return exit.Errorf(exit.BadInput, "%w; the nearest is %s", err, scenario.NearestFlag(unknown.GetSpecifiedName()))
-	}
-	return exit.Errorf(exit.BadInput, "%w; see %s --help", err, cmd.CommandPath())
 }
 
 // arguments refuses too few or too many, among them the value that pflag leaves behind a switch.

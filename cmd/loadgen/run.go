@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
@@ -26,13 +27,16 @@ func (a app) run() *cobra.Command {
 		Long: `Measure a server level by level, and write a run directory.
 
 SCENARIO is a YAML file, or a name from "loadgen scenarios". Every flag is also a scenario key
-(--input-tokens is input_tokens), and flags beat the file. In counts, k is 1024.`,
+(--input-tokens is input_tokens), and flags beat the file. In counts, k is 1024.
+A flag of vllm bench serve, AIPerf or GuideLLM is answered with its equivalent here.`,
 		Example: `  loadgen run --url localhost:8000 --concurrency 1-16 --input-tokens 30k --output-tokens 64 \
     --slo ttft=15s,tpot=50ms
   loadgen run --rate 1-8 --duration 1m --gate 'ttft.p95<=400ms'
   loadgen run --search rate --slo ttft=500ms,tpot=50ms
   loadgen run r2-cold-recovery --dry-run`,
-		Args: arguments(0, 1),
+		// These are the verbs of vLLM, AIPerf and GuideLLM.
+		SuggestFor: []string{"bench", "profile", "benchmark"},
+		Args:       arguments(0, 1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return scenario.BuiltIns(), cobra.ShellCompDirectiveDefault
 		},
@@ -45,7 +49,7 @@ SCENARIO is a YAML file, or a name from "loadgen scenarios". Every flag is also 
 	}
 	cmd.SetUsageFunc(func(cmd *cobra.Command) error {
 		usage := "Usage:\n  " + cmd.UseLine() + "\n"
-		for _, group := range flags.Groups {
+		for _, group := range append([]*pflag.FlagSet{flags.Common()}, flags.Groups...) {
 			usage += "\n" + group.Name() + ":\n" + group.FlagUsagesWrapped(page.Width)
 		}
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\nExamples:\n%s\n", usage, cmd.Example)

@@ -12,7 +12,8 @@ import (
 
 func TestSettingsThatDoNotGoTogether(t *testing.T) {
 	for args, want := range map[string]string{
-		"--concurrency 1 --rate 1":       "--concurrency and --rate cannot be combined; drop one",
+		"--concurrency 1 --rate 1": "--concurrency and --rate cannot be combined; drop one, " +
+			"or limit the requests in flight at that rate with --max-concurrency",
 		"--wave --requests 4":            "--wave and --requests cannot be combined; drop one",
 		"--prompt hi --input-tokens 4":   "--input-tokens and --prompt cannot be combined; drop one",
 		"--sessions 4 --dataset d":       "--dataset and --sessions cannot be combined; drop one",
@@ -20,10 +21,11 @@ func TestSettingsThatDoNotGoTogether(t *testing.T) {
 		"--stages 5@1s --requests 9":     "--stages and --requests cannot be combined; drop one",
 		"--stages 5@1s --rate 9":         "--rate and --stages cannot be combined; drop one",
 		"--stages 5@1s --stop-saturated": "--stop-saturated needs --rate",
+		"--max-concurrency 4": "--max-concurrency needs --rate or --stages or --trace; " +
+			"to keep that many requests in flight, as vllm bench serve does, use --concurrency",
 		"--stages 5@1s --gate recovery<1s": `--gate "recovery<1s" needs a spike with a stage after it, ` +
 			"as in --stages 5@30s,60@10s,5@1m",
 		"--arrival constant":                                "--arrival needs --rate or --stages",
-		"--max-concurrency 4":                               "--max-concurrency needs --rate or --stages or --trace",
 		"--speed 2":                                         "--speed needs --trace",
 		"--think-time 1s":                                   "--think-time needs --turns",
 		"--sessions 4 --read-shift 1":                       "--read-shift needs a second --url",

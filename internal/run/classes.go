@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,16 +49,13 @@ func (s *Setup) openServers(t *target, settings *scenario.Target) (err error) {
 		t.servers, err = s.world.servers(settings, s.console)
 		return err
 	}
-	var problems []error
-	for i, own := range settings.Classes {
-		class := &target{isAlone: t.isAlone, number: strconv.Itoa(i)}
+	err = settings.EachClass(func(own *scenario.Target) error {
+		class := &target{isAlone: t.isAlone, number: strconv.Itoa(len(t.classes))}
 		t.classes = append(t.classes, class)
-		if err := s.openServers(class, own); err != nil {
-			problems = append(problems, fmt.Errorf("%s%w", own.ClassPrefix(), err))
-		}
-	}
+		return s.openServers(class, own)
+	})
 	t.servers = t.classes[0].servers
-	return errors.Join(problems...)
+	return err
 }
 
 // adoptClasses gives the whole target what its classes have found out about the servers.

@@ -82,6 +82,6 @@ func (r Rules) needInherited(name Key, problem string) {
 		}
 	}
 	if r.found.unmet[need] == heirs {
-		r.found.addAt(r.Point, r.targetPrefix+problem)
+		r.found.addFor(problem, whole)
 	}
 }

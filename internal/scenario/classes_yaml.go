@@ -77,7 +77,7 @@ func (p parser) class(entry *yaml.Node) classEntry {
 		case isKnown && !k.mayDifferByClass() || name == classesKey || name == targetsKey:
 			p.fail(pair.key, "%s cannot differ by class; move it out of classes", name)
 		case !isKnown:
-			p.fail(pair.key, "unknown key %q; the nearest is %q", name, nearestKey(string(name), shareKey))
+			p.fail(pair.key, "%s", explainKey(string(name), shareKey))
 		default:
 			p.set(class.own, pair, true)
 		}

@@ -21,20 +21,41 @@ func NewFlags() *Flags {
 	var group *pflag.FlagSet
 	for _, k := range allKeys {
 		if group == nil || group.Name() != k.group {
-			group = pflag.NewFlagSet(k.group, pflag.ContinueOnError)
-			group.SortFlags = false
+			group = newGroup(k.group)
 			f.Groups = append(f.Groups, group)
 		}
-		flag := group.VarPF(flagValue{k, f.values}, strings.TrimPrefix(k.name.Flag(), "--"), "", k.help)
-		if k.isSwitch() {
-			flag.NoOptDefVal = "true"
-		}
+		f.define(group, k)
 	}
 	return f
 }
 
-// NearestFlag returns the run flag that a mistyped one most resembles.
-func NearestFlag(name string) string { return nearestKey(name, allKeys[0].name).Flag() }
+// commonKeys are those that most runs need.
+var commonKeys = []Key{
+	"url", "model", "concurrency", "rate", "requests", "duration",
+	"input_tokens", "output_tokens", "dataset", "slo", "repeats", "out",
+}
+
+// Common returns the flags that most runs need, for the top of help. Each is in one of the Groups too.
+func (f *Flags) Common() *pflag.FlagSet {
+	common := newGroup("Most runs need only these")
+	for _, name := range commonKeys {
+		f.define(common, mustLookUp(name))
+	}
+	return common
+}
+
+func newGroup(name string) *pflag.FlagSet {
+	group := pflag.NewFlagSet(name, pflag.ContinueOnError)
+	group.SortFlags = false
+	return group
+}
+
+func (f *Flags) define(group *pflag.FlagSet, k key) {
+	flag := group.VarPF(flagValue{k, f.values}, strings.TrimPrefix(k.name.Flag(), "--"), "", k.help)
+	if k.isSwitch() {
+		flag.NoOptDefVal = "true"
+	}
+}
 
 // A flagValue is the pflag.Value of one key.
 type flagValue struct {

@@ -98,15 +98,3 @@ func TestResumeDir(t *testing.T) {
 		}
 	}
 }
-
-func TestNearestFlag(t *testing.T) {
-	for _, c := range []struct{ typed, want string }{
-		{"--concurency", "--concurrency"},
-		{"input_token", "--input-tokens"},
-		{"--targets", "--stages"},
-	} {
-		if got := NearestFlag(c.typed); got != c.want {
-			t.Errorf("NearestFlag(%q) = %s, want %s", c.typed, got, c.want)
-		}
-	}
-}

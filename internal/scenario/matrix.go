@@ -47,8 +47,8 @@ func lookUpParam(written string) (k key, name string, err error) {
 	k, known := lookUp(Key(name))
 	switch {
 	case !known:
-		return key{}, "", fmt.Errorf("%q is no setting; the nearest is %q, and a variable for commands is var.NAME",
-			safe.Clip(written, 60), nearestKey(name, allKeys[0].name))
+		return key{}, "", fmt.Errorf("%q is no setting; %s. A variable for commands is var.NAME",
+			safe.Clip(written, 60), adviseOnKey(name))
 	case k.runWide:
 		return key{}, "", fmt.Errorf("%s holds for the whole run, so it cannot vary in it; make a run for each", name)
 	case k.name == varKey:

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -160,8 +159,7 @@ func (p parser) set(l layer, entry pair, inTarget bool) {
 		p.fail(entry.key, "share belongs to a class; move it into an entry of classes")
 		return
 	case !known:
-		nearest := nearestKey(entry.key.Value, targetsKey, classesKey)
-		p.fail(entry.key, "unknown key %q; the nearest is %q", entry.key.Value, nearest)
+		p.fail(entry.key, "%s", explainKey(entry.key.Value, targetsKey, classesKey))
 		return
 	case k.runWide && inTarget:
 		p.fail(entry.key, "%s holds for the whole run; move it above targets", k.name)
@@ -242,16 +240,4 @@ func withTextKeys(value any) any {
 		}
 	}
 	return value
-}
-
-// nearestKey returns the key most like name, or best if none is nearer. Others are further names to consider.
-func nearestKey(name string, best Key, others ...Key) Key {
-	name = strings.TrimLeft(name[:min(len(name), 100)], "-")
-	name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
-	for _, other := range append(Keys(), others...) {
-		if levenshtein.ComputeDistance(name, string(other)) < levenshtein.ComputeDistance(name, string(best)) {
-			best = other
-		}
-	}
-	return best
 }

@@ -12,7 +12,11 @@ func TestFileMistakes(t *testing.T) {
 	for _, c := range []struct{ file, want string }{
 		{"model: m\nconcurency: 4\n", `s.yaml:2: unknown key "concurency"; the nearest is "concurrency"`},
 		{"Input-Tokens: 4\n", `s.yaml:1: unknown key "Input-Tokens"; the nearest is "input_tokens"`},
-		{"target: []\n", `s.yaml:1: unknown key "target"; the nearest is "targets"`},
+		{
+			file: "target: []\n",
+			want: `s.yaml:1: unknown key "target"; the nearest is "targets"` + "\n" +
+				`    or, coming from GuideLLM, use "url"`,
+		},
 		{"targets:\n- name: a\n  ulr: x\n", `s.yaml:3: unknown key "ulr"; the nearest is "url"`},
 		{"targets:\n- name: a\n  seed: 1\n", "s.yaml:3: seed holds for the whole run; move it above targets"},
 		{"targets:\n- url: x\n", `s.yaml:2: each target needs a name, as in "- name: local"`},

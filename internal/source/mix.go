@@ -2,8 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"loadgen/internal/load"
 	"loadgen/internal/rundir"
@@ -23,19 +21,16 @@ type Mix struct {
 
 func (o *Opener) openMix(t *scenario.Target, system rundir.System) (Source, error) {
 	m := &Mix{settings: t}
-	var problems []error
-	for _, class := range t.Classes {
+	err := t.EachClass(func(class *scenario.Target) error {
 		prompts, err := o.Open(class, system)
 		if err == nil && len(prompts.Inputs()) > 1 {
 			err = exit.Errorf(exit.BadInput, "its session set has several lengths; pick one with input_tokens")
 		}
-		if err != nil {
-			problems = append(problems, fmt.Errorf("%s%w", class.ClassPrefix(), err))
-		}
 		m.Classes = append(m.Classes, prompts)
-	}
-	if len(problems) > 0 {
-		return nil, errors.Join(problems...)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	m.Source = m.Classes[0]
 	return m, nil
