@@ -59,6 +59,11 @@ var searchBest = &analysis.Figure{
 	Name: "search.best", Label: "best load", Unit: analysis.LoadValue, HigherIsBetter: true,
 }
 
+// largestWorkingSet takes its place in a search of the sessions. It keeps the name, which programs rely on.
+var largestWorkingSet = &analysis.Figure{
+	Name: searchBest.Name, Label: "most sessions", Unit: analysis.LoadValue, HigherIsBetter: true,
+}
+
 // nightOf keeps a run's figures, and lets go of its records.
 func nightOf(run *analysis.Run) Night {
 	n := Night{
@@ -81,7 +86,11 @@ func nightOf(run *analysis.Run) Night {
 		if t.Search != nil {
 			// A search's levels differ from night to night, so only its answer is followed.
 			best := cmp.Or(t.Search.Best, new(0.0))
-			s := newSeries(t.String()+" search", searchBest, searchFloor, best)
+			figure := searchBest
+			if t.Settings.SearchesSessions() {
+				figure = largestWorkingSet
+			}
+			s := newSeries(t.String()+" search", figure, searchFloor, best)
 			if t.Params != nil {
 				s.inMatrix = t.Name + " search"
 				s.point = analysis.KeyOf(load.Level{}, t.Settings.Point)
