@@ -35,7 +35,7 @@ classes:
     extra_body: {top_k: 2}
 targets: [{name: one}, {name: two}]
 `, marked, header))
-	result := measure(t, s.URL, "", file).Says("priority has no effect").Shows("Classes", "In class batch it")
+	result := measure(t, s.URL, "", file).Says("priority has no effect").Shows(" batch ", "In class batch it")
 	sent := each(s.seen(), func(r seen) string {
 		h := r.Header
 		return strings.Join([]string{r.URL.Path, r.body.Get("model").Str, r.body.Get("priority").Raw,

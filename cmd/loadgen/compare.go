@@ -36,7 +36,7 @@ Each change has a 95% interval, which needs at least two repeats or rounds on ea
 		if err := a.deliver(write, shown(format.Format, *verbose), *out); err != nil {
 			return err
 		}
-		a.warn(report.Doubts(findings))
+		a.warn(doubtsOf(findings, *verbose))
 		return findings.Err()
 	}
 	return cmd

@@ -39,7 +39,7 @@ The exit code judges the run only if --gate is given, which replaces the run's o
 		if err := report.Write(a.stdout, findings, shown(format.Format, *verbose)); err != nil {
 			return err
 		}
-		a.warn(report.Doubts(findings))
+		a.warn(doubtsOf(findings, *verbose))
 		if len(scoring.gates) == 0 {
 			return nil
 		}

@@ -83,7 +83,7 @@ func (a app) measure(ctx context.Context, in *scenario.Input) error {
 // conclude shows the findings of a run directory that has just been written.
 func (a app) conclude(f *compare.Findings, verbose bool) error {
 	err := report.Write(a.stdout, f, shown(report.Table, verbose))
-	a.warn(report.Doubts(f))
+	a.warn(doubtsOf(f, verbose))
 	if rundir.HasManifest(f.Dir) {
 		a.console.Printf("saved in %s; open %s", f.Dir, filepath.Join(f.Dir, rundir.ReportFile))
 	} else {

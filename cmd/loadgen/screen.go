@@ -3,7 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
+	"loadgen/internal/report/page"
 )
 
 func addVerbose(cmd *cobra.Command) *bool {
@@ -16,4 +18,12 @@ func shown(format report.Format, verbose bool) report.Format {
 		return report.Brief
 	}
 	return format
+}
+
+// doubtsOf returns every doubt. Only a verbose one names all of its levels and figures.
+func doubtsOf(f *compare.Findings, verbose bool) []page.Doubt {
+	if verbose {
+		return report.Doubts(f)
+	}
+	return report.BriefDoubts(f)
 }

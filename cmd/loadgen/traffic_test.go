@@ -80,7 +80,7 @@ func TestAReplayRebuildsTheTracesSharing(t *testing.T) {
 	measure(t, s.URL, flags+"--dry-run").Exits(0).
 		Shows("40 requests over", "ideal cache hit ratio:", "the run would stop")
 	measure(t, s.URL, flags).Exits(2).Says("trace.jsonl:", "--overlong skip")
-	result := measure(t, s.URL, flags+"--overlong clip --repeats 2").Exits(0).Shows("ideal hits observed hits")
+	result := measure(t, s.URL, flags+"--overlong clip --repeats 2").Exits(0).Shows("cache ideal")
 	for _, l := range result.Levels() {
 		ideal := *l.Cache.IdealRatio
 		if l.Requests.OK != 80 || ideal < 0.3 || math.Abs(*l.CacheHitRatio-ideal) > 0.02 {

@@ -31,7 +31,11 @@ of the nights before it: exit 3 if it is worse, and 4 if it is invalid, unfinish
 		if err := a.deliver(write, shown(format.Format, *verbose), *out); err != nil {
 			return err
 		}
-		a.warn(report.TrendDoubts(t))
+		if *verbose {
+			a.warn(report.TrendDoubts(t))
+		} else {
+			a.warn(report.BriefTrendDoubts(t))
+		}
 		return t.Err()
 	}
 	return cmd

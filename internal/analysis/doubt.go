@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"loadgen/internal/support/units"
@@ -176,6 +175,9 @@ func (c Contest) HiddenFailures(f *Figure) string {
 	return "the side that seems faster had more failures, which are in no latency"
 }
 
+// EveryFigure is all that a note's Touched holds if it spares none.
+const EveryFigure = "every figure"
+
 // nameTouched fills in which figures each of the level's notes touches.
 func (l *Level) nameTouched() {
 	for i := range l.Invalid {
@@ -211,6 +213,8 @@ func (l *Level) nameFigures(note *Note, touches func(*Figure) bool) {
 		_, exists := f.Of(&l.Stats)
 		switch {
 		case f.latency != nil || !exists:
+		case touches(f) && f.NeedsSLO() && l.Of.SLO == "":
+			note.Touches = append(note.Touches, f.Name) // people are not shown it
 		case touches(f) && f.Echoes != nil && touches(f.Echoes):
 			note.Touches = append(note.Touches, f.Name) // people are told of the figure that it echoes
 		case touches(f):
@@ -219,8 +223,8 @@ func (l *Level) nameFigures(note *Note, touches func(*Figure) bool) {
 			spared = true
 		}
 	}
-	note.Touched = "every figure"
+	note.Touched = []string{EveryFigure}
 	if spared {
-		note.Touched = strings.Join(labels, ", ")
+		note.Touched = labels
 	}
 }

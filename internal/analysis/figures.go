@@ -32,11 +32,7 @@ var Figures = []*Figure{
 		In:    Exports,
 		value: func(s *Stats) *float64 { return s.OfferedRate },
 	},
-	{
-		Name: "requests_per_s", Label: "request rate", Unit: RequestsPerSecond, HigherIsBetter: true,
-		In: Exports, basis: onWindow | onRequestSize,
-		value: func(s *Stats) *float64 { return s.RequestsPerSecond },
-	},
+	RequestRate,
 	Throughput,
 	Goodput,
 	{
@@ -55,22 +51,9 @@ var Figures = []*Figure{
 		In:    Exports,
 		value: func(s *Stats) *float64 { return s.MeanConcurrency },
 	},
-	{
-		Name: "read_bytes_per_s", Label: "read bandwidth", Unit: BytesPerSecond, HigherIsBetter: true,
-		In: Comparisons | Exports, basis: onStorageRate,
-		value: func(s *Stats) *float64 { return valueOr(s.Cache.Device, Device{}).Bandwidth },
-	},
+	ReadBandwidth,
 	WrittenPerRead,
-	{
-		Name: "mfu_estimate", Label: "MFU", Unit: Share, HigherIsBetter: true,
-		In: Exports, basis: onWindow | onCachedCounts | onModelSizes,
-		value: func(s *Stats) *float64 { return s.utilization().MFU },
-	},
-	{
-		Name: "mbu_estimate", Label: "MBU", Unit: Share, HigherIsBetter: true,
-		In: Exports, basis: onWindow | onTokenCounts | onModelSizes,
-		value: func(s *Stats) *float64 { return s.utilization().MBU },
-	},
+	MFU, MBU,
 	InputRate, TotalRate,
 	OutputRatePerGPU, InputRatePerGPU, TotalRatePerGPU, GoodputPerGPU,
 	TokenCost, OutputTokenCost,
@@ -85,7 +68,7 @@ var Figures = []*Figure{
 	IdealHits, HitsOfIdeal, IdleHits[0], IdleHits[1], IdleHits[2], IdleHits[3], IdleHits[4], IdleHits[5],
 }
 
-// The figures that answers speak of.
+// The figures that reports name.
 var (
 	TTFTMedian = latencyFigure(TTFT, "p50", Figure{
 		In: Comparisons | Trends | OverallTrends, Column: Column{1, "TTFT p50"},
@@ -96,6 +79,12 @@ var (
 		In: Comparisons | Trends | OverallTrends | Exports, Column: Column{7, "tok/s"},
 		basis: onWindow | onTokenCounts,
 		value: func(s *Stats) *float64 { return s.OutputTokensPerSecond },
+	}
+	// RequestRate takes goodput's place in the main table if there is no SLO.
+	RequestRate = &Figure{
+		Name: "requests_per_s", Label: "request rate", Unit: RequestsPerSecond, HigherIsBetter: true,
+		In: Exports, Column: Column{Header: "req/s"}, basis: onWindow | onRequestSize,
+		value: func(s *Stats) *float64 { return s.RequestsPerSecond },
 	}
 	Goodput = &Figure{
 		Name: "goodput_per_s", Alias: "goodput", Label: "goodput", Unit: RequestsPerSecond, HigherIsBetter: true,
@@ -112,6 +101,21 @@ var (
 		Name: "slo_attainment", Alias: "attainment", Label: "attainment", Unit: Share, HigherIsBetter: true,
 		In: Exports, Column: Column{9, "attain"}, basis: onSLO | onOutcomes,
 		value: func(s *Stats) *float64 { return s.Attainment },
+	}
+	ReadBandwidth = &Figure{
+		Name: "read_bytes_per_s", Label: "read bandwidth", Unit: BytesPerSecond, HigherIsBetter: true,
+		In: Comparisons | Exports, basis: onStorageRate,
+		value: func(s *Stats) *float64 { return valueOr(s.Cache.Device, Device{}).Bandwidth },
+	}
+	MFU = &Figure{
+		Name: "mfu_estimate", Label: "MFU", Unit: Share, HigherIsBetter: true,
+		In: Exports, basis: onWindow | onCachedCounts | onModelSizes,
+		value: func(s *Stats) *float64 { return s.utilization().MFU },
+	}
+	MBU = &Figure{
+		Name: "mbu_estimate", Label: "MBU", Unit: Share, HigherIsBetter: true,
+		In: Exports, basis: onWindow | onTokenCounts | onModelSizes,
+		value: func(s *Stats) *float64 { return s.utilization().MBU },
 	}
 )
 
@@ -148,7 +152,7 @@ const (
 	Exports
 )
 
-// A Column is a figure's place in the main table, from 1. The zero Column is none.
+// A Column is a figure's place in the main table, from 1. Position 0 is none.
 type Column struct {
 	Position int
 	Header   string

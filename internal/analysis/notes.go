@@ -20,8 +20,8 @@ type Note struct {
 
 	// Topic is the same for notes that differ only in their numbers.
 	Topic Topic `json:"-"`
-	// Touched lists the same figures for people, or is "".
-	Touched string `json:"-"`
+	// Touched lists the same figures for people.
+	Touched []string `json:"-"`
 	flaws   []flaw
 	// class is set for a level's note that one class has raised. isOfShares is set for one about
 	// the classes with a share, if there are others.

@@ -88,14 +88,22 @@ func sweepAnswer(sweep *analysis.Sweep) string {
 func couldRunForGood(l *analysis.Level) bool { return l.Complete && l.MeetsSLO() && !l.Saturated() }
 
 func doubtedAnswer(l *analysis.Level) string {
-	return fmt.Sprintf("No level is named the best. The most goodput seems to be at %s (%s), but %s.",
-		l.Load, headline(l),
+	most := analysis.Goodput
+	if !hasSLO(l.Of) {
+		most = analysis.Throughput
+	}
+	return fmt.Sprintf("No level is named the best. The most %s seems to be at %s (%s), but %s.",
+		most.Label, l.Load, headline(l),
 		cmp.Or(l.DoubtOfVerdict(analysis.Attainment, true), l.DoubtOfVerdict(analysis.Goodput, true)))
 }
 
 func headline(l *analysis.Level) string {
 	tokens, _ := cellOf(analysis.Throughput, l)
-	text := fmt.Sprintf("%s good requests/s, %s output tokens/s", number(l.GoodputPerSecond), tokens)
+	requests := number(l.GoodputPerSecond) + " good"
+	if !hasSLO(l.Of) {
+		requests, _ = cellOf(analysis.RequestRate, l)
+	}
+	text := fmt.Sprintf("%s requests/s, %s output tokens/s", requests, tokens)
 	if l.TTFT == nil {
 		return text
 	}

@@ -8,6 +8,7 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/cause"
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/page"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
@@ -16,11 +17,12 @@ import (
 // mostCauses keeps the top of a page short. The table has every level's code.
 const mostCauses = 3
 
-// causeAnswers say for each sweep why it is no faster. Sweeps that share a cause share a sentence.
-func causeAnswers(run *analysis.Run) (answers []string) {
+// causeAnswers say for each sweep why it is no faster. Sweeps that share a cause share a sentence,
+// which is about the ranking's leader if it is one of them.
+func causeAnswers(f *compare.Findings) (answers []string) {
 	var codes []cause.Code
 	levels := map[cause.Code][]*analysis.Level{}
-	for _, sweep := range sweepsOf(run) {
+	for _, sweep := range leaderFirst(f) {
 		if l := limitingLevel(sweep); l != nil {
 			if levels[l.Bottleneck.Code] == nil {
 				codes = append(codes, l.Bottleneck.Code)
@@ -38,6 +40,43 @@ func causeAnswers(run *analysis.Run) (answers []string) {
 	}
 	return answers
 }
+
+func leaderFirst(f *compare.Findings) []*analysis.Sweep {
+	sweeps := sweepsOf(f.Run)
+	if !hasRanking(f) || len(f.Ranking) == 0 {
+		return sweeps
+	}
+	i := slices.IndexFunc(sweeps, func(s *analysis.Sweep) bool { return slices.Contains(s.Levels, f.Ranking[0].Level) })
+	if i < 0 {
+		return sweeps
+	}
+	return slices.Concat(sweeps[i:i+1], sweeps[:i], sweeps[i+1:])
+}
+
+// breakdownAnswers stands in for the table of where TTFT went, with the level at which a lone sweep meets its limit.
+func breakdownAnswers(run *analysis.Run) []string {
+	sweeps := sweepsOf(run)
+	if len(sweeps) != 1 {
+		return nil
+	}
+	l := limitingLevel(sweeps[0])
+	if l == nil || l.Breakdown == nil || l.Stages != nil {
+		return nil
+	}
+	var parts []string
+	for i, figure := range ttftParts {
+		if ms, _ := figure.Of(&l.Stats); ms != 0 {
+			parts = append(parts, ttftPartNames[i]+" "+knownCell(figure, l))
+		}
+	}
+	return withoutBlanks(sentence("The parts of its mean TTFT: ", parts, ", "))
+}
+
+// The parts that add up to the mean TTFT, and their short names.
+var (
+	ttftParts     = []*analysis.Figure{analysis.QueuePart, analysis.KVLoadPart, analysis.PrefillPart, analysis.OtherPart}
+	ttftPartNames = []string{"queue", "KV load", "prefill", "other"}
+)
 
 // limitingLevel returns the lightest level that missed the SLO, or else the heaviest. It returns
 // nil if there is nothing to say of it.
@@ -67,7 +106,7 @@ func lowerFirstWord(sentence string) string {
 }
 
 func breakdownSection(run *analysis.Run) page.Section {
-	header := []string{"mean TTFT", "queue", "KV load", "prefill", "other", "hits p50", "misses p50", "cause"}
+	header := slices.Concat([]string{"mean TTFT"}, ttftPartNames, []string{"hits p50", "misses p50", "cause"})
 	var notes []string
 	if slices.ContainsFunc(run.Levels, hasLongOtherOnVLLM) {
 		notes = append(notes, "On vLLM, other includes the wait for the step in progress, which its queue time leaves out.")
@@ -86,9 +125,7 @@ func breakdownRow(l *analysis.Level) []string {
 		return nil
 	}
 	cells := []string{units.Millis(l.TTFT.Mean)}
-	for _, part := range []*analysis.Figure{
-		analysis.QueuePart, analysis.KVLoadPart, analysis.PrefillPart, analysis.OtherPart,
-	} {
+	for _, part := range ttftParts {
 		cell, _ := cellOf(part, l)
 		cells = append(cells, cell)
 	}
@@ -107,5 +144,5 @@ func causeSection(run *analysis.Run) page.Section {
 	for _, l := range run.Levels {
 		table.Add("", l.String(), string(l.Bottleneck.Code), l.Bottleneck.Message)
 	}
-	return page.Section{Title: "What limits each level", Table: table, Detail: true}
+	return page.Section{Title: "What limits each level", Table: table}
 }

@@ -41,6 +41,14 @@ func cellOf(figure *analysis.Figure, l *analysis.Level) (string, mark) {
 	return text, noMark
 }
 
+// mainCell is cellOf, but gives no figure that needs an SLO for a level that has none.
+func mainCell(figure *analysis.Figure, l *analysis.Level) (string, mark) {
+	if figure.NeedsSLO() && !hasSLO(l.Of) {
+		return page.None, noMark
+	}
+	return cellOf(figure, l)
+}
+
 // knownCell is cellOf for a table that drops the columns which no level has.
 func knownCell(figure *analysis.Figure, l *analysis.Level) string {
 	if _, exists := figure.Of(&l.Stats); !exists {

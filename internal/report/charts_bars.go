@@ -20,8 +20,6 @@ const (
 	mostChartsOfChanges = 4
 )
 
-var ttftParts = []*analysis.Figure{analysis.QueuePart, analysis.KVLoadPart, analysis.PrefillPart, analysis.OtherPart}
-
 // partsGallery stacks the parts of each level's mean TTFT. If the levels are too many, one stands for each sweep.
 func partsGallery(sides []compare.Side) page.Gallery {
 	var all, representatives []closeUp
@@ -34,7 +32,7 @@ func partsGallery(sides []compare.Side) page.Gallery {
 				}
 				c := closeUp{name: words(sideName(side), l.Name(l.Load.Shape().Words.Short)), level: l}
 				all = append(all, c)
-				if slices.Contains(chosen, l) {
+				if l == chosen {
 					representatives = append(representatives, c)
 				}
 			}

@@ -13,7 +13,7 @@ const mostClasses = 6
 
 // classSection gives each class of each level the columns of the main table.
 func classSection(run *analysis.Run) page.Section {
-	columns := analysis.Columns()
+	columns := mainFigures(run.Targets...)
 	table := page.Table{Header: []string{"level", "class", "ok", "fail"}, Left: []int{0, 1}}
 	for _, figure := range columns {
 		table.Header = append(table.Header, figure.Column.Header)

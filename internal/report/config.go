@@ -53,7 +53,7 @@ func configSection(c *compare.Comparison) page.Section {
 }
 
 func changesSection(title string, table page.Table) page.Section {
-	section := page.Section{Title: title, Detail: true}
+	section := page.Section{Title: title}
 	if more := len(table.Rows) - mostConfigRows; more > 0 {
 		table.Rows = table.Rows[:mostConfigRows]
 		section.Notes = []string{fmt.Sprintf("%d more are in the JSON report.", more)}

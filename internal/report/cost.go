@@ -21,7 +21,6 @@ var costColumns = []struct {
 	{"cost/1M output", analysis.OutputTokenCost},
 }
 
-// costSection shows on the terminal only if some target has --gpus. For a matrix, the ranking stands in there.
 func costSection(run *analysis.Run) page.Section {
 	var header []string
 	for _, column := range costColumns {
@@ -32,10 +31,7 @@ func costSection(run *analysis.Run) page.Section {
 		title += ", and cost"
 		note += " cost/1M is of input and output tokens together; each cost bears all of the GPUs."
 	}
-	section := perLevel(run, title, header, costRow, note)
-	section.Detail = len(run.Targets) > 1 && run.IsMatrix() ||
-		!slices.ContainsFunc(run.Targets, func(t *analysis.Target) bool { return t.Settings.GPUs > 0 })
-	return section
+	return perLevel(run, title, header, costRow, note)
 }
 
 func costRow(l *analysis.Level) (cells []string) {
@@ -43,7 +39,11 @@ func costRow(l *analysis.Level) (cells []string) {
 		return nil
 	}
 	for _, column := range costColumns {
-		cells = append(cells, knownCell(column.figure, l))
+		cell := knownCell(column.figure, l)
+		if column.figure.NeedsSLO() && !hasSLO(l.Of) {
+			cell = page.None
+		}
+		cells = append(cells, cell)
 	}
 	return cells
 }

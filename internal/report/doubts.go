@@ -1,6 +1,8 @@
 package report
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"loadgen/internal/analysis"
@@ -11,7 +13,43 @@ import (
 
 // Doubts lists every reason to mistrust the findings, the grave ones first.
 // Notes that differ only in their numbers share an entry.
-func Doubts(f *compare.Findings) []page.Doubt {
+func Doubts(f *compare.Findings) (doubts []page.Doubt) {
+	for _, t := range topicsOf(f) {
+		doubts = append(doubts, t.inFull(f.IsMatrix()))
+	}
+	return doubts
+}
+
+// BriefDoubts has an entry for each of Doubts, but counts most of its levels and figures without naming them.
+func BriefDoubts(f *compare.Findings) (doubts []page.Doubt) {
+	for _, t := range topicsOf(f) {
+		doubts = append(doubts, t.inBrief())
+	}
+	return doubts
+}
+
+// A topic is the first of some alike notes, with the places and the touched figures of all.
+type topic struct {
+	isGrave bool
+	message string
+	places  []place
+	touched []string
+}
+
+// A place is a level, or a whole run if level is nil. Its prefix names the run, if there are two.
+type place struct {
+	prefix string
+	level  *analysis.Level
+}
+
+func (p place) String() string {
+	if p.level == nil {
+		return p.prefix + "whole run"
+	}
+	return p.prefix + p.level.String()
+}
+
+func topicsOf(f *compare.Findings) []*topic {
 	type namedRun struct {
 		prefix string
 		*analysis.Run
@@ -21,54 +59,108 @@ func Doubts(f *compare.Findings) []page.Doubt {
 		base, candidate := compare.RunNames(f.Base, f.Run)
 		runs = []namedRun{{candidate + ", ", f.Run}, {base + ", ", f.Base}}
 	}
-	grave := doubtList{isGrave: true}
-	var mild doubtList
-	grave.isBrief = f.IsMatrix()
-	mild.isBrief = f.IsMatrix()
+	grave := topicList{isGrave: true}
+	var mild topicList
 	for _, run := range runs {
-		mild.add(run.prefix+"whole run", run.Warnings)
+		mild.add(place{prefix: run.prefix}, run.Warnings)
 		for _, l := range run.Levels {
-			grave.add(run.prefix+l.String(), l.Invalid)
-			mild.add(run.prefix+l.String(), l.Warnings)
+			grave.add(place{run.prefix, l}, l.Invalid)
+			mild.add(place{run.prefix, l}, l.Warnings)
 		}
 	}
-	return append(grave.doubts(), mild.doubts()...)
+	return append(grave.inOrder, mild.inOrder...)
 }
 
-// A doubtList keeps the first note on each topic, and the places of all of them.
-type doubtList struct {
+type topicList struct {
 	isGrave bool
-	// isBrief counts the places after the first few, of which a matrix can have thousands.
-	isBrief bool
-	first   []analysis.Note
-	places  map[analysis.Topic][]string
+	inOrder []*topic
+	known   map[analysis.Topic]*topic
 }
 
-func (d *doubtList) add(place string, notes []analysis.Note) {
-	if d.places == nil {
-		d.places = map[analysis.Topic][]string{}
+func (list *topicList) add(where place, notes []analysis.Note) {
+	if list.known == nil {
+		list.known = map[analysis.Topic]*topic{}
 	}
 	for _, note := range notes {
-		if d.places[note.Topic] == nil {
-			d.first = append(d.first, note)
+		t := list.known[note.Topic]
+		if t == nil {
+			t = &topic{isGrave: list.isGrave, message: note.Message}
+			list.known[note.Topic] = t
+			list.inOrder = append(list.inOrder, t)
 		}
-		d.places[note.Topic] = append(d.places[note.Topic], place)
+		t.places = append(t.places, where)
+		for _, figure := range note.Touched {
+			// An invalid level has no figure that is not in doubt.
+			if !list.isGrave && !slices.Contains(t.touched, figure) {
+				t.touched = append(t.touched, figure)
+			}
+		}
+		if slices.Contains(t.touched, analysis.EveryFigure) {
+			t.touched = []string{analysis.EveryFigure}
+		}
 	}
 }
 
-func (d *doubtList) doubts() (all []page.Doubt) {
-	for _, note := range d.first {
-		places := d.places[note.Topic]
-		doubt := page.Doubt{Grave: d.isGrave, Where: places[0], Text: note.Message}
-		if note.Touched != "" && !d.isGrave {
-			doubt.Text += ". In doubt: " + note.Touched
-		}
-		if len(places) > 1 && d.isBrief {
-			doubt.Text += ". Likewise at: " + units.FirstFew(places[1:])
-		} else if len(places) > 1 {
-			doubt.Text += ". Likewise at: " + strings.Join(places[1:], "; ")
-		}
-		all = append(all, doubt)
+// inFull names every place, except in a matrix, which can have thousands.
+func (t *topic) inFull(isMatrix bool) page.Doubt {
+	doubt := page.Doubt{Grave: t.isGrave, Where: t.places[0].String(), Text: t.message}
+	if len(t.touched) > 0 {
+		doubt.Text += ". In doubt: " + strings.Join(t.touched, ", ")
 	}
-	return all
+	var others []string
+	for _, p := range t.places[1:] {
+		others = append(others, p.String())
+	}
+	switch {
+	case len(others) == 0:
+	case isMatrix:
+		doubt.Text += ". Likewise at: " + units.FirstFew(others)
+	default:
+		doubt.Text += ". Likewise at: " + strings.Join(others, "; ")
+	}
+	return doubt
+}
+
+func (t *topic) inBrief() page.Doubt {
+	mostFigures := 3
+	if len(t.touched) == mostFigures+1 {
+		mostFigures++ // its name is no longer than its count
+	}
+	doubt := page.Doubt{Grave: t.isGrave, Where: t.places[0].String() + t.otherPlaces(), Text: t.message}
+	if len(t.touched) > 0 {
+		doubt.Text += ". In doubt: " + strings.Join(firstOf(t.touched, mostFigures), ", ")
+	}
+	if more := len(t.touched) - mostFigures; more > 0 {
+		doubt.Text += fmt.Sprintf(" and %d more", more)
+	}
+	return doubt
+}
+
+// otherPlaces names the loads after the first if they are a few of one sweep, and otherwise counts the levels.
+func (t *topic) otherPlaces() string {
+	const mostLoads = 5
+	first, others := t.places[0], t.places[1:]
+	if len(others) == 0 {
+		return ""
+	}
+	var loads []string
+	for _, p := range others {
+		if first.level != nil && p.level != nil && p.level.Of == first.level.Of && len(p.level.Of.Sweeps) == 1 {
+			loads = append(loads, p.level.Load.ValueText())
+		}
+	}
+	switch {
+	case len(loads) == len(others) && len(loads) <= mostLoads:
+		return " (likewise " + strings.Join(loads, ", ") + ")"
+	case len(others) == 1:
+		return " (likewise " + others[0].String() + ")"
+	}
+	return andMore(len(others))
+}
+
+func andMore(count int) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more)", count)
 }

@@ -75,7 +75,7 @@ func frontierSection(g *rank.Group) page.Section {
 	if len(levels) > mostFrontierRows {
 		note += fmt.Sprintf(" These are %d of %d; summary.json has all.", mostFrontierRows, len(levels))
 	}
-	return page.Section{Title: frontierTitle(g), Table: table.Trimmed(), Notes: []string{note}, Detail: true}
+	return page.Section{Title: frontierTitle(g), Table: table.Trimmed(), Notes: []string{note}}
 }
 
 func frontierRow(l *analysis.Level, throughput *analysis.Figure, against []string) []string {

@@ -11,12 +11,9 @@ import (
 
 func integritySection(run *analysis.Run) page.Section {
 	header := []string{"by", "checked", "wrong", "largest", "threshold", "other prompt", "TTFT cost"}
-	section := perLevel(run, "Cache integrity", header, integrityRow,
+	return perLevel(run, "Cache integrity", header, integrityRow,
 		"largest, threshold and other prompt are distances from a cold answer's log-probabilities. "+
 			"TTFT cost is what asking for those added to a lone request.")
-	// The terminal has the count among the cache's evidence, and the cost in that table's notes.
-	section.Detail = true
-	return section
 }
 
 func integrityRow(l *analysis.Level) []string {

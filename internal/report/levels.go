@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"loadgen/internal/analysis"
@@ -17,10 +18,23 @@ func sweepsOf(run *analysis.Run) (all []*analysis.Sweep) {
 	return all
 }
 
+func hasSLO(t *analysis.Target) bool { return t.SLO != "" }
+
+// mainFigures returns the columns of the main table of some targets. If none has an SLO, every request
+// would count as good, so the request rate stands in for the figures that need one.
+func mainFigures(targets ...*analysis.Target) []*analysis.Figure {
+	figures := analysis.Columns()
+	if slices.ContainsFunc(targets, hasSLO) {
+		return figures
+	}
+	figures[slices.Index(figures, analysis.Goodput)] = analysis.RequestRate
+	return slices.DeleteFunc(figures, (*analysis.Figure).NeedsSLO)
+}
+
 // levelSections returns the main table of each sweep. The last one has the legend.
 func levelSections(run *analysis.Run) (sections []page.Section) {
 	if run.IsMatrix() {
-		return matrixSections(run)
+		return []page.Section{matrixSection(run)}
 	}
 	used := map[mark]bool{}
 	for _, sweep := range sweepsOf(run) {
@@ -32,7 +46,7 @@ func levelSections(run *analysis.Run) (sections []page.Section) {
 	}
 	if len(sections) > 0 {
 		last := &sections[len(sections)-1]
-		last.Notes = append(last.Notes, legend(run, analysis.Columns(), used)...)
+		last.Notes = append(last.Notes, legend(run, used)...)
 	}
 	return sections
 }
@@ -54,7 +68,7 @@ func sweepTitle(sweep *analysis.Sweep) string {
 
 // levelTable notes in used the marks that it has printed.
 func levelTable(sweep *analysis.Sweep, used map[mark]bool) page.Table {
-	columns := analysis.Columns()
+	columns := mainFigures(sweep.Target)
 	loadHeader := "  " + sweep.Levels[0].Load.Shape().Words.Short
 	table := page.Table{Left: []int{0}, Header: []string{loadHeader, "ok", "fail"}}
 	for _, figure := range columns {
@@ -65,7 +79,7 @@ func levelTable(sweep *analysis.Sweep, used map[mark]bool) page.Table {
 		used[rowMark] = true
 		first := cmp.Or(string(rowMark), " ") + " " + loadCell(l)
 		table.Add(tone, append([]string{first}, figureCells(l, columns, used)...)...)
-		addStageRows(&table, l, used)
+		addStageRows(&table, l, columns, used)
 	}
 	return table
 }
@@ -85,10 +99,30 @@ func markOf(l *analysis.Level) (mark, page.Tone) {
 }
 
 // legend explains the columns, and the marks that were used.
-func legend(run *analysis.Run, columns []*analysis.Figure, used map[mark]bool) []string {
-	best := "best goodput"
-	if run.Search != nil {
+func legend(run *analysis.Run, used map[mark]bool) []string {
+	var glosses []string
+	for _, figure := range mainFigures(run.Targets...) {
+		glosses = append(glosses, glossOf[figure.Name])
+	}
+	return withoutBlanks(sentence("", withoutBlanks(glosses...), "; "), explainMarks(run, used))
+}
+
+// glossOf explains the figures whose headers do not.
+var glossOf = map[string]string{
+	tailRatioName:            "ratio is TTFT p99/p50",
+	analysis.TPOTMedian.Name: "TPOT is the median",
+	analysis.Goodput.Name:    "goodput is requests/s inside the SLO",
+}
+
+const tailRatioName = "ttft.p99/p50"
+
+func explainMarks(run *analysis.Run, used map[mark]bool) string {
+	best := "most throughput"
+	switch {
+	case run.Search != nil:
 		best = "what the search found"
+	case slices.ContainsFunc(run.Targets, hasSLO):
+		best = "best goodput"
 	}
 	meanings := []struct {
 		mark mark
@@ -97,8 +131,8 @@ func legend(run *analysis.Run, columns []*analysis.Figure, used map[mark]bool) [
 		{bestMark, best},
 		{invalidMark, "invalid"},
 		{failedMark, "the server failed"},
-		{doubtMark, "incomplete, or in doubt (see the warnings)"},
-		{maximumMark, "merely the maximum (too few samples)"},
+		{doubtMark, "incomplete or in doubt"},
+		{maximumMark, "merely the maximum of few samples"},
 		{estimateMark, "chunks counted as tokens"},
 	}
 	var marks []string
@@ -107,11 +141,7 @@ func legend(run *analysis.Run, columns []*analysis.Figure, used map[mark]bool) [
 			marks = append(marks, string(meaning.mark)+" "+meaning.text)
 		}
 	}
-	explained := "TPOT is the median; goodput is requests/s inside the SLO."
-	if len(columns) == len(analysis.Columns()) {
-		explained = "ratio is TTFT p99/p50; " + explained
-	}
-	return withoutBlanks(explained, sentence("", marks, "; "))
+	return sentence("", marks, "; ")
 }
 
 // sentence lists items after some opening words, or returns "" if there are none.
@@ -122,11 +152,15 @@ func sentence(opening string, items []string, separator string) string {
 	return opening + strings.Join(items, separator) + "."
 }
 
+func hasWideChunks(l *analysis.Level) bool {
+	return l.TokensPerChunk != nil && *l.TokensPerChunk >= 1.05
+}
+
 // chunkNote names the levels at which the server sent several tokens at a time.
 func chunkNote(sweep *analysis.Sweep) string {
 	var items []string
 	for _, l := range sweep.Levels {
-		if l.TokensPerChunk != nil && *l.TokensPerChunk >= 1.05 {
+		if hasWideChunks(l) {
 			items = append(items, number(l.TokensPerChunk)+" at "+l.Load.ValueText())
 		}
 	}

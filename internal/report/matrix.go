@@ -14,46 +14,16 @@ import (
 	"loadgen/internal/support/units"
 )
 
-// mostMatrixRows is the most rows that a terminal gets of a table about a matrix's levels.
-const mostMatrixRows = 40
-
-// briefFigures are the columns that leave a terminal room for the point's own.
-var briefFigures = []string{
-	"ttft.p50", "ttft.p99", "tpot.p50", analysis.Throughput.Name, analysis.Goodput.Name, analysis.Attainment.Name,
-}
-
 // A matrixRow is a level, or a point that failed before it had any.
 type matrixRow struct {
 	target *analysis.Target
 	level  *analysis.Level
 }
 
-// matrixSections returns one table for all points. A terminal gets a brief one, and other layouts the whole.
-func matrixSections(run *analysis.Run) []page.Section {
-	rows := matrixRows(run, func(s *analysis.Sweep) []*analysis.Level { return s.Levels })
-	whole := matrixSection(run, rows, analysis.Columns())
-	whole.Detail = true
-
-	columns := slices.DeleteFunc(slices.Clone(analysis.Columns()), func(f *analysis.Figure) bool {
-		return !slices.Contains(briefFigures, f.Name)
-	})
-	isCondensed := len(rows) > mostMatrixRows && len(run.Levels) > len(sweepsOf(run))
-	if isCondensed {
-		rows = matrixRows(run, representative)
-	}
-	brief := matrixSection(run, rows, columns)
-	brief.OnlyInTerminal = true
-	if isCondensed {
-		brief.Notes = append(brief.Notes,
-			fmt.Sprintf("Each point shows one level, its best if it has one; report.html has all %d.", len(run.Levels)))
-	}
-	return []page.Section{brief, whole}
-}
-
-func matrixRows(run *analysis.Run, levelsOf func(*analysis.Sweep) []*analysis.Level) (rows []matrixRow) {
+func matrixRows(run *analysis.Run) (rows []matrixRow) {
 	for _, t := range run.Targets {
 		for _, sweep := range t.Sweeps {
-			for _, l := range levelsOf(sweep) {
+			for _, l := range sweep.Levels {
 				rows = append(rows, matrixRow{t, l})
 			}
 		}
@@ -65,7 +35,7 @@ func matrixRows(run *analysis.Run, levelsOf func(*analysis.Sweep) []*analysis.Le
 }
 
 // representative picks the best level inside the SLO, or else the best, or else the last.
-func representative(sweep *analysis.Sweep) []*analysis.Level {
+func representative(sweep *analysis.Sweep) *analysis.Level {
 	var inside, best *analysis.Level
 	if sweep.Target.Search == nil {
 		inside, _ = sweep.Best(couldRunForGood)
@@ -73,7 +43,7 @@ func representative(sweep *analysis.Sweep) []*analysis.Level {
 	if i := slices.IndexFunc(sweep.Levels, func(l *analysis.Level) bool { return l.Best }); i >= 0 {
 		best = sweep.Levels[i]
 	}
-	return []*analysis.Level{cmp.Or(inside, best, sweep.Levels[len(sweep.Levels)-1])}
+	return cmp.Or(inside, best, sweep.Levels[len(sweep.Levels)-1])
 }
 
 // A label is a column that says which level a row is.
@@ -138,7 +108,9 @@ func loadLabel(run *analysis.Run) label {
 	return label{first.Load.Shape().Words.Short, ofLevel(func(l *analysis.Level) string { return l.Load.ValueText() })}
 }
 
-func matrixSection(run *analysis.Run, rows []matrixRow, columns []*analysis.Figure) page.Section {
+// matrixSection returns one table for all points.
+func matrixSection(run *analysis.Run) page.Section {
+	columns := mainFigures(run.Targets...)
 	labels, common := labelsOf(run)
 	table := page.Table{Header: []string{""}, Left: []int{0}}
 	for _, label := range labels {
@@ -150,7 +122,7 @@ func matrixSection(run *analysis.Run, rows []matrixRow, columns []*analysis.Figu
 		table.Header = append(table.Header, figure.Column.Header)
 	}
 	used := map[mark]bool{}
-	for _, r := range rows {
+	for _, r := range matrixRows(run) {
 		rowMark, tone := r.mark()
 		used[rowMark] = true
 		cells := []string{string(rowMark)}
@@ -160,6 +132,10 @@ func matrixSection(run *analysis.Run, rows []matrixRow, columns []*analysis.Figu
 		cells = append(cells, r.figures(columns, used)...)
 		table.Add(tone, cells...)
 	}
+	return page.Section{Title: matrixTitle(run, common), Table: table.Trimmed(), Notes: legend(run, used)}
+}
+
+func matrixTitle(run *analysis.Run, common []string) string {
 	title := "Matrix"
 	if names := run.Scenario.Names(); len(names) == 1 && names[0] != scenario.DefaultTarget {
 		title += " of " + names[0]
@@ -167,7 +143,7 @@ func matrixSection(run *analysis.Run, rows []matrixRow, columns []*analysis.Figu
 	if len(common) > 0 {
 		title += ": " + strings.Join(common, ", ")
 	}
-	return page.Section{Title: title, Table: table.Trimmed(), Notes: legend(run, columns, used)}
+	return title
 }
 
 func (r matrixRow) mark() (mark, page.Tone) {
@@ -194,18 +170,11 @@ func (r matrixRow) figures(columns []*analysis.Figure, used map[mark]bool) []str
 func figureCells(l *analysis.Level, columns []*analysis.Figure, used map[mark]bool) []string {
 	cells := []string{strconv.Itoa(l.Requests.OK), strconv.Itoa(l.Requests.Failed)}
 	for _, figure := range columns {
-		cell, cellMark := cellOf(figure, l)
+		cell, cellMark := mainCell(figure, l)
 		used[cellMark] = true
 		cells = append(cells, cell)
 	}
 	return cells
-}
-
-// shortenForMatrix keeps a terminal from getting a row for every level in each of the other tables.
-func shortenForMatrix(p *page.Page, run *analysis.Run) {
-	if run.IsMatrix() {
-		p.MostRows = mostMatrixRows
-	}
 }
 
 // failedPointAnswers says how much of the matrix is missing.

@@ -19,7 +19,7 @@ func runPage(f *compare.Findings) *page.Page {
 		Subtitle: subtitle(f.Run),
 		Banner:   banner(f),
 		Answers: slices.Concat(cliffAnswers(f.Run), rankingAnswers(f), comparisonAnswers(f), runAnswers(f),
-			causeAnswers(f.Run), taskAnswers(f.Run), payoffAnswers(f), gateAnswers(f)),
+			causeAnswers(f), taskAnswers(f.Run), payoffAnswers(f), gateAnswers(f)),
 		Doubts:   Doubts(f),
 		Commands: []string{f.Manifest.Scenario.Command()},
 	}
@@ -35,11 +35,11 @@ func runPage(f *compare.Findings) *page.Page {
 	p.Add(taskSection(f.Run), idleSection(f.Run))
 	p.Add(integritySection(f.Run), payoffSection(f.Run), breakEvenSection(f), controlSection(f.Run))
 	p.Add(causeSection(f.Run), failureSection(f.Run), serverSection(f.Run), clientSection(f.Run))
-	shortenForMatrix(p, f.Run)
 	return p
 }
 
-func comparisonPage(f *compare.Findings) *page.Page {
+// comparisonHead returns a comparison's page with its answers, and no section yet.
+func comparisonHead(f *compare.Findings) *page.Page {
 	p := &page.Page{
 		Title:    "Comparison",
 		Subtitle: subtitle(f.Run),
@@ -53,9 +53,13 @@ func comparisonPage(f *compare.Findings) *page.Page {
 		p.Subtitle = fmt.Sprintf("Base (%s): %s. Candidate (%s): %s", base, subtitle(f.Base), candidate, subtitle(f.Run))
 		p.Commands = slices.Insert(p.Commands, 0, f.Base.Manifest.Scenario.Command())
 	}
+	return p
+}
+
+func comparisonPage(f *compare.Findings) *page.Page {
+	p := comparisonHead(f)
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), breakEvenSection(f))
-	shortenForMatrix(p, f.Run)
 	return p
 }
 

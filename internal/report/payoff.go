@@ -105,11 +105,8 @@ func describeStoring(l *analysis.Level) string {
 
 func payoffSection(run *analysis.Run) page.Section {
 	header := []string{"TTFT gain", "throughput gain", "storing adds", "stored", "written/read"}
-	section := perLevel(run, "Whether storage pays", header, payoffRow,
+	return perLevel(run, "Whether storage pays", header, payoffRow,
 		"A gain is the most that a faster device could bring; stored is what populating wrote for the sessions read.")
-	// The answers have its gist.
-	section.Detail = !slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool { return l.Cache.Device != nil })
-	return section
 }
 
 func payoffRow(l *analysis.Level) []string {
@@ -146,7 +143,7 @@ func breakEvenSection(f *compare.Findings) page.Section {
 		}
 		notes = append(notes, b.Message)
 	}
-	return page.Section{Title: "From which length loading pays", Table: table, Notes: notes, Detail: true}
+	return page.Section{Title: "From which length loading pays", Table: table, Notes: notes}
 }
 
 func controlSection(run *analysis.Run) page.Section {
@@ -156,8 +153,6 @@ func controlSection(run *analysis.Run) page.Section {
 		}
 		return []string{millis(l.Control.TTFT), millis(l.Control.TPOT)}
 	}
-	section := perLevel(run, "The control", []string{"TTFT", "TPOT"}, row,
+	return perLevel(run, "The control", []string{"TTFT", "TPOT"}, row,
 		"Short new prompts, sent one at a time before and after the target's levels.")
-	section.Detail = true
-	return section
 }

@@ -80,7 +80,12 @@ func rankingSection(f *compare.Findings) page.Section {
 	if !hasRanking(f) {
 		return page.Section{}
 	}
-	goodput := "goodput"
+	title := "Ranking, by each set-up's best level inside the SLO"
+	goodput := analysis.Goodput.Column.Header
+	if !slices.ContainsFunc(f.Targets, hasSLO) {
+		title = "Ranking, by each set-up's most requests/s, for want of an --slo"
+		goodput = analysis.RequestRate.Column.Header
+	}
 	if f.By == analysis.GoodputPerGPU {
 		goodput += "/GPU"
 	}
@@ -96,10 +101,7 @@ func rankingSection(f *compare.Findings) page.Section {
 		}
 		table.Add(tone, rankedRow(f, e)...)
 	}
-	section := page.Section{Title: "Ranking, by each set-up's best level inside the SLO", BacksAnswer: true}
-	if !slices.ContainsFunc(f.Targets, func(t *analysis.Target) bool { return t.SLO != "" }) {
-		section.Title = "Ranking, by each set-up's most requests/s, for want of an --slo"
-	}
+	section := page.Section{Title: title, BacksAnswer: true}
 	if len(entries) > 0 {
 		section.Table = table.Trimmed()
 	}

@@ -30,7 +30,7 @@ const (
 	HTML     Format = "html"
 )
 
-// Brief is Table without its detail. It is no choice of --format.
+// Brief is what a terminal gets without --verbose: one screen. It is no choice of --format.
 const Brief Format = "brief"
 
 // The exports.
@@ -82,12 +82,17 @@ func Write(w io.Writer, f *compare.Findings, format Format) error {
 	if write := exports[format]; write != nil {
 		return write(w, f)
 	}
+	if format == Brief {
+		return writeScreen(w, runScreen(f))
+	}
 	return write(w, format, f, func() *page.Page { return runPage(f) }, func() page.Charts { return runCharts(f) })
 }
 
 // WriteComparison writes the comparisons of some findings, and their gates.
 func WriteComparison(w io.Writer, f *compare.Findings, format Format) error {
 	switch format {
+	case Brief:
+		return writeScreen(w, comparisonScreen(f))
 	case CSV:
 		return export.Changes(w, f)
 	case JUnit:
@@ -119,7 +124,7 @@ func write[T any](
 	case HTML:
 		text, err = pageOf().HTML(chartsOf())
 	default:
-		text = pageOf().Text(format != Brief)
+		text = pageOf().Text()
 	}
 	if err == nil {
 		_, err = io.WriteString(w, text)

@@ -65,23 +65,33 @@ func storageSection(run *analysis.Run) page.Section {
 	return perLevel(run, "Cache evidence", header, storageRow, notes...)
 }
 
-func storageRow(l *analysis.Level) []string {
-	cache := l.Cache
+// bearsOnCache reports whether a level was made to try a cache, or turned out to use one outside the GPU.
+func bearsOnCache(l *analysis.Level) bool {
 	settings := l.Of.Settings
-	externalTokens, isCounted := cache.Server.External()
+	externalTokens, _ := l.Cache.Server.External()
 	expectsHits := settings.Expect != "" && settings.Expect != scenario.ExpectMiss || settings.VerifiesHits()
 	usesSessions := slices.ContainsFunc(settings.Traffic(), (*scenario.Target).UsesSessions)
-	if cache.Device == nil && externalTokens == 0 && !usesSessions && !expectsHits {
+	return l.Cache.Device != nil || externalTokens > 0 || usesSessions || expectsHits
+}
+
+func hitsCell(l *analysis.Level) string {
+	if !bearsOnCache(l) || l.Cache.LeastFraction == nil {
+		return page.None
+	}
+	return fmt.Sprintf("%d/%d", l.Cache.Hits, l.Requests.OK)
+}
+
+func storageRow(l *analysis.Level) []string {
+	if !bearsOnCache(l) {
 		return nil
 	}
-	hits, external := page.None, page.None
-	if cache.LeastFraction != nil {
-		hits = fmt.Sprintf("%d/%d", cache.Hits, l.Requests.OK)
-	}
+	cache := l.Cache
+	externalTokens, isCounted := cache.Server.External()
+	external := page.None
 	if isCounted && cache.Sent.PromptTokens > 0 {
 		external = units.Percent(externalTokens / float64(cache.Sent.PromptTokens))
 	}
-	cells := []string{hits, verifiedCell(l.Integrity), share(cache.LeastFraction), external}
+	cells := []string{hitsCell(l), verifiedCell(l.Integrity), share(cache.LeastFraction), external}
 	return append(cells, deviceCells(cache.Device)...)
 }
 
@@ -120,10 +130,8 @@ func utilizationRow(l *analysis.Level) []string {
 
 func clientSection(run *analysis.Run) page.Section {
 	header := []string{"clock", "delay p99", "shared", "lag p99", "skew", "late", "CPU", "in flight"}
-	section := perLevel(run, "Client health", header, clientRow,
+	return perLevel(run, "Client health", header, clientRow,
 		"delay is loadgen's own scheduling delay; shared, chunks with one timestamp; CPU, of one core.")
-	section.Detail = run.IsMatrix()
-	return section
 }
 
 func clientRow(l *analysis.Level) []string {
@@ -143,10 +151,8 @@ func clientRow(l *analysis.Level) []string {
 // serverSection sets our totals beside the server's own, over all phases.
 func serverSection(run *analysis.Run) page.Section {
 	header := []string{"requests", "prompt tokens", "output tokens", "mean TTFT", "peak waiting", "peak KV use"}
-	section := perLevel(run, "Our counts / the server's", header, serverRow,
+	return perLevel(run, "Our counts / the server's", header, serverRow,
 		"These include warm-up and cooldown, as the server's counters do. Ours count successes only.")
-	section.Detail = true
-	return section
 }
 
 func serverRow(l *analysis.Level) []string {
@@ -186,5 +192,5 @@ func failureSection(run *analysis.Run) page.Section {
 			table.Add("", l.String(), string(failure.Status), strconv.Itoa(failure.Count), failure.Example)
 		}
 	}
-	return page.Section{Title: "Failures by class", Table: table, Detail: true}
+	return page.Section{Title: "Failures by class", Table: table}
 }

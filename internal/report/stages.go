@@ -34,9 +34,9 @@ func stageName(part *analysis.Level) string {
 }
 
 // addStageRows puts a row for each of a level's stages in the main table.
-func addStageRows(table *page.Table, l *analysis.Level, used map[mark]bool) {
+func addStageRows(table *page.Table, l *analysis.Level, columns []*analysis.Figure, used map[mark]bool) {
 	for _, part := range stagesOfLevel(l) {
-		table.Add("", append([]string{"  " + stageName(part)}, figureCells(part, analysis.Columns(), used)...)...)
+		table.Add("", append([]string{"  " + stageName(part)}, figureCells(part, columns, used)...)...)
 	}
 }
 

@@ -38,12 +38,10 @@ func taskAnswers(run *analysis.Run) []string {
 
 func taskSection(run *analysis.Run) page.Section {
 	header := []string{"finished", "failed", "cut off", "joined", "time p50", "p90", "p99", "mean", "rate", "server"}
-	section := perRow(withTraffic(run), "Tasks", header, taskRow,
+	return perRow(withTraffic(run), "Tasks", header, taskRow,
 		"A task is a conversation, or an agent with its sub-agents. Joined ones began part-way or in the warm-up.",
 		"The times allow for the tasks that were cut off, and are left out where the level was too short to show "+
 			"them. server is the share of a task's time in which the server had a request of it.")
-	section.Detail = true
-	return section
 }
 
 func taskRow(l *analysis.Level) (cells []string) {
@@ -59,10 +57,8 @@ func taskRow(l *analysis.Level) (cells []string) {
 
 func idleSection(run *analysis.Run) page.Section {
 	header := append([]string{"ideal hits", "observed", "of the ideal"}, analysis.IdleLabels()...)
-	section := perLevel(run, idleTitle, header, idleRow,
+	return perLevel(run, idleTitle, header, idleRow,
 		"Under each idle time is the share of the ideal hits that its requests got, and their number.")
-	section.Detail = true
-	return section
 }
 
 const idleTitle = "Cache hits by idle time"
@@ -82,18 +78,15 @@ func idleRow(l *analysis.Level) []string {
 }
 
 func turnSection(run *analysis.Run) page.Section {
-	const mostOnTerminal = 16
 	table := page.Table{
 		Header: []string{"level", "turn", "ok", "fail", "prompt tokens", "TTFT p50", "p99", "cache"},
 		Left:   []int{0},
 	}
-	hasRanges := false
 	for _, l := range withTraffic(run) {
 		for _, turn := range l.TurnRanges() {
 			name := strconv.Itoa(turn.Turn + 1)
 			if turn.Last > 0 {
 				name += "-" + strconv.Itoa(turn.Last+1)
-				hasRanges = true
 			}
 			table.Add("",
 				l.String(),
@@ -106,5 +99,5 @@ func turnSection(run *analysis.Run) page.Section {
 				share(turn.CacheHitRatio))
 		}
 	}
-	return page.Section{Title: "Turns", Table: table, Detail: hasRanges && len(table.Rows) > mostOnTerminal}
+	return page.Section{Title: "Turns", Table: table}
 }

@@ -42,9 +42,8 @@ func speculationRow(l *analysis.Level) []string {
 	return knownCells(l, analysis.DraftAcceptance, analysis.AcceptedLength)
 }
 
-// workerSection has a row for each worker of each level, and is kept off the terminal when that is many.
+// workerSection has a row for each worker of each level.
 func workerSection(run *analysis.Run) page.Section {
-	const mostOnTerminal = 16
 	table := page.Table{
 		Header: []string{
 			"level", "worker", "requests", "input", "output", "cache", "queue", "queued", "running", "waiting", "KV use",
@@ -60,9 +59,8 @@ func workerSection(run *analysis.Run) page.Section {
 		return page.Section{}
 	}
 	return page.Section{
-		Title:  "Workers",
-		Table:  table.Trimmed(),
-		Detail: len(table.Rows) > mostOnTerminal,
+		Title: "Workers",
+		Table: table.Trimmed(),
 		Notes: []string{"By their own counters, over all phases. queue is the mean wait; queued, the share of " +
 			"the time with a queue; the last three are peaks."},
 	}

@@ -15,24 +15,10 @@ import (
 
 // WriteTrend writes a trend's report.
 func WriteTrend(w io.Writer, t *trend.Trend, format Format) error {
+	if format == Brief {
+		return writeScreen(w, trendScreen(t))
+	}
 	return write(w, format, t, func() *page.Page { return trendPage(t) }, func() page.Charts { return trendCharts(t) })
-}
-
-// TrendDoubts names the runs that a trend leaves out, and the figures that it could not gate.
-func TrendDoubts(t *trend.Trend) (doubts []page.Doubt) {
-	all := slices.Clone(t.Unreadable)
-	for _, h := range t.Histories {
-		all = append(all, h.LeftOut...)
-	}
-	for _, left := range all {
-		doubts = append(doubts, page.Doubt{Where: left.Run, Text: "left out: " + left.Reason})
-	}
-	for _, h := range t.Histories {
-		for _, gap := range h.Gaps() {
-			doubts = append(doubts, page.Doubt{Where: h.Name, Text: "not gated: " + gap})
-		}
-	}
-	return doubts
 }
 
 // These bound what a page shows of one history.
@@ -43,6 +29,15 @@ const (
 )
 
 func trendPage(t *trend.Trend) *page.Page {
+	p := trendHead(t)
+	for _, h := range t.Histories {
+		p.Add(nightSection(h, mostNightsInTable), newestSection(h, h.Series), configHistory(h))
+	}
+	return p
+}
+
+// trendHead returns a trend's page with its answers, and no section yet.
+func trendHead(t *trend.Trend) *page.Page {
 	p := &page.Page{
 		Title:    "Trend",
 		Subtitle: units.Plural(len(t.Histories), "scenario") + " in " + t.Dir,
@@ -56,7 +51,6 @@ func trendPage(t *trend.Trend) *page.Page {
 		p.Answers = append(p.Answers, h.Name+": "+h.Message+".")
 		p.Answers = append(p.Answers, newestConfig(h)...)
 		p.Answers = append(p.Answers, shifts(h)...)
-		p.Add(nightSection(h), newestSection(h), configHistory(h))
 	}
 	return p
 }
@@ -84,7 +78,8 @@ func shifts(h *trend.History) (answers []string) {
 	return firstOf(answers, mostShifts)
 }
 
-func nightSection(h *trend.History) page.Section {
+// nightSection has a row for each of the latest nights.
+func nightSection(h *trend.History, mostNights int) page.Section {
 	isOfOneLevel := func(s *trend.Series) bool { return s.Level != trend.AllLevels }
 	columns := slices.DeleteFunc(slices.Clone(h.Series), isOfOneLevel)
 	if len(columns) == 0 {
@@ -96,7 +91,7 @@ func nightSection(h *trend.History) page.Section {
 		table.Header = append(table.Header, s.Figure.Label)
 	}
 	table.Header = append(table.Header, "labels")
-	for i := max(len(h.Nights)-mostNightsInTable, 0); i < len(h.Nights); i++ {
+	for i := max(len(h.Nights)-mostNights, 0); i < len(h.Nights); i++ {
 		night := h.Nights[i]
 		cells := []string{night.Run, dateOf(night)}
 		for _, s := range columns {
@@ -108,12 +103,12 @@ func nightSection(h *trend.History) page.Section {
 	return page.Section{Title: h.Name + ": night by night, as geometric means over levels", Table: table.Trimmed()}
 }
 
-func newestSection(h *trend.History) page.Section {
+func newestSection(h *trend.History, series []*trend.Series) page.Section {
 	table := page.Table{
 		Header: []string{"level", "figure", "usual", "spread", "newest", "change", "finding"},
 		Left:   []int{0, 1, 6},
 	}
-	for _, s := range h.Series {
+	for _, s := range series {
 		if s.Echo {
 			continue
 		}

@@ -70,7 +70,7 @@ func otherFindings(c *compare.Comparison, verdict compare.Verdict) string {
 			case change.Verdict != verdict:
 			case slices.Contains(compare.Headlines, change.Figure):
 				return ""
-			case !pair.IsEcho(change) && !slices.Contains(labels, change.Figure.Label):
+			case hasRow(pair, change) && !slices.Contains(labels, change.Figure.Label):
 				labels = append(labels, change.Figure.Label)
 			}
 		}

@@ -60,7 +60,7 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 	for _, pair := range c.Pairs() {
 		level := pair.Candidate.NameAtPoint(pair.Shape().Words.Short)
 		for _, change := range pair.Changes {
-			if pair.IsEcho(change) {
+			if !hasRow(pair, change) {
 				continue
 			}
 			figure := change.Figure
@@ -89,6 +89,12 @@ func verdictCell(c compare.Change) string {
 		return fmt.Sprintf("%s (needs %d)", words, c.UnitsNeeded)
 	}
 	return words
+}
+
+// hasRow leaves out a change that only repeats another, as goodput does if neither side has an SLO.
+func hasRow(pair *compare.Pair, change compare.Change) bool {
+	lacksSLO := change.Figure.NeedsSLO() && !hasSLO(pair.Base.Of) && !hasSLO(pair.Candidate.Of)
+	return !lacksSLO && !pair.IsEcho(change)
 }
 
 func refusals(c *compare.Comparison) (notes []string) {

@@ -71,7 +71,7 @@ func workingSetCurves(run *analysis.Run) curves {
 
 // workingSetSection gives each set's size in all units.
 func workingSetSection(run *analysis.Run) page.Section {
-	return page.Section{Title: "Against the working set", Table: workingSetTable(workingSetCurves(run)), Detail: true}
+	return page.Section{Title: "Against the working set", Table: workingSetTable(workingSetCurves(run))}
 }
 
 func workingSetTable(c curves) page.Table {

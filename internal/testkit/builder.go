@@ -55,7 +55,7 @@ func NewRunBuilderIn(t testing.TB, dir, yaml string) *RunBuilder {
 		files, _ := hardware.ReadFiles(target.ModelConfig) // most scenarios name none
 		system, err := hardware.Resolve(target.Hardware, files)
 		Must(t, err)
-		m.Targets[target.Name] = &rundir.Target{Servers: []rundir.Server{{Model: "m"}}, System: system}
+		m.Targets[target.ID()] = &rundir.Target{Servers: []rundir.Server{{Model: "m"}}, System: system}
 	}
 	writer, err := rundir.Create(dir, m, rundir.Options{Failed: func(err error) { t.Error(err) }, LastResort: io.Discard})
 	Must(t, err)
@@ -113,8 +113,13 @@ func (b *RunBuilder) Cell(name metrics.Cell, records []metrics.Record, events ..
 	if name.Target == "" {
 		name.Target = scenario.DefaultTarget
 	}
-	settings := b.scenario.Target(name.Target)
-	b.Step(name, plan.Levels(settings, lengths.Names(settings.Input))[name.Level], false, records, events...)
+	// Levels count on from one point of a matrix to the next.
+	var levels []load.Level
+	for point := range name.Point + 1 {
+		settings := b.scenario.TargetAt(name.Target, point)
+		levels = append(levels, plan.Levels(settings, lengths.Names(settings.Input))...)
+	}
+	b.Step(name, levels[name.Level], false, records, events...)
 }
 
 // Step writes a cell at any load. Times in the records and windows count from the cell's start.

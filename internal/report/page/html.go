@@ -44,7 +44,7 @@ type document struct {
 // loses folded charts, and then the ends of its longest tables, and says so. Answers and doubts are never cut.
 func (p *Page) HTML(charts Charts) (string, error) {
 	charts.Galleries = charts.withoutLead()
-	d := document{Page: p, Charts: charts, Tables: p.FullSections()}
+	d := document{Page: p, Charts: charts, Tables: slices.Clone(p.Sections)}
 	for {
 		var b strings.Builder
 		if err := htmlTemplate().Execute(&b, d); err != nil {

@@ -41,7 +41,7 @@ func (p *Page) Markdown() string {
 		}
 		b.WriteString("\n")
 	}
-	for _, s := range p.FullSections() {
+	for _, s := range p.Sections {
 		if !s.hasText() {
 			continue
 		}

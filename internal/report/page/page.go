@@ -2,11 +2,6 @@
 // text in a Page is plain, and each layout escapes it in its own way.
 package page
 
-import (
-	"fmt"
-	"slices"
-)
-
 // A Page is a report, with its answer first.
 type Page struct {
 	Title, Subtitle string
@@ -18,8 +13,6 @@ type Page struct {
 	Sections []Section
 	// Commands are the shell commands that repeat the run.
 	Commands []string
-	// MostRows, if set, is how many rows a terminal gets of a table that is not made for it alone.
-	MostRows int
 }
 
 // A Doubt is a reason to mistrust some figures. A Grave one makes them invalid.
@@ -41,10 +34,6 @@ type Section struct {
 	Title string
 	Table Table
 	Notes []string
-	// Detail leaves the section out of the terminal's layout.
-	Detail bool
-	// OnlyInTerminal marks the short form of a Detail. The other layouts leave it out.
-	OnlyInTerminal bool
 	// BacksAnswer puts it beside the answer, which on a terminal is at the end.
 	BacksAnswer bool
 }
@@ -59,21 +48,4 @@ func (p *Page) Add(sections ...Section) {
 			p.Sections = append(p.Sections, s)
 		}
 	}
-}
-
-// FullSections returns the sections of the layouts other than the terminal's.
-func (p *Page) FullSections() []Section {
-	return slices.DeleteFunc(slices.Clone(p.Sections), func(s Section) bool { return s.OnlyInTerminal })
-}
-
-// shortened returns a section as a terminal gets it.
-func (p *Page) shortened(s Section) Section {
-	more := len(s.Table.Rows) - p.MostRows
-	if p.MostRows == 0 || more <= 0 || s.OnlyInTerminal {
-		return s
-	}
-	s.Table.Rows = s.Table.Rows[:p.MostRows]
-	s.Notes = slices.Insert(slices.Clone(s.Notes), 0,
-		fmt.Sprintf("%d more rows are in the report, and in --format md.", more))
-	return s
 }

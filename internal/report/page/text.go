@@ -14,17 +14,19 @@ const Width = 100
 // minWrapWidth is the narrowest that a table's last column is wrapped to, even if the table then exceeds Width.
 const minWrapWidth = 24
 
+// wideGap parts the columns of a table that has room for it.
+const wideGap = "  "
+
 // Text lays the page out for a terminal. The answer comes last, because the end
 // is what stays in sight.
-func (p *Page) Text(verbose bool) string {
+func (p *Page) Text() string {
 	var b strings.Builder
 	b.WriteString(wrap(p.Title+". "+p.Subtitle, Width, ""))
 	b.WriteString(wrap(p.Banner, Width, ""))
 	for _, backsAnswer := range []bool{false, true} {
 		for _, s := range p.Sections {
-			isLeftOut := s.Detail && !verbose || s.OnlyInTerminal && verbose
-			if s.BacksAnswer == backsAnswer && !isLeftOut && s.hasText() {
-				b.WriteString(p.shortened(s).text())
+			if s.BacksAnswer == backsAnswer && s.hasText() {
+				b.WriteString(s.text())
 			}
 		}
 	}
@@ -80,7 +82,7 @@ func (t Table) text() string {
 	widths := columnWidths(rows)
 	last := len(widths) - 1
 	endsInProse := t.IsLeft(last)
-	gap := "  "
+	gap := wideGap
 	if !endsInProse && columnStart(widths, last, gap)+widths[last] > Width {
 		gap = " "
 	}
@@ -96,6 +98,12 @@ func (t Table) text() string {
 		b.WriteString(strings.TrimRight(strings.Join(cells, gap), " ") + "\n")
 	}
 	return b.String()
+}
+
+// Fits reports whether a table takes no more than Width on a terminal, without wrapping.
+func (t Table) Fits() bool {
+	widths := columnWidths(append([]Row{{Cells: t.Header}}, t.Rows...))
+	return columnStart(widths, len(widths), wideGap) <= Width+len(wideGap)
 }
 
 // columnWidths returns the width of each column's widest cell. The first row is the header.
