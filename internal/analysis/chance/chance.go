@@ -12,7 +12,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"loadgen/pkg/metrics"
@@ -38,82 +37,84 @@ type Difference struct {
 	// shift is the logarithm of the ratio of the two sides, and spread the standard deviation of a unit's logarithm.
 	shift, spread float64
 	units         [2]int
-	// plain is Welch's 95% interval, as if nothing else had been looked at.
-	plain metrics.Interval
-	// p is the chance of so large a shift between equal sides.
-	p float64
+	// welch is the noise of the shift if each side has a noise of its own.
+	welch distuv.StudentsT
+	// p is the chance of so large a shift between equal sides, and standsAlone is set if Welch's 95% interval
+	// leaves out zero.
+	p           float64
+	standsAlone bool
 	// share is the part of the risk that Settle gave it.
 	share float64
 }
 
 // Between returns nil unless each side has two or more values, all of them positive and finite.
 func Between(base, candidate []float64) *Difference {
-	change, allPositive := metrics.Compare(base, candidate)
-	if !allPositive || change.Interval == nil {
+	a, hasBase := sampleOf(base)
+	b, hasCandidate := sampleOf(candidate)
+	if !hasBase || !hasCandidate {
 		return nil
 	}
-	baseMean, baseSquares := logMoments(base)
-	candidateMean, candidateSquares := logMoments(candidate)
 	d := &Difference{
 		Weight: 1,
-		shift:  candidateMean - baseMean,
+		shift:  b.mean - a.mean,
 		units:  [2]int{len(base), len(candidate)},
-		plain:  *change.Interval,
-		p:      1,
+		welch:  welch(a, b),
 		share:  plainRisk,
 	}
-	// Equal sides have equal noise, so the test may pool it. Welch's interval guards those that have not.
-	d.spread = math.Sqrt((baseSquares + candidateSquares) / float64(len(base)+len(candidate)-2))
-	if d.shift != 0 {
-		d.p = 2 * student(d.units).Survival(math.Abs(d.shift)/d.standardError(d.units))
-	}
+	d.standsAlone = chanceOf(d.shift, d.welch) < plainRisk
+	// Equal sides have equal noise, so the test may pool it, which finds far more than Welch's at a small risk.
+	d.setSpread(math.Sqrt((a.variance*(a.n-1) + b.variance*(b.n-1)) / (a.n + b.n - 2)))
 	return d
 }
 
-// logMoments returns the mean of the values' logarithms, and the sum of their squared distances from it.
-func logMoments(values []float64) (mean, squares float64) {
-	logs := make([]float64, len(values))
-	for i, v := range values {
-		logs[i] = math.Log(v)
+func (d *Difference) setSpread(spread float64) {
+	d.spread = spread
+	d.p = chanceOf(d.shift, d.pooled(d.units))
+}
+
+// ShareNoise takes one figure at several levels, and lets none be taken for less than half as noisy as the others
+// typically are. A tail can flip between two values, and in a few repeats all flips may fall on one side. Only the
+// other levels can then show that it flips.
+func ShareNoise(kin []*Difference) {
+	if len(kin) < 2 {
+		return
 	}
-	mean, variance := stat.MeanVariance(logs, nil)
-	return mean, variance * float64(len(logs)-1)
+	spreads := make([]float64, len(kin))
+	for i, d := range kin {
+		spreads[i] = d.spread
+	}
+	slices.Sort(spreads)
+	floor := spreads[len(spreads)/2] / 2
+	for _, d := range kin {
+		if d.spread < floor {
+			d.setSpread(floor)
+		}
+	}
 }
 
-func student(units [2]int) distuv.StudentsT {
-	return distuv.StudentsT{Sigma: 1, Nu: float64(units[0] + units[1] - 2)}
+// pooled is the noise of the shift between equal sides with so many units.
+func (d *Difference) pooled(units [2]int) distuv.StudentsT {
+	a, b := float64(units[0]), float64(units[1])
+	return distuv.StudentsT{Sigma: d.spread * math.Sqrt(1/a+1/b), Nu: a + b - 2}
 }
 
-func (d *Difference) standardError(units [2]int) float64 {
-	return d.spread * math.Sqrt(1/float64(units[0])+1/float64(units[1]))
-}
-
-// margin is half the width of an interval on the shift.
-func (d *Difference) margin(units [2]int, risk float64) float64 {
-	return student(units).Quantile(1-min(risk, plainRisk)/2) * d.standardError(units)
-}
-
-// Interval allows for all that was settled with the difference. It is never narrower than the plain 95% interval.
+// Interval allows for all that was settled with the difference. It is never narrower than Welch's 95% interval,
+// which guards sides whose noise is unequal.
 func (d *Difference) Interval() metrics.Interval {
-	margin := d.margin(d.units, d.share)
-	return metrics.Interval{
-		Low:  min(math.Expm1(d.shift-margin), d.plain.Low),
-		High: min(max(math.Expm1(d.shift+margin), d.plain.High), math.MaxFloat64),
-	}
+	margin := max(marginOf(d.pooled(d.units), d.share), marginOf(d.welch, plainRisk))
+	return metrics.Interval{Low: math.Expm1(d.shift - margin), High: min(math.Expm1(d.shift+margin), math.MaxFloat64)}
 }
 
 // IsClear reports whether Interval leaves out zero.
-func (d *Difference) IsClear() bool {
-	return d.p < min(d.share, plainRisk) && (d.plain.Low > 0 || d.plain.High < 0)
-}
+func (d *Difference) IsClear() bool { return d.p < d.share && d.standsAlone }
 
 // UnitsToTell returns how many units on each side would either make the difference clear or confine it to a
 // band around zero, if it and the noise stayed as they are. It returns 0 if MostUnits would do neither.
 func (d *Difference) UnitsToTell(band float64) int {
 	size := math.Abs(d.shift)
 	for n := min(d.units[0], d.units[1]) + 1; n <= MostUnits; n += 1 + n/10 {
-		units := [2]int{n, n}
-		if d.margin(units, d.share) < size || size+d.margin(units, plainRisk) < math.Log1p(band) {
+		noise := d.pooled([2]int{n, n})
+		if marginOf(noise, d.share) < size || size+marginOf(noise, plainRisk) < math.Log1p(band) {
 			return n
 		}
 	}
@@ -151,7 +152,7 @@ func (f Family) settle(risk float64) {
 	for assumed := len(f); ; {
 		found := 0
 		for _, d := range f {
-			d.share = risk * float64(max(assumed, 1)) * d.Weight / weights
+			d.share = min(risk*float64(max(assumed, 1))*d.Weight/weights, plainRisk)
 			if d.isFinding() {
 				found++
 			}

@@ -1,61 +1,211 @@
-package compare_test
+package compare
 
 import (
-	"fmt"
+	"flag"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
-	"time"
 
-	"loadgen/internal/analysis/compare"
-	"loadgen/internal/testkit"
-	"loadgen/pkg/metrics"
+	"gonum.org/v1/gonum/stat"
+
+	"loadgen/internal/analysis"
 )
 
-// A noise is the standard deviation of the logarithm of TTFT that is shared by
-// a round, shared by a wave, and a request's own.
-type noise struct{ round, wave, request float64 }
+var trials = flag.Int("trials", 200, "simulated comparisons for each row of the calibration")
 
-// verdicts counts the verdicts on TTFT p50 of 1,000 seeded comparisons, through the saved files.
-func verdicts(t *testing.T, rounds, repeats int, n noise, change float64) map[compare.Verdict]int {
-	const runs, levels, wave = 10, 100, 3
-	random := rand.New(rand.NewPCG(1, uint64(rounds)))
-	counts := map[compare.Verdict]int{}
-	for range runs {
-		const scenario = "wave: true\nconcurrency: 1-%d:1\nrounds: %d\nrepeats: %d\ntargets: [{name: a}, {name: b}]"
-		f := testkit.NewRunBuilder(t, fmt.Sprintf(scenario, levels, rounds, repeats))
-		for i := range 2 * levels * rounds {
-			cell := metrics.Cell{Target: "ab"[i%2 : i%2+1], Level: i / 2 % levels, Round: i / 2 / levels}
-			roundLuck := n.round*random.NormFloat64() + float64(i%2)*math.Log1p(change)
-			for cell.Repeat = range repeats {
-				waveLuck := roundLuck + n.wave*random.NormFloat64()
-				f.Cell(cell, testkit.Repeat(wave, func(int) metrics.Record {
-					seconds := math.Exp(waveLuck + n.request*random.NormFloat64())
-					return testkit.Success(0, time.Duration(1e9*seconds), 0, 1)
-				}))
+// A noise draws luck with a standard deviation of about 1.
+type noise struct {
+	name string
+	draw func(*rand.Rand) float64
+	// ofLevel is the part of the variance that a level's figures share, and ofRound the part that all levels do.
+	ofLevel, ofRound float64
+	// flips makes each p99 jump between two values, at random.
+	flips bool
+}
+
+var (
+	normal = noise{name: "normal", draw: (*rand.Rand).NormFloat64}
+	noises = []noise{
+		normal,
+		{name: "skewed", draw: func(r *rand.Rand) float64 { return r.ExpFloat64() - 1 }},
+		{name: "heavy-tailed", draw: func(r *rand.Rand) float64 {
+			if r.IntN(10) == 0 {
+				return 3 * r.NormFloat64()
+			}
+			return r.NormFloat64() / 3
+		}},
+		{name: "correlated", draw: (*rand.Rand).NormFloat64, ofLevel: 0.5, ofRound: 0.4},
+		{name: "flipping tails", draw: (*rand.Rand).NormFloat64, flips: true},
+	}
+	// figures are those that every comparison has.
+	figures = analysis.FiguresIn(analysis.Comparisons)[:7]
+)
+
+// A world is a run in which every figure has the same noise.
+type world struct {
+	candidates, levels, repeats int
+	noise                       noise
+	// spread is the standard deviation of a figure's logarithm.
+	spread float64
+	// change returns the true change, and is nil if there is none.
+	change func(candidate, level int, f *analysis.Figure) float64
+}
+
+// measure returns one target's values, by level, figure and repeat. The base is candidate -1.
+func (w world) measure(r *rand.Rand, candidate int) [][][]float64 {
+	values := make([][][]float64, w.levels)
+	for level := range values {
+		values[level] = make([][]float64, len(figures))
+	}
+	for range w.repeats {
+		ofRound := math.Sqrt(w.noise.ofRound) * w.noise.draw(r)
+		for level := range values {
+			shared := ofRound + math.Sqrt(w.noise.ofLevel)*w.noise.draw(r)
+			for i, f := range figures {
+				luck := shared + math.Sqrt(1-w.noise.ofLevel-w.noise.ofRound)*w.noise.draw(r)
+				if w.noise.flips && strings.HasSuffix(f.Name, ".p99") {
+					luck = luck/10 + float64(2*r.IntN(2))
+				}
+				value := 100 * math.Exp(w.spread*luck)
+				if candidate >= 0 && w.change != nil {
+					value *= 1 + w.change(candidate, level, f)
+				}
+				values[level][i] = append(values[level][i], value)
 			}
 		}
-		for _, pair := range compare.Judge(f.Results(), compare.Options{}).Comparisons[0].Levels {
-			counts[pair.Changes[0].Verdict]++
-		}
 	}
-	t.Logf("%d rounds of %d repeats, noise %+v, change %g: %v", rounds, repeats, n, change, counts)
-	return counts
+	return values
 }
 
-func TestEqualTargetsAreRarelyCalledDifferent(t *testing.T) {
+// compare returns decided comparisons of each candidate with one base.
+func (w world) compare(r *rand.Rand) (all []*Comparison) {
+	base := w.measure(r, -1)
+
+	for candidate := range w.candidates {
+		c := new(Comparison)
+		for level, values := range w.measure(r, candidate) {
+			p := new(Pair)
+			for i, f := range figures {
+				p.Changes = append(p.Changes, newChange(f, base[level][i], values[i], 0))
+			}
+			c.Levels = append(c.Levels, p)
+		}
+		all = append(all, c)
+	}
+	settle(all)
+	return all
+}
+
+// shareOf returns the share of seeded runs of which something holds.
+func (w world) shareOf(holds func([]*Comparison) bool) float64 {
+	r := rand.New(rand.NewPCG(1, 2))
+	n := 0
+	for range *trials {
+		if holds(w.compare(r)) {
+			n++
+		}
+	}
+	return float64(n) / float64(*trials)
+}
+
+func isFound(c Change) bool { return c.difference.IsClear() && !c.isTrivial() }
+
+func anyFound(all []*Comparison, matters func(Change) bool) bool {
+	return slices.ContainsFunc(all, func(c *Comparison) bool {
+		return slices.ContainsFunc(c.Levels, func(p *Pair) bool {
+			return slices.ContainsFunc(p.Changes, func(c Change) bool { return matters(c) && isFound(c) })
+		})
+	})
+}
+
+func anyFigure(Change) bool { return true }
+
+func TestEqualTargetsSeldomGetAnyVerdict(t *testing.T) {
+	for _, noise := range noises {
+		var shares []float64
+		for _, w := range []world{
+			{candidates: 1, levels: 1, repeats: 2},
+			{candidates: 1, levels: 1, repeats: 3},
+			{candidates: 2, levels: 3, repeats: 3},
+			{candidates: 2, levels: 3, repeats: 4},
+			{candidates: 1, levels: 3, repeats: 10},
+			{candidates: 1, levels: 20, repeats: 3},
+			{candidates: 4, levels: 5, repeats: 5},
+		} {
+			w.noise = noise
+			// So much noise leaves no false verdict to be caught as trivial.
+			w.spread = 0.2
+			share := w.shareOf(func(all []*Comparison) bool { return anyFound(all, anyFigure) })
+			// In so few values, flips that all fall on one side look just like a real change. The rate is only logged.
+			if isBeyondTelling := noise.flips && w.repeats < 4 && w.levels < 5; !isBeyondTelling {
+				shares = append(shares, share)
+			}
+			t.Logf("%s, %d candidates, %d levels, %d repeats: a false verdict in %.1f%%",
+				noise.name, w.candidates, w.levels, w.repeats, 100*share)
+		}
+		// One row has too few trials to be held to the limit itself.
+		if mean := stat.Mean(shares, nil); mean > 0.05 || slices.Max(shares) > 0.1 {
+			t.Errorf("%s: a false verdict in %.1f%% of all, want at most 5%%", noise.name, 100*mean)
+		}
+	}
+}
+
+// slower is what slower storage does to the first candidate: it moves the waits and the rates, and not the gaps.
+func slower(candidate, _ int, f *analysis.Figure) float64 {
+	switch {
+	case candidate > 0:
+		return 0
+	case f.Name == "ttft.p50" || f.Name == "ttft.p99":
+		return 0.25
+	case f.HigherIsBetter:
+		return -0.2
+	}
+	return 0
+}
+
+func TestAQuarterMoreIsFound(t *testing.T) {
+	alone := func(candidate, level int, f *analysis.Figure) float64 {
+		if candidate == 0 && level == 0 && f == analysis.TTFTMedian {
+			return 0.25
+		}
+		return 0
+	}
 	for _, c := range []struct {
-		rounds, repeats int
-		noise           noise
-	}{{5, 2, noise{0.05, 0.03, 0.01}}, {1, 5, noise{0, 0.05, 0.01}}} {
-		if same := verdicts(t, c.rounds, c.repeats, c.noise, 0)[compare.Unclear]; same < 940 {
-			t.Errorf("%+v: %d of 1,000 were called different, want at most 60", c, 1000-same)
+		name  string
+		world world
+		want  float64
+	}{
+		{"storage", world{1, 1, 2, normal, 0.01, slower}, 0.95},
+		{"storage", world{2, 3, 3, normal, 0.03, slower}, 0.95},
+		{"storage", world{2, 3, 3, normal, 0.05, slower}, 0.8},
+		{"storage", world{2, 3, 4, normal, 0.05, slower}, 0.93},
+		{"storage", world{1, 3, 5, normal, 0.05, slower}, 0.98},
+		{"storage", world{1, 20, 3, normal, 0.05, slower}, 0.8},
+		{"one figure at one level", world{1, 3, 3, normal, 0.03, alone}, 0.8},
+		{"one figure at one level", world{1, 3, 5, normal, 0.05, alone}, 0.95},
+		{"one figure at one level", world{1, 20, 5, normal, 0.05, alone}, 0.75},
+	} {
+		w := c.world
+		share := w.shareOf(func(all []*Comparison) bool { return isFound(all[0].Levels[0].Changes[0]) })
+		report := t.Logf
+		if share < c.want {
+			report = t.Errorf
 		}
+		report("%s, %d candidates, %d levels, %d repeats, %g%% noise: found in %.1f%%",
+			c.name, w.candidates, w.levels, w.repeats, 100*w.spread, 100*share)
 	}
 }
 
-func TestARealChangeIsFound(t *testing.T) {
-	if found := verdicts(t, 5, 1, noise{0.05, 0, 0.01}, 0.25)[compare.Worse]; found < 950 {
-		t.Errorf("a change of 25%% was found in %d of 1,000, want at least 950", found)
+func TestARealChangeLendsFewFalseVerdicts(t *testing.T) {
+	w := world{2, 3, 5, normal, 0.05, slower}
+	ofTwin := w.shareOf(func(all []*Comparison) bool { return anyFound(all[1:], anyFigure) })
+	isUnchanged := func(c Change) bool { return slower(0, 0, c.Figure) == 0 }
+	beside := w.shareOf(func(all []*Comparison) bool { return anyFound(all[:1], isUnchanged) })
+	t.Logf("a false verdict on an equal target in %.1f%%, and on any unchanged figure of the other in %.1f%%",
+		100*ofTwin, 100*beside)
+	if ofTwin > 0.05 || beside > 0.1 {
+		t.Error("want at most 5% and 10%")
 	}
 }

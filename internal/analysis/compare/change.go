@@ -91,4 +91,3 @@ func isNearZero(values []float64) bool {
 	mean, deviation := stat.MeanStdDev(values, nil)
 	return mean < deviations*deviation
 }
-

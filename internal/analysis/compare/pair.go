@@ -123,4 +123,3 @@ func (p *Pair) IsEcho(c Change) bool {
 func (p *Pair) doubt(figure *analysis.Figure, seemsGood bool) string {
 	return cmp.Or(p.Base.DoubtOfVerdict(figure, !seemsGood), p.Candidate.DoubtOfVerdict(figure, seemsGood))
 }
-

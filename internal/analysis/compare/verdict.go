@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/chance"
@@ -53,17 +54,7 @@ var Headlines = []*analysis.Figure{analysis.TTFTMedian, analysis.Throughput}
 // decide gives every change its verdict. The comparisons share one risk of a false one, so each verdict
 // depends on all the others.
 func decide(comparisons ...*Comparison) {
-	families := make([]chance.Family, len(comparisons))
-	for i, c := range comparisons {
-		for _, p := range c.Pairs() {
-			for _, change := range p.Changes {
-				if change.difference != nil {
-					families[i] = append(families[i], change.difference)
-				}
-			}
-		}
-	}
-	chance.Settle(families...)
+	settle(comparisons)
 	for _, c := range comparisons {
 		for _, p := range c.Pairs() {
 			for i := range p.Changes {
@@ -72,6 +63,40 @@ func decide(comparisons ...*Comparison) {
 			}
 		}
 	}
+}
+
+// settle makes a family of each comparison.
+func settle(comparisons []*Comparison) {
+	families := make([]chance.Family, len(comparisons))
+	for i, c := range comparisons {
+		families[i] = c.family()
+	}
+	chance.Settle(families...)
+}
+
+func (c *Comparison) family() (all chance.Family) {
+	type kind struct {
+		figure *analysis.Figure
+		part   analysis.Part
+	}
+	kin := map[kind][]*chance.Difference{}
+	for _, p := range c.Pairs() {
+		for _, change := range p.Changes {
+			if change.difference == nil {
+				continue
+			}
+			all = append(all, change.difference)
+			// A median or a rate seldom flips, and a noisy level should not hide a change at a quiet one.
+			if !slices.Contains(Headlines, change.Figure) {
+				own := kind{change.Figure, p.Part}
+				kin[own] = append(kin[own], change.difference)
+			}
+		}
+	}
+	for _, differences := range kin {
+		chance.ShareNoise(differences)
+	}
+	return all
 }
 
 // weigh sets what the numbers alone say.

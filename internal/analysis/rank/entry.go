@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/chance"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
@@ -118,11 +119,28 @@ func hasLevelledOff(best *analysis.Level, sweep *analysis.Sweep) bool {
 // resolution is how exact a steady rate is, as a share. Entries that are closer are tied, however quiet their repeats.
 const resolution = 0.03
 
+// settleGaps lets all gaps among sorted entries share one risk. Those that are never shown count too, since
+// sorting has picked the first entry as the luckiest of them all.
+func settleGaps(entries []*Entry) {
+	var family chance.Family
+	for i, e := range entries {
+		e.differences = map[*Entry]*chance.Difference{}
+		for _, above := range entries[:i] {
+			if d := chance.Between(above.scores, e.scores); d != nil && e.Doubt == "" {
+				d.IsTrivial = e.score/above.score > 1-resolution
+				e.differences[above] = d
+				family = append(family, d)
+			}
+		}
+	}
+	chance.Settle(family)
+}
+
 // against says how the entry stands to one that is ranked above it.
 func (e *Entry) against(above *Entry) *Gap {
 	gap := &Gap{Change: metrics.Change{Estimate: e.score/above.score - 1}}
-	if change, allPositive := metrics.Compare(above.scores, e.scores); allPositive {
-		gap.Interval = change.Interval
+	if d := e.differences[above]; d != nil {
+		gap.Interval = new(d.Interval())
 	}
 	switch {
 	case gap.Estimate > -resolution || e.mayCarryAsMuchAs(above):

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/chance"
 	"loadgen/pkg/metrics"
 )
 
@@ -61,6 +62,8 @@ type Entry struct {
 	// score is the figure that it is ranked by, and scores has the same for each repeat or round.
 	score  float64
 	scores []float64
+	// differences has how it differs from each entry above it, where both have several scores.
+	differences map[*Entry]*chance.Difference
 	// limit is the lowest load above the level's that was no better, or nil.
 	limit *analysis.Level
 	// doubtedBetter is a level of the set-up that seems to do better, but is in doubt, or nil.
@@ -70,6 +73,7 @@ type Entry struct {
 }
 
 // A Gap is how an entry stands to one above it. The change is in the figure that they are ranked by.
+// Its interval is widened for all the gaps of the group.
 type Gap struct {
 	metrics.Change
 	Standing Standing `json:"standing"`
@@ -141,6 +145,7 @@ func (g *Group) rank(run *analysis.Run, by *analysis.Figure) {
 		}
 	}
 	slices.SortStableFunc(g.Entries, bestFirst)
+	settleGaps(g.Entries)
 	for i, e := range g.Entries {
 		if e.Doubt != "" {
 			break
