@@ -2,6 +2,7 @@
 #
 #   loadgen run nightly.yaml --out history/$(date +%F) --label commit=$SERVER_COMMIT
 #   loadgen trend history
+#   loadgen compare history/ONE_NIGHT history/ANOTHER
 #
 # Changing the workload starts a new history, since unlike runs are left out.
 
@@ -13,6 +14,7 @@ concurrency: [1, 4, 16]
 input_tokens: 4k
 output_tokens: 128
 requests: 128
+repeats: 5 # so that `loadgen compare` can tell two nights apart
 slo: {ttft: 5s, tpot: 50ms}
 
 gate:
