@@ -17,8 +17,14 @@ import (
 // format1 was saved by the first release. Nothing in it may ever be edited.
 const format1 = "testdata/format1"
 
+// release2 was saved by the second release, in the same format. It has a scenario and a run for each
+// kind of work that was new in it. Nothing in it may ever be edited either.
+const release2 = "testdata/release2"
+
 // prose holds the fields whose wording may change.
-var prose = []string{"message", "notes", "refused"}
+var prose = []string{
+	"message", "notes", "refused", "caveat", "doubt", "from_writes_doubt", "undecided", "unknown_because", "work",
+}
 
 // sameNumber reports whether both values are numbers that differ by no more than rounding.
 func sameNumber(released, now gjson.Result) bool {
@@ -41,13 +47,14 @@ func checkKept(t *testing.T, path string, released, now gjson.Result) {
 			checkKept(t, path+"[]", value, now.Array()[i])
 		}
 	case sameNumber(released, now):
+	case released.Type == gjson.String && now.Type == gjson.String && released.Str == now.Str:
 	case released.Raw != now.Raw:
 		t.Errorf("%s was %.80s, and is now %.80q", path, released.Raw, now.Raw)
 	}
 }
 
-func TestAFormat1RunOpensWhole(t *testing.T) {
-	dir := filepath.Join(format1, "run")
+// checkOpensWhole holds a released run to its own summary. The flags name the input files that have moved.
+func checkOpensWhole(t *testing.T, dir string, flags ...string) {
 	now := loadgen(t, "report", dir, "--format", "json").Exits(0)
 	checkKept(t, "summary", gjson.Parse(testkit.Read(t, dir, "summary.json")), gjson.Parse(now.Stdout))
 	for name, text := range everyOutput(t, testkit.Result{Dir: dir}) {
@@ -57,7 +64,62 @@ func TestAFormat1RunOpensWhole(t *testing.T) {
 	}
 	copied := t.TempDir()
 	testkit.Must(t, os.CopyFS(copied, os.DirFS(dir)))
-	loadgen(t, "run", "--resume", copied).Exits(0).Says("nothing is left")
+	loadgen(t, append([]string{"run", "--resume", copied}, flags...)...).Exits(0).Says("nothing is left")
+}
+
+func TestAFormat1RunOpensWhole(t *testing.T) { checkOpensWhole(t, filepath.Join(format1, "run")) }
+
+func TestRelease2RunsOpenWhole(t *testing.T) {
+	for name, flags := range map[string][]string{
+		"tuning":      nil,
+		"storage":     nil,
+		"mix":         nil,
+		"agents":      {"--trace", filepath.Join(release2, "agents.jsonl")},
+		"working-set": {"--text", filepath.Join(release2, "text.txt")},
+	} {
+		t.Run(name, func(t *testing.T) { checkOpensWhole(t, filepath.Join(release2, "runs", name), flags...) })
+	}
+}
+
+func TestRelease2ColumnsAreStillThere(t *testing.T) {
+	csv := loadgen(t, "report", filepath.Join(release2, "runs", "tuning"), "--format", "csv").Exits(0).Stdout
+	header, _, _ := strings.Cut(csv, "\n")
+	for _, column := range strings.Fields(testkit.Read(t, release2, "columns.txt")) {
+		if !slices.Contains(strings.Split(header, ","), column) {
+			t.Errorf("the CSV has lost %s", column)
+		}
+	}
+}
+
+func TestRelease2ScenariosStillPlan(t *testing.T) {
+	s := serve(t, quick(), nil)
+	for name, plan := range map[string]string{
+		"tuning":      "matrix: 2 points, 4 cells, 2 server starts",
+		"storage":     "fast: control after",
+		"mix":         "class batch: 25%",
+		"agents":      "2 tasks",
+		"working-set": "search: sessions from 2 to 4",
+	} {
+		file := filepath.Join(release2, name+".yaml")
+		loadgen(t, "run", file, "--dry-run", "--url", s.URL).Exits(0).Shows(plan)
+	}
+}
+
+// A saved answer is found by the digest of its prompt, so a hit is checked only if the text is still the same.
+func TestARelease2SessionSetStillHasItsTextAndAnswers(t *testing.T) {
+	s := serve(t, quick(), nil)
+	dir := t.TempDir()
+	for _, name := range []string{"sessions.json", "sessions.answers"} {
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(testkit.Read(t, release2, name)), 0o600))
+	}
+	flags := "--output-tokens 7 --wave --concurrency 2 --populate never --session-set " + dir + "/sessions.json"
+	// The first run fills the cache and keeps no answers, so those of the second can only be the saved ones.
+	measure(t, s.URL, flags)
+	result := measure(t, s.URL, flags+" --verify-cache")
+	integrity := gjson.Get(testkit.Read(t, result.Dir, "summary.json"), "levels.0.integrity")
+	if integrity.Get("checked").Int() != 2 {
+		t.Errorf("got %s, want 2 hits checked\n%s", integrity.Raw, result.Stderr)
+	}
 }
 
 func TestAFormat1ScenarioAndSessionSetStillRun(t *testing.T) {
@@ -76,7 +138,7 @@ func TestAFormat1ScenarioAndSessionSetStillRun(t *testing.T) {
 
 func TestEveryReleasedFlagIsStillThere(t *testing.T) {
 	root := app{}.root()
-	for line := range strings.Lines(testkit.Read(t, format1, "flags.txt")) {
+	for line := range strings.Lines(testkit.Read(t, format1, "flags.txt") + testkit.Read(t, release2, "flags.txt")) {
 		words := strings.Fields(line)
 		cmd, _, err := root.Find(words[:1])
 		for _, name := range words[1:] {
