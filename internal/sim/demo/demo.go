@@ -23,8 +23,8 @@ var template string
 
 // The read bandwidths, in bytes a second, are those of one PCIe 4 NVMe drive and of an array on a 100 Gb/s link.
 const (
-	localBandwidth = 7e9
-	arrayBandwidth = 11.5e9
+	localBandwidth = 6.5e9
+	arrayBandwidth = 10.5e9
 )
 
 // Hardware says what is simulated.
@@ -37,7 +37,8 @@ func Hardware() string {
 func config(diskBandwidth int64) sim.Config {
 	c := sim.Default()
 	c.Model = "sim-8b"
-	c.PrefillRate = 25_000
+	c.PrefillRate = 16_000
+	c.ChunkTokens = 2048
 	c.CopyBandwidth = 50e9 // PCIe 5, 16 lanes
 	c.GPUBytes = 0
 	if diskBandwidth > 0 {
