@@ -46,6 +46,19 @@ func (r *Reader) Saturated(target string) (saturated []load.Level) {
 // Steps returns the steps that a target's search has finished.
 func (r *Reader) Steps(target string) []search.Step { return r.buildTarget(target).steps() }
 
+// Level returns the level that a cell belongs to, as far as it has been read, or nil if it has not begun.
+// It lacks what only the other levels can tell, such as its cause and whether it is the best.
+func (r *Reader) Level(name metrics.Cell) *Level {
+	_, log := r.findCell(name)
+	if log == nil {
+		return nil
+	}
+	t := r.newTarget(r.targetOf(name))
+	level := log.build(t, r.scenario.Rounds)
+	level.Of = t
+	return level
+}
+
 // Found returns what was found out about each target that has been reached.
 func (r *Reader) Found() map[string]*rundir.Target { return maps.Clone(r.manifest.Targets) }
 

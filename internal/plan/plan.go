@@ -55,6 +55,9 @@ func CellOf(t *scenario.Target, round int) metrics.Cell {
 	return metrics.Cell{Target: t.Name, Point: t.Point.Index, Round: round, Class: t.Class.Name}
 }
 
+// StepOf returns a cell's place among the target's own levels, from 0.
+func (t *Target) StepOf(name metrics.Cell) int { return name.Level - t.firstLevel }
+
 // levelsTaken returns how many numbers the target's levels use up. A search's are not known beforehand.
 func (t *Target) levelsTaken() int {
 	if t.Search != nil {

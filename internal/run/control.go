@@ -56,13 +56,14 @@ func (m *meter) control(ctx context.Context, t *target, round int, pass rundir.K
 	m.hangUp(ctx)
 	defer t.hangUp(ctx)
 	requests := controlRequests * len(t.Settings.URLs)
-	progress := m.journal.console.Progress(t.Settings.Label()+", control", requests, 0)
+	progress := m.showRequests(ctx, t.Settings.Label()+", control", requests)
 	defer progress.Stop()
 	sending, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 
 	name := t.Cell(round)
 	opts := m.options(t, id)
+	opts.Senders = progress.Watch(opts.Senders, "")
 	opts.Source = jobs
 	opts.Pacer = workload.Slots(1)
 	opts.Measure = workload.Limit{Requests: requests}

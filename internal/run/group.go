@@ -110,6 +110,7 @@ func (u *uptime) fail(group plan.Group, what string, err error) {
 	var labels []string
 	for _, t := range group.Targets {
 		u.failed[t] = true
+		u.meter.itinerary.giveUp(t, group.Round)
 		labels = append(labels, t.Settings.Label())
 		u.journal.note(rundir.Event{Kind: rundir.PointFailed, Cell: new(t.Cell(group.Round)), Error: reason})
 		u.ignored.learn(t.Settings, plan.ServerFacts{})

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"loadgen/internal/plan"
+	"loadgen/internal/run/live"
 	"loadgen/internal/run/shard"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 	"loadgen/internal/server"
 	"loadgen/internal/source"
-	"loadgen/internal/support/console"
 	"loadgen/pkg/metrics"
 	"loadgen/pkg/workload"
 )
@@ -25,6 +25,7 @@ type meter struct {
 	scenario    *scenario.Scenario
 	journal     *journal
 	shards      *shard.Group
+	itinerary   *itinerary
 	watchClient func() (stop func() rundir.ClientHealth, err error)
 	// lose ends all that needs the server which is being measured.
 	lose context.CancelCauseFunc
@@ -46,7 +47,7 @@ type measurement struct {
 	classJobs map[*target]source.Jobs
 
 	start    shard.Start
-	progress *console.Progress
+	progress *live.Progress
 	records  atomic.Int64
 	failures failures
 	// leftovers are the cell's own, and startsBusy is set if the last cell's may still be in the server.
@@ -133,6 +134,7 @@ func (m *meter) options(t *target, id string) workload.Options {
 // cellOptions returns all of a cell's load but its sources. Owner is the target, or a class with its own load.
 func (m *meter) cellOptions(c *measurement, owner *target, pacer workload.Pacer) workload.Options {
 	opts := m.options(owner, c.id()+owner.idSuffix())
+	opts.Senders = c.progress.Watch(opts.Senders, owner.Settings.Class.Name)
 	opts.Pacer = pacer
 	opts.Measure = workload.Limit(c.Measure)
 	opts.Warmup = workload.Limit(c.Warmup.Limit)

@@ -122,7 +122,7 @@ func (m *meter) loadOf(
 		dealt = append(dealt, &workload.Class{
 			Name:          class.Settings.Class.Name,
 			Share:         class.Settings.Class.Share,
-			Senders:       class.senders(),
+			Senders:       c.progress.Watch(class.senders(), class.Settings.Class.Name),
 			EndpointShift: class.Settings.ReadShift,
 			Affinity:      server.Affinity(class.Settings),
 			Source:        class.asking(jobs.Measured),

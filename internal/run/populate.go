@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"loadgen/internal/plan"
+	"loadgen/internal/run/live"
 	"loadgen/internal/rundir"
 	"loadgen/internal/source"
 	"loadgen/internal/support/units"
@@ -55,23 +56,27 @@ func (m *meter) populateOnce(ctx context.Context, t *target, stock source.Stock,
 	watching, abandonWatch := context.WithCancel(ctx)
 	defer abandonWatch()
 	stopWatching := t.collectors.WatchWrites(watching)
-	figures, err := m.sendStock(ctx, t, stock, name, label, tokens)
-	if err != nil {
+	requests := stock.Requests * len(stock.Inputs)
+	progress := m.showRequests(ctx, label, requests)
+	defer progress.Stop()
+	if err := m.sendStock(ctx, t, stock, name, label, tokens, progress); err != nil {
 		return err
 	}
-	m.journal.console.Printf("%s: %s; waiting for stores to settle", label, figures)
+	outcome := progress.Outcome()
+	progress.Await("waiting for stores to settle")
 	byMetrics, err := t.collectors.Settle(ctx)
 	if err != nil {
 		return err
 	}
 	if byMetrics {
-		m.journal.console.Printf("%s: LMCache's metrics show the stores done", label)
+		outcome += "; LMCache's metrics show the stores done"
 	}
+	progress.Stop()
+	m.journal.console.Printf("%s: %s", label, outcome)
 	stored := tokens.fill(stopWatching())
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	requests := stock.Requests * len(stock.Inputs)
 	m.journal.note(rundir.Event{Kind: rundir.Populated, Cell: &name, Records: requests, Stored: stored})
 	if err := t.saveCold(); err != nil {
 		return err
@@ -94,14 +99,13 @@ func (t *target) nextPass(round int) string {
 	return fmt.Sprint(".", t.passes[round])
 }
 
-// sendStock stops at the first request that fails. It returns a line of figures about the requests.
+// sendStock stops at the first request that fails.
 func (m *meter) sendStock(
 	ctx context.Context, t *target, stock source.Stock, name metrics.Cell, label string, tokens *newTokens,
-) (figures string, err error) {
+	progress *live.Progress,
+) error {
 	m.journal.hasLoad = true
 	defer t.hangUp(ctx)
-	progress := m.journal.console.Progress(label, stock.Requests*len(stock.Inputs), 0)
-	defer progress.Stop()
 	sending, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 
@@ -126,13 +130,14 @@ func (m *meter) sendStock(
 	for i, input := range stock.Inputs {
 		id := fmt.Sprintf("%d.%d.p%d%s", t.Index, name.Round, i, t.idSuffix())
 		opts := m.options(t, id+pass)
+		opts.Senders = progress.Watch(opts.Senders, "")
 		opts.Source = t.askingCold(stock.Jobs(id+m.journal.resumeSalt, input))
 		opts.Pacer = workload.Slots(t.Settings.PopulateConcurrency)
 		opts.Measure = workload.Limit{Requests: stock.Requests}
 		opts.Record = record
 		if _, err := workload.Run(sending, opts); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return progress.Figures(), nil
+	return nil
 }

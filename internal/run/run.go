@@ -37,7 +37,7 @@ func (s *Setup) Run(ctx context.Context, lastResort io.Writer) (Result, error) {
 	}
 	s.warnings.saveTo(journal)
 	r := s.newRunner(journal, shards, abort)
-	err = r.run(ctx)
+	err = r.runInView(ctx)
 	// Files that were taken away only just now abort the run here.
 	lost := journal.writer.Check()
 	err = cmp.Or(err, lost)
@@ -79,8 +79,10 @@ func (s *Setup) newRunner(journal *journal, shards *shard.Group, abort context.C
 			scenario:    s.Scenario,
 			journal:     journal,
 			shards:      shards,
+			itinerary:   newItinerary(s.plan, journal.progress()),
 			watchClient: s.world.watchClient,
 		},
+		rows:      s.newLevelRows(),
 		publisher: newPublisher(journal, s.judging),
 	}
 }

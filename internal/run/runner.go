@@ -21,6 +21,7 @@ type runner struct {
 
 	scopes    *scopes
 	meter     *meter
+	rows      *levelRows
 	publisher *publisher
 	ignored   *ignoredCheck
 }
@@ -120,6 +121,7 @@ func (r *runner) runCells(ctx context.Context, group plan.Group) error {
 func (r *runner) runCell(ctx context.Context, c plan.Cell) error {
 	if c.Skip {
 		r.journal.note(rundir.Event{Kind: rundir.Skip, Cell: &c.Name, Load: new(rundir.Load(c.Level))})
+		r.meter.itinerary.skip(c)
 		return nil
 	}
 	t := r.targets[c.Target.Index]
@@ -138,7 +140,12 @@ func (r *runner) runCell(ctx context.Context, c plan.Cell) error {
 	if err := r.journal.readBack(); err != nil {
 		return err
 	}
-	if isDue := r.publisher.cellEnded(c.Name.Repeat == c.Repeats()-1); !isDue {
+	r.meter.itinerary.end(c)
+	endsLevel := c.Name.Repeat == c.Repeats()-1
+	if endsLevel {
+		r.showLevel(t, c)
+	}
+	if isDue := r.publisher.cellEnded(endsLevel); !isDue {
 		return nil
 	}
 	if _, isLeft := r.nextGroup(); !isLeft && !hasCommands(r.scenario) {

@@ -100,23 +100,6 @@ func collectGarbage() {
 	}
 }
 
-// withProgress shows the person watching how far the cell has come.
-func (m *meter) withProgress(_ context.Context, c *measurement, inner func() error) error {
-	var requests int
-	switch {
-	case c.Measure.Requests > 0:
-		requests = c.Warmup.Requests + c.Measure.Requests
-	case c.Measure.Duration == 0:
-		requests = c.jobs.Count
-	}
-	label := c.target.label(c.Cell, m.scenario.Rounds)
-	c.progress = m.journal.console.Progress(label, m.shards.Share(requests), c.Warmup.Duration+c.Measure.Duration)
-	err := inner()
-	c.progress.Stop()
-	m.journal.console.Printf("%s: %s", label, c.progress.Figures())
-	return err
-}
-
 // withHealth records whether this process kept up.
 func (m *meter) withHealth(_ context.Context, c *measurement, inner func() error) error {
 	stop, err := m.watchClient()

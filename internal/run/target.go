@@ -128,8 +128,8 @@ func (t *target) describeServer() string {
 	return text
 }
 
-// label names one of the target's cells for the person watching.
-func (t *target) label(c plan.Cell, rounds int) string {
+// levelLabel names the level of one of the target's cells for the person watching.
+func (t *target) levelLabel(c plan.Cell) string {
 	label := c.Level.String()
 	if len(t.classes) == 0 && (len(t.Source.Inputs()) > 1 || len(t.Settings.Output) > 1) {
 		label += " (" + c.Level.Lengths() + ")"
@@ -140,6 +140,12 @@ func (t *target) label(c plan.Cell, rounds int) string {
 	if !t.isAlone {
 		label = t.Settings.Label() + ", " + label
 	}
+	return label
+}
+
+// label names the cell itself.
+func (t *target) label(c plan.Cell, rounds int) string {
+	label := t.levelLabel(c)
 	if rounds > 1 {
 		label += fmt.Sprintf(", round %d/%d", c.Name.Round+1, rounds)
 	}

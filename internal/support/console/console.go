@@ -5,10 +5,9 @@ package console
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync"
-
-	"golang.org/x/term"
+	"sync/atomic"
+	"time"
 
 	"loadgen/internal/support/safe"
 )
@@ -18,33 +17,41 @@ type Console struct {
 	// Secrets are hidden in everything printed.
 	Secrets safe.Secrets
 
-	mu       sync.Mutex
-	out      io.Writer
-	width    int  // 0 unless out is a terminal that can redraw a line
-	drawn    bool // a progress bar is on the current line
+	mu  sync.Mutex
+	out io.Writer
+	// size is nil unless out is a terminal that can redraw.
+	size Size
+	// view holds the live lines that are on the screen.
+	view     []string
 	warnings map[string]bool
+
+	lastPrinted atomic.Pointer[time.Time]
 }
 
 // New returns a Console that writes to out.
-func New(out io.Writer) *Console {
-	c := &Console{out: out, warnings: map[string]bool{}}
-	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
-		c.width, _, _ = term.GetSize(int(file.Fd()))
-		if c.width <= 0 {
-			c.width = 80
-		}
-	}
+func New(out io.Writer) *Console { return NewTerminal(out, sizeOf(out)) }
+
+// NewTerminal returns a Console that takes out for a terminal of the given size, unless that is nil.
+func NewTerminal(out io.Writer, size Size) *Console {
+	c := &Console{out: out, size: size, warnings: map[string]bool{}}
+	c.lastPrinted.Store(new(time.Now()))
 	return c
 }
 
-// Printf prints one message and ends its line.
+// Printf prints one message and ends its line. The live lines move below it.
 func (c *Console) Printf(format string, args ...any) {
-	text := safe.Lines(c.Secrets.Hide(fmt.Sprintf(format, args...)))
+	text := safe.Lines(c.Secrets.Hide(fmt.Sprintf(format, args...))) + "\n"
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.erase()
-	_, _ = fmt.Fprintln(c.out, text)
+	if len(c.view) > 0 && c.Width() > 0 {
+		text = eraseBelow + text + c.frame()
+	}
+	_, _ = io.WriteString(c.out, text)
+	c.lastPrinted.Store(new(time.Now()))
 }
+
+// Silence returns how long ago the last message was printed. It does not wait for output that is blocked.
+func (c *Console) Silence() time.Duration { return time.Since(*c.lastPrinted.Load()) }
 
 // Warnf prints a warning, unless the very same one has been printed.
 func (c *Console) Warnf(format string, args ...any) {
@@ -63,21 +70,4 @@ func (c *Console) HasWarned(text string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.warnings[text]
-}
-
-// draw replaces the current line. An empty line removes the bar.
-func (c *Console) draw(line string) {
-	text := []rune(safe.Line(line))
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.erase()
-	_, _ = io.WriteString(c.out, string(text[:min(len(text), c.width-1)]))
-	c.drawn = len(text) > 0
-}
-
-func (c *Console) erase() {
-	if c.drawn {
-		_, _ = io.WriteString(c.out, "\r\x1b[K")
-		c.drawn = false
-	}
 }
