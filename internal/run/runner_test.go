@@ -59,7 +59,7 @@ func TestATraceIsReplayedAtItsSpeed(t *testing.T) {
 		result, err := f.start(t.Context(), testkit.Input(t, "", "--trace", trace, "--speed", "4", "--out", f.dir))
 		testkit.Must(t, err)
 		var due []time.Duration
-		timeline := result.Findings.Levels[0].Cells[0].Timeline
+		timeline := result.Findings.Levels[0].Cells[0].Timeline.Spans()
 		for _, span := range timeline {
 			due = append(due, span.Due-timeline[0].Due)
 		}
