@@ -107,8 +107,8 @@ func closeUpSections(run *analysis.Run) []page.Section {
 	narrowed := *run
 	narrowed.Levels = []*analysis.Level{representative(sweeps[0])}
 	return []page.Section{
-		shortened(turnSection(&narrowed), mostMinorRows),
-		shortened(workerSection(&narrowed), mostMinorRows),
+		shortened(turnSection(&narrowed)),
+		shortened(workerSection(&narrowed)),
 	}
 }
 
@@ -123,16 +123,16 @@ func unpassedGates(f *compare.Findings) page.Section {
 			}
 		}
 	}
-	section := shortened(gateSection(&narrowed), mostMinorRows)
+	section := shortened(gateSection(&narrowed))
 	section.Title = "Gate checks that did not pass"
 	section.BacksAnswer = true
 	return section
 }
 
 // shortened keeps a table's first rows, and says how many more it has.
-func shortened(s page.Section, most int) page.Section {
-	if more := len(s.Table.Rows) - most; more > 0 {
-		s.Table.Rows = s.Table.Rows[:most]
+func shortened(s page.Section) page.Section {
+	if more := len(s.Table.Rows) - mostMinorRows; more > 0 {
+		s.Table.Rows = s.Table.Rows[:mostMinorRows]
 		s.Notes = slices.Insert(slices.Clone(s.Notes), 0, verboseHas(more, "more row"))
 	}
 	return s

@@ -149,14 +149,16 @@ func trendScreen(t *trend.Trend) *page.Page {
 	p := trendHead(t)
 	shown := t.Histories
 	if len(shown) > mostScreenHistories {
-		shown = slices.DeleteFunc(slices.Clone(shown), func(h *trend.History) bool { return h.Outcome != trend.Regressed })
+		shown = slices.DeleteFunc(slices.Clone(shown), func(h *trend.History) bool {
+			return h.Outcome != trend.Regressed
+		})
 	}
 	for _, h := range firstOf(shown, mostScreenHistories) {
 		nights := nightSection(h, mostScreenNights)
 		if len(h.Nights) > mostScreenNights {
 			nights.Notes = []string{"These are the latest of " + units.Plural(len(h.Nights), "night") + "."}
 		}
-		p.Add(nights, shortened(newestSection(h, movedSeries(h)), mostMinorRows))
+		p.Add(nights, shortened(newestSection(h, movedSeries(h))))
 	}
 	if len(p.Sections) == 0 {
 		p.Add(page.Section{Notes: []string{verboseHint}})

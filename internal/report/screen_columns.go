@@ -51,7 +51,7 @@ func usualColumns(run *analysis.Run) []column {
 	}
 	for _, figure := range mainFigures(run.Targets...) {
 		c := figureColumn(figure.Column.Header, figure)
-		c.isMinor = slices.Contains(minorFigures, figure.Name) || figure == analysis.CacheHits && !showsCache(run)
+		c.isMinor = slices.Contains(minorFigures, figure.Name) || figure == analysis.CacheHits && !needsCacheColumn(run)
 		if figure.Name == "tbt.p99" {
 			c.loneHeader = figure.Label
 		}
@@ -60,9 +60,11 @@ func usualColumns(run *analysis.Run) []column {
 	return columns
 }
 
-func showsCache(run *analysis.Run) bool {
+// needsCacheColumn reports whether the cached share of prompts says something that no column of hits does.
+func needsCacheColumn(run *analysis.Run) bool {
 	return slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool {
-		return bearsOnCache(l) || l.Load.Shape().Recorded || l.CacheHitRatio != nil && *l.CacheHitRatio > 0
+		hasHits := l.CacheHitRatio != nil && *l.CacheHitRatio > 0
+		return l.Load.Shape().Recorded || hasHits && !bearsOnCache(l)
 	})
 }
 
@@ -139,7 +141,7 @@ func hardwareColumns() []column {
 		figureColumn("power", analysis.MeanPower),
 		figureColumn("per token", analysis.EnergyPerToken),
 		figureColumn("drafts", analysis.DraftAcceptance).explained("the share accepted"),
-		figureColumn("MFU", analysis.MFU).explained("an estimate"),
-		figureColumn("MBU", analysis.MBU).explained("an estimate"),
+		figureColumn("MFU est.", analysis.MFU),
+		figureColumn("MBU est.", analysis.MBU),
 	}
 }

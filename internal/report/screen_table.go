@@ -25,12 +25,9 @@ func mainScreenSections(run *analysis.Run) (sections []page.Section) {
 	}
 	var shown []column
 	for _, t := range screenTables(run, rows) {
-		title := t.title
-		for _, columns := range t.arrange(usualColumns(run), specialColumns(run)) {
-			sections = append(sections, page.Section{Title: title, Table: t.with(columns)})
-			shown = append(shown, columns...)
-			title = ""
-		}
+		main, apart := t.arrange(usualColumns(run), specialColumns(run))
+		sections = slices.Concat(sections, t.sections(main), t.highlights(run).sections(apart))
+		shown = slices.Concat(shown, main, apart)
 	}
 	more := verboseHint
 	if leftOut > 0 {
@@ -69,34 +66,58 @@ func screenTables(run *analysis.Run, rows []screenRow) (tables []screenTable) {
 	return tables
 }
 
-// arrange returns the columns of each table. One table is best, even without the minor columns.
-func (t screenTable) arrange(usual, special []column) [][]column {
+// arrange returns the columns of the main table, and those that need a table apart.
+// One table is best, even without the minor columns.
+func (t screenTable) arrange(usual, special []column) (main, apart []column) {
 	usual = slices.DeleteFunc(usual, t.isEmpty)
 	special = slices.DeleteFunc(special, t.isEmpty)
 	for _, columns := range [][]column{usual, withoutMinor(usual)} {
 		if all := slices.Concat(columns, special); t.with(all).Fits() {
-			return [][]column{all}
+			return all, nil
 		}
 	}
 	if t.with(usual).Fits() {
-		return append([][]column{usual}, t.split(special)...)
+		return usual, special
 	}
-	return t.split(append(withoutMinor(usual), special...))
+	return withoutMinor(usual), special
 }
 
-// split fills as many tables as the columns need. Labels that take nearly a whole line get
+// highlights returns the rows for a table apart. Of several long sweeps, those are the best level
+// of each, and any that is invalid.
+func (t screenTable) highlights(run *analysis.Run) screenTable {
+	t.title = ""
+	sweeps := sweepsOf(run)
+	if len(sweeps) == 1 || len(t.rows) <= mostMinorRows {
+		return t
+	}
+	isBest := map[*analysis.Level]bool{}
+	for _, sweep := range sweeps {
+		isBest[representative(sweep)] = true
+	}
+	kept := slices.DeleteFunc(slices.Clone(t.rows), func(r screenRow) bool {
+		return r.level != nil && r.level.Valid && !isBest[r.level]
+	})
+	if len(kept) < len(t.rows) {
+		t.title = fmt.Sprintf("More figures, for %d of those %d rows", len(kept), len(t.rows))
+		t.rows = kept
+	}
+	return t
+}
+
+// sections fills as many tables as the columns need. Labels that take nearly a whole line get
 // a few columns all the same, since a table for each would be harder to read than long lines.
-func (t screenTable) split(columns []column) (tables [][]column) {
+func (t screenTable) sections(columns []column) (sections []page.Section) {
 	const fewest = 6
 	for len(columns) > 0 {
 		n := len(columns)
 		for n > fewest && !t.with(columns[:n]).Fits() {
 			n--
 		}
-		tables = append(tables, columns[:n])
+		sections = append(sections, page.Section{Title: t.title, Table: t.with(columns[:n])})
 		columns = columns[n:]
+		t.title = ""
 	}
-	return tables
+	return sections
 }
 
 func (t screenTable) isEmpty(c column) bool {

@@ -86,7 +86,7 @@ func TestScreensStayShort(t *testing.T) {
 		"a sweep": {
 			func(t *testing.T) *testkit.RunBuilder { return sweep(t, slo, 8, 1) },
 			22,
-			[]string{"\n* 4 ", "\n 8 ", "at 5, ttft 0%, tpot 100%.", "is concurrency 4", "At concurrency 5: ", "--verbose"},
+			[]string{"\n* 4 ", "\n 8 ", "at 5, ttft 0%, tpot 100%.", "is concurrency 4", "At concurrency 5: "},
 		},
 		"a priced sweep": {
 			func(t *testing.T) *testkit.RunBuilder { return sweep(t, slo+"\ngpus: 8\ngpu_hour_cost: 2", 6, 1) },
@@ -107,6 +107,13 @@ func TestScreensStayShort(t *testing.T) {
 			func(t *testing.T) *testkit.RunBuilder { return sweep(t, "", 3, 3, "local", "array", "recompute") },
 			32,
 			[]string{"target conc ok", "recompute 3 90"},
+		},
+		"columns that need a table apart": {
+			func(t *testing.T) *testkit.RunBuilder {
+				return sweep(t, slo+"\ngpus: 8\ngpu_hour_cost: 2", 5, 1, "the-first-target", "the-second-target")
+			},
+			45,
+			[]string{"for 2 of those 10 rows\n target conc total/GPU cost/1M"},
 		},
 		"thirty targets": {
 			func(t *testing.T) *testkit.RunBuilder { return manyTargets(t, 30) },
@@ -146,7 +153,7 @@ func TestNoGoodputIsShownWithoutAnSLO(t *testing.T) {
 		for _, b := range []*testkit.RunBuilder{sweep(t, "gpus: 2", 2, 1), sweep(t, "gpus: 2", 2, 3, "a", "b")} {
 			text := render(t, b, format)
 			testkit.Contains(t, text, "req/s")
-			if strings.Contains(text, "goodput") || strings.Contains(text, "attain") || strings.Contains(text, "good req") {
+			if regexp.MustCompile("goodput|attain|good req").MatchString(text) {
 				t.Errorf("%s speaks of an SLO that was not given:\n%s", format, text)
 			}
 		}
@@ -169,6 +176,28 @@ func TestAComparisonStaysShort(t *testing.T) {
 	})
 	wantWithin(t, screen, 30)
 	wantShown(t, screen, "conc 1 TTFT p50", "throughput", "more rows.")
+}
+
+func TestHitsThatRiseFromZeroHaveNoPercentage(t *testing.T) {
+	b := testkit.NewRunBuilder(t, work+"concurrency: 1\nturns: 2\nrepeats: 2\ntargets: [{name: cold}, {name: warm}]")
+	for i, target := range []string{"cold", "warm"} {
+		cached := 512 * i
+		for repeat := range 2 {
+			records := tenEach(1, 100*ms)
+			for i := range records {
+				records[i].Conversation = new(i / 2)
+				records[i].Turn = new(i % 2)
+				records[i].ReusableTokens = new(i % 2 * 512)
+				records[i].CachedTokens = new(i % 2 * cached)
+			}
+			b.Cell(metrics.Cell{Target: target, Repeat: repeat}, records)
+		}
+	}
+	text := render(t, b, report.Table)
+	wantShown(t, text, "hits of the ideal 0% 100% +100.0 points -")
+	if strings.Contains(text, "9999") {
+		t.Errorf("a rise from zero has a percentage:\n%s", text)
+	}
 }
 
 func TestATrendStaysShort(t *testing.T) {
@@ -222,4 +251,16 @@ func matrix(t *testing.T, key string, points int) *testkit.RunBuilder {
 		}
 	}
 	return b
+}
+
+func TestATrendNamesWhatASearchOfSessionsFinds(t *testing.T) {
+	dir := t.TempDir()
+	b := testkit.NewRunBuilderIn(t, filepath.Join(dir, "n1"),
+		work+"concurrency: 1\nsearch: sessions\nsessions: 4-8\nslo: ttft=50ms")
+	b.Cell(metrics.Cell{}, tenEach(1, 100*ms))
+	b.Close()
+	found, err := trend.Load(dir, trend.Options{})
+	testkit.Must(t, err)
+	screen := written(t, func(out *strings.Builder) error { return report.WriteTrend(out, found, report.Brief) })
+	wantShown(t, screen, "most sessions")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/page"
 	"loadgen/internal/support/safe"
@@ -69,18 +70,32 @@ func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
 				label += string(maximumMark)
 				hasMaximum = true
 			}
+			size, interval := sizeCells(change)
 			table.Add(verdictTones[change.Verdict],
 				level,
 				label,
 				figure.Unit.Format(change.Base),
 				figure.Unit.Format(change.Candidate),
-				units.Change(change.Estimate),
-				compare.IntervalText(change.VerdictInterval),
+				size,
+				interval,
 				verdictCell(change))
 			level = "" // only its first row names it
 		}
 	}
 	return table, hasMaximum
+}
+
+// sizeCells prints a change and its interval. A rise from zero has no percentage, and a share that
+// rose from nearly zero has none that helps, so a share is then given in percentage points.
+func sizeCells(c compare.Change) (size, interval string) {
+	const hundredfold = 99
+	switch {
+	case c.Figure.Unit == analysis.Share && c.Estimate >= hundredfold:
+		return fmt.Sprintf("%+.1f points", 100*(c.Candidate-c.Base)), page.None
+	case c.Base == 0 && c.Candidate > 0:
+		return "from zero", page.None
+	}
+	return units.Change(c.Estimate), compare.IntervalText(c.VerdictInterval)
 }
 
 func verdictCell(c compare.Change) string {
