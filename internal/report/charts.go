@@ -17,10 +17,9 @@ func runCharts(f *compare.Findings) (charts page.Charts) {
 	cliff := cliffGallery(f.Run)
 	ranking := rankingGallery(f)
 	changes := changeGallery(f)
-	frontiers := frontierGalleries(f)
 	var load []page.Gallery
 	if drawsLoad(f.Run) {
-		load = loadGalleries(sides, len(frontiers) == 0)
+		load = loadGalleries(f, sides)
 	}
 	overTime := overTimeGallery(sides)
 	requests := requestGallery(sides)
@@ -42,7 +41,7 @@ func runCharts(f *compare.Findings) (charts page.Charts) {
 	charts.LeadWith(overTime)
 
 	charts.Galleries = slices.Concat(
-		[]page.Gallery{changes}, load, []page.Gallery{partsGallery(sides)}, frontiers,
+		[]page.Gallery{changes}, load, []page.Gallery{partsGallery(sides)}, frontierGalleries(f),
 		[]page.Gallery{cliff, idleGallery(sides), overTime, requests, evidenceGallery(closeUps(sides))})
 	return charts
 }
@@ -52,7 +51,7 @@ func comparisonCharts(f *compare.Findings) (charts page.Charts) {
 	if len(sides) == 0 {
 		return charts
 	}
-	charts.Galleries = slices.Concat([]page.Gallery{changeGallery(f)}, loadGalleries(sides, true), []page.Gallery{
+	charts.Galleries = slices.Concat([]page.Gallery{changeGallery(f)}, loadGalleries(f, sides), []page.Gallery{
 		partsGallery(sides), idleGallery(sides), overTimeGallery(sides), requestGallery(sides),
 		evidenceGallery(closeUps(sides)),
 	})

@@ -20,6 +20,8 @@ const (
 	mostChartsOfChanges = 4
 )
 
+const partsTitle = "Where the time to the first token went"
+
 // partsGallery stacks the parts of each level's mean TTFT. If the levels are too many, one stands for each sweep.
 func partsGallery(sides []compare.Side) page.Gallery {
 	var all, representatives []closeUp
@@ -32,6 +34,7 @@ func partsGallery(sides []compare.Side) page.Gallery {
 				}
 				c := closeUp{name: words(sideName(side), l.Name(l.Load.Shape().Words.Short)), level: l}
 				all = append(all, c)
+				all = append(all, stagesWithParts(l)...)
 				if l == chosen {
 					representatives = append(representatives, c)
 				}
@@ -42,17 +45,29 @@ func partsGallery(sides []compare.Side) page.Gallery {
 	if len(all) > mostBars && len(representatives) > 2 {
 		shown = representatives
 	}
-	bars := chart.Bars{Title: "The parts of TTFT", Quantity: "means, by the server's own account"}
-	bars.Parts = []string{"queue", "KV load", "prefill", "other"}
+	bars := chart.Bars{
+		Title:    partsTitle,
+		Quantity: "the parts of the mean, by the server's own account",
+		Parts:    ttftPartNames,
+	}
 	for _, c := range thin.Evenly(shown, mostBars) {
 		bars.Rows = append(bars.Rows, partsRow(c))
 	}
 	if len(bars.Rows) < len(all) {
 		bars.Caption = fmt.Sprintf("These are %d of %d levels.", len(bars.Rows), len(all))
 	}
-	gallery := page.Gallery{Title: "Where the time to the first token went"}
+	gallery := page.Gallery{Title: partsTitle}
 	gallery.Draw(bars)
 	return gallery
+}
+
+func stagesWithParts(l *analysis.Level) (stages []closeUp) {
+	for _, part := range stagesOfLevel(l) {
+		if part.Breakdown != nil {
+			stages = append(stages, closeUp{name: "stage " + stageName(part), level: part})
+		}
+	}
+	return stages
 }
 
 func partsRow(c closeUp) chart.Row {

@@ -13,7 +13,7 @@ import (
 
 // cliffGallery draws hits and TTFT against the working set.
 func cliffGallery(run *analysis.Run) page.Gallery {
-	c := workingSetCurves(run).thinned()
+	c := workingSetCurves(run).thinned(nil)
 	if len(c.all) == 0 {
 		return page.Gallery{}
 	}
@@ -77,7 +77,7 @@ func idleGallery(sides []compare.Side) page.Gallery {
 		}
 	}
 	lines := chart.Lines{
-		Title:   "Hits against idle time",
+		Title:   idleTitle,
 		Caption: "Hits fall where the cache no longer keeps a context for that long.",
 		X:       chart.Axis{Label: "time since the context was last used", Names: analysis.IdleLabels()},
 		Y:       chart.Axis{Label: "hits (% of the ideal)", Linear: true, End: 100},

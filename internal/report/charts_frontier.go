@@ -16,13 +16,13 @@ import (
 // mostFaintPoints bounds the levels of the set-ups that have no colour of their own.
 const mostFaintPoints = 200
 
-// frontierGalleries folds all but the first group's.
+// frontierGalleries folds all but the first group's, and that too if the run only compares a few targets.
 func frontierGalleries(f *compare.Findings) (galleries []page.Gallery) {
 	for i, g := range groupsWithFrontier(f) {
 		gallery := page.Gallery{
 			Title:  frontierTitle(g),
 			Notes:  []string{"Each point is a level. Invalid, overloaded and doubted ones are left out."},
-			Folded: i > 0,
+			Folded: i > 0 || !f.IsMatrix() && f.By != analysis.GoodputPerGPU,
 		}
 		named := namedSetups(f, g)
 		for _, frontier := range g.Frontiers {
@@ -47,7 +47,7 @@ func namedSetups(f *compare.Findings, g *rank.Group) []*analysis.Target {
 	}
 	named := map[*analysis.Target]bool{}
 	for _, l := range levels {
-		if len(named) < mostCurves {
+		if len(named) < clearCurves {
 			named[l.Of] = true
 		}
 	}

@@ -23,9 +23,12 @@ var latencyTitles = map[*analysis.Latency]string{
 	analysis.E2E:  "Time to the end of a reply",
 }
 
+// mostOpenClasses is how many classes show their charts without a click.
+const mostOpenClasses = 2
+
 // loadGalleries draws the levels against their load, and then each class of them. One point makes no curve.
-func loadGalleries(sides []compare.Side, withTradeOff bool) []page.Gallery {
-	c := curvesOf(sides)
+func loadGalleries(f *compare.Findings, sides []compare.Side) []page.Gallery {
+	c := curvesOf(sides, f.Ranking)
 	if !slices.ContainsFunc(c.all, func(one curve) bool { return len(one.levels) > 1 }) {
 		return nil
 	}
@@ -39,16 +42,19 @@ func loadGalleries(sides []compare.Side, withTradeOff bool) []page.Gallery {
 		whole.Draw(c.throughputChart(), c.goodputChart())
 	}
 	whole.Draw(c.attainmentChart(), c.taskChart())
-	if withTradeOff {
+	// A frontier shows the same trade-off.
+	if len(groupsWithFrontier(f)) == 0 {
 		whole.Draw(c.tradeOffChart())
 	}
 	galleries := []page.Gallery{whole}
-	for _, name := range firstOf(classNames(sides), mostClasses) {
+	for i, name := range firstOf(classNames(sides), mostClasses) {
 		own := c.ofClass(name)
 		gallery := page.Gallery{Title: "Class " + name + ", against " + c.against}
+		gallery.Folded = i >= mostOpenClasses
 		gallery.Draw(own.latencyCharts()...)
-		gallery.Draw(own.throughputChart(), own.attainmentChart())
-		gallery.Folded = true
+		if len(own.all) > 1 {
+			gallery.Draw(own.throughputChart(), own.attainmentChart())
+		}
 		galleries = append(galleries, gallery)
 	}
 	return galleries
@@ -71,9 +77,11 @@ func (c curves) notes() []string {
 	if slices.ContainsFunc(c.levels(), func(l *analysis.Level) bool { return len(c.spreads[l]) > 1 }) {
 		notes = []string{"Error bars are 95% intervals over rounds, or else repeats. A p99 has none."}
 	}
-	if c.leftOut > 0 {
-		notes = append(notes, fmt.Sprintf("The charts have room for %d of %d curves, taken at even steps.",
-			len(c.all), len(c.all)+c.leftOut))
+	room := fmt.Sprintf("The charts have room for %d of %d curves", len(c.all), len(c.all)+c.leftOut)
+	if c.areBest {
+		notes = append(notes, room+": those that rank highest.")
+	} else if c.leftOut > 0 {
+		notes = append(notes, room+", taken at even steps.")
 	}
 	return notes
 }
@@ -174,7 +182,33 @@ func (c curves) throughputChart() chart.Lines {
 		lines = []line{{"throughput", analysis.Throughput}, {"goodput", figureNamed("goodput_tokens_per_s")}}
 	}
 	drawn.Series = c.series(1, lines...)
+	if best := c.best(); best != nil {
+		drawn.Events = []chart.Rule{{Name: "best", At: c.position(best)}}
+	}
 	return drawn
+}
+
+// best returns the level that the answer names as the best inside the SLO, if the chart is of that one sweep.
+func (c curves) best() *analysis.Level {
+	levels := c.levels()
+	if len(c.all) != 1 || levels[0].Of.SLO == "" || levels[0].Of != levels[len(levels)-1].Of {
+		return nil
+	}
+	t := levels[0].Of
+	if len(t.Sweeps) != 1 {
+		return nil
+	}
+	best, _ := t.Sweeps[0].Best(couldRunForGood)
+	if t.Search != nil {
+		best = nil
+		if i := slices.IndexFunc(levels, func(l *analysis.Level) bool { return l.Best }); i >= 0 {
+			best = levels[i]
+		}
+	}
+	if best == nil || best.DoubtOfVerdict(analysis.Attainment, true) != "" {
+		return nil
+	}
+	return best
 }
 
 func (c curves) goodputChart() chart.Lines {

@@ -59,8 +59,9 @@ func overTimeGallery(sides []compare.Side) page.Gallery {
 
 // A trace has a value for each window, or nil where its line has a gap.
 type trace struct {
-	name   string
-	values []*float64
+	// figure names the level's figure whose doubts the trace shares.
+	name, figure string
+	values       []*float64
 }
 
 func overTimeCharts(l *analysis.Level, hover chart.Hover) (charts []chart.Chart) {
@@ -70,8 +71,10 @@ func overTimeCharts(l *analysis.Level, hover chart.Hover) (charts []chart.Chart)
 		ShadedUntil: s.MeasuredFrom,
 		Hover:       hover,
 	}
+	prefix := "stage "
 	for _, stage := range l.Stages {
-		frame.Events = append(frame.Events, chart.Rule{Name: fmt.Sprint("stage ", stage.Stage), At: stage.Start})
+		frame.Events = append(frame.Events, chart.Rule{Name: fmt.Sprint(prefix, stage.Stage), At: stage.Start})
+		prefix = ""
 	}
 	draw := func(title, quantity string, limits []chart.Rule, traces ...trace) {
 		lines := frame
@@ -79,26 +82,30 @@ func overTimeCharts(l *analysis.Level, hover chart.Hover) (charts []chart.Chart)
 		lines.Y = chart.Axis{Label: quantity, Linear: true}
 		lines.Rules = limits
 		for group, t := range traces {
-			lines.Series = append(lines.Series, t.series(group, s.Window))
+			lines.Series = append(lines.Series, t.series(l, group))
 		}
 		charts = append(charts, lines)
 	}
 	limits := func(latency *analysis.Latency) []chart.Rule { return limitsOn([]*analysis.Level{l}, latency, 1) }
 	draw(latencyTitles[analysis.TTFT], "TTFT (ms)", limits(analysis.TTFT),
-		trace{"p50", s.TTFTP50}, trace{"max", s.TTFTMax})
-	draw("Request rate", "requests/s", nil, trace{"succeeded", s.Requests}, trace{"due", s.DueRate})
-	draw("Requests under way", "requests", nil, trace{"in flight", s.InFlight}, trace{"waiting", s.Waiting})
-	draw(latencyTitles[analysis.TBT], "TBT (ms)", limits(analysis.TBT), trace{"p50", s.TBTP50}, trace{"p99", s.TBTP99})
-	draw("Throughput", tokensAxis.Label, nil, trace{"", s.OutputTokens})
+		trace{"p50", "ttft.p50", s.TTFTP50}, trace{"max", "ttft.max", s.TTFTMax})
+	draw("Request rate", "requests/s", nil,
+		trace{"succeeded", "requests_per_s", s.Requests}, trace{"due", "offered_per_s", s.DueRate})
+	draw("Requests under way", "requests", nil,
+		trace{"in flight", "mean_concurrency", s.InFlight}, trace{"waiting", "mean_concurrency", s.Waiting})
+	draw(latencyTitles[analysis.TBT], "TBT (ms)", limits(analysis.TBT),
+		trace{"p50", "tbt.p50", s.TBTP50}, trace{"p99", "tbt.p99", s.TBTP99})
+	draw("Throughput", tokensAxis.Label, nil, trace{"output", analysis.Throughput.Name, s.OutputTokens})
 	if slices.Max(s.Failed) > 0 {
-		draw("Failures", "% of those due", nil, trace{"", percentages(s.Failed, s.Due)})
+		draw("Failures", "% of those due", nil, trace{"failed", "error_rate", percentages(s.Failed, s.Due)})
 	}
 	return charts
 }
 
 // series joins the middles of the windows.
-func (t trace) series(group int, window float64) chart.Series {
-	series := chart.Series{Name: t.name, Group: group, Plain: true}
+func (t trace) series(l *analysis.Level, group int) chart.Series {
+	window := l.OverTime.Window
+	series := chart.Series{Name: nameWithTrust(t.name, l, figureNamed(t.figure)), Group: group, Plain: true}
 	for i, v := range t.values {
 		point := chart.Point{X: (float64(i) + 0.5) * window, Y: math.NaN()}
 		if v != nil {
@@ -129,11 +136,6 @@ func overTimeCaption(l *analysis.Level) string {
 	}
 	if slices.Max(s.Failed) == 0 {
 		parts = append(parts, "No request failed.")
-	}
-	if !l.Valid {
-		parts = append(parts, "The level is invalid.")
-	} else if slices.ContainsFunc(l.Warnings, func(n analysis.Note) bool { return len(n.Touches) > 0 }) {
-		parts = append(parts, "The level's reasons for doubt hold here too.")
 	}
 	return strings.Join(parts, " ")
 }

@@ -28,6 +28,18 @@ func trustIn(l *analysis.Level, figures ...*analysis.Figure) (chart.Trust, strin
 	return chart.Sound, ""
 }
 
+// nameWithTrust names a line that has no points which could be marked.
+func nameWithTrust(name string, l *analysis.Level, figure *analysis.Figure) string {
+	switch trust, _ := trustIn(l, figure); trust {
+	case chart.Invalid:
+		return name + " (invalid)"
+	case chart.Doubted:
+		return name + " (in doubt)"
+	default:
+		return name
+	}
+}
+
 // pointOf returns one of a level's figures in its own unit, with no X. A tail gets no error bar: that of
 // one repeat rests on a few requests, and is no estimate of the tail of all of them.
 func pointOf(l *analysis.Level, figure *analysis.Figure, spread analysis.Spread) (chart.Point, bool) {

@@ -31,7 +31,7 @@ type closeUp struct {
 
 func requestGallery(sides []compare.Side) page.Gallery {
 	gallery := page.Gallery{Title: "Request by request", Folded: true}
-	for _, lines := range distributions(thin.Evenly(sides, mostCurves)) {
+	for _, lines := range distributions(thin.Evenly(sides, mostLevelsInOneChart)) {
 		gallery.Draw(lines)
 	}
 	for _, c := range closeUps(sides) {
@@ -110,7 +110,7 @@ func distribution(title string, levels []closeUp) chart.Lines {
 				lines.Events = append(lines.Events, limit)
 			}
 		}
-		series := chart.Series{Name: nameWithTrust(c, analysis.TTFTMedian), Group: c.group, Plain: true}
+		series := chart.Series{Name: nameWithTrust(c.name, c.level, analysis.TTFTMedian), Group: c.group, Plain: true}
 		sorted := c.level.TTFTs()
 		steps := min(len(sorted), mostSteps)
 		for i := range steps {
@@ -124,24 +124,15 @@ func distribution(title string, levels []closeUp) chart.Lines {
 	return lines
 }
 
-// nameWithTrust names a level whose line has no points that could be marked.
-func nameWithTrust(c closeUp, figures ...*analysis.Figure) string {
-	switch trust, _ := trustIn(c.level, figures...); trust {
-	case chart.Invalid:
-		return c.name + " (invalid)"
-	case chart.Doubted:
-		return c.name + " (in doubt)"
-	default:
-		return c.name
-	}
-}
-
 // timeline draws a level's first repeat. Requests that are too short to see on the level's clock each get their own.
 func timeline(c closeUp) chart.Timeline {
 	const mostLengthsAcross = 12
 	cell := c.level.Cells[0]
 	spans := cell.Timeline.Spans()
-	t := chart.Timeline{Title: "Timeline, " + nameWithTrust(c, analysis.TTFTMedian), Caption: timelineCaption(c.level)}
+	t := chart.Timeline{
+		Title:   "Timeline, " + nameWithTrust(c.name, c.level, analysis.TTFTMedian),
+		Caption: timelineCaption(c.level),
+	}
 	var length, longest time.Duration
 	for _, span := range spans {
 		length = max(length, span.End-spans[0].Due)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/trend"
@@ -56,7 +57,7 @@ func figuresOf(h *trend.History) (figures []*analysis.Figure) {
 func historyChart(h *trend.History, figure *analysis.Figure) chart.Lines {
 	first := max(len(h.Nights)-mostNightsInChart, 0)
 	lines := chart.Lines{
-		Title: figure.Label,
+		Title: strings.ToUpper(figure.Label[:1]) + figure.Label[1:],
 		X:     nightAxis(h.Nights[first:]),
 		Y:     chart.Axis{Label: figure.Unit.String()},
 	}

@@ -2,17 +2,19 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
+	"loadgen/internal/analysis/rank"
 	"loadgen/internal/report/chart"
 	"loadgen/internal/support/lengths"
 	"loadgen/internal/support/thin"
 )
 
-// mostCurves is as many lines as a chart has colours for.
-const mostCurves = 7
+// A chart draws up to mostCurves. If there are more, it draws clearCurves of them, which is one for each colour.
+const mostCurves, clearCurves = 12, 7
 
 // sidesOf returns the targets to draw, those of a base run included. Each point of a matrix is a side.
 func sidesOf(f *compare.Findings) (sides []compare.Side) {
@@ -60,27 +62,54 @@ type curves struct {
 	// against names what the axis shows, and leftOut counts the curves that there is no room for.
 	against string
 	leftOut int
+	// areBest is set if the ranking chose the curves that there is room for.
+	areBest bool
 	// spreads keeps what the error bars come from, since every chart asks for it.
 	spreads map[*analysis.Level]analysis.Spread
 }
 
 // curvesOf draws against a key of the matrix if the load is fixed, and otherwise against load.
-func curvesOf(sides []compare.Side) curves {
+func curvesOf(sides []compare.Side, ranking []*rank.Entry) curves {
 	if swept, exists := sweptParam(sides); exists {
-		return curvesAgainst(swept, sides).thinned()
+		return curvesAgainst(swept, sides).thinned(ranking)
 	}
-	return curvesAgainstLoad(sides).thinned()
+	return curvesAgainstLoad(sides).thinned(ranking)
 }
 
-// thinned returns the curves that a chart has room for, ready to be drawn.
-func (c curves) thinned() curves {
-	c.leftOut = max(len(c.all)-mostCurves, 0)
-	c.all = thin.Evenly(c.all, mostCurves)
+// thinned returns the curves that a chart has room for, ready to be drawn. Those that rank highest come first.
+func (c curves) thinned(ranking []*rank.Entry) curves {
+	if len(c.all) > mostCurves {
+		c.leftOut = len(c.all) - clearCurves
+		c.all, c.areBest = chooseCurves(c.all, ranking)
+	}
 	c.spreads = map[*analysis.Level]analysis.Spread{}
 	for _, l := range c.levels() {
 		c.spreads[l] = l.Spread()
 	}
 	return c
+}
+
+// chooseCurves takes curves at even steps if the ranking does not set them apart.
+func chooseCurves(all []curve, ranking []*rank.Entry) (chosen []curve, areBest bool) {
+	ranks := map[*analysis.Level]int{}
+	for _, e := range ranking {
+		if e.Rank != nil {
+			ranks[e.Level] = *e.Rank
+			areBest = areBest || *e.Rank > 1
+		}
+	}
+	if !areBest {
+		return thin.Evenly(all, clearCurves), false
+	}
+	rankOf := func(c curve) int {
+		best := math.MaxInt
+		for _, l := range c.levels {
+			best = min(best, cmp.Or(ranks[l], math.MaxInt))
+		}
+		return best
+	}
+	byRank := func(a, b curve) int { return cmp.Compare(rankOf(a), rankOf(b)) }
+	return slices.SortedStableFunc(slices.Values(all), byRank)[:clearCurves], true
 }
 
 func (c curves) levels() (all []*analysis.Level) {
@@ -106,7 +135,7 @@ func (c curves) ofClass(name string) curves {
 			c.all = append(c.all, curve)
 		}
 	}
-	return c.thinned()
+	return c.thinned(nil)
 }
 
 // curvesAgainstLoad draws against prompt length instead if that is all that varies.

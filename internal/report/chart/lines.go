@@ -131,16 +131,24 @@ func (l Lines) drawLines(c *canvas, f frame) {
 // nameRules labels each rule and event where it lies. An event with no room for its name goes without.
 func (l Lines) nameRules(c *canvas, f frame) {
 	for _, rule := range l.Rules {
-		c.text("rule", "top:"+percent(1-f.y.at(rule.At)), rule.Name)
+		class := "rule"
+		if l.Y.End > 0 {
+			class += " under" // a goal lies just under the full share, where the lines are
+		}
+		c.text(class, "top:"+percent(1-f.y.at(rule.At)), rule.Name)
 	}
 	free := 0.0
 	for _, event := range l.Events {
 		at := f.x.at(event.At)
 		width := letterWidth * float64(len([]rune(event.Name))+1)
-		// A name slides from the right of its line to the left, so that it stays inside the chart.
-		if at-at*width >= free {
-			c.text("event", "left:"+percent(at)+";translate:-"+percent(at), event.Name)
-			free = at + (1-at)*width
+		switch {
+		case at < free:
+		case at+width <= 1:
+			c.text("event", "left:"+percent(at), event.Name)
+			free = at + width
+		case at-width >= free:
+			c.text("event", "right:"+percent(1-at), event.Name)
+			free = at
 		}
 	}
 }

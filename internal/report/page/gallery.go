@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"loadgen/internal/report/chart"
-	"loadgen/internal/support/thin"
 )
 
 // Charts are what HTML adds to a page.
@@ -24,6 +23,8 @@ type Gallery struct {
 	// Folds are galleries inside this one, and FoldsCut counts those that there was no room for.
 	Folds    []Gallery
 	FoldsCut int
+	// Legend holds the keys that all of the figures share. HTML sets it.
+	Legend []chart.Key
 }
 
 // Draw adds the charts that have anything to show.
@@ -33,12 +34,6 @@ func (g *Gallery) Draw(charts ...chart.Chart) {
 			g.Figures = append(g.Figures, figure)
 		}
 	}
-}
-
-// Thin keeps some of the folds, at even steps.
-func (g *Gallery) Thin(most int) {
-	g.FoldsCut += max(len(g.Folds)-most, 0)
-	g.Folds = thin.Evenly(g.Folds, most)
 }
 
 // LeadWith makes a gallery's first chart the lead, unless there is one already.
@@ -54,8 +49,32 @@ func (c Charts) withoutLead() (kept []Gallery) {
 	for _, g := range c.Galleries {
 		g.Figures = slices.DeleteFunc(slices.Clone(g.Figures), isLead)
 		if len(g.Figures) > 0 || len(g.Folds) > 0 {
+			g.shareLegend()
 			kept = append(kept, g)
 		}
 	}
 	return kept
 }
+
+// shareLegend takes the keys that every figure has out of their legends, if they would be long to repeat.
+func (g *Gallery) shareLegend() {
+	const fewestShared = 4
+	if len(g.Figures) < 2 {
+		return
+	}
+	shared := slices.DeleteFunc(slices.Clone(g.Figures[0].Legend), func(key chart.Key) bool {
+		return slices.ContainsFunc(g.Figures, func(f chart.Figure) bool { return !slices.Contains(f.Legend, key) })
+	})
+	if len(shared) < fewestShared {
+		return
+	}
+	g.Legend = shared
+	for i, f := range g.Figures {
+		g.Figures[i].Legend = slices.DeleteFunc(slices.Clone(f.Legend), func(key chart.Key) bool {
+			return slices.Contains(shared, key)
+		})
+	}
+}
+
+// IsOneFigure reports whether the gallery has only one figure, whose title then stands for its own.
+func (g Gallery) IsOneFigure() bool { return len(g.Figures) == 1 && len(g.Folds) == 0 }

@@ -2,7 +2,6 @@ package page
 
 import (
 	_ "embed"
-	"fmt"
 	"html/template"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"loadgen/internal/report/chart"
 	"loadgen/internal/support/safe"
+	"loadgen/internal/support/thin"
 	"loadgen/internal/support/units"
 )
 
@@ -24,8 +24,8 @@ var htmlTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Parse(htmlSource))
 })
 
-// MostBytes keeps a page small enough to mail.
-const MostBytes = 1_900_000
+// mostBytes keeps a page small enough to mail.
+const mostBytes = 1_900_000
 
 // However large a page is, it keeps this many folds of a gallery, and rows of a table.
 const (
@@ -40,7 +40,7 @@ type document struct {
 	Tables []Section
 }
 
-// HTML lays the page out as one file that needs no network and runs no script. If it would be over MostBytes, it
+// HTML lays the page out as one file that needs no network and runs no script. If it would be over mostBytes, it
 // loses folded charts, and then the ends of its longest tables, and says so. Answers and doubts are never cut.
 func (p *Page) HTML(charts Charts) (string, error) {
 	charts.Galleries = charts.withoutLead()
@@ -50,7 +50,7 @@ func (p *Page) HTML(charts Charts) (string, error) {
 		if err := htmlTemplate().Execute(&b, d); err != nil {
 			return "", err
 		}
-		if b.Len() <= MostBytes || !d.dropFolds() && !d.dropRows() {
+		if b.Len() <= mostBytes || !d.dropFolds() && !d.dropRows() {
 			return safe.Lines(b.String()), nil
 		}
 	}
@@ -60,7 +60,9 @@ func (p *Page) HTML(charts Charts) (string, error) {
 func (d document) dropFolds() (hasDropped bool) {
 	for i := range d.Galleries {
 		if g := &d.Galleries[i]; len(g.Folds) > fewestFolds {
-			g.Thin(max(len(g.Folds)/2, fewestFolds))
+			kept := thin.Evenly(g.Folds, max(len(g.Folds)/2, fewestFolds))
+			g.FoldsCut += len(g.Folds) - len(kept)
+			g.Folds = kept
 			hasDropped = true
 		}
 	}
@@ -94,7 +96,7 @@ func (d document) Status() string {
 	count := units.Plural(len(d.Doubts), "reason") + " for doubt"
 	switch {
 	case d.IsInvalid():
-		return fmt.Sprint("Invalid figures: ", count)
+		return "Invalid figures: " + count
 	case len(d.Doubts) > 0:
 		return count
 	}
