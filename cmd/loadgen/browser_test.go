@@ -61,7 +61,26 @@ func pages(t *testing.T) map[string]int {
 	}
 }
 
-func TestPagesOpenOfflineWithoutErrors(t *testing.T) {
+// inspectPage opens every fold and touches every chart. It counts the charts, the injected elements, the
+// pixels by which the page is ever too wide, the charts that show no value, and the ticks
+// of a horizontal axis that run into the one to their right.
+const inspectPage = `(() => {
+	document.querySelectorAll("details").forEach(fold => fold.open = true)
+	const page = document.documentElement
+	const charts = [...document.querySelectorAll("figure")]
+	let overflow = page.scrollWidth - page.clientWidth
+	const mute = charts.filter(chart => {
+		const target = [...chart.querySelectorAll("[data-tip]")].at(-1)
+		target?.focus()
+		overflow = Math.max(overflow, page.scrollWidth - page.clientWidth)
+		return !target || getComputedStyle(target, "::after").content == "none"
+	})
+	const crowded = [...document.querySelectorAll(".across span + span")].filter(tick =>
+		tick.getBoundingClientRect().right > tick.previousSibling.getBoundingClientRect().left)
+	return [charts.length, document.querySelectorAll("#x, script").length, overflow, mute.length, crowded.length]
+})()`
+
+func TestPagesWorkOfflineOnAPhone(t *testing.T) {
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Skip("skipped: it needs chromium on PATH")
@@ -82,16 +101,17 @@ func TestPagesOpenOfflineWithoutErrors(t *testing.T) {
 			problems = append(problems, "a script ran")
 		}
 	}))
+	testkit.Must(t, chromedp.Do(ctx, chromedp.EmulateViewport(390, 800)))
 	for dir, fewest := range all {
 		url := "file://" + filepath.Join(dir, "report.html")
 		testkit.Must(t, chromedp.Do(ctx, chromedp.Navigate(url)))
-		found, err := chromedp.Run(ctx, chromedp.Evaluate[[]int](`[
-			[...document.querySelectorAll("svg")].filter(chart => chart.getBoundingClientRect().height > 100).length,
-			document.querySelectorAll("#x, script").length,
-			document.documentElement.scrollWidth - document.documentElement.clientWidth]`))
+		found, err := chromedp.Run(ctx, chromedp.Evaluate[[]int](inspectPage))
 		testkit.Must(t, err)
 		mu.Lock()
 		charts, injected, overflow := found[0], found[1], found[2]
+		if mute, crowded := found[3], found[4]; mute > 0 || crowded > 0 {
+			t.Errorf("%s: %d charts show no value when touched, and %d ticks overlap", dir, mute, crowded)
+		}
 		if charts < fewest || injected > 0 || overflow > 0 || len(problems) > 0 {
 			t.Errorf("%s: %d charts (want %d), %d injected elements, %d pixels too wide, problems %q",
 				dir, charts, fewest, injected, overflow, problems)

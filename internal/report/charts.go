@@ -25,8 +25,7 @@ func runCharts(f *compare.Findings) (charts page.Charts) {
 	requests := requestGallery(sides)
 
 	charts.LeadWith(cliff)
-	// A few named targets are answered by their comparison, and any more set-ups by their ranking.
-	if len(f.Comparisons) == 0 || f.IsMatrix() {
+	if needsRankingTable(f) {
 		charts.LeadWith(ranking)
 	}
 	if len(load) > 0 {
@@ -41,8 +40,8 @@ func runCharts(f *compare.Findings) (charts page.Charts) {
 	charts.LeadWith(overTime)
 
 	charts.Galleries = slices.Concat(
-		[]page.Gallery{changes}, load, []page.Gallery{partsGallery(sides)}, frontierGalleries(f),
-		[]page.Gallery{cliff, idleGallery(sides), overTime, requests, evidenceGallery(closeUps(sides))})
+		[]page.Gallery{changes, cliff}, load, []page.Gallery{partsGallery(sides)}, frontierGalleries(f),
+		[]page.Gallery{idleGallery(sides), overTime, requests, evidenceGallery(closeUps(sides))})
 	return charts
 }
 

@@ -183,7 +183,7 @@ func (c curves) throughputChart() chart.Lines {
 	}
 	drawn.Series = c.series(1, lines...)
 	if best := c.best(); best != nil {
-		drawn.Events = []chart.Rule{{Name: "best", At: c.position(best)}}
+		drawn.Events = []chart.Rule{{Name: "best inside the SLO", At: c.position(best)}}
 	}
 	return drawn
 }

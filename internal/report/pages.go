@@ -11,22 +11,31 @@ import (
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/page"
 	"loadgen/internal/support/safe"
+	"loadgen/internal/support/units"
 )
 
 func runPage(f *compare.Findings) *page.Page {
+	verdicts := slices.Concat(rankingAnswers(f), comparisonAnswers(f))
+	// A few targets are answered by their comparison, and any more set-ups by their ranking.
+	if !needsRankingTable(f) {
+		verdicts = slices.Concat(comparisonAnswers(f), rankingAnswers(f))
+	}
 	p := &page.Page{
 		Title:    cmp.Or(f.Name, "loadgen run"),
 		Subtitle: subtitle(f.Run),
 		Banner:   banner(f),
-		Answers: slices.Concat(cliffAnswers(f.Run), rankingAnswers(f), comparisonAnswers(f), runAnswers(f),
+		Alarm:    gateAlarm(f),
+		Answers: slices.Concat(cliffAnswers(f.Run), verdicts, runAnswers(f),
 			causeAnswers(f), taskAnswers(f.Run), payoffAnswers(f), gateAnswers(f)),
-		Doubts:   Doubts(f),
-		Commands: []string{f.Manifest.Scenario.Command()},
+		Causes:      append(causeAnswers(f), withoutBlanks(headroomAnswer(f.Run), storingAnswer(f.Run))...),
+		Doubts:      Doubts(f),
+		BriefDoubts: BriefDoubts(f),
+		Commands:    []string{f.Manifest.Scenario.Command()},
 	}
 	p.Add(rankingSection(f))
-	p.Add(frontierSections(f)...)
 	p.Add(workingSetSection(f.Run))
 	p.Add(levelSections(f.Run)...)
+	p.Add(frontierSections(f)...)
 	p.Add(classSection(f.Run), stageSection(f.Run))
 	p.Add(breakdownSection(f.Run), costSection(f.Run))
 	p.Add(energySection(f.Run), speculationSection(f.Run), workerSection(f.Run))
@@ -41,12 +50,13 @@ func runPage(f *compare.Findings) *page.Page {
 // comparisonHead returns a comparison's page with its answers, and no section yet.
 func comparisonHead(f *compare.Findings) *page.Page {
 	p := &page.Page{
-		Title:    "Comparison",
-		Subtitle: subtitle(f.Run),
-		Banner:   banner(f),
-		Answers:  slices.Concat(comparisonAnswers(f), breakEvenAnswers(f), gateAnswers(f)),
-		Doubts:   Doubts(f),
-		Commands: []string{f.Manifest.Scenario.Command()},
+		Title:       "Comparison",
+		Subtitle:    subtitle(f.Run),
+		Banner:      banner(f),
+		Answers:     slices.Concat(comparisonAnswers(f), breakEvenAnswers(f), gateAnswers(f)),
+		Doubts:      Doubts(f),
+		BriefDoubts: BriefDoubts(f),
+		Commands:    []string{f.Manifest.Scenario.Command()},
 	}
 	if f.Base != nil {
 		base, candidate := compare.RunNames(f.Base, f.Run)
@@ -61,6 +71,13 @@ func comparisonPage(f *compare.Findings) *page.Page {
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), breakEvenSection(f))
 	return p
+}
+
+func gateAlarm(f *compare.Findings) string {
+	if failed := f.Count(compare.Failed); failed > 0 {
+		return units.Plural(failed, "gate check") + " failed"
+	}
+	return ""
 }
 
 func subtitle(run *analysis.Run) string {

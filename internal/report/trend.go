@@ -39,15 +39,19 @@ func trendPage(t *trend.Trend) *page.Page {
 // trendHead returns a trend's page with its answers, and no section yet.
 func trendHead(t *trend.Trend) *page.Page {
 	p := &page.Page{
-		Title:    "Trend",
-		Subtitle: units.Plural(len(t.Histories), "scenario") + " in " + t.Dir,
-		Doubts:   TrendDoubts(t),
-		Commands: []string{"loadgen trend " + safe.Shell(t.Dir)},
+		Title:       "Trend",
+		Subtitle:    units.Plural(len(t.Histories), "scenario") + " in " + t.Dir,
+		Doubts:      TrendDoubts(t),
+		BriefDoubts: BriefTrendDoubts(t),
+		Commands:    []string{"loadgen trend " + safe.Shell(t.Dir)},
 	}
 	if t.Simulated {
 		p.Banner = simulated
 	}
 	for _, h := range t.Histories {
+		if h.Outcome == trend.Regressed {
+			p.Alarm = "Regressed"
+		}
 		p.Answers = append(p.Answers, h.Name+": "+h.Message+".")
 		p.Answers = append(p.Answers, newestConfig(h)...)
 		p.Answers = append(p.Answers, shifts(h)...)

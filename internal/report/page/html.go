@@ -84,7 +84,17 @@ func (d document) dropRows() bool {
 	return longest > most
 }
 
+// Style returns all of the CSS.
 func (document) Style() template.CSS { return template.CSS(style + chart.Style) }
+
+// Verdicts returns the answers that are not causes.
+func (d document) Verdicts() []string {
+	isCause := func(answer string) bool { return slices.Contains(d.Causes, answer) }
+	return slices.DeleteFunc(slices.Clone(d.Answers), isCause)
+}
+
+// HasLongerDoubts reports whether the brief doubts leave anything unsaid.
+func (d document) HasLongerDoubts() bool { return !slices.Equal(d.Doubts, d.BriefDoubts) }
 
 // IsInvalid reports whether any doubt is grave.
 func (d document) IsInvalid() bool {
@@ -93,7 +103,7 @@ func (d document) IsInvalid() bool {
 
 // Status counts the doubts, for the top of the page.
 func (d document) Status() string {
-	count := units.Plural(len(d.Doubts), "reason") + " for doubt"
+	count := units.Plural(len(d.BriefDoubts), "reason") + " for doubt"
 	switch {
 	case d.IsInvalid():
 		return "Invalid figures: " + count

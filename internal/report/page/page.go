@@ -6,11 +6,17 @@ package page
 type Page struct {
 	Title, Subtitle string
 	// Banner is something that no reader may miss.
-	Banner  string
+	Banner string
+	// Alarm says in a few words what has failed. HTML puts it at the top.
+	Alarm   string
 	Answers []string
+	// Causes are those of the Answers that say why. HTML gives them a heading of their own.
+	Causes []string
 	// Doubts are left out of the terminal's layout, since they go to standard error.
-	Doubts   []Doubt
-	Sections []Section
+	Doubts []Doubt
+	// BriefDoubts say the same in fewer words. HTML opens with them, and folds the others away.
+	BriefDoubts []Doubt
+	Sections    []Section
 	// Commands are the shell commands that repeat the run.
 	Commands []string
 }

@@ -1,0 +1,136 @@
+package report_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"loadgen/internal/report"
+	"loadgen/internal/testkit"
+	"loadgen/pkg/metrics"
+)
+
+// figureOf returns the markup of the first chart with the given title.
+func figureOf(t *testing.T, html, title string) string {
+	t.Helper()
+	_, rest, found := strings.Cut(html, "<b>"+title+"</b>")
+	if !found {
+		t.Fatalf("the page has no chart called %q", title)
+	}
+	figure, _, _ := strings.Cut(rest, "</figure>")
+	return figure
+}
+
+func wantNone(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if strings.Contains(text, phrase) {
+			t.Errorf("%q is there, and should not be", phrase)
+		}
+	}
+}
+
+// twoLevels has a TTFT of 100 ms at concurrency 1, and of 400 ms at 4.
+func twoLevels(t *testing.T, yaml string) *testkit.RunBuilder {
+	b := testkit.NewRunBuilder(t, "concurrency: 1,4\n"+yaml)
+	b.Cell(metrics.Cell{}, slots(1, 100*ms))
+	b.Cell(metrics.Cell{Level: 1}, slots(4, 400*ms))
+	return b
+}
+
+func TestTheFirstScreenHasTheAnswerItsCauseAndOneChart(t *testing.T) {
+	html := render(t, twoLevels(t, "slo: ttft=300ms"), report.HTML)
+	first, rest, _ := strings.Cut(html, "</section>")
+	testkit.Contains(t, first, "The best level inside the SLO", "<h2>Cause</h2><p>At concurrency 4", ">best inside the SLO<")
+	if charts := strings.Count(first, "<figure>"); charts != 1 {
+		t.Errorf("the first screen has %d charts", charts)
+	}
+	wantNone(t, first, "<table")
+	wantNone(t, rest, "<b>Throughput and goodput</b>")
+}
+
+func TestALimitIsDrawnOnlyOverItsOwnLatency(t *testing.T) {
+	titles := map[string]string{
+		"ttft": "Time to first token", "tpot": "Time per output token",
+		"tbt": "Time between tokens", "e2e": "Time to the end of a reply",
+	}
+	html := render(t, twoLevels(t, "slo: ttft=1s,tpot=1s,tbt=1s,e2e=1s"), report.HTML)
+	for drawn, title := range titles {
+		for limited := range titles {
+			if has := strings.Contains(figureOf(t, html, title), "SLO "+limited+"="); has != (drawn == limited) {
+				t.Errorf("the chart of %s has the limit on %s: %t", drawn, limited, has)
+			}
+		}
+	}
+}
+
+func TestNoChartHasGoodputWithoutAnSLO(t *testing.T) {
+	html := render(t, twoLevels(t, ""), report.HTML)
+	wantNone(t, strings.ToLower(html), "goodput", "attain", "good requests", ">best inside the SLO<")
+}
+
+func TestRepeatsGiveErrorBars(t *testing.T) {
+	b := testkit.NewRunBuilder(t, "concurrency: 1,2\nrepeats: 3")
+	for repeat, ttft := range []time.Duration{100 * ms, 110 * ms, 121 * ms} {
+		b.Cell(metrics.Cell{Repeat: repeat}, slots(1, ttft))
+		b.Cell(metrics.Cell{Level: 1, Repeat: repeat}, slots(2, ttft))
+	}
+	// The logarithms have a deviation of ln 1.1, so the interval is 110 ms times or over 1.1^(4.303/√3).
+	ttft := figureOf(t, render(t, b, report.HTML), "Time to first token")
+	testkit.Contains(t, ttft, "p50: 110ms (86.8ms to 139ms)", `range"`)
+
+	wantNone(t, figureOf(t, render(t, twoLevels(t, ""), report.HTML), "Time to first token"), `range"`)
+}
+
+func TestChartsMarkWhatIsInvalidOrInDoubt(t *testing.T) {
+	b := testkit.NewRunBuilder(t, "concurrency: 1,2\nrepeats: 2")
+	b.Cell(metrics.Cell{}, slots(1, 100*ms))
+	failures := testkit.Repeat(100, func(int) metrics.Record { return testkit.Failure(0, "no") })
+	b.Cell(metrics.Cell{Level: 1}, append(slots(2, 200*ms), failures...))
+	html := render(t, b, report.HTML)
+	testkit.Contains(t, figureOf(t, html, "Time to first token"),
+		` doubted" style=`, ` invalid" style=`, "p50: 200ms (invalid)")
+	testkit.Contains(t, figureOf(t, html, "TTFT distribution"), "concurrency 1 (in doubt)", "concurrency 2 (invalid)")
+}
+
+func TestTheTimelineCoversTheWholeLevel(t *testing.T) {
+	timeline := func(requests int) string {
+		b := testkit.NewRunBuilder(t, "concurrency: 1")
+		b.Cell(metrics.Cell{}, testkit.Repeat(requests, func(i int) metrics.Record {
+			ttft := 100 * ms
+			if i >= requests*9/10 {
+				ttft = 700 * ms
+			}
+			return testkit.Success(time.Duration(i)*time.Second, ttft, 10*ms, 2)
+		}))
+		return figureOf(t, render(t, b, report.HTML), "Timeline, concurrency 1")
+	}
+	if rows := strings.Count(timeline(150), "data-tip"); rows != 150 {
+		t.Errorf("%d of 150 requests are drawn", rows)
+	}
+	testkit.Contains(t, timeline(2000), "TTFT 700ms", "A sample of 200, from start to end, of the 2000")
+}
+
+func TestAMatrixOfAHundredPointsStaysUnder2MBAndDrawsItsWinner(t *testing.T) {
+	const points, levels, winner = 100, 7, 41
+	values := make([]string, points)
+	for i := range values {
+		values[i] = fmt.Sprint(100 + i)
+	}
+	b := testkit.NewRunBuilder(t, "concurrency: 1-64\nslo: ttft=5s\ngpus: 8\ngate: [ttft.p50<=1s, error_rate<=1%]\n"+
+		"serve: server $LOADGEN_VAR_SEQS\nmatrix:\n  var.seqs: ["+strings.Join(values, ", ")+"]")
+	for point := range points {
+		ttft := time.Duration(100+5*((point-winner+points)%points)) * ms
+		for level := range levels {
+			b.Cell(metrics.Cell{Point: point, Level: point*levels + level}, slots(1<<level, ttft)[:64])
+		}
+	}
+	html := render(t, b, report.HTML)
+	if len(html) > 2e6 {
+		t.Errorf("the page has %d bytes", len(html))
+	}
+	t.Log(len(html))
+	testkit.Contains(t, figureOf(t, html, "Throughput"), fmt.Sprintf("var.seqs=%d:", 100+winner))
+	wantNone(t, html, "more rows are in")
+}
