@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
@@ -102,6 +103,10 @@ func TestPagesWorkOfflineOnAPhone(t *testing.T) {
 		}
 	}))
 	testkit.Must(t, chromedp.Do(ctx, chromedp.EmulateViewport(390, 800)))
+	// A page shows what has the focus only while it has the focus itself.
+	focused := emulation.SetFocusEmulationEnabledParams{Enabled: true}
+	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, focused)
+	testkit.Must(t, err)
 	for dir, fewest := range all {
 		url := "file://" + filepath.Join(dir, "report.html")
 		testkit.Must(t, chromedp.Do(ctx, chromedp.Navigate(url)))

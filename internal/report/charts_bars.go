@@ -55,6 +55,9 @@ func partsGallery(sides []compare.Side) page.Gallery {
 	}
 	if len(bars.Rows) < len(all) {
 		bars.Caption = fmt.Sprintf("These are %d of %d levels.", len(bars.Rows), len(all))
+		if len(shown) < len(all) {
+			bars.Caption += " Each is its sweep's best, or else its last."
+		}
 	}
 	gallery := page.Gallery{Title: partsTitle}
 	gallery.Draw(bars)

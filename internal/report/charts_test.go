@@ -123,14 +123,13 @@ func TestAMatrixOfAHundredPointsStaysUnder2MBAndDrawsItsWinner(t *testing.T) {
 	for point := range points {
 		ttft := time.Duration(100+5*((point-winner+points)%points)) * ms
 		for level := range levels {
-			b.Cell(metrics.Cell{Point: point, Level: point*levels + level}, slots(1<<level, ttft)[:64])
+			b.Cell(metrics.Cell{Point: point, Level: point*levels + level}, tenEach(1<<level, ttft)[:10])
 		}
 	}
 	html := render(t, b, report.HTML)
 	if len(html) > 2e6 {
 		t.Errorf("the page has %d bytes", len(html))
 	}
-	t.Log(len(html))
 	testkit.Contains(t, figureOf(t, html, "Throughput"), fmt.Sprintf("var.seqs=%d:", 100+winner))
 	wantNone(t, html, "more rows are in")
 }

@@ -85,7 +85,7 @@ func (d document) dropRows() bool {
 }
 
 // Style returns all of the CSS.
-func (document) Style() template.CSS { return template.CSS(style + chart.Style) }
+func (document) Style() template.CSS { return template.CSS(chart.Style + style) }
 
 // Verdicts returns the answers that are not causes.
 func (d document) Verdicts() []string {
