@@ -227,3 +227,33 @@ func TestBlockedOutputHoldsUpNoRequestAndKeepsFew(t *testing.T) {
 		}
 	})
 }
+
+type instant struct{}
+
+func (instant) Send(context.Context, stream.Request) stream.Result { return stream.Result{} }
+
+// BenchmarkRequest measures all that the view adds to a request.
+func BenchmarkRequest(b *testing.B) {
+	p := Show(b.Context(), console.New(io.Discard), Load{Origin: time.Now()})
+	defer p.Stop()
+	sender := p.Watch([]workload.Sender{instant{}}, "")[0]
+	record := &metrics.Record{Status: metrics.OK}
+	for b.Loop() {
+		sender.Send(b.Context(), stream.Request{})
+		p.Add(record)
+	}
+}
+
+// BenchmarkFrame measures one frame with 10,000 requests in flight.
+func BenchmarkFrame(b *testing.B) {
+	p := &Progress{load: Load{Origin: time.Now(), Span: time.Minute}}
+	for i := range time.Duration(10_000) {
+		f := &flight{class: new(Class)}
+		f.first.Set(i * 7919 % 10_000 * time.Microsecond)
+		p.inbox.addFlight(f)
+	}
+	for b.Loop() {
+		p.collect()
+		p.status().lines(80)
+	}
+}

@@ -21,6 +21,8 @@ type recent struct {
 	// flying has the requests in flight, oldest first, and landed the latest that have ended.
 	flying, landed []*flight
 	replies        []reply
+	// seen is reused by each frame, since garbage would bring collections into the load.
+	seen []sighting
 }
 
 // A reply is what the figures need of a record.
@@ -87,13 +89,21 @@ type figures struct {
 	attainment *float64
 }
 
-func (r *recent) figures(now time.Duration) figures {
-	seen := make([]sighting, 0, len(r.landed)+len(r.flying))
-	for _, f := range slices.Concat(r.landed, r.flying) {
-		if s, isSent := f.sight(now); isSent {
-			seen = append(seen, s)
+// sightings returns the requests that have been sent. The next call overwrites them.
+func (r *recent) sightings(now time.Duration) []sighting {
+	r.seen = r.seen[:0]
+	for _, flights := range [][]*flight{r.landed, r.flying} {
+		for _, f := range flights {
+			if s, isSent := f.sight(now); isSent {
+				r.seen = append(r.seen, s)
+			}
 		}
 	}
+	return r.seen
+}
+
+func (r *recent) figures(now time.Duration) figures {
+	seen := r.sightings(now)
 	all := figures{ttft: ttftOf(seen), tbt: r.tbt(), attainment: r.attainment(seen)}
 	for _, s := range seen {
 		if !s.isFlying {
