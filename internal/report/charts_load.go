@@ -205,7 +205,7 @@ func (c curves) best() *analysis.Level {
 			best = levels[i]
 		}
 	}
-	if best == nil || best.DoubtOfVerdict(analysis.Attainment, true) != "" {
+	if !slices.Contains(levels, best) || best.DoubtOfVerdict(analysis.Attainment, true) != "" {
 		return nil
 	}
 	return best

@@ -133,3 +133,9 @@ func TestAMatrixOfAHundredPointsStaysUnder2MBAndDrawsItsWinner(t *testing.T) {
 	testkit.Contains(t, figureOf(t, html, "Throughput"), fmt.Sprintf("var.seqs=%d:", 100+winner))
 	wantNone(t, html, "more rows are in")
 }
+
+func TestAFailedGateIsAtTheTop(t *testing.T) {
+	header, _, _ := strings.Cut(render(t, twoLevels(t, "gate: [ttft.p50<=200ms]"), report.HTML), "</header>")
+	testkit.Contains(t, header, "1 gate check failed")
+	wantNone(t, header, "No warnings")
+}

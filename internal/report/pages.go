@@ -68,6 +68,13 @@ func comparisonHead(f *compare.Findings) *page.Page {
 
 func comparisonPage(f *compare.Findings) *page.Page {
 	p := comparisonHead(f)
+	p.Causes = causeAnswers(f)
+	if f.Base != nil {
+		_, candidate := compare.RunNames(f.Base, f.Run)
+		for i, cause := range p.Causes {
+			p.Causes[i] = "In " + candidate + ", " + lowerFirstWord(cause)
+		}
+	}
 	p.Add(comparisonSections(f)...)
 	p.Add(gateSection(f), breakEvenSection(f))
 	return p

@@ -20,8 +20,6 @@ type Row struct {
 	Values []float64
 	Range  *Range
 	Trust  Trust
-	// Faint draws a plain bar in grey.
-	Faint bool
 }
 
 // partColours go with Parts, in order. The last suits a remainder.
@@ -73,8 +71,6 @@ func (b Bars) drawBar(c *canvas, row Row, longest float64) {
 		class := colourOf(0)
 		if b.Parts != nil {
 			class = partColours[i]
-		} else if row.Faint {
-			class = "grey"
 		}
 		if row.Trust != Sound {
 			class += " hatched"
@@ -127,6 +123,12 @@ func (c Change) key() Key {
 	return Key{"neither", "dot grey"}
 }
 
+// distanceOf returns how far a change lies from none. A change from zero or to zero lies at the edge.
+func distanceOf(change float64) float64 {
+	const mostTimes = 20
+	return math.Log(min(max(1+change, 1.0/mostTimes), mostTimes))
+}
+
 // Draw implements Chart.
 func (ch Changes) Draw() (Figure, bool) {
 	// The scale reaches at least this far, so that a trivial change looks trivial. An interval
@@ -135,16 +137,16 @@ func (ch Changes) Draw() (Figure, bool) {
 	estimates := leastReach
 	intervals := 0.0
 	for _, row := range ch.Rows {
-		estimates = max(estimates, math.Abs(math.Log1p(row.Estimate)))
+		estimates = max(estimates, math.Abs(distanceOf(row.Estimate)))
 		if row.Range != nil {
-			intervals = max(intervals, -math.Log1p(row.Range.Low), math.Log1p(row.Range.High))
+			intervals = max(intervals, -distanceOf(row.Range.Low), distanceOf(row.Range.High))
 		}
 	}
 	reach := linearMargin * max(estimates, min(intervals, mostReaches*estimates))
-	if len(ch.Rows) == 0 || !isFinite(reach) {
+	if len(ch.Rows) == 0 {
 		return Figure{}, false
 	}
-	at := func(change float64) float64 { return min(max(0.5+math.Log1p(change)/reach/2, 0), 1) }
+	at := func(change float64) float64 { return min(max(0.5+distanceOf(change)/reach/2, 0), 1) }
 	figure := Figure{Title: ch.Title, Quantity: ch.Quantity, Caption: ch.Caption}
 	var c canvas
 	c.open("rows changes")

@@ -22,7 +22,7 @@ var stageStyles = []struct{ name, colour string }{
 	Waiting:  {"waiting to be sent", "grey"},
 	Prefill:  {"server queue and prefill", "c4"},
 	Decoding: {"decoding", "c5"},
-	Stalled:  {"stall", "c6"},
+	Stalled:  {"stall", "c0"},
 	Failed:   {"failed", "c1"},
 }
 

@@ -47,3 +47,8 @@ func TestAHugePageLosesDetailAndSaysSo(t *testing.T) {
 	testkit.Contains(t, strings.ReplaceAll(html, filler, ""),
 		"the client was slow", "no room for 138 more", "87 more rows are in")
 }
+
+func TestAFallToZeroIsDrawnAtTheEdge(t *testing.T) {
+	figure, _ := chart.Changes{Rows: []chart.Change{{Estimate: -1, Range: &chart.Range{Low: -1, High: -1}}}}.Draw()
+	testkit.Contains(t, string(figure.Drawing), "top:50%;left:2.8%")
+}

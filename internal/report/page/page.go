@@ -10,7 +10,7 @@ type Page struct {
 	// Alarm says in a few words what has failed. HTML puts it at the top.
 	Alarm   string
 	Answers []string
-	// Causes are those of the Answers that say why. HTML gives them a heading of their own.
+	// Causes say why. Only HTML has them, under a heading of their own and in place of any Answers that say the same.
 	Causes []string
 	// Doubts are left out of the terminal's layout, since they go to standard error.
 	Doubts []Doubt
