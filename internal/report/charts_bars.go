@@ -138,7 +138,10 @@ func changeGallery(f *compare.Findings) page.Gallery {
 
 // changeChart has every figure of a lone level, or the two main figures of several.
 func changeChart(c *compare.Comparison) chart.Changes {
-	drawn := chart.Changes{Title: c.Candidate + " against " + c.Base, Quantity: "change, with the interval that its verdict rests on"}
+	drawn := chart.Changes{
+		Title:    c.Candidate + " against " + c.Base,
+		Quantity: "change, with the interval that its verdict rests on",
+	}
 	all := slices.DeleteFunc(slices.Clone(c.Levels), func(p *compare.Pair) bool { return len(p.Changes) == 0 })
 	pairs := thin.Evenly(all, mostChangedLevels)
 	figures := []*analysis.Figure{analysis.TTFTMedian, analysis.Throughput}

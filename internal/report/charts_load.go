@@ -232,7 +232,8 @@ func (c curves) attainmentChart() chart.Lines {
 	if len(c.all) == 1 && len(c.levels()[0].Classes) > 0 {
 		drawn.Series = nil
 		for group, class := range firstOf(c.levels()[0].ClassLevels(), mostClasses) {
-			for _, s := range c.ofClass(class.Part.Class).withSLO().series(percentScale, line{"", analysis.Attainment}) {
+			own := c.ofClass(class.Part.Class).withSLO()
+			for _, s := range own.series(percentScale, line{figure: analysis.Attainment}) {
 				s.Name = class.Part.Class
 				s.Group = group
 				drawn.Series = append(drawn.Series, s)

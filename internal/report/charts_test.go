@@ -42,7 +42,8 @@ func twoLevels(t *testing.T, yaml string) *testkit.RunBuilder {
 func TestTheFirstScreenHasTheAnswerItsCauseAndOneChart(t *testing.T) {
 	html := render(t, twoLevels(t, "slo: ttft=300ms"), report.HTML)
 	first, rest, _ := strings.Cut(html, "</section>")
-	testkit.Contains(t, first, "The best level inside the SLO", "<h2>Cause</h2><p>At concurrency 4", ">best inside the SLO<")
+	testkit.Contains(t, first,
+		"The best level inside the SLO", "<h2>Cause</h2><p>At concurrency 4", ">best inside the SLO<")
 	if charts := strings.Count(first, "<figure>"); charts != 1 {
 		t.Errorf("the first screen has %d charts", charts)
 	}

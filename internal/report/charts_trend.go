@@ -79,7 +79,8 @@ func historyChart(h *trend.History, figure *analysis.Figure) chart.Lines {
 		series := chart.Series{Name: s.Level, Group: len(lines.Series), Plain: len(h.Nights) > mostSymbols}
 		for night, v := range s.Values[first:] {
 			if v != nil {
-				series.Points = append(series.Points, chart.Point{X: float64(night), Y: *v, Tip: figure.Unit.Format(*v)})
+				point := chart.Point{X: float64(night), Y: *v, Tip: figure.Unit.Format(*v)}
+				series.Points = append(series.Points, point)
 			}
 		}
 		lines.Series = append(lines.Series, series)

@@ -60,7 +60,8 @@ func comparisonHead(f *compare.Findings) *page.Page {
 	}
 	if f.Base != nil {
 		base, candidate := compare.RunNames(f.Base, f.Run)
-		p.Subtitle = fmt.Sprintf("Base (%s): %s. Candidate (%s): %s", base, subtitle(f.Base), candidate, subtitle(f.Run))
+		p.Subtitle = fmt.Sprintf("Base (%s): %s. Candidate (%s): %s",
+			base, subtitle(f.Base), candidate, subtitle(f.Run))
 		p.Commands = slices.Insert(p.Commands, 0, f.Base.Manifest.Scenario.Command())
 	}
 	return p

@@ -79,7 +79,7 @@ func percent(share float64) string {
 // A canvas collects markup. Classes and styles are this package's own. All other text is escaped here, and only here.
 type canvas struct{ strings.Builder }
 
-func (c *canvas) open(class string) { fmt.Fprintf(c, `<div class="%s">`, class) }
+func (c *canvas) open(class string) { fmt.Fprintf(&c.Builder, `<div class="%s">`, class) }
 func (c *canvas) close()            { c.WriteString("</div>") }
 
 func (c *canvas) text(class, style, text string) {
@@ -103,7 +103,7 @@ func (c *canvas) openRow(class, style, tip string) {
 }
 
 func (c *canvas) openSVG(label string) {
-	fmt.Fprintf(c, `<svg role="img"%s viewBox="0 0 %d %[2]d" preserveAspectRatio="none">`,
+	fmt.Fprintf(&c.Builder, `<svg role="img"%s viewBox="0 0 %d %[2]d" preserveAspectRatio="none">`,
 		attribute("aria-label", label), side)
 }
 
@@ -111,7 +111,7 @@ func (c *canvas) closeSVG() { c.WriteString("</svg>") }
 
 func (c *canvas) path(class, steps string) {
 	if steps != "" {
-		fmt.Fprintf(c, `<path class="%s" d="%s"/>`, class, steps)
+		fmt.Fprintf(&c.Builder, `<path class="%s" d="%s"/>`, class, steps)
 	}
 }
 
