@@ -46,6 +46,18 @@ func TestVLLMPeaksAreOfRequestsAtOnceAndOfTokens(t *testing.T) {
 	})
 }
 
+func TestVLLMGivesNoLimitThatLeavesOutAClass(t *testing.T) {
+	const classes = "concurrency: 1\nclasses: [{name: a}, {name: b, concurrency: 2}]"
+	run := oneLevel(t, classes, 30, func(i int) metrics.Record {
+		r := testkit.Success(time.Duration(i/3)*100*ms, 20*ms, 20*ms, 5)
+		r.Class = []string{"a", "b", "b"}[i%3]
+		return r
+	})
+	lines := strings.Split(exported(t, run, export.VLLM), "\n")
+	testkit.Contains(t, lines[0], `"max_concurrency":null`, `"max_concurrent_requests":3`)
+	wantNumbers(t, lines[2], map[string]float64{"max_concurrency": 2})
+}
+
 func TestVLLMPeakGivesHeldBackTokensTheirTime(t *testing.T) {
 	// Each reply takes four seconds, and comes as one chunk.
 	run := oneLevel(t, "concurrency: 1", 2, func(i int) metrics.Record {

@@ -171,6 +171,12 @@ func (v *vllmLevel) addSettings(o object) {
 	set(o, "model_id", v.Of.Model())
 	set(o, "tokenizer_id", v.Of.Model())
 	asked := v.Sent()
+	most := cmp.Or(asked.Concurrency, settings.MaxConcurrency)
+	// The level's label leaves out the classes with loads of their own, whose requests are in this line too.
+	if settings.HasOwnLoads() {
+		asked.Rate = 0
+		most = 0
+	}
 	if rate := cmp.Or(optional(asked.Rate, asked.Rate > 0), v.OfferedRate); rate != nil {
 		set(o, "request_rate", rate)
 	} else {
@@ -179,7 +185,6 @@ func (v *vllmLevel) addSettings(o object) {
 	// JSON has no infinity, and a trace's gaps follow no distribution.
 	hasShape := !math.IsInf(settings.GapShape(), 1) && !v.Load.Shape().Recorded
 	set(o, "burstiness", optional(settings.GapShape(), hasShape))
-	most := cmp.Or(asked.Concurrency, settings.MaxConcurrency)
 	set(o, "max_concurrency", optional(most, most > 0))
 }
 
