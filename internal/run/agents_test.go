@@ -324,7 +324,7 @@ func TestAFewTasksOfOneSizeGiveNoTaskRate(t *testing.T) {
 	withAgents(t, func(t *testing.T, p *tap) {
 		// Both agents are in the long task, as if the trace had no short ones.
 		put(t, "traces/b.json", wekaTask("b", 400, 2))
-		p.send("--trace traces --concurrency 2 --requests 10 --out run")
+		p.send("--trace traces --concurrency 2 --requests 10 --seed 1 --out run")
 		run, _ := recordsIn(t, "run")
 		if tasks := run.Levels[0].Tasks; tasks.Joined != 2 || tasks.Begun != 0 || tasks.PerSecond != nil {
 			t.Errorf("got %+v, want two joined tasks and no rate", tasks)

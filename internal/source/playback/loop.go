@@ -110,15 +110,22 @@ func (l *loop) deal() *replay {
 		return l.dealPartWay(index)
 	}
 	n := len(l.bySize)
-	task := l.bySize[(int(l.offset*float64(n))+(index-l.agents)%n*l.stride)%n]
+	// The series goes on from the agents' starts, or the first agent's task would be followed by its like.
+	first := int(l.shareOf(l.agents) * float64(n))
+	task := l.bySize[(first+(index-l.agents)%n*l.stride)%n]
 	return l.replayOf(task, nil)
+}
+
+// shareOf returns one of a series of shares that are spread evenly from 0 to 1.
+func (l *loop) shareOf(index int) float64 {
+	_, share := math.Modf(l.offset + golden*float64(index))
+	return share
 }
 
 // dealPartWay picks a moment in all of the tasks' time together. A long task is so picked more
 // often than a short one, just as more agents are in long tasks once a level has run for a while.
 func (l *loop) dealPartWay(agent int) *replay {
-	_, share := math.Modf(l.offset + golden*float64(agent))
-	moment := share * l.ends[len(l.ends)-1]
+	moment := l.shareOf(agent) * l.ends[len(l.ends)-1]
 	place := sort.SearchFloat64s(l.ends, moment)
 	if place > 0 {
 		moment -= l.ends[place-1]
