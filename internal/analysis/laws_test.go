@@ -51,6 +51,15 @@ func TestLawsThatRecordsCanBreak(t *testing.T) {
 			warnings: codes(analysis.MiscountedTokens), says: "10 for 5",
 		},
 		{
+			name: "a gateway's text before the first token", scenario: oneSlot,
+			records:  serial(4, func(_ int, r *metrics.Record) { r.Chunks = append([]time.Duration{5 * ms}, r.Chunks...) }),
+			warnings: codes(analysis.MiscountedTokens), says: "TTFT is too low",
+		},
+		{
+			name: "a prefill node's token long before the rest", scenario: oneSlot,
+			records: serial(4, func(_ int, r *metrics.Record) { r.Chunks[0] = 5 * ms }),
+		},
+		{
 			name: "a failure in the warm-up", scenario: oneSlot,
 			records: serial(4, func(i int, r *metrics.Record) {
 				if i == 0 {

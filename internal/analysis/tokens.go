@@ -28,6 +28,8 @@ type tokenAnalyzer struct {
 	// undercounted counts those with more chunks than tokens, and example is one of them.
 	undercounted int
 	example      struct{ chunks, tokens int }
+	// openedEarly counts those whose first chunk seems not to be the model's.
+	openedEarly int
 	// uncounted counts those without usage whose chunks may not be their tokens.
 	// Of those, short counts the ones that ran to their limit, and so are known to have had more.
 	uncounted, short int
@@ -62,12 +64,28 @@ func (a *tokenAnalyzer) add(_ *Group, r *metrics.Record) {
 		a.example.chunks = chunks
 		a.example.tokens = r.OutputTokens
 	}
+	if opensEarly(r) {
+		a.openedEarly++
+	}
 	if r.Estimated && !ranToItsLimit {
 		a.uncounted++
 		if r.FinishReason == "length" {
 			a.short++
 		}
 	}
+}
+
+// opensEarly reports whether a reply has a chunk that is no token, and its real wait came after the first chunk.
+// A prefill node's token can be followed by such a wait too, but that token is counted.
+func opensEarly(r *metrics.Record) bool {
+	const longGap = 5
+	chunks := r.Chunks
+	if r.Estimated || len(chunks) <= max(r.OutputTokens, 2) {
+		return false
+	}
+	firstGap := chunks[1] - chunks[0]
+	laterGap := (chunks[len(chunks)-1] - chunks[1]) / time.Duration(len(chunks)-2)
+	return firstGap > chunks[0] && firstGap > longGap*laterGap
 }
 
 // delaysFirstChunk reports whether so many tokens before the first chunk may have taken a tenth of the
@@ -94,6 +112,7 @@ func (a *tokenAnalyzer) judge(g *Group, n *notes) {
 				brief: "replies had more chunks than tokens",
 			})
 	}
+	a.judgeOpenings(g, n)
 	if !g.TokensEstimated {
 		return
 	}
@@ -113,6 +132,23 @@ func (a *tokenAnalyzer) judge(g *Group, n *notes) {
 			brief: "replies had fewer chunks than tokens, and no usage to say why",
 		})
 	}
+}
+
+func (a *tokenAnalyzer) judgeOpenings(g *Group, n *notes) {
+	if a.openedEarly == 0 {
+		return
+	}
+	note := n.first(MiscountedTokens)
+	if note == nil {
+		note = n.warn(MiscountedTokens, "%d of %d replies began with a chunk that the server counted no token for, long "+
+			"before the next, so TTFT is too low; a gateway adds text such as <think>, or the prompt is echoed",
+			a.openedEarly, g.Requests.OK)
+	}
+	const brief = "the first chunk was not a token"
+	share := shareOf(a.openedEarly, g.Requests.OK)
+	note.touching(
+		flaw{basis: onFirstChunk, bias: flatters, share: share, brief: brief},
+		flaw{basis: onStreaming, bias: harms, share: share, brief: brief})
 }
 
 func (a *tokenAnalyzer) judgeHidden(g *Group, n *notes) {
