@@ -61,7 +61,27 @@ func (a *flowAnalyzer) judge(g *Group, n *notes) {
 	}
 	if g.traits.KeepsSlotsFull && g.Requests.Failed == 0 && !hasCode(n.warnings, HungRequests) {
 		a.judgeOccupancy(g, n)
+		a.judgeHalves(g, n)
 	}
+}
+
+// judgeHalves asks whether a closed loop kept one pace through a timed window.
+func (a *flowAnalyzer) judgeHalves(g *Group, n *notes) {
+	const clearChange = 1.5
+	early := a.ended - a.endedLate
+	fewer, more := float64(min(early, a.endedLate)), float64(max(early, a.endedLate))
+	// Slots may end their conversations in step, and so put one more round in either half.
+	allowed := float64(g.level.Concurrency*g.usualTurns()) + 3*math.Sqrt(float64(a.ended))
+	if more < clearChange*fewer || more-fewer <= allowed || hasCode(n.warnings, UnbalancedFlow) {
+		return
+	}
+	change := flaw{basis: onWindow | onWaits | onStreaming, bias: harms, brief: "the pace changed in the window"}
+	if early > a.endedLate {
+		change.bias = flatters
+	}
+	n.warn(UnbalancedFlow, "%d requests ended in the window's first half and %d in its second, so the server was not "+
+		"in a steady state; see what changed in it, or raise --warmup and --duration", early, a.endedLate).
+		touching(change)
 }
 
 // judgeSaturation asks whether the throughput of an overloaded level is what the server can do.

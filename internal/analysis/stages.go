@@ -83,6 +83,9 @@ func (l *Level) newStage(i int) (part *Level, own []Note) {
 		n.warn(SomeFailures, "%d of its %d requests failed: %s", part.Requests.Failed, attempts(part),
 			describeFailures(part.Failures))
 	}
+	if !l.Warned(SkewedSample) {
+		judgeAgainstFile(part, &n)
+	}
 	own = slices.Concat(n.warnings, poolNotes(byRepeat))
 	part.Invalid = slices.Clone(l.Invalid)
 	part.Warnings = append([]Note{}, own...)

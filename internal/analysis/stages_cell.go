@@ -24,6 +24,7 @@ func stageAnalyzers() []analyzer {
 		new(paceAnalyzer),
 		new(stageAnalyzer),
 		new(spikeAnalyzer),
+		new(workAnalyzer),
 		new(utilizationAnalyzer),
 		new(costAnalyzer),
 	}

@@ -95,7 +95,7 @@ func areUnlike(a, b rundir.Lengths, noticeable float64) bool {
 	)
 	low, high := min(a.Mean(), b.Mean()), max(a.Mean(), b.Mean())
 	switch {
-	case low == 0 || high-low < noticeable || high < clearRatio*low:
+	case !areFarApart(low, high, noticeable):
 		return false
 	case high >= plainRatio*low, a.Count == b.Count:
 		// Entries are sent in order, so equal counts of them should be the same ones.
@@ -182,7 +182,7 @@ func judgeAgainstFile(l *Level, n *notes) {
 	if len(found) == 0 {
 		return
 	}
-	note := n.warn(SkewedSample, "the entries that it sent, from the dataset's start, are unlike the whole (%s, "+
+	note := n.warn(SkewedSample, "the entries that it sent, in the dataset's order, are unlike the whole (%s, "+
 		"in rough tokens), so each level may have other work; shuffle the file, "+
 		"or send whole passes with --requests %d", found[0], entries.Prompt.Count)
 	for _, u := range found {

@@ -51,6 +51,16 @@ func TestALevelUnlikeItsDatasetIsMarked(t *testing.T) {
 	}
 }
 
+func TestAStageUnlikeItsDatasetIsMarked(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fake) {
+		sorted := slices.Concat(slices.Repeat([]int{20}, 20), slices.Repeat([]int{400}, 20))
+		level := f.measured(f.dir, "--stages 5@4s,5@4s --warmup 0 --dataset "+wordyFile(t, sorted)).Levels[0]
+		if first := level.Stages[0]; !slices.Contains(testkit.Codes(first.Warnings), analysis.SkewedSample) {
+			t.Errorf("the stage of short prompts has only the warnings %v", first.Warnings)
+		}
+	})
+}
+
 func TestARunIsNamedForTheModelsThatItSendsTo(t *testing.T) {
 	for entries, want := range map[string]string{
 		`{"prompt":"a","model":"sql"}`:                "sql",

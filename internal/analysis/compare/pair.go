@@ -121,5 +121,6 @@ func (p *Pair) IsEcho(c Change) bool {
 
 // doubt says why the candidate may only seem good enough beside the base, or only seem not to be.
 func (p *Pair) doubt(figure *analysis.Figure, seemsGood bool) string {
-	return cmp.Or(p.Base.DoubtOfVerdict(figure, !seemsGood), p.Candidate.DoubtOfVerdict(figure, seemsGood))
+	base, candidate := p.Base.AsCompared(), p.Candidate.AsCompared()
+	return cmp.Or(base.DoubtOfVerdict(figure, !seemsGood), candidate.DoubtOfVerdict(figure, seemsGood))
 }

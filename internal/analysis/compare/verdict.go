@@ -152,7 +152,7 @@ func (c *Change) conclude(p *Pair) {
 
 // whyInDoubt says why a change that was weighed decides nothing, or returns "".
 func (p *Pair) whyInDoubt(c Change) string {
-	touched := cmp.Or(p.Candidate.Doubt(c.Figure), p.Base.Doubt(c.Figure))
+	touched := cmp.Or(p.Candidate.AsCompared().Doubt(c.Figure), p.Base.AsCompared().Doubt(c.Figure))
 	switch {
 	case c.fewerUnits() < 2:
 		return ""

@@ -174,8 +174,8 @@ func seriesOf(l *analysis.Level) (all []*Series) {
 		if l.Params != nil {
 			s.inMatrix = l.Target + ", " + l.Name(string(l.Mode))
 		}
-		s.doubt = l.Doubt(figure)
-		s.isFlattered = s.doubt != "" && l.DoubtOfVerdict(figure, false) == ""
+		s.doubt = l.AsCompared().Doubt(figure)
+		s.isFlattered = s.doubt != "" && l.AsCompared().DoubtOfVerdict(figure, false) == ""
 		all = append(all, s)
 	}
 	return all
