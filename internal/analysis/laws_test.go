@@ -52,7 +52,9 @@ func TestLawsThatRecordsCanBreak(t *testing.T) {
 		},
 		{
 			name: "a gateway's text before the first token", scenario: oneSlot,
-			records:  serial(4, func(_ int, r *metrics.Record) { r.Chunks = append([]time.Duration{5 * ms}, r.Chunks...) }),
+			records: serial(4, func(_ int, r *metrics.Record) {
+				r.Chunks = append([]time.Duration{5 * ms}, r.Chunks...)
+			}),
 			warnings: codes(analysis.MiscountedTokens), says: "TTFT is too low",
 		},
 		{

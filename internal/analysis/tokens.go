@@ -140,8 +140,8 @@ func (a *tokenAnalyzer) judgeOpenings(g *Group, n *notes) {
 	}
 	note := n.first(MiscountedTokens)
 	if note == nil {
-		note = n.warn(MiscountedTokens, "%d of %d replies began with a chunk that the server counted no token for, long "+
-			"before the next, so TTFT is too low; a gateway adds text such as <think>, or the prompt is echoed",
+		note = n.warn(MiscountedTokens, "%d of %d replies began with a chunk that the server counted no token for, "+
+			"long before the next, so TTFT is too low; a gateway adds text such as <think>, or the prompt is echoed",
 			a.openedEarly, g.Requests.OK)
 	}
 	const brief = "the first chunk was not a token"

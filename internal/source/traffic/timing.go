@@ -216,7 +216,8 @@ func inferTiming(given scenario.TimeUnit, parser *rowParser, times *timeSurvey) 
 		timing = timingByPace(layout.usualUnit(), pace, parser.times.hasFractions)
 	}
 	timing.Column = layout.time.text
-	timing.MayBeDurations = layout.time.mayNameDuration() && timing.Basis != FromDates && epoch == 0 && times.isShuffled()
+	isRelative := timing.Basis != FromDates && epoch == 0
+	timing.MayBeDurations = isRelative && layout.time.mayNameDuration() && times.isShuffled()
 	// Requests that all have one time are replayed alike in any unit.
 	if timing.Rival == timing.Unit || times.span() == 0 {
 		timing.Rival = 0
