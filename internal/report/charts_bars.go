@@ -34,7 +34,6 @@ func partsGallery(sides []compare.Side) page.Gallery {
 				}
 				c := closeUp{name: words(sideName(side), l.Name(l.Load.Shape().Words.Short)), level: l}
 				all = append(all, c)
-				all = append(all, stagesWithParts(l)...)
 				if l == chosen {
 					representatives = append(representatives, c)
 				}
@@ -62,15 +61,6 @@ func partsGallery(sides []compare.Side) page.Gallery {
 	gallery := page.Gallery{Title: partsTitle}
 	gallery.Draw(bars)
 	return gallery
-}
-
-func stagesWithParts(l *analysis.Level) (stages []closeUp) {
-	for _, part := range stagesOfLevel(l) {
-		if part.Breakdown != nil {
-			stages = append(stages, closeUp{name: "stage " + stageName(part), level: part})
-		}
-	}
-	return stages
 }
 
 func partsRow(c closeUp) chart.Row {

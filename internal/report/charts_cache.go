@@ -82,16 +82,19 @@ func idleGallery(sides []compare.Side) page.Gallery {
 		X:       chart.Axis{Label: "time since the context was last used", Names: analysis.IdleLabels()},
 		Y:       chart.Axis{Label: "hits (% of the ideal)", Linear: true, End: 100},
 	}
+	reached := 0
 	for group, c := range shown {
 		series := chart.Series{Name: c.name, Group: group}
 		for i, figure := range analysis.IdleHits {
 			if point, exists := pointOf(c.level, figure, nil); exists {
 				point.X = float64(i)
+				reached = max(reached, i)
 				series.Points = append(series.Points, scaled(point, percentScale))
 			}
 		}
 		lines.Series = append(lines.Series, series)
 	}
+	lines.X.Names = lines.X.Names[:reached+1]
 	gallery := page.Gallery{Title: idleTitle}
 	// With one idle time there is no curve.
 	if slices.ContainsFunc(lines.Series, func(s chart.Series) bool { return len(s.Points) > 1 }) {

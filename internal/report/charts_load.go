@@ -75,7 +75,8 @@ func classNames(sides []compare.Side) (names []string) {
 func (c curves) notes() []string {
 	notes := []string{"A level that was measured once has no error bar; --repeats 5 gives it one."}
 	if slices.ContainsFunc(c.levels(), func(l *analysis.Level) bool { return len(c.spreads[l]) > 1 }) {
-		notes = []string{"Error bars are 95% intervals over rounds, or else repeats. A p99 has none."}
+		notes = []string{"Error bars are 95% intervals over rounds, or else repeats; a p99 has none. " +
+			"A point pools all of their requests, and so may lie off the middle of its bar."}
 	}
 	room := fmt.Sprintf("The charts have room for %d of %d curves", len(c.all), len(c.all)+c.leftOut)
 	if c.areBest {
