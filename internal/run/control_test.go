@@ -99,11 +99,12 @@ func runContest(t *testing.T, number int) {
 	change := changeOf(f, analysis.TTFTMedian)
 	isBest := slices.ContainsFunc(f.Ranking, func(e *rank.Entry) bool { return e.Best })
 	pair := f.Comparisons[0].Levels[0]
-	isDoubted := pair.Base.Doubt(change.Figure)+pair.Candidate.Doubt(change.Figure) != ""
+	doubts := []string{pair.Base.Doubt(change.Figure), pair.Candidate.Doubt(change.Figure)}
+	isOnlyDoubted := change.Undecided != "" && slices.Contains(doubts, change.Undecided)
 	switch {
 	case isEqual && controlDiffers(f):
 		t.Errorf("equal targets got a warning: %v", f.Warnings)
-	case isEqual, isGain && isDoubted && change.Undecided == "":
+	case isEqual, isGain && isOnlyDoubted:
 	case isGain && (change.Verdict != compare.Better || f.Count(compare.Passed) != 1):
 		t.Errorf("a real gain lost its verdict: %+v\n%+v", change, f.Gates)
 	case isGain:
