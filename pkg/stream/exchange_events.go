@@ -77,6 +77,7 @@ func (x *exchange) addEvents(parser *sseParser, p []byte) {
 	if justBegan {
 		x.firstChunk.Set(r.Chunks[0])
 	}
+	x.firstChunk.Count(len(r.Chunks))
 	if !r.over() && (justBegan || justFinished || r.closed > 0) {
 		_ = sock.SetReadDeadline(x.deadline())
 	}

@@ -22,4 +22,7 @@ func TestTheFirstChunkIsMarkedWhileTheReplyStreams(t *testing.T) {
 	if ttft, _ := mark.TTFT(); r.Status != OK || ttft != max(r.Chunks[0], 1) {
 		t.Errorf("the mark is %v, for a reply that ended as %s with chunks at %v", ttft, r.Status, r.Chunks)
 	}
+	if mark.Chunks() != 2 {
+		t.Errorf("the mark counted %d of 2 chunks", mark.Chunks())
+	}
 }

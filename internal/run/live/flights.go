@@ -23,6 +23,11 @@ type flight struct {
 	began atomic.Int64
 	class *Class
 	first firstchunk.Mark
+	// tokens is the most that were asked for, or 0.
+	tokens int
+	// chunks is the count that the goroutine which counts last saw, and heard when it first saw that.
+	chunks int
+	heard  time.Duration
 	// ended is 0 until it has. TimedOut may be read from then on.
 	ended    atomic.Int64
 	timedOut bool
@@ -101,7 +106,7 @@ type watchedSender struct {
 }
 
 func (s *watchedSender) Send(ctx context.Context, req stream.Request) (result stream.Result) {
-	f := &flight{class: &s.class}
+	f := &flight{class: &s.class, tokens: max(req.MaxTokens, req.MaxCompletionTokens)}
 	f.began.Store(int64(s.progress.now()))
 	if ready := req.Ready; ready != nil {
 		req.Ready = func() {
@@ -122,8 +127,20 @@ type sighting struct {
 	slo *metrics.SLO
 	// age counts from the send, and wait is how much of it passed before the first token, or has without one.
 	age, wait time.Duration
+	// silence is the least time since the latest token of a reply that is under way.
+	silence time.Duration
+	// tpot is the least that the reply's can come to.
+	tpot time.Duration
 	// isWaiting is also set if the request timed out without a token. If it failed otherwise, neither is.
 	isFlying, isAnswered, isWaiting bool
+}
+
+// listen notes whether a chunk has come since the last call. That spares the requests a reading of the clock.
+func (f *flight) listen(now time.Duration) {
+	if chunks := f.first.Chunks(); chunks != f.chunks {
+		f.chunks = chunks
+		f.heard = now
+	}
 }
 
 // sight returns false if the request has not been sent yet.
@@ -136,6 +153,11 @@ func (f *flight) sight(now time.Duration) (sighting, bool) {
 	s := sighting{slo: &f.class.SLO, age: max(now-began, 0), isFlying: ended == 0}
 	s.wait, s.isAnswered = f.first.TTFT()
 	switch {
+	case s.isAnswered && s.isFlying && f.chunks > 0:
+		s.silence = now - f.heard
+		if f.tokens > 1 {
+			s.tpot = (s.age - s.wait) / time.Duration(f.tokens-1)
+		}
 	case s.isAnswered:
 	case s.isFlying:
 		s.wait = s.age
@@ -153,5 +175,5 @@ func (s sighting) isLate() bool {
 		limit, isLimited := s.slo.Limit(name)
 		return isLimited && took > limit
 	}
-	return isOver("ttft", s.wait) || isOver("e2e", s.age)
+	return isOver("ttft", s.wait) || isOver("e2e", s.age) || isOver("tbt", s.silence) || isOver("tpot", s.tpot)
 }

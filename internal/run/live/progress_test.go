@@ -35,12 +35,16 @@ func (s script) Send(ctx context.Context, req stream.Request) stream.Result {
 	if !sched.Sleep(ctx, s.ttft) {
 		return stream.Result{Status: stream.Cancelled}
 	}
-	firstchunk.From(ctx).Set(s.ttft)
+	mark := firstchunk.From(ctx)
+	mark.Set(s.ttft)
 	result := stream.Result{Status: stream.OK, End: s.ttft + 10*s.gap}
 	for i := range time.Duration(11) {
 		result.Chunks = append(result.Chunks, s.ttft+i*s.gap)
 	}
-	sched.Sleep(ctx, 10*s.gap)
+	for i := range 10 {
+		mark.Count(i + 1)
+		sched.Sleep(ctx, s.gap)
+	}
 	return result
 }
 
@@ -103,6 +107,47 @@ func TestASpikeCountsTheRequestsThatAreStuck(t *testing.T) {
 		pass(time.Minute)
 		s.Shows("99%", "finishing", "recent TTFT p50 ≥63.0s", "attainment 0%")
 		s.Lacks("TBT")
+	})
+}
+
+func TestAStallInTheMiddleOfRepliesIsShown(t *testing.T) {
+	for _, slo := range []string{"tbt=2s", "tpot=200ms"} {
+		watch(t, Load{Span: time.Hour, Classes: withSLO(t, slo)}, func(s scene) {
+			s.send(30, quick, stream.Request{})
+			pass(time.Second)
+			s.Lacks("silent")
+			s.send(10, script{ttft: 59 * ms, gap: time.Hour}, stream.Request{MaxTokens: 11})
+			pass(3 * time.Second)
+			s.Shows("10 silent mid-reply for up to 2s", "TBT p50 10.0ms p99 ≥2.75s", "attainment 75%")
+		})
+	}
+}
+
+func TestLongRepliesFromBeforeAStallDoNotHideIt(t *testing.T) {
+	watch(t, Load{Span: time.Hour}, func(s scene) {
+		s.Add(&metrics.Record{Status: metrics.OK, Sent: -time.Minute, End: time.Minute, Chunks: make([]time.Duration, 999)})
+		s.send(2, script{ttft: 59 * ms, gap: time.Hour}, stream.Request{})
+		pass(10 * time.Second)
+		s.Shows("TBT p50 ≥9.75s p99 ≥9.75s")
+	})
+}
+
+func TestASlowReplyThatGoesOnIsNotSilent(t *testing.T) {
+	watch(t, Load{Span: time.Hour, Classes: withSLO(t, "tbt=1s,tpot=1s")}, func(s scene) {
+		s.send(2, script{ttft: 59 * ms, gap: 900 * ms}, stream.Request{MaxTokens: 11})
+		for range 32 {
+			pass(frameTime)
+			s.Lacks("silent", "attainment")
+		}
+	})
+}
+
+func TestALoadOfUnknownLengthIsNotTakenToBeOver(t *testing.T) {
+	watch(t, Load{Requests: 2, Place: Place{IsFollowed: true, Later: time.Minute}}, func(s scene) {
+		s.send(2, stuck, stream.Request{})
+		pass(30 * time.Second)
+		s.Shows("this load: 30s so far, then about 1m00s more")
+		s.Lacks("left")
 	})
 }
 

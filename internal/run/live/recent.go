@@ -11,6 +11,8 @@ import (
 const (
 	// recentSpan is how far back the figures look.
 	recentSpan = 5 * time.Second
+	// longSilence is the time without a token from which a reply that has begun counts as silent.
+	longSilence = time.Second
 	// mostLanded and mostGaps bound the work for one frame, however fast requests and tokens come.
 	mostLanded = 1024
 	mostGaps   = 2048
@@ -54,6 +56,7 @@ func (r *recent) age(now time.Duration) {
 	flying := r.flying[:0]
 	for _, f := range r.flying {
 		if f.ended.Load() == 0 {
+			f.listen(now)
 			flying = append(flying, f)
 		} else {
 			r.landed = append(r.landed, f)
@@ -83,7 +86,9 @@ type figures struct {
 	// waiting counts the requests in flight that have no token yet.
 	inFlight, waiting int
 	oldest            time.Duration
-	ttft, tbt         *spread
+	// silences are those of the silent replies, shortest first.
+	silences  []time.Duration
+	ttft, tbt *spread
 	// lag is the longest that a recent request was held back after it was due.
 	lag        time.Duration
 	attainment *float64
@@ -104,7 +109,7 @@ func (r *recent) sightings(now time.Duration) []sighting {
 
 func (r *recent) figures(now time.Duration) figures {
 	seen := r.sightings(now)
-	all := figures{ttft: ttftOf(seen), tbt: r.tbt(), attainment: r.attainment(seen)}
+	all := figures{ttft: ttftOf(seen), attainment: r.attainment(seen)}
 	for _, s := range seen {
 		if !s.isFlying {
 			continue
@@ -114,15 +119,24 @@ func (r *recent) figures(now time.Duration) figures {
 		if s.isWaiting {
 			all.waiting++
 		}
+		if s.silence >= longSilence {
+			all.silences = append(all.silences, s.silence)
+		}
 	}
+	slices.Sort(all.silences)
+	gaps := r.gaps()
+	if len(all.silences) > 0 && len(all.silences) == all.inFlight-all.waiting && all.silences[0] > recentSpan {
+		// Long replies that ended before the stall have not expired, but say nothing of the present.
+		gaps = nil
+	}
+	all.tbt = spreadOf(gaps, all.silences)
 	for _, reply := range r.replies {
 		all.lag = max(all.lag, reply.lag)
 	}
 	return all
 }
 
-// ttftOf counts a request that has no token yet with the time that it has waited. That may raise a
-// percentile, which is then a lower bound. It never lowers one, as a request that has just been sent would.
+// ttftOf counts a request that has no token yet with the time that it has waited.
 func ttftOf(seen []sighting) *spread {
 	var answered, older, waited []time.Duration
 	for _, s := range seen {
@@ -140,21 +154,27 @@ func ttftOf(seen []sighting) *spread {
 		// The replies are so long that none has begun lately.
 		answered = older
 	}
-	if len(answered)+len(waited) == 0 {
+	return spreadOf(answered, waited)
+}
+
+// spreadOf takes times that have ended, which it sorts, and times that are still running. Those may raise a
+// percentile, which is then a lower bound. They never lower one, as a time that has just begun would.
+func spreadOf(ended, running []time.Duration) *spread {
+	if len(ended)+len(running) == 0 {
 		return nil
 	}
-	slices.Sort(answered)
-	both := slices.Concat(answered, waited)
+	slices.Sort(ended)
+	both := slices.Concat(ended, running)
 	slices.Sort(both)
 	at := func(share float64) percentile {
-		known, least := rank(answered, share), rank(both, share)
-		return percentile{time: max(known, least), isBound: least > known || len(answered) == 0}
+		known, least := rank(ended, share), rank(both, share)
+		return percentile{time: max(known, least), isBound: least > known || len(ended) == 0}
 	}
 	return &spread{p50: at(0.5), p99: at(0.99)}
 }
 
-// tbt takes an even sample of the gaps in the replies that have ended.
-func (r *recent) tbt() *spread {
+// gaps takes an even sample of those in the replies that have ended.
+func (r *recent) gaps() (gaps []time.Duration) {
 	total := 0
 	for _, reply := range r.replies {
 		total += max(len(reply.chunks)-1, 0)
@@ -164,7 +184,6 @@ func (r *recent) tbt() *spread {
 	}
 	// An odd stride does not fall in step with replies whose length is a power of two.
 	stride := ((total + mostGaps - 1) / mostGaps) | 1
-	var gaps []time.Duration
 	next := 0
 	for _, reply := range r.replies {
 		count := max(len(reply.chunks)-1, 0)
@@ -173,8 +192,7 @@ func (r *recent) tbt() *spread {
 		}
 		next -= count
 	}
-	slices.Sort(gaps)
-	return &spread{p50: percentile{time: rank(gaps, 0.5)}, p99: percentile{time: rank(gaps, 0.99)}}
+	return gaps
 }
 
 // rank returns a percentile of sorted times by nearest rank, or 0 if there are none.

@@ -38,7 +38,7 @@ func (p *Progress) status() status {
 
 // ended returns the status once all requests have.
 func (p *Progress) ended() status {
-	return p.placed(standing{share: 1, phrases: []string{p.Outcome()}})
+	return p.placed(standing{share: 1, isOver: true, phrases: []string{p.Outcome()}})
 }
 
 func (p *Progress) title() []string { return strings.Split(p.load.Title, ", ") }
@@ -46,8 +46,10 @@ func (p *Progress) title() []string { return strings.Split(p.load.Title, ", ") }
 // A standing is how far one load has come.
 type standing struct {
 	// share is negative if it is not known.
-	share   float64
+	share float64
+	// left is 0 if it is not known, or if the load has outlasted its time.
 	left    time.Duration
+	isOver  bool
 	phrases []string
 }
 
@@ -61,8 +63,12 @@ func (p *Progress) placed(own standing) status {
 	if place.IsFollowed {
 		s.times[0] = "this load: " + s.times[0]
 	}
-	if place.Later > 0 {
+	switch {
+	case place.Later == 0:
+	case own.left > 0 || own.isOver:
 		s.times = slices.Insert(s.times, 0, "about "+countdown(own.left+place.Later)+" left")
+	default:
+		s.times = append(s.times, "then about "+countdown(place.Later)+" more")
 	}
 	return s
 }
@@ -126,6 +132,9 @@ func (f figures) traffic() []string {
 	phrases := []string{count(int64(f.inFlight), "in flight")}
 	if f.inFlight > 0 {
 		phrases = append(phrases, "oldest "+units.Time(f.oldest), count(int64(f.waiting), "with no token yet"))
+	}
+	if n := len(f.silences); n > 0 {
+		phrases = append(phrases, count(int64(n), "silent mid-reply for up to "+clock(f.silences[n-1])))
 	}
 	return phrases
 }

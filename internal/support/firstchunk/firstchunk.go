@@ -1,4 +1,5 @@
-// Package firstchunk lets whoever sends a request learn of its first output while the reply is still streaming.
+// Package firstchunk lets whoever sends a request learn of its first output, and of whether more has followed,
+// while the reply is still streaming.
 // The mark travels in the request's context, which keeps it out of package stream's exported API.
 package firstchunk
 
@@ -8,8 +9,8 @@ import (
 	"time"
 )
 
-// A Mark holds one request's TTFT, once it has one. It is safe for concurrent use.
-type Mark struct{ ttft atomic.Int64 }
+// A Mark holds one request's TTFT, once it has one, and counts its chunks. It is safe for concurrent use.
+type Mark struct{ ttft, chunks atomic.Int64 }
 
 type key struct{}
 
@@ -30,6 +31,16 @@ func (m *Mark) Set(ttft time.Duration) {
 		m.ttft.Store(int64(max(ttft, 1)))
 	}
 }
+
+// Count notes how many chunks have come so far. It does nothing to a nil Mark.
+func (m *Mark) Count(chunks int) {
+	if m != nil {
+		m.chunks.Store(int64(chunks))
+	}
+}
+
+// Chunks returns the latest count.
+func (m *Mark) Chunks() int { return int(m.chunks.Load()) }
 
 // TTFT returns false until the mark has been set.
 func (m *Mark) TTFT() (time.Duration, bool) {
