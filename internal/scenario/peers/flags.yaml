@@ -61,7 +61,10 @@
 - use: context-limit
   note: add --overlong skip to leave out what does not fit, which is refused otherwise
   rust: max-model-len
-  aiperf: max-context-length synthesis-max-isl
+  aiperf: max-context-length
+- use: context-limit
+  note: it limits the input and the output together, not the input alone; add --overlong skip to leave out the rest
+  aiperf: synthesis-max-isl
 - note: replies are always streamed, so drop it
   aiperf: streaming
   guess: stream
@@ -98,14 +101,17 @@
 - use: concurrency
   note: >-
     synchronous is --concurrency 1 and concurrent is --concurrency N; poisson is --rate R, and constant adds
-    --arrival constant; to sweep, give a range such as 1-64; goodput is --search, and replay is --trace
+    --arrival constant; throughput is a high --concurrency; to sweep, give a range such as 1-64; goodput is --search,
+    and replay is --trace; --rate here is never a number of streams
   guidellm: profile rate-type override
 - use: requests
   note: it counts the measured requests of each level and repeat
   vllm: num-prompts
-  rust: sweep-num-prompts-factor
   aiperf: request-count num-requests
   guidellm: max-requests data-samples
+- use: requests
+  note: it is a count, the same at every level; leave it out to get 8 for each request in flight
+  rust: sweep-num-prompts-factor
 - use: requests
   note: it counts requests, not conversations or entries; --sessions is something else, a set of cached contexts
   aiperf: conversation-num num-conversations num-sessions num-dataset-entries
@@ -121,13 +127,17 @@
 - use: warmup
   note: it takes a count or a time such as 10s, and runs at the level's own load before each level
   vllm: num-warmups
-  aiperf: warmup-* num-warmup-* agentic-cache-warmup-duration agentic-warmup-grace-period concurrency-ramp-duration
-  guidellm: warmup-percent rampup
+  aiperf: warmup-* num-warmup-* agentic-cache-warmup-duration agentic-warmup-grace-period
+  guidellm: warmup-percent
+- use: warmup
+  note: concurrency does not ramp, but a time such as 10s leaves its start out of the figures; --stages ramps a rate
+  aiperf: concurrency-ramp-duration
+  guidellm: rampup
 - use: arrival
-  note: it is poisson, constant or gamma
+  note: it is poisson, constant or gamma; gamma is bursty unless you add --burstiness 1, which is AIPerf's default
   aiperf: arrival-pattern request-rate-mode
 - use: burstiness
-  note: it is the same gamma shape
+  note: it is the same gamma shape, and needs --arrival gamma
   aiperf: arrival-smoothness vllm-burstiness
 - use: stages
   note: --stages 5-20@1m ramps in a line from 5 to 20 requests per second, over a minute
@@ -165,7 +175,7 @@
 
 # The prompts
 - use: input-tokens
-  note: it counts the whole prompt, with the chat template and any shared prefix
+  note: it counts the whole prompt with its chat template, so add the length of any shared prefix to it
   vllm: input-len random-input-len prefix-repetition-suffix-len
   rust: sonnet-input-len
   aiperf: isl synthetic-input-tokens-mean prompt-input-tokens-mean isl-min isl-max isl-steps
@@ -176,19 +186,24 @@
     output-len random-output-len custom-output-len sharegpt-output-len hf-output-len spec-bench-output-len
     speed-bench-output-len prefix-repetition-output-len
   rust: sonnet-output-len
-  aiperf: osl output-tokens-mean prompt-output-tokens-mean osl-min osl-max osl-steps synthesis-max-osl
+  aiperf: osl output-tokens-mean prompt-output-tokens-mean osl-min osl-max osl-steps
   guess: max-tokens max-new-tokens output-length
+- note: a trace's output lengths cannot be capped, and --output-tokens would replace the shorter ones too; edit the file
+  aiperf: synthesis-max-osl
+- use: input-tokens
+  note: in vLLM, 0.2 of 1000 is 'uniform(800,1200)'; the ratio varies the output too, so do the same to --output-tokens
+  vllm: random-range-ratio
+  aiperf: random-range-ratio
 - use: input-tokens
   note: it takes a distribution, such as 'uniform(800,1200)' or 'normal(1000,100)', and so does --output-tokens
-  vllm: random-range-ratio
-  aiperf: random-range-ratio random-corpus-style isl-stddev synthetic-input-tokens-stddev prompt-input-tokens-stddev
+  aiperf: random-corpus-style isl-stddev synthetic-input-tokens-stddev prompt-input-tokens-stddev
 - use: output-tokens
   note: it takes a distribution, such as 'normal(200,50)'
   aiperf: osl-stddev output-tokens-stddev prompt-output-tokens-stddev
 - note: list classes in a scenario, each with its lengths and share; "loadgen scenarios mix" shows classes
   aiperf: seq-dist sequence-distribution
 - use: prefix-tokens
-  note: the prefix is a part of --input-tokens, and is not added to it
+  note: it counts tokens, which are a part of --input-tokens and are not added to it
   vllm: random-prefix-len prefix-repetition-prefix-len
   rust: sonnet-prefix-len random-cache-ratio multi-turn-prefix-*
   aiperf: prompt-prefix-length prefix-prompt-length shared-system-prompt-length
@@ -234,7 +249,10 @@
 - use: think-time
   note: it takes a time with a unit, not milliseconds, or a distribution such as 'normal(2s,500ms)'
   rust: multi-turn-delay-ms
-  aiperf: conversation-turn-delay-* session-turn-delay-* session-delay-ratio
+  aiperf: conversation-turn-delay-* session-turn-delay-*
+- use: think-time
+  note: it is the pause itself, with a unit, so multiply your mean and deviation by the ratio
+  aiperf: conversation-turn-delay-ratio session-delay-ratio
 - note: loadgen sends text to routes that generate text, and has no media, embeddings or rankings
   vllm: random-mm-* enable-multimodal-chat custom-ensure-client-side-data asr-* random-batch-size no-reranker
   aiperf: >-
@@ -247,21 +265,28 @@
   vllm: self-timed timed-trace-*
   aiperf: >-
     fixed-schedule fixed-schedule-auto-offset open-loop-replay open-loop-strict isl-block-size
-    synthetic-input-tokens-block-size prompt-input-tokens-block-size omit-kv-hints use-think-time-only
+    synthetic-input-tokens-block-size prompt-input-tokens-block-size omit-kv-hints
+- note: an agent's pause is always the time between its requests less api_time, and think_time is not read
+  aiperf: use-think-time-only
 - use: concurrency
   note: with a --trace of agents, it keeps that many at work, and goes round the file
   aiperf: no-fixed-schedule allow-dataset-wrap trajectory-start-* burst-phase-starts
 - use: trace-unit
-  note: it is s, ms, us or ns, and is inferred if left out
+  note: it is s, ms, us or ns, so 0.001 is ms, and it is inferred if left out; to change the pace, use --speed
   vllm: timed-trace-sec-multiplier
 - use: trace-window
-  note: it takes two times with units, such as 10m-20m
+  note: it takes two times with units, not milliseconds, such as 10m-20m
   aiperf: fixed-schedule-start-offset fixed-schedule-end-offset
 - use: speed
   aiperf: replay-speedup synthesis-speedup-ratio
 - use: max-think
   note: it takes a time with a unit, and caps each of an agent's own pauses
-  aiperf: inter-turn-delay-cap-seconds *-idle-gap-cap-seconds ignore-trace-delays
+  aiperf: inter-turn-delay-cap-seconds trace-idle-gap-cap-seconds
+- use: max-think
+  note: set it to 0s
+  aiperf: ignore-trace-delays
+- note: time is not skipped while all agents pause; --max-think caps every pause, which makes the load heavier
+  aiperf: system-idle-gap-cap-seconds
 - note: a trace is replayed as it was recorded, but for --speed, --trace-window and --output-tokens
   aiperf: synthesis-* trace-session-sample-ratio
 

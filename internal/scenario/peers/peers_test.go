@@ -40,3 +40,20 @@ func TestAWholeNameBeatsAPattern(t *testing.T) {
 		}
 	}
 }
+
+// Each of these looks like a neighbour whose advice would give another load.
+func TestCapsAndFactorsAreNotTakenForValues(t *testing.T) {
+	for flag, want := range map[string]string{
+		"synthesis-max-osl":             "cannot be capped",
+		"synthesis-max-isl":             "input and the output together",
+		"conversation-turn-delay-ratio": "multiply",
+		"sweep-num-prompts-factor":      "the same at every level",
+		"system-idle-gap-cap-seconds":   "heavier",
+		"random-range-ratio":            "varies the output too",
+		"concurrency-ramp-duration":     "does not ramp",
+	} {
+		if found := Find(flag); len(found) != 1 || !strings.Contains(found[0].Note, want) {
+			t.Errorf("--%s gets %+v, want one note with %q", flag, found, want)
+		}
+	}
+}
