@@ -123,8 +123,14 @@ func changeGallery(f *compare.Findings) page.Gallery {
 	for _, c := range firstOf(f.Comparisons, mostChartsOfChanges) {
 		gallery.Draw(changeChart(c))
 	}
+	if all := len(f.Comparisons); all > mostChartsOfChanges {
+		gallery.Notes = []string{fmt.Sprintf("Only the first %d of %d comparisons are drawn.", mostChartsOfChanges, all)}
+	}
 	return gallery
 }
+
+// changedFigures are drawn for each of several levels.
+var changedFigures = []*analysis.Figure{analysis.TTFTMedian, analysis.Throughput}
 
 // changeChart has every figure of a lone level, or the two main figures of several.
 func changeChart(c *compare.Comparison) chart.Changes {
@@ -133,14 +139,14 @@ func changeChart(c *compare.Comparison) chart.Changes {
 		Quantity: "change, with the interval that its verdict rests on",
 	}
 	all := slices.DeleteFunc(slices.Clone(c.Levels), func(p *compare.Pair) bool { return len(p.Changes) == 0 })
-	pairs := thin.Evenly(all, mostChangedLevels)
-	figures := []*analysis.Figure{analysis.TTFTMedian, analysis.Throughput}
+	pairs := pairsToDraw(all)
+	figures := changedFigures
 	if len(pairs) == 1 {
 		figures = analysis.FiguresIn(analysis.Comparisons)
 		drawn.Caption = "At " + pairName(pairs[0]) + "."
 	}
 	if len(pairs) < len(all) {
-		drawn.Caption = fmt.Sprintf("These are %d of %d levels, taken at even steps.", len(pairs), len(all))
+		drawn.Caption = fmt.Sprintf("These are %d of %d levels; the tables have them all.", len(pairs), len(all))
 	}
 	for _, figure := range figures {
 		for _, pair := range pairs {
@@ -161,13 +167,28 @@ func changeChart(c *compare.Comparison) chart.Changes {
 	return drawn
 }
 
+// pairsToDraw keeps their order. It samples those that got worse apart from the others, so that a lone one shows.
+func pairsToDraw(all []*compare.Pair) []*compare.Pair {
+	isWorse := func(p *compare.Pair) bool {
+		return slices.ContainsFunc(p.Changes, func(c compare.Change) bool {
+			return c.Verdict == compare.Worse && slices.Contains(changedFigures, c.Figure)
+		})
+	}
+	worse := slices.DeleteFunc(slices.Clone(all), func(p *compare.Pair) bool { return !isWorse(p) })
+	others := slices.DeleteFunc(slices.Clone(all), isWorse)
+	worse = thin.Evenly(worse, max(mostChangedLevels-len(others), mostChangedLevels/2))
+	chosen := slices.Concat(worse, thin.Evenly(others, mostChangedLevels-len(worse)))
+	return slices.DeleteFunc(slices.Clone(all), func(p *compare.Pair) bool { return !slices.Contains(chosen, p) })
+}
+
 func pairName(p *compare.Pair) string { return p.Candidate.NameAtPoint(p.Shape().Words.Short) }
 
 func changeRow(pair *compare.Pair, change compare.Change) chart.Change {
 	figure := change.Figure
+	size, interval := sizeCells(change)
 	row := chart.Change{
 		Name:     figure.Label,
-		Text:     units.Change(change.Estimate),
+		Text:     size,
 		Estimate: change.Estimate,
 		Better:   change.Verdict == compare.Better,
 		Worse:    change.Verdict == compare.Worse,
@@ -175,7 +196,9 @@ func changeRow(pair *compare.Pair, change compare.Change) chart.Change {
 	tips := []string{figure.Unit.Format(change.Base) + " → " + figure.Unit.Format(change.Candidate)}
 	if change.VerdictInterval != nil {
 		row.Range = &chart.Range{Low: change.VerdictInterval.Low, High: change.VerdictInterval.High}
-		tips = append(tips, compare.IntervalText(change.VerdictInterval))
+	}
+	if interval != page.None {
+		tips = append(tips, interval)
 	}
 	tips = append(tips, verdictCell(change))
 	for _, l := range []*analysis.Level{pair.Base, pair.Candidate} {

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -103,10 +105,12 @@ func (c curves) series(scale float64, lines ...line) (all []chart.Series) {
 				s.Group = i
 			}
 			for _, l := range curve.levels {
-				if point, exists := pointOf(l, line.figure, c.spreads[l]); exists {
-					point.X = c.position(l)
-					s.Points = append(s.Points, scaled(point, scale))
+				point, exists := pointOf(l, line.figure, c.spreads[l])
+				if !exists {
+					point.Y = math.NaN() // a line across the level would stand for a value
 				}
+				point.X = c.position(l)
+				s.Points = append(s.Points, scaled(point, scale))
 			}
 			all = append(all, s)
 		}
@@ -149,7 +153,40 @@ func (c curves) latencyChart(latency *analysis.Latency, statistics ...string) ch
 	drawn.Y = chart.Axis{Label: latency.Label + " (" + unit + ")"}
 	drawn.Series = c.series(scale, lines...)
 	drawn.Rules = limitsOn(c.levels(), latency, scale)
+	drawn.Events = c.failures()
+	drawn.Caption = words(c.describeMereMaxima(lines), describeLag(c.levels(), latency))
 	return drawn
+}
+
+// failures marks the levels at which nothing succeeded. They have no latency, and would drop off its chart unseen.
+func (c curves) failures() (events []chart.Rule) {
+	for _, l := range c.levels() {
+		if l.Requests.OK == 0 && l.Requests.Failed > 0 {
+			events = append(events, chart.Rule{Name: "all failed", At: c.position(l)})
+		}
+	}
+	if len(c.all) > 1 {
+		for i := range events {
+			events[i].Name = "all failed on a curve"
+		}
+	}
+	slices.SortFunc(events, func(a, b chart.Rule) int { return cmp.Compare(a.At, b.At) })
+	return slices.Compact(events)
+}
+
+// describeMereMaxima says on the page what only a tip would, since a tip is not printed.
+func (c curves) describeMereMaxima(lines []line) string {
+	levels := c.levels()
+	count := 0
+	for _, l := range levels {
+		if slices.ContainsFunc(lines, func(one line) bool { return one.figure.IsMerelyMax(&l.Summary) }) {
+			count++
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("At %d of %d levels, p99 is merely the maximum of few samples.", count, len(levels))
 }
 
 func (c curves) highest(figure *analysis.Figure) (most float64) {
@@ -230,10 +267,13 @@ func (c curves) attainmentChart() chart.Lines {
 		Y:      chart.Axis{Label: "attainment (%)", Linear: true, End: 100},
 		Series: c.withSLO().series(percentScale, line{figure: analysis.Attainment}),
 	}
+	judged := c.withSLO().levels()
 	if len(c.all) == 1 && len(c.levels()[0].Classes) > 0 {
 		drawn.Series = nil
+		judged = nil
 		for group, class := range firstOf(c.levels()[0].ClassLevels(), mostClasses) {
 			own := c.ofClass(class.Part.Class).withSLO()
+			judged = append(judged, own.levels()...)
 			for _, s := range own.series(percentScale, line{figure: analysis.Attainment}) {
 				s.Name = class.Part.Class
 				s.Group = group
@@ -241,7 +281,7 @@ func (c curves) attainmentChart() chart.Lines {
 			}
 		}
 	}
-	for _, l := range c.withSLO().levels() {
+	for _, l := range judged {
 		wanted := l.Of.Settings.Attainment
 		if rule := (chart.Rule{Name: "goal " + share(&wanted), At: 100 * wanted}); !slices.Contains(drawn.Rules, rule) {
 			drawn.Rules = append(drawn.Rules, rule)

@@ -97,6 +97,26 @@ func limitsOn(levels []*analysis.Level, latency *analysis.Latency, scale float64
 	return rules
 }
 
+// describeLag warns if a latency could lie under its limit while requests miss that, or else returns "".
+// The limits on TTFT and E2E count from when a request was due, and the latencies from when it was sent.
+func describeLag(levels []*analysis.Level, latency *analysis.Latency) string {
+	const noticeable = 0.1
+	if latency != analysis.TTFT && latency != analysis.E2E {
+		return ""
+	}
+	longest := 0.0
+	for _, l := range levels {
+		limit, isLimited := l.Of.Settings.SLO.Limit(latency.Name)
+		if isLimited && l.Lag != nil && l.Lag.P99 > noticeable*units.ToMillis(limit) {
+			longest = max(longest, l.Lag.P99)
+		}
+	}
+	if longest == 0 {
+		return ""
+	}
+	return "The SLO also counts the wait to be sent, which is not drawn. Its p99 reached " + units.Millis(longest) + "."
+}
+
 // figureNamed returns a figure that is known to exist.
 func figureNamed(name string) *analysis.Figure {
 	figure, err := analysis.FigureNamed(name)

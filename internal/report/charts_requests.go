@@ -101,10 +101,12 @@ func distribution(title string, levels []closeUp) chart.Lines {
 	lines := chart.Lines{
 		Title: title,
 		X:     chart.Axis{Label: "TTFT (" + unit + ")"},
-		Y:     chart.Axis{Label: "requests at or below (%)", Linear: true, End: 100},
+		Y:     chart.Axis{Label: "successful requests at or below (%)", Linear: true, End: 100},
 		Hover: chart.ByStep,
 	}
+	var drawn []*analysis.Level
 	for _, c := range levels {
+		drawn = append(drawn, c.level)
 		for _, limit := range limitsOn([]*analysis.Level{c.level}, analysis.TTFT, scale) {
 			if !slices.Contains(lines.Events, limit) {
 				lines.Events = append(lines.Events, limit)
@@ -121,6 +123,7 @@ func distribution(title string, levels []closeUp) chart.Lines {
 		}
 		lines.Series = append(lines.Series, series)
 	}
+	lines.Caption = describeLag(drawn, analysis.TTFT)
 	return lines
 }
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"loadgen/internal/analysis"
+	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report"
 	"loadgen/internal/testkit"
 	"loadgen/pkg/metrics"
@@ -136,7 +138,85 @@ func TestAMatrixOfAHundredPointsStaysUnder2MBAndDrawsItsWinner(t *testing.T) {
 }
 
 func TestAFailedGateIsAtTheTop(t *testing.T) {
-	header, _, _ := strings.Cut(render(t, twoLevels(t, "gate: [ttft.p50<=200ms]"), report.HTML), "</header>")
-	testkit.Contains(t, header, "1 gate check failed")
-	wantNone(t, header, "No warnings")
+	run := twoLevels(t, "gate: [ttft.p50<=200ms]").Results()
+	judging, err := compare.Saved(run, analysis.Options{})
+	testkit.Must(t, err)
+	findings := compare.Judge(run, judging)
+	for _, html := range []string{
+		written(t, func(out *strings.Builder) error { return report.Write(out, findings, report.HTML) }),
+		written(t, func(out *strings.Builder) error { return report.WriteComparison(out, findings, report.HTML) }),
+	} {
+		header, _, _ := strings.Cut(html, "</header>")
+		testkit.Contains(t, header, "1 gate check failed")
+		wantNone(t, header, "No warnings")
+	}
+}
+
+func TestPromptsOfVariedLengthLieAtTheirMean(t *testing.T) {
+	b := testkit.NewRunBuilder(t, "concurrency: 1\ninput_tokens: [1000, 'lognormal(4000,2000)']")
+	b.Cell(metrics.Cell{}, slots(1, 100*ms))
+	b.Cell(metrics.Cell{Level: 1}, slots(1, 400*ms))
+	html := render(t, b, report.HTML)
+	testkit.Contains(t, html, "Against prompt length")
+	// The lengths are clipped, which takes a little off the mean.
+	testkit.Contains(t, figureOf(t, html, "Time to first token"), "mean prompt length (tokens): 39")
+}
+
+func TestALevelAtWhichAllFailedIsMarkedAndNotBridged(t *testing.T) {
+	b := testkit.NewRunBuilder(t, "concurrency: 1,2,4")
+	b.Cell(metrics.Cell{}, slots(1, 100*ms))
+	b.Cell(metrics.Cell{Level: 1}, []metrics.Record{testkit.Failure(0, "no")})
+	b.Cell(metrics.Cell{Level: 2}, slots(4, 400*ms)[:20])
+	ttft := figureOf(t, render(t, b, report.HTML), "Time to first token")
+	testkit.Contains(t, ttft, ">all failed<", "At 1 of 3 levels, p99 is merely the maximum")
+	wantNone(t, ttft, "NaN")
+	if starts := strings.Count(ttft, "l0 0"); starts != 4 {
+		t.Errorf("two lines with a gap each begin %d times", starts)
+	}
+}
+
+func TestAChartOwnsUpToLagThatItsLimitCounts(t *testing.T) {
+	b := testkit.NewRunBuilder(t, "rate: 1,2\nslo: ttft=300ms,tpot=1s")
+	b.Cell(metrics.Cell{}, slots(1, 100*ms))
+	late := slots(1, 100*ms)
+	for i := range late {
+		late[i].Sent += 2 * time.Second
+	}
+	b.Cell(metrics.Cell{Level: 1}, late)
+	html := render(t, b, report.HTML)
+	const caption = "the wait to be sent, which is not drawn. Its p99 reached 2.00s"
+	testkit.Contains(t, figureOf(t, html, "Time to first token"), caption)
+	testkit.Contains(t, figureOf(t, html, "TTFT distribution"), caption)
+	wantNone(t, figureOf(t, html, "Time per output token"), caption)
+}
+
+// twoTargets returns the chart of changes from a TTFT of 400 ms to the second target's, over five repeats.
+func twoTargets(t *testing.T, yaml string, levels int, ofSecond func(level int) time.Duration) string {
+	b := testkit.NewRunBuilder(t, yaml+"\nrepeats: 5\ntargets: [{name: a, url: a}, {name: b, url: b}]")
+	for level := range levels {
+		for repeat := range 5 {
+			noise := time.Duration(repeat) * ms
+			b.Cell(metrics.Cell{Target: "a", Level: level, Repeat: repeat}, tenEach(level+1, 400*ms+noise))
+			b.Cell(metrics.Cell{Target: "b", Level: level, Repeat: repeat}, tenEach(level+1, ofSecond(level)+noise))
+		}
+	}
+	return figureOf(t, render(t, b, report.HTML), "b against a")
+}
+
+func TestTheOneLevelThatGotWorseIsAmongTheChanges(t *testing.T) {
+	for worse := 2; worse < 6; worse++ {
+		changes := twoTargets(t, "concurrency: 1-8:1", 8, func(level int) time.Duration {
+			if level == worse {
+				return 1600 * ms
+			}
+			return 100 * ms
+		})
+		testkit.Contains(t, changes, fmt.Sprintf("TTFT p50, conc %d<", worse+1), "worse", "better", "6 of 8 levels")
+	}
+}
+
+func TestAChartGivesNoPercentageFromZero(t *testing.T) {
+	changes := twoTargets(t, "concurrency: 1\nslo: ttft=300ms", 1, func(int) time.Duration { return 100 * ms })
+	testkit.Contains(t, changes, "from zero")
+	wantNone(t, changes, "0000")
 }

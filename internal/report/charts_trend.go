@@ -1,8 +1,12 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/trend"
@@ -62,6 +66,7 @@ func historyChart(h *trend.History, figure *analysis.Figure) chart.Lines {
 		Y:     chart.Axis{Label: figure.Unit.String()},
 	}
 	var shiftedAt []int
+	var all []*trend.Series
 	for _, s := range h.Series {
 		if s.Figure != figure {
 			continue
@@ -69,21 +74,21 @@ func historyChart(h *trend.History, figure *analysis.Figure) chart.Lines {
 		if s.Shift != nil && s.Shift.Night >= first {
 			shiftedAt = append(shiftedAt, s.Shift.Night-first)
 		}
-		if !isDrawn(s) {
-			continue
+		if isDrawn(s) {
+			all = append(all, s)
 		}
-		if len(lines.Series) == mostCurves {
-			lines.Caption = "There was no room for the other levels."
-			continue
-		}
-		series := chart.Series{Name: s.Level, Group: len(lines.Series), Plain: len(h.Nights) > mostSymbols}
-		for night, v := range s.Values[first:] {
-			if v != nil {
-				point := chart.Point{X: float64(night), Y: *v, Tip: figure.Unit.Format(*v)}
-				series.Points = append(series.Points, point)
-			}
-		}
-		lines.Series = append(lines.Series, series)
+	}
+	if len(all) > mostCurves {
+		lines.Caption = fmt.Sprintf("These are %d of %d levels, those that changed first.", mostCurves, len(all))
+		slices.SortStableFunc(all, func(a, b *trend.Series) int { return cmp.Compare(newsOf(b), newsOf(a)) })
+	}
+	for group, s := range firstOf(all, mostCurves) {
+		lines.Series = append(lines.Series, chart.Series{
+			Name: s.Level, Group: group, Plain: len(h.Nights) > mostSymbols, Points: nightlyPoints(s, first),
+		})
+	}
+	if h.Outcome == trend.Invalid {
+		lines.Caption = words("The newest run cannot be gated, and is not drawn.", lines.Caption)
 	}
 	slices.Sort(shiftedAt)
 	for _, night := range slices.Compact(shiftedAt) {
@@ -92,12 +97,45 @@ func historyChart(h *trend.History, figure *analysis.Figure) chart.Lines {
 	return lines
 }
 
+// newsOf is highest for a series that has regressed, and 0 for one that has not changed.
+func newsOf(s *trend.Series) int {
+	switch {
+	case s.Regressed:
+		return 2
+	case s.Shift != nil:
+		return 1
+	}
+	return 0
+}
+
+// nightlyPoints starts at the given night, and leaves a gap where a night lacks the figure or had it in doubt.
+func nightlyPoints(s *trend.Series, first int) (points []chart.Point) {
+	for night, v := range s.Values[first:] {
+		point := chart.Point{X: float64(night), Y: math.NaN()}
+		if v != nil {
+			point.Y = *v
+			point.Tip = s.Figure.Unit.Format(*v)
+		}
+		points = append(points, point)
+	}
+	if doubt := s.NewestDoubt(); doubt != "" {
+		newest := &points[len(points)-1]
+		newest.Trust = chart.Doubted
+		newest.Tip += " (in doubt: " + doubt + ")"
+	}
+	return points
+}
+
 // nightAxis names the nights by their dates or, if two share one, by their runs.
 func nightAxis(nights []trend.Night) chart.Axis {
 	const longestName = 16
+	layout := "Jan 2"
+	if nights[0].Started.UTC().Year() != nights[len(nights)-1].Started.UTC().Year() {
+		layout = time.DateOnly
+	}
 	var dates, runs []string
 	for _, night := range nights {
-		dates = append(dates, night.Started.UTC().Format("Jan 2"))
+		dates = append(dates, night.Started.UTC().Format(layout))
 		runs = append(runs, safe.Clip(night.Run, longestName))
 	}
 	if len(slices.Compact(slices.Clone(dates))) < len(dates) {

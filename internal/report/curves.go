@@ -145,7 +145,8 @@ func curvesAgainstLoad(sides []compare.Side) curves {
 	c.against = "load"
 	byLength := variesOnlyInLength(sides)
 	if byLength {
-		c.axis.Label = "prompt length (tokens)"
+		c.against = "prompt length"
+		c.axis.Label = "mean prompt length (tokens)"
 		c.position = promptLengthOf
 	}
 	for _, side := range sides {
@@ -187,6 +188,5 @@ func loadOf(l *analysis.Level) float64 { return l.Load.Value() }
 
 func promptLengthOf(l *analysis.Level) float64 {
 	input, _ := lengths.Parse(l.Input) // a blank one gives 0
-	least, most := input.Bounds()
-	return float64(least+most) / 2
+	return math.Round(input.Mean())
 }

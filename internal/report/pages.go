@@ -69,6 +69,7 @@ func comparisonHead(f *compare.Findings) *page.Page {
 
 func comparisonPage(f *compare.Findings) *page.Page {
 	p := comparisonHead(f)
+	p.Alarm = gateAlarm(f)
 	p.Causes = causeAnswers(f)
 	if f.Base != nil {
 		_, candidate := compare.RunNames(f.Base, f.Run)

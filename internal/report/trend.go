@@ -52,6 +52,9 @@ func trendHead(t *trend.Trend) *page.Page {
 		if h.Outcome == trend.Regressed {
 			p.Alarm = "Regressed"
 		}
+		if h.Outcome == trend.Invalid && p.Alarm == "" {
+			p.Alarm = "The newest run cannot be gated"
+		}
 		p.Answers = append(p.Answers, h.Name+": "+h.Message+".")
 		p.Answers = append(p.Answers, newestConfig(h)...)
 		p.Answers = append(p.Answers, shifts(h)...)

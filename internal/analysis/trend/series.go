@@ -46,6 +46,9 @@ func newSeries(level string, figure *analysis.Figure, floor noise, values ...*fl
 	return &Series{Level: level, Name: figure.Name, Figure: figure, floor: floor, Values: values}
 }
 
+// NewestDoubt says why the newest night's value may be flattered, or returns "". No earlier value is in doubt.
+func (s *Series) NewestDoubt() string { return s.doubt }
+
 // AllLevels is the level of a series that pools the others.
 const AllLevels = "all levels"
 
