@@ -15,7 +15,7 @@ var Figures = []*Figure{
 	TTFTMedian,
 	latencyFigure(TTFT, "p99", Figure{In: Comparisons | Trends, Column: Column{2, "p99"}}),
 	{
-		Name: "ttft.p99/p50", Label: "TTFT p99/p50", Unit: Plain,
+		Name: tailRatioName, Label: "TTFT p99/p50", Unit: Plain,
 		In: Comparisons, Column: Column{3, "ratio"}, basis: onFirstChunk,
 		value: func(s *Stats) *float64 { return s.TailRatio },
 	},

@@ -270,7 +270,7 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 			note.touching(flaw{basis: onFirstChunk | onLastChunk, brief: "the requests waited behind the start"})
 		}
 	case !g.tally.Steady() || a.leansOnOtherWork(g):
-		n.warn(RampDrain, "%s over %d slots did not settle to a steady rate, so throughput and goodput are rough; "+
+		n.warn(RampDrain, "%s over %d slots did not settle to a steady rate, so the rates are rough; "+
 			longerLevel, requests, slots).touching(roughRates)
 	case !full:
 		n.warn(RampDrain, "a mean of %s requests were in flight, not %d, so some latencies are those of a "+

@@ -23,6 +23,8 @@ const (
 	risk = 0.03
 	// plainRisk is that of a 95% interval.
 	plainRisk = 0.05
+	// Band is the relative change within which two figures at one load are the same.
+	Band = 0.02
 	// MostUnits is the largest number of repeats or rounds that is ever advised.
 	MostUnits = 200
 )
@@ -31,8 +33,8 @@ const (
 type Difference struct {
 	// Weight is its claim on the family's risk, beside the others'. It starts as 1.
 	Weight float64
-	// IsTrivial is set for a difference too small to be a finding, however sure it is.
-	IsTrivial bool
+	// IsRuledOut is set for a difference that is no finding however sure it seems, such as a trivial one.
+	IsRuledOut bool
 
 	// shift is the logarithm of the ratio of the two sides, and spread the standard deviation of a unit's logarithm.
 	shift, spread float64
@@ -153,7 +155,7 @@ func (f Family) settle(risk float64) {
 		found := 0
 		for _, d := range f {
 			d.share = min(risk*float64(max(assumed, 1))*d.Weight/weights, plainRisk)
-			if d.isFinding() {
+			if d.IsFinding() {
 				found++
 			}
 		}
@@ -164,6 +166,7 @@ func (f Family) settle(risk float64) {
 	}
 }
 
-func (f Family) hasFinding() bool { return slices.ContainsFunc(f, (*Difference).isFinding) }
+func (f Family) hasFinding() bool { return slices.ContainsFunc(f, (*Difference).IsFinding) }
 
-func (d *Difference) isFinding() bool { return !d.IsTrivial && d.IsClear() }
+// IsFinding reports whether the difference is clear, and not ruled out.
+func (d *Difference) IsFinding() bool { return !d.IsRuledOut && d.IsClear() }

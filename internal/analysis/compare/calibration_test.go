@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -26,8 +25,9 @@ type noise struct {
 }
 
 var (
-	normal = noise{name: "normal", draw: (*rand.Rand).NormFloat64}
-	noises = []noise{
+	normal   = noise{name: "normal", draw: (*rand.Rand).NormFloat64}
+	flipping = noise{name: "flipping tails", draw: (*rand.Rand).NormFloat64, flips: true}
+	noises   = []noise{
 		normal,
 		{name: "skewed", draw: func(r *rand.Rand) float64 { return r.ExpFloat64() - 1 }},
 		{name: "heavy-tailed", draw: func(r *rand.Rand) float64 {
@@ -37,7 +37,7 @@ var (
 			return r.NormFloat64() / 3
 		}},
 		{name: "correlated", draw: (*rand.Rand).NormFloat64, ofLevel: 0.5, ofRound: 0.4},
-		{name: "flipping tails", draw: (*rand.Rand).NormFloat64, flips: true},
+		flipping,
 	}
 	// figures are those that every comparison has.
 	figures = analysis.FiguresIn(analysis.Comparisons)[:7]
@@ -53,11 +53,14 @@ type world struct {
 	change func(candidate, level int, f *analysis.Figure) float64
 }
 
-// measure returns one target's values, by level, figure and repeat. The base is candidate -1.
-func (w world) measure(r *rand.Rand, candidate int) [][][]float64 {
-	values := make([][][]float64, w.levels)
+// A series has a figure in each repeat. A shoulder is the figure without any flip.
+type series struct{ values, shoulders []float64 }
+
+// measure returns one target's values, by level and figure. The base is candidate -1.
+func (w world) measure(r *rand.Rand, candidate int) [][]series {
+	values := make([][]series, w.levels)
 	for level := range values {
-		values[level] = make([][]float64, len(figures))
+		values[level] = make([]series, len(figures))
 	}
 	for range w.repeats {
 		ofRound := math.Sqrt(w.noise.ofRound) * w.noise.draw(r)
@@ -65,14 +68,18 @@ func (w world) measure(r *rand.Rand, candidate int) [][][]float64 {
 			shared := ofRound + math.Sqrt(w.noise.ofLevel)*w.noise.draw(r)
 			for i, f := range figures {
 				luck := shared + math.Sqrt(1-w.noise.ofLevel-w.noise.ofRound)*w.noise.draw(r)
-				if w.noise.flips && strings.HasSuffix(f.Name, ".p99") {
-					luck = luck/10 + float64(2*r.IntN(2))
+				flip := 0.0
+				if w.noise.flips && f.RestsOnTail() {
+					luck /= 10
+					flip = float64(2 * r.IntN(2))
 				}
 				value := 100 * math.Exp(w.spread*luck)
 				if candidate >= 0 && w.change != nil {
 					value *= 1 + w.change(candidate, level, f)
 				}
-				values[level][i] = append(values[level][i], value)
+				s := &values[level][i]
+				s.values = append(s.values, value*math.Exp(w.spread*flip))
+				s.shoulders = append(s.shoulders, value)
 			}
 		}
 	}
@@ -88,7 +95,11 @@ func (w world) compare(r *rand.Rand) (all []*Comparison) {
 		for level, values := range w.measure(r, candidate) {
 			p := new(Pair)
 			for i, f := range figures {
-				p.Changes = append(p.Changes, newChange(f, base[level][i], values[i], 0))
+				change := newChange(f, base[level][i].values, values[i].values, 0)
+				if f.RestsOnTail() {
+					change.checkTail(base[level][i].shoulders, values[i].shoulders)
+				}
+				p.Changes = append(p.Changes, change)
 			}
 			c.Levels = append(c.Levels, p)
 		}
@@ -99,18 +110,20 @@ func (w world) compare(r *rand.Rand) (all []*Comparison) {
 }
 
 // shareOf returns the share of seeded runs of which something holds.
-func (w world) shareOf(holds func([]*Comparison) bool) float64 {
+func (w world) shareOf(holds func([]*Comparison) bool) float64 { return w.shareIn(*trials, holds) }
+
+func (w world) shareIn(runs int, holds func([]*Comparison) bool) float64 {
 	r := rand.New(rand.NewPCG(1, 2))
 	n := 0
-	for range *trials {
+	for range runs {
 		if holds(w.compare(r)) {
 			n++
 		}
 	}
-	return float64(n) / float64(*trials)
+	return float64(n) / float64(runs)
 }
 
-func isFound(c Change) bool { return c.difference.IsClear() && !c.isTrivial() }
+func isFound(c Change) bool { return c.difference.IsFinding() }
 
 func anyFound(all []*Comparison, matters func(Change) bool) bool {
 	return slices.ContainsFunc(all, func(c *Comparison) bool {
@@ -138,16 +151,24 @@ func TestEqualTargetsSeldomGetAnyVerdict(t *testing.T) {
 			// So much noise leaves no false verdict to be caught as trivial.
 			w.spread = 0.2
 			share := w.shareOf(func(all []*Comparison) bool { return anyFound(all, anyFigure) })
-			// In so few values, flips that all fall on one side look just like a real change. The rate is only logged.
-			if isBeyondTelling := noise.flips && w.repeats < 4 && w.levels < 5; !isBeyondTelling {
-				shares = append(shares, share)
-			}
+			shares = append(shares, share)
 			t.Logf("%s, %d candidates, %d levels, %d repeats: a false verdict in %.1f%%",
 				noise.name, w.candidates, w.levels, w.repeats, 100*share)
 		}
 		// One row has too few trials to be held to the limit itself.
 		if mean := stat.Mean(shares, nil); mean > 0.05 || slices.Max(shares) > 0.1 {
 			t.Errorf("%s: a false verdict in %.1f%% of all, want at most 5%%", noise.name, 100*mean)
+		}
+	}
+}
+
+func TestAFlippingTailSeldomGetsAVerdict(t *testing.T) {
+	for repeats := 2; repeats <= fewestUnitsOfTail; repeats++ {
+		w := world{candidates: 1, levels: 1, repeats: repeats, noise: flipping, spread: 0.2}
+		share := w.shareIn(max(*trials, 1000), func(all []*Comparison) bool { return anyFound(all, anyFigure) })
+		t.Logf("%d repeats: a false verdict in %.1f%%", repeats, 100*share)
+		if share > 0.05 {
+			t.Error("want at most 5%")
 		}
 	}
 }
@@ -195,6 +216,13 @@ func TestAQuarterMoreIsFound(t *testing.T) {
 		}
 		report("%s, %d candidates, %d levels, %d repeats, %g%% noise: found in %.1f%%",
 			c.name, w.candidates, w.levels, w.repeats, 100*w.spread, 100*share)
+	}
+}
+
+func TestAQuarterMoreIsFoundInATail(t *testing.T) {
+	w := world{1, 3, 3, normal, 0.03, slower}
+	if share := w.shareOf(func(all []*Comparison) bool { return isFound(all[0].Levels[0].Changes[1]) }); share < 0.95 {
+		t.Errorf("found in %.1f%%, want 95%%", 100*share)
 	}
 }
 

@@ -36,6 +36,8 @@ type Change struct {
 	resolution float64
 	// mayBeLuck is set if one side is always zero, and the other so unsteady that it might have been.
 	mayBeLuck bool
+	// isLoneTail is set for a tail that has few units, and that the requests below it do not bear out.
+	isLoneTail bool
 }
 
 // newChange takes each unit's value of a figure. The change has no verdict yet.
@@ -51,7 +53,7 @@ func newChange(figure *analysis.Figure, base, candidate []float64, resolution fl
 	c.Candidate = stat.GeometricMean(candidate, nil)
 	c.difference = chance.Between(base, candidate)
 	if c.difference != nil {
-		c.difference.IsTrivial = c.isTrivial()
+		c.difference.IsRuledOut = c.isTrivial()
 		if slices.Contains(Headlines, figure) {
 			c.difference.Weight = headlineWeight
 		}

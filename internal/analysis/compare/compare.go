@@ -76,7 +76,7 @@ func pairTargets(base, candidate Side) *Comparison {
 	case slices.ContainsFunc(c.Levels, (*Pair).hasOneUnit):
 		c.note("One repeat gives no interval, so it decides nothing; use --repeats 5, or better --rounds 5.")
 	default:
-		c.note("The unit is the repeat, so the noise of restarting a server is left out; --rounds takes it in.")
+		c.note("Noise is judged from repeats, so that of restarting a server is left out; --rounds includes it.")
 	}
 	if base.Run.Simulated != candidate.Run.Simulated {
 		c.note("One side is simulated and the other is not.")

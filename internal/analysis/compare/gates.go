@@ -160,7 +160,8 @@ func checkValue(g gate.Gate, l *analysis.Level) (Outcome, string) {
 
 func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
 	c, exists := p.change(g.Figure, g.Figure.Felt)
-	seen := g.Figure.Name + " changed by " + units.Change(c.Estimate)
+	seen, hasSize := describeChange(c)
+	seen = g.Figure.Name + " " + seen
 	switch doubt := p.doubt(g.Figure, isOnGoodSide(g, c.Estimate)); {
 	case p.Refused != "":
 		return Undecided, p.Refused
@@ -175,7 +176,9 @@ func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
 		return Undecided, fmt.Sprintf("%s, but in some %ss it was zero or fell on a failure, "+
 			"which gives no interval; gate on its value instead", seen, p.unitName)
 	}
-	seen += " (95% interval " + IntervalText(c.Interval) + ")"
+	if hasSize {
+		seen += " (95% interval " + IntervalText(c.Interval) + ")"
+	}
 	lowHolds := g.Holds(c.Interval.Low)
 	highHolds := g.Holds(c.Interval.High)
 	switch cause := p.otherCause(g, c); {
@@ -192,6 +195,22 @@ func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
 	}
 	return Undecided, fmt.Sprintf("%s; that is so near the bound that even %d %ss would hardly decide",
 		seen, chance.MostUnits, p.unitName)
+}
+
+// describeChange says how a figure went, and whether that is a percentage. There is none from zero, or
+// to or from a failure.
+func describeChange(c Change) (text string, hasSize bool) {
+	switch baseFails, candidateFails := math.IsInf(c.Base, 1), math.IsInf(c.Candidate, 1); {
+	case baseFails && candidateFails:
+		return "falls on a failed request on both sides", false
+	case baseFails:
+		return "falls on a failed request only in the base", false
+	case candidateFails:
+		return "falls on a failed request, unlike the base's", false
+	case c.Base == 0 && c.Candidate > 0:
+		return "rose from zero to " + c.Figure.Unit.Format(c.Candidate), false
+	}
+	return "changed by " + units.Change(c.Estimate), true
 }
 
 // unitsNeeded returns how many units would shrink the interval clear of the

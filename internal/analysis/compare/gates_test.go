@@ -97,7 +97,7 @@ func TestGates(t *testing.T) {
 			base: base,
 			run:  runOf(t, "max_error_rate: 10%", changed(wave(100), 1, fail), changed(wave(100), 1, fail)),
 			code: exit.GateFailed,
-			says: ">+9999%",
+			says: "ttft.p95 falls on a failed request, unlike the base's",
 		},
 		{
 			gate: "ttft.p95<=+10%",

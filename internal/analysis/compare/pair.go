@@ -53,6 +53,11 @@ func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 	p.Refused = cmp.Or(p.Refused, c.refuseOtherWork(base, candidate))
 	for _, figure := range analysis.FiguresIn(analysis.Comparisons) {
 		if change, exists := p.change(figure, figure.Of); exists {
+			if figure.RestsOnTail() {
+				ofBase, _ := valuesOf(p.baseUnits, figure.Shoulder)
+				ofCandidate, _ := valuesOf(p.candidateUnits, figure.Shoulder)
+				change.checkTail(ofBase, ofCandidate)
+			}
 			p.Changes = append(p.Changes, change)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/chance"
@@ -33,15 +34,15 @@ const (
 	Trivial Reason = "trivial"
 	// TooNoisy is one that may be none, or may matter.
 	TooNoisy Reason = "too_noisy"
-	// TooFew is one that is open with fewer than fewestUnits on a side.
+	// TooFew is one that is open with fewer than fewestUnits on a side, or a lone tail with fewer than
+	// fewestUnitsOfTail.
 	TooFew Reason = "too_few_repeats"
 	// InDoubt is one that a flaw in the measurement, or something other than the target, may have made or hidden.
 	InDoubt Reason = "in_doubt"
 )
 
 const (
-	// band is the relative change within which two figures are the same.
-	band = 0.02
+	band = chance.Band
 	// fewestUnits is how many it takes to blame the noise. Two give an interval, but a very wide one.
 	fewestUnits = 3
 	// headlineWeight gives the two figures that answers speak of most of a comparison's risk, and so of its power.
@@ -57,8 +58,9 @@ func decide(comparisons ...*Comparison) {
 	settle(comparisons)
 	for _, c := range comparisons {
 		for _, p := range c.Pairs() {
+			sidesDiffer := slices.ContainsFunc(p.Changes, Change.isHeadlineFinding)
 			for i := range p.Changes {
-				p.Changes[i].weigh()
+				p.Changes[i].weigh(sidesDiffer)
 				p.Changes[i].conclude(p)
 			}
 		}
@@ -99,8 +101,8 @@ func (c *Comparison) family() (all chance.Family) {
 	return all
 }
 
-// weigh sets what the numbers alone say.
-func (c *Change) weigh() {
+// weigh sets what the numbers alone say. It is told whether a headline figure shows the two levels to differ.
+func (c *Change) weigh(sidesDiffer bool) {
 	c.VerdictInterval = c.Interval
 	c.UnitsNeeded = 0
 	isClear := leavesOutZero(c.Interval)
@@ -122,6 +124,10 @@ func (c *Change) weigh() {
 	switch {
 	case isClear && c.isTrivial():
 		c.Reason = Trivial
+	case isClear && c.isLoneTail && (!sidesDiffer || c.fewerUnits() < fewestUnits):
+		c.Reason = TooFew
+		c.UnitsNeeded = fewestUnitsOfTail
+		c.VerdictInterval = nil
 	case isClear:
 		c.Reason = Clear
 	case c.fewerUnits() < fewestUnits:
@@ -156,6 +162,8 @@ func (p *Pair) whyInDoubt(c Change) string {
 	switch {
 	case c.fewerUnits() < 2:
 		return ""
+	case c.Figure.NeedsSLO() && !sameLimits(p.Base.Of.SLO, p.Candidate.Of.SLO):
+		return "the two sides were held to different SLOs"
 	case c.Reason == Clear:
 		// A doubt that could only have made the change smaller leaves its verdict standing.
 		return cmp.Or(p.otherCauseOf(c), p.doubt(c.Figure, c.seemsBetter()))
@@ -163,6 +171,11 @@ func (p *Pair) whyInDoubt(c Change) string {
 		return cmp.Or(touched, p.mayHide(c.Figure, true), p.mayHide(c.Figure, false))
 	}
 	return cmp.Or(p.otherCauseOf(c), touched)
+}
+
+// sameLimits reports whether two SLOs are equal, in whatever order they list their limits.
+func sameLimits(a, b string) bool {
+	return slices.Equal(slices.Sorted(strings.SplitSeq(a, ",")), slices.Sorted(strings.SplitSeq(b, ",")))
 }
 
 // otherCauseOf says what but the target could explain a change that stands out from its own noise, or returns "".
@@ -191,6 +204,17 @@ func (c Change) isWithin(share float64) bool {
 func (c Change) isTrivial() bool {
 	return math.Abs(c.Estimate) < band || math.Abs(c.Candidate-c.Base) < c.resolution
 }
+
+// MayBeMuchWorse reports whether a change is large and for the worse, and lacks a verdict only for a doubt or
+// for want of repeats. A summary must not pass over it.
+func (c Change) MayBeMuchWorse() bool {
+	const large = 0.25
+	isOpen := c.Reason == TooFew || c.Reason == InDoubt
+	return isOpen && !c.seemsBetter() && !c.isTrivial() && c.Size() >= math.Log1p(large)
+}
+
+// Size is how far a figure moved, on a scale where a doubling and a halving are equal.
+func (c Change) Size() float64 { return math.Abs(math.Log1p(c.Estimate)) }
 
 func (c Change) seemsBetter() bool { return (c.Estimate > 0) == c.Figure.HigherIsBetter }
 

@@ -2,6 +2,8 @@ package compare_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,7 +62,7 @@ func TestASentenceAccountsForEveryLevel(t *testing.T) {
 	steady := []float64{99.9, 100, 100.1}
 	base := sideOf(t, steady, steady, steady, steady)
 	candidate := sideOf(t, []float64{50, 50, 50}, []float64{70, 70, 70}, steady, []float64{130, 130, 130})
-	const want = "b starts replies 30% to 50% sooner at 2 of 4 levels (30% to 50% with the noise); " +
+	const want = "b starts replies 30% to 50% sooner at 2 of 4 levels (at least 30%, allowing for noise); " +
 		"but starts replies 30% later at wave 4 (30% to 30%); the same, within ±2% at wave 3"
 	if got := compare.Targets(base, candidate).Sentence("b", analysis.TTFTMedian); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -91,4 +93,60 @@ func TestAGateSaysWhyItDiffersFromTheTable(t *testing.T) {
 	checks := compare.Judge(candidate, compare.Options{Base: base, Gates: gates}).Gates
 	testkit.Contains(t, checks[0].Message, "changed by +69.1%", "a gate counts send lag, without which it is +76.0%")
 	testkit.Contains(t, checks[1].Message, "is 186ms; a gate counts send lag, without which it is 176ms")
+}
+
+func TestASentenceDoesNotSpeakForLevelsThatOneSideLacks(t *testing.T) {
+	steady := []float64{99.9, 100, 100.1}
+	half := []float64{50, 50, 50}
+	base := sideOf(t, steady, steady, steady)
+	for want, candidate := range map[string]compare.Side{
+		"50% sooner at wave 1 (":                  sideOf(t, half),
+		"50% sooner at the 2 levels compared (":   sideOf(t, half, half),
+		"; too noisy to tell at wave 3 (+300.0%)": sideOf(t, half, half, []float64{100, 400, 1600}),
+	} {
+		testkit.Contains(t, compare.Targets(base, candidate).Sentence("b", analysis.TTFTMedian), want)
+	}
+}
+
+func TestATailNeedsMoreRepeatsUnlessOtherRequestsBearItOut(t *testing.T) {
+	sideWith := func(slow, repeats int) compare.Side {
+		var waves [][]metrics.Record
+		for repeat := range repeats {
+			records := slices.Concat(wave(500 + repeat)[:slow], wave(100 + repeat)[slow:])
+			// The wave ends at one time whatever its TTFTs, so that throughput stays the same.
+			records[9] = testkit.Success(0, 100*ms, 200*ms, 5)
+			waves = append(waves, records)
+		}
+		return sideIn(runOf(t, "", waves...))
+	}
+	for _, c := range []struct {
+		slow, repeats int
+		want          compare.Reason
+	}{{1, 3, compare.TooFew}, {2, 4, compare.TooFew}, {3, 3, compare.Clear}, {1, 5, compare.Clear}} {
+		for _, change := range compare.Targets(sideWith(0, c.repeats), sideWith(c.slow, c.repeats)).Levels[0].Changes {
+			isOfTTFTTail := strings.HasPrefix(change.Name, "ttft.p99")
+			if isOfTTFTTail && (change.Reason != c.want || c.want == compare.TooFew && change.UnitsNeeded != 5) {
+				t.Errorf("%d slow requests in each of %d repeats: got %+v, want %s", c.slow, c.repeats, change, c.want)
+			}
+		}
+	}
+}
+
+func TestATailKeepsItsVerdictWhereTheSidesPlainlyDiffer(t *testing.T) {
+	faster := slices.Concat(wave(500)[:1], wave(50)[1:])
+	base := sideIn(runOf(t, "", wave(99), wave(100), wave(101)))
+	changes := compare.Targets(base, sideIn(runOf(t, "", faster, faster, faster))).Levels[0].Changes
+	if changes[0].Verdict != compare.Better || changes[1].Verdict != compare.Worse {
+		t.Errorf("got %+v, want a better median and a worse p99", changes[:2])
+	}
+}
+
+func TestGoodputUnderAnotherSLOGetsNoVerdict(t *testing.T) {
+	base := sideIn(runOf(t, "slo: ttft=1s,tpot=1s", wave(100), wave(100), wave(100)))
+	for slo, want := range map[string]compare.Reason{"ttft=1ms": compare.InDoubt, "tpot=1s,ttft=1s": compare.Same} {
+		candidate := sideIn(runOf(t, "slo: "+slo, wave(100), wave(100), wave(100)))
+		if change, _ := compare.Targets(base, candidate).Levels[0].ChangeIn(analysis.Goodput); change.Reason != want {
+			t.Errorf("under %s: got %+v, want %s", slo, change, want)
+		}
+	}
 }

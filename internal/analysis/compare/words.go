@@ -86,39 +86,52 @@ func (c *Comparison) groupsOf(figure *analysis.Figure) (groups []group, levels i
 // The subject stands for the candidate. It returns "" if no level has the figure.
 func (c *Comparison) Sentence(subject string, figure *analysis.Figure) string {
 	groups, levels := c.groupsOf(figure)
+	measured := max(len(c.BaseSide.levels()), len(c.CandidateSide.levels()))
 	var clauses []string
 	for i, g := range groups {
-		place := g.place(levels)
+		place := g.place(levels, levels < measured)
 		switch reason := g.changes[0].Reason; {
 		case i == 0:
 			clauses = append(clauses, subject+" "+g.predicate(place))
 		case reason == Clear:
 			clauses = append(clauses, "but "+g.predicate(place))
-		default:
+		case reason == Same || reason == Trivial:
 			clauses = append(clauses, reasonTexts[reason]+place)
+		default:
+			clauses = append(clauses, reasonTexts[reason]+place+" ("+g.seen()+")")
 		}
 	}
 	return strings.Join(clauses, "; ")
 }
 
 // place says at which of the levels the group is, after a space. It is "" if there is only one.
-func (g group) place(levels int) string {
+// A partial comparison leaves out some levels of a side, and must not seem to speak for them.
+func (g group) place(levels int, isPartial bool) string {
 	switch p := g.pairs[0]; {
-	case levels == 1:
+	case levels == 1 && !isPartial:
 		return ""
-	case len(g.pairs) == levels:
+	case len(g.pairs) == levels && !isPartial:
 		return " at every level"
 	case len(g.pairs) == 1 && p.IsWhole():
 		return " at " + p.Candidate.NameAtPoint(p.Shape().Words.Name)
+	case levels == 1:
+		return " at the one level compared"
+	case len(g.pairs) == levels:
+		return fmt.Sprintf(" at the %d levels compared", levels)
 	}
 	return fmt.Sprintf(" at %d of %d levels", len(g.pairs), levels)
+}
+
+// seen gives the span of the changes, with their signs.
+func (g group) seen() string {
+	least, most := g.span(func(c Change) (float64, float64) { return c.Estimate, c.Estimate })
+	return between(units.Change(least), units.Change(most))
 }
 
 func (g group) predicate(place string) string {
 	first := g.changes[0]
 	label := first.Figure.Label
-	least, most := g.span(func(c Change) (float64, float64) { return c.Estimate, c.Estimate })
-	seen := between(units.Change(least), units.Change(most))
+	seen := g.seen()
 	switch first.Reason {
 	case Clear:
 		return g.describeFinding(place)
@@ -145,7 +158,8 @@ func (g group) span(ends func(Change) (low, high float64)) (lowest, highest floa
 	return lowest, highest
 }
 
-// describeFinding gives the size of changes that all go one way, and the span of their intervals.
+// describeFinding gives the size of changes that all go one way, with its interval. Of several sizes, it gives
+// the least that any interval allows.
 func (g group) describeFinding(place string) string {
 	figure := g.changes[0].Figure
 	least, most := g.span(func(c Change) (float64, float64) { return math.Abs(c.Estimate), math.Abs(c.Estimate) })
@@ -155,7 +169,7 @@ func (g group) describeFinding(place string) string {
 	size := percentText
 	switch {
 	case most >= unbounded:
-		return fmt.Sprintf("has a %s%s, where the base's can be zero", figure.Label, place)
+		return fmt.Sprintf("has %s above zero%s, where the base has none", figure.Label, place)
 	case high < 0:
 		format = words.lower
 		low, high = -high, -low
@@ -167,7 +181,7 @@ func (g group) describeFinding(place string) string {
 	if size(least) == size(most) {
 		return fmt.Sprintf("%s (%s to %s)", text, size(low), size(high))
 	}
-	return fmt.Sprintf("%s (%s to %s with the noise)", text, size(low), size(high))
+	return fmt.Sprintf("%s (at least %s, allowing for noise)", text, size(low))
 }
 
 func between(low, high string) string {

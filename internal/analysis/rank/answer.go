@@ -222,8 +222,12 @@ func (g *Group) cheaperRival() string {
 		return ""
 	}
 	cheapest := slices.MaxFunc(cheaper, func(a, b *Entry) int { return cmp.Compare(forItsPrice(a), forItsPrice(b)) })
-	return fmt.Sprintf("%s has cheaper GPUs, and its goodput for the money is %s",
-		cheapest, units.Change(forItsPrice(cheapest)/forItsPrice(first)-1))
+	rate := analysis.Goodput.Label
+	if g.inside() == "" {
+		rate = analysis.RequestRate.Label
+	}
+	return fmt.Sprintf("%s has cheaper GPUs, and its %s for the money is %s",
+		cheapest, rate, units.Change(forItsPrice(cheapest)/forItsPrice(first)-1))
 }
 
 // openQuestion names what more measuring would settle.

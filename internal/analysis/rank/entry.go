@@ -116,8 +116,18 @@ func hasLevelledOff(best *analysis.Level, sweep *analysis.Sweep) bool {
 	})
 }
 
-// resolution is how exact a steady rate is, as a share. Entries that are closer are tied, however quiet their repeats.
+// resolution is how exact a steady rate is, as a share.
 const resolution = 0.03
+
+// isCloseTo reports whether the entry ties with one above it, however quiet their repeats. At one load that
+// takes what a comparison calls the same. Rates at two loads are estimated with errors of their own.
+func (e *Entry) isCloseTo(above *Entry) bool {
+	band := resolution
+	if e.Level.Load == above.Level.Load {
+		band = chance.Band
+	}
+	return e.score/above.score > 1-band
+}
 
 // settleGaps lets all gaps among sorted entries share one risk. Those that are never shown count too, since
 // sorting has picked the first entry as the luckiest of them all.
@@ -127,7 +137,7 @@ func settleGaps(entries []*Entry) {
 		e.differences = map[*Entry]*chance.Difference{}
 		for _, above := range entries[:i] {
 			if d := chance.Between(above.scores, e.scores); d != nil && e.Doubt == "" {
-				d.IsTrivial = e.score/above.score > 1-resolution
+				d.IsRuledOut = e.isCloseTo(above)
 				e.differences[above] = d
 				family = append(family, d)
 			}
@@ -143,7 +153,7 @@ func (e *Entry) against(above *Entry) *Gap {
 		gap.Interval = new(d.Interval())
 	}
 	switch {
-	case gap.Estimate > -resolution || e.mayCarryAsMuchAs(above):
+	case e.isCloseTo(above) || e.mayCarryAsMuchAs(above):
 		gap.Standing = Tied
 	case e.Level.DoubtOfVerdict(analysis.Goodput, false) != "":
 		gap.Standing = Doubted

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
+
+	"loadgen/internal/analysis"
 )
 
 func TestEqualSetupsAreSeldomToldApart(t *testing.T) {
@@ -17,7 +19,7 @@ func TestEqualSetupsAreSeldomToldApart(t *testing.T) {
 		for range trials {
 			entries := make([]*Entry, setups)
 			for i := range entries {
-				e := new(Entry)
+				e := &Entry{Level: new(analysis.Level)}
 				for range repeats {
 					e.scores = append(e.scores, math.Exp(0.2*random.NormFloat64()))
 				}

@@ -107,6 +107,10 @@ func TestOnlyAClearWinnerIsTheBest(t *testing.T) {
 			b.peaked("a", 510, 510, 510)
 			b.peaked("b", 500, 500, 500)
 		}, "b0, a0 tied", "cannot be told apart"},
+		"as far apart as a comparison needs": {twoTargets, func(b *build) {
+			b.peaked("a", 513, 513, 513)
+			b.peaked("b", 500, 500, 500)
+		}, "b0 best, a0 behind", "a is next, at -2.5%"},
 		"one repeat": {"targets: [{name: a}, {name: b}]", func(b *build) {
 			b.peaked("a", 1000)
 			b.peaked("b", 500)

@@ -24,7 +24,8 @@ func TestPrinting(t *testing.T) {
 			"Percent", Percent,
 			map[float64]string{0: "0%", 0.0001: "<0.1%", 0.303: "30.3%", 0.95: "95%", 0.9995: "99.9%", 0.99999: "99.9%", 1: "100%"},
 		},
-		{"Change", Change, map[float64]string{0: "+0.0%", -0.25: "-25.0%", 1.5: "+150.0%", 100: ">+9999%"}},
+		{"Change", Change, map[float64]string{0: "+0.0%", -0.25: "-25.0%", 1.5: "+150.0%", 100: "×101"}},
+		{"Change", Change, map[float64]string{1e6: "unbounded", math.MaxFloat64: "unbounded"}},
 		{"Size", Size, map[float64]string{0: "0 B", 999: "999 B", 253952: "254 kB", 6.78e9: "6.78 GB"}},
 	} {
 		for v, want := range c.want {

@@ -147,10 +147,14 @@ func Percent(share float64) string {
 	return strings.TrimSuffix(strconv.FormatFloat(100*share, 'f', 1, 64), ".0") + "%"
 }
 
-// Change prints a relative change with its sign.
+// Change prints a relative change with its sign. More than a hundredfold reads better as a factor, and a
+// millionfold stands for a rise that has no size.
 func Change(fraction float64) string {
-	if fraction >= 100 {
-		return ">+9999%"
+	switch {
+	case fraction >= 1e6:
+		return "unbounded"
+	case fraction >= 100:
+		return fmt.Sprintf("×%.0f", 1+fraction)
 	}
 	return fmt.Sprintf("%+.1f%%", 100*fraction)
 }
