@@ -33,8 +33,10 @@ func causeAnswers(f *compare.Findings) (answers []string) {
 	for _, code := range firstOf(codes, mostCauses) {
 		first := levels[code][0]
 		where := first.String()
-		if others := len(levels[code]) - 1; others > 0 {
-			where += fmt.Sprintf(" (and in %s)", units.Plural(others, "other sweep"))
+		if others := levels[code][1:]; len(others) == 1 {
+			where += " (likewise " + others[0].String() + ")"
+		} else if len(others) > 1 {
+			where += fmt.Sprintf(" (and in %s)", units.Plural(len(others), "other sweep"))
 		}
 		answers = append(answers, "At "+where+": "+lowerFirstWord(first.Bottleneck.Message))
 	}

@@ -121,6 +121,8 @@ func explainMarks(run *analysis.Run, used map[mark]bool) string {
 	switch {
 	case run.Search != nil:
 		best = "what the search found"
+	case slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool { return l.Best && !l.MeetsSLO() }):
+		best = "best goodput, even if outside the SLO"
 	case slices.ContainsFunc(run.Targets, hasSLO):
 		best = "best goodput"
 	}

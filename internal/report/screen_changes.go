@@ -1,12 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/analysis/trend"
+	"loadgen/internal/load"
 	"loadgen/internal/report/page"
+	"loadgen/internal/scenario"
 	"loadgen/internal/support/units"
 )
 
@@ -35,27 +38,62 @@ func firstComparisons(f *compare.Findings) *compare.Findings {
 func briefComparisonAnswers(f *compare.Findings) []string {
 	answers := comparisonAnswers(firstComparisons(f))
 	if more := len(f.Comparisons) - mostScreenAnswers; more > 0 {
-		answers = append(answers, verboseHas(more, "more comparison"))
+		hidden := f.Comparisons[mostScreenAnswers:]
+		answers = append(answers, words(verboseHas(more, "more comparison"),
+			nameThose("Worse in some figure: ", hidden, isEverWorse),
+			nameThose("Not compared at some level: ", hidden, isEverRefused)))
 	}
 	return answers
 }
+
+// nameThose lists the first few candidates that are picked, or returns "".
+func nameThose(opening string, all []*compare.Comparison, picks func(*compare.Comparison) bool) string {
+	var names []string
+	for _, c := range all {
+		if picks(c) {
+			names = append(names, c.Candidate)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return opening + units.FirstFew(names) + "."
+}
+
+func isEverWorse(c *compare.Comparison) bool {
+	return slices.ContainsFunc(changesOf(c), func(r listedChange) bool { return isWorse(r.change) })
+}
+
+func isEverRefused(c *compare.Comparison) bool { return len(refusals(c)) > 0 }
 
 // briefComparisons returns the tables of the first comparisons, which share the room for rows.
 func briefComparisons(f *compare.Findings) (sections []page.Section) {
 	shown := firstComparisons(f).Comparisons
 	for _, c := range shown {
-		narrowed := *f
-		narrowed.Comparisons = []*compare.Comparison{withMainChanges(c, mostChangeRows/len(shown))}
-		section := comparisonSections(&narrowed)[0]
-		section.Notes = slices.DeleteFunc(section.Notes, func(note string) bool {
-			return slices.ContainsFunc(sections, func(s page.Section) bool { return slices.Contains(s.Notes, note) })
-		})
-		if more := len(changesOf(c)) - len(section.Table.Rows); more > 0 {
-			section.Notes = append(section.Notes, verboseHas(more, "more row"))
-		}
-		sections = append(sections, section)
+		sections = append(sections, comparisonSection(withMainChanges(c, mostChangeRows/len(shown))))
 	}
-	return sections
+	shared := takeSharedNotes(sections)
+	for i, c := range shown {
+		if more := len(changesOf(c)) - len(sections[i].Table.Rows); more > 0 {
+			sections[i].Notes = append(sections[i].Notes, verboseHas(more, "more row"))
+		}
+	}
+	return append(sections, page.Section{Title: "In each of these comparisons", Notes: shared})
+}
+
+// takeSharedNotes removes the notes that all of several sections have, and returns them.
+func takeSharedNotes(sections []page.Section) []string {
+	if len(sections) < 2 {
+		return nil
+	}
+	shared := slices.Clone(sections[0].Notes)
+	for _, s := range sections[1:] {
+		shared = slices.DeleteFunc(shared, func(note string) bool { return !slices.Contains(s.Notes, note) })
+	}
+	for i, s := range sections {
+		sections[i].Notes = slices.DeleteFunc(s.Notes, func(note string) bool { return slices.Contains(shared, note) })
+	}
+	return shared
 }
 
 // A changeKey names a row of a comparison's table.
@@ -66,32 +104,35 @@ type changeKey struct {
 
 type listedChange struct {
 	changeKey
-	verdict compare.Verdict
+	change compare.Change
 }
 
 func changesOf(c *compare.Comparison) (rows []listedChange) {
 	for _, pair := range c.Pairs() {
 		for _, change := range pair.Changes {
 			if hasRow(pair, change) {
-				rows = append(rows, listedChange{changeKey{pair, change.Figure}, change.Verdict})
+				rows = append(rows, listedChange{changeKey{pair, change.Figure}, change})
 			}
 		}
 	}
 	return rows
 }
 
-// weight orders the rows for a screen: the figures that the answer speaks of, then whatever
-// else got worse or better. It is 0 for a row that is left out even if there is room.
+// weight orders the rows for a screen: the verdicts that the answer speaks of, with the bad ones first, then
+// whatever else got worse, may have, or got better.
+// It is 0 for a row that is left out even if there is room.
 func (r listedChange) weight() int {
 	isHeadline := slices.Contains(compare.Headlines, r.figure)
 	switch {
-	case isHeadline && r.verdict != compare.Unclear:
+	case isHeadline && isWorse(r.change):
+		return 5
+	case isHeadline && isBetter(r.change):
 		return 4
-	case r.verdict == compare.Worse:
+	case isWorse(r.change):
 		return 3
-	case isHeadline:
+	case isHeadline || r.change.MayBeMuchWorse():
 		return 2
-	case r.verdict == compare.Better:
+	case isBetter(r.change):
 		return 1
 	}
 	return 0
@@ -126,12 +167,17 @@ func keepChanges(pairs []*compare.Pair, isKept map[changeKey]bool) (copies []*co
 // bears on their verdicts, each thing once.
 func comparisonCaveats(f *compare.Findings) page.Section {
 	var notes []string
+	var pooling string
 	for _, c := range firstComparisons(f).Comparisons {
-		own := slices.Concat(refusals(c), c.Notes)
+		pooling = cmp.Or(pooling, poolingNote(c))
+		own := slices.Concat(refusals(c), withoutBlanks(unlikeWorkNote(c)))
 		if diff := c.ServerConfig; diff != nil && len(diff.Changes) > 0 {
-			own = append(own, c.Candidate+" against "+c.Base+": "+lowerFirstWord(configNotes(c)[0]))
+			own = append(own, configNotes(c)[0])
 		}
-		for _, note := range own {
+		for i, note := range own {
+			own[i] = c.Candidate + " against " + c.Base + ": " + lowerFirstWord(note)
+		}
+		for _, note := range append(own, c.Notes...) {
 			if !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
@@ -140,7 +186,17 @@ func comparisonCaveats(f *compare.Findings) page.Section {
 	if more := len(notes) - mostMinorRows; more > 0 {
 		notes = append(notes[:mostMinorRows], verboseHas(more, "more note"))
 	}
-	return page.Section{Notes: notes}
+	return page.Section{Notes: append(notes, withoutBlanks(pooling)...)}
+}
+
+// unlikeWorkNote leaves out the differences that the main table shows, and those that change no request.
+func unlikeWorkNote(c *compare.Comparison) string {
+	narrowed := *c
+	narrowed.Differences = slices.DeleteFunc(slices.Clone(c.Differences), func(d scenario.Difference) bool {
+		key := d.Key.Plain()
+		return !d.Workload || load.IsSwept(key) || key == "expect_cache" || key == "slo" || key == "attainment"
+	})
+	return words(differences(&narrowed)...)
 }
 
 // trendScreen has the latest nights, and the figures that moved. Of many scenarios, only those
@@ -162,9 +218,8 @@ func trendScreen(t *trend.Trend) *page.Page {
 	}
 	if len(p.Sections) == 0 {
 		p.Add(page.Section{Notes: []string{verboseHint}})
-	} else {
-		last := &p.Sections[len(p.Sections)-1]
-		last.Notes = []string{words(append(last.Notes, verboseHint)...)}
+	} else if last := &p.Sections[len(p.Sections)-1]; len(last.Notes) == 0 {
+		last.Notes = []string{verboseHint}
 	}
 	return p
 }

@@ -39,7 +39,10 @@ func comparisonAnswer(c *compare.Comparison) string {
 		return subject + " has no TTFT or throughput to compare."
 	}
 	parts = append(parts, classAnswers(c)...)
-	parts = append(parts, otherFindings(c, compare.Worse), otherFindings(c, compare.Better))
+	parts = append(parts,
+		otherFindings(c, "is worse", isWorse),
+		otherFindings(c, "is better", isBetter),
+		otherFindings(c, "may be much worse", compare.Change.MayBeMuchWorse))
 	if why := headlineDoubt(c); why != "" {
 		parts = append(parts, "It is in doubt because "+why)
 	}
@@ -61,17 +64,22 @@ func classAnswers(c *compare.Comparison) (parts []string) {
 	return parts
 }
 
-// otherFindings names the figures with a verdict that no headline figure has, since the answer would hide them.
-func otherFindings(c *compare.Comparison, verdict compare.Verdict) string {
+// otherFindings names the figures of one kind that the sentences on the headline figures would hide.
+func otherFindings(c *compare.Comparison, words string, isOfKind func(compare.Change) bool) string {
 	var labels []string
-	for _, pair := range c.Levels {
-		for _, change := range pair.Changes {
-			switch {
-			case change.Verdict != verdict:
-			case slices.Contains(compare.Headlines, change.Figure):
-				return ""
-			case hasRow(pair, change) && !slices.Contains(labels, change.Figure.Label):
-				labels = append(labels, change.Figure.Label)
+	for _, level := range c.Levels {
+		for _, pair := range level.WithParts() {
+			for _, change := range pair.Changes {
+				// The ratio improves when the median worsens, so p99 itself speaks for the tail.
+				isRatio := change.Figure.Name == tailRatioName
+				if !isOfKind(change) || !hasRow(pair, change) || hasSentence(pair, change) || isRatio {
+					continue
+				}
+				label := change.Figure.Label + partSuffix(pair.Part)
+				isImplied := implies(level, change, isOfKind) || implies(pair, change, isOfKind) && pair.Class != ""
+				if !isImplied && !slices.Contains(labels, label) {
+					labels = append(labels, label)
+				}
 			}
 		}
 	}
@@ -79,9 +87,41 @@ func otherFindings(c *compare.Comparison, verdict compare.Verdict) string {
 	case len(labels) == 0:
 		return ""
 	case len(c.Levels) > 1:
-		return fmt.Sprintf("At one level or more it is %s in %s", verdict, units.FirstFew(labels))
+		return fmt.Sprintf("At one level or more it %s in %s", words, units.FirstFew(labels))
 	}
-	return fmt.Sprintf("It is %s in %s", verdict, units.FirstFew(labels))
+	return fmt.Sprintf("It %s in %s", words, units.FirstFew(labels))
+}
+
+func isWorse(c compare.Change) bool  { return c.Verdict == compare.Worse }
+func isBetter(c compare.Change) bool { return c.Verdict == compare.Better }
+
+// hasSentence reports whether a change is one of those that an answer always speaks of.
+func hasSentence(pair *compare.Pair, change compare.Change) bool {
+	if pair.IsWhole() {
+		return slices.Contains(compare.Headlines, change.Figure)
+	}
+	return pair.Stage == 0 && change.Figure == analysis.TTFTMedian
+}
+
+// implies reports whether a pair's sentences lead a reader to expect a change: one tells of the same kind,
+// of a like size, and none of the opposite.
+func implies(pair *compare.Pair, change compare.Change, isOfKind func(compare.Change) bool) (isImplied bool) {
+	const likeSize = 3
+	for _, told := range pair.Changes {
+		switch {
+		case !hasSentence(pair, told):
+		case isOfKind(told) || isWorse(told) && change.MayBeMuchWorse():
+			isImplied = isImplied || change.Size() <= likeSize*told.Size()
+		case told.Verdict != compare.Unclear:
+			return false
+		}
+	}
+	return isImplied
+}
+
+// partSuffix follows a figure's label: " of class chat", or "" for a whole level.
+func partSuffix(part analysis.Part) string {
+	return strings.ReplaceAll(part.Suffix(), ", ", " of ")
 }
 
 func headlineDoubt(c *compare.Comparison) (why string) {

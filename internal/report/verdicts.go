@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"loadgen/internal/analysis"
@@ -31,32 +32,72 @@ func gateSection(f *compare.Findings) page.Section {
 
 func comparisonSections(f *compare.Findings) (sections []page.Section) {
 	for _, c := range f.Comparisons {
-		table, hasMaximum := changeTable(c)
-		notes := append(refusals(c), undecidedNotes(c)...)
-		if len(table.Rows) > 0 {
-			note := "Figures are geometric means over repeats or rounds. " +
-				"Intervals are 95% ones, widened so that luck alone seldom gives any verdict in the whole table."
-			if hasMaximum {
-				note += " " + string(maximumMark) + " In one repeat, p99 is merely the maximum."
-			}
-			notes = append(notes, note)
-		}
-		notes = append(notes, c.Notes...)
-		notes = append(notes, differences(c)...)
-		notes = append(notes, configNotes(c)...)
-		sections = append(sections, page.Section{Title: c.Candidate + " against " + c.Base, Table: table, Notes: notes})
-		sections = append(sections, configSection(c))
+		sections = append(sections, comparisonSection(c), configSection(c))
 	}
 	return sections
 }
 
+func comparisonSection(c *compare.Comparison) page.Section {
+	table, hasMaximum := changeTable(c)
+	var method []string
+	if hasChange(c, func(change compare.Change) bool { return change.Interval != nil }) {
+		method = append(method, "Figures are geometric means over repeats or rounds. "+
+			"Intervals are 95% ones, widened so that luck alone seldom gives any verdict in the whole table.")
+	}
+	if hasMaximum {
+		method = append(method, string(maximumMark)+" A repeat has so few samples that its p99 is merely the maximum.")
+	}
+	notes := slices.Concat(refusals(c), undecidedNotes(c), method, withoutBlanks(poolingNote(c)),
+		c.Notes, differences(c), configNotes(c))
+	return page.Section{Title: c.Candidate + " against " + c.Base, Table: table, Notes: notes}
+}
+
+func hasChange(c *compare.Comparison, picks func(compare.Change) bool) bool {
+	return slices.ContainsFunc(c.Pairs(), func(p *compare.Pair) bool { return slices.ContainsFunc(p.Changes, picks) })
+}
+
+// poolingNote explains the widest gap between a change and what the two levels' own figures make it. It
+// looks at the figures that answers quote, and returns "" if no reader would notice a gap.
+func poolingNote(c *compare.Comparison) string {
+	const noticeable = 0.02
+	var note string
+	widest := noticeable
+	for _, pair := range c.Levels {
+		for _, figure := range compare.Headlines {
+			change, exists := pair.ChangeIn(figure)
+			base, _ := figure.Of(&pair.Base.Stats)
+			candidate, _ := figure.Of(&pair.Candidate.Stats)
+			if !exists || base == 0 || change.Base == 0 {
+				continue
+			}
+			pooled := candidate/base - 1
+			// Rounding hides a few points of a large change.
+			if gap := math.Abs(pooled-change.Estimate) / max(1+change.Estimate, 1); gap > widest {
+				widest = gap
+				note = fmt.Sprintf("A level's own figures pool all its requests, but a verdict averages its repeats: "+
+					"at %s, the change in %s is %s pooled and %s averaged.", pair.Candidate, figure.Label,
+					units.Change(pooled), units.Change(change.Estimate))
+			}
+		}
+	}
+	return note
+}
+
+// sideHeaders returns the names of the two sides, or their roles if a column is too narrow to tell them apart.
+func sideHeaders(c *compare.Comparison) (base, candidate string) {
+	const longest = 14
+	base = safe.Clip(c.Base, longest)
+	candidate = safe.Clip(c.Candidate, longest)
+	if base == candidate {
+		return "base", "candidate"
+	}
+	return base, candidate
+}
+
 // changeTable also reports whether it has marked a figure as merely the maximum.
 func changeTable(c *compare.Comparison) (table page.Table, hasMaximum bool) {
-	const longestName = 14
-	table.Header = []string{
-		"level", "figure", safe.Clip(c.Base, longestName), safe.Clip(c.Candidate, longestName),
-		"change", "interval", "verdict",
-	}
+	base, candidate := sideHeaders(c)
+	table.Header = []string{"level", "figure", base, candidate, "change", "interval", "verdict"}
 	table.Left = []int{0, 1, 6}
 	for _, pair := range c.Pairs() {
 		level := pair.Candidate.NameAtPoint(pair.Shape().Words.Short)
@@ -100,7 +141,8 @@ func sizeCells(c compare.Change) (size, interval string) {
 
 func verdictCell(c compare.Change) string {
 	words := compare.Words(c.Verdict, c.Reason)
-	if c.Reason == compare.TooFew {
+	// With one repeat every row would have the same number, which a note gives.
+	if c.Reason == compare.TooFew && min(c.Units[0], c.Units[1]) > 1 {
 		return fmt.Sprintf("%s (needs %d)", words, c.UnitsNeeded)
 	}
 	return words
@@ -143,10 +185,10 @@ func whyUndecided(changes []compare.Change) (why string) {
 }
 
 func differences(c *compare.Comparison) []string {
-	shown := func(value string) string { return cmp.Or(safe.Clip(value, 40), "unset") }
 	var workload, setup []string
 	for _, d := range c.Differences {
-		text := fmt.Sprintf("%s (%s → %s)", d.Key, shown(d.Base), shown(d.Candidate))
+		base, candidate := compare.ConfigChange{Base: d.Base, Candidate: d.Candidate}.Shown()
+		text := fmt.Sprintf("%s (%s → %s)", d.Key, base, candidate)
 		if d.Workload {
 			workload = append(workload, text)
 		} else {
