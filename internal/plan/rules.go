@@ -38,7 +38,7 @@ var rules = map[scenario.Key]rule{
 	"rate":            searchedLevels,
 	"stages":          always,
 	"arrival":         always,
-	"burstiness":      always,
+	"burstiness":      unless(isNotGamma),
 	"max_concurrency": unless(capIsOutOfReach),
 	"stop_saturated":  unless(hasNoRateToSkip),
 	"search":          always,
@@ -72,7 +72,7 @@ var rules = map[scenario.Key]rule{
 	"populate_concurrency": unless(hasNoStock),
 	"settle":               unlessOff(settlesAtOnce, hasNoStock),
 	"access":               unless(readsNoSession, hasOneSession),
-	"zipf":                 unless(readsNoSession, hasOneSession),
+	"zipf":                 unless(isNotZipf, readsNoSession, hasOneSession),
 	"hit_ratio":            always,
 	"read_shift":           unless(readsNoSession, shiftsFullCircle),
 
@@ -171,6 +171,14 @@ func mostInFlight(s situation, p Point) float64 {
 		most = min(most, mean+6*math.Sqrt(mean)+6)
 	}
 	return most
+}
+
+func isNotGamma(s situation) string {
+	return because(s.Arrival != scenario.Gamma, "it needs --arrival gamma")
+}
+
+func isNotZipf(s situation) string {
+	return because(s.Access != scenario.Zipf, "it needs --access zipf")
 }
 
 func hasNoRateToSkip(s situation) string {

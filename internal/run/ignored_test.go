@@ -73,6 +73,11 @@ func TestAFlagActsOrIsNamed(t *testing.T) {
 		"--slo ttft=1s,tpot=1s,tbt.p95=1s --output-tokens 1": "--slo tpot, --slo tbt.p95",
 		"--slo tpot=1s --output-tokens 1,2 --attainment 90%": "",
 
+		"--rate 1 --burstiness 0.5":                 "--burstiness",
+		"--rate 1 --burstiness 0.5 --arrival gamma": "",
+		"--sessions 2 --zipf 1":                     "--zipf",
+		"--sessions 2 --zipf 1 --access zipf":       "",
+
 		"--rate 1 --stop-saturated":                            "--stop-saturated",
 		"--rate 2,1 --stop-saturated":                          "--stop-saturated",
 		"--rate 1,2 --stop-saturated":                          "",

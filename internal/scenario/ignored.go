@@ -137,8 +137,12 @@ func (l layer) dropsAValue(k key) bool {
 }
 
 // isChosen reports whether this invocation gives a key a value that is not its default in any spelling.
+// A key that shapes a mode is chosen even at its default, since whoever writes it expects that mode.
 func (l layer) isChosen(k key) bool {
 	v := l[k.name]
+	if k.is(shapesMode) {
+		return len(v.texts) > 0 && !v.isDefault && !v.fromRun
+	}
 	return l.has(k.name) && !v.fromRun && k.canonical(v.texts) != k.canonical([]string{k.def})
 }
 

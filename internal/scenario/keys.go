@@ -54,6 +54,8 @@ const (
 	givesLengths
 	// A spelledOut key is shown as it was parsed, so that 1-4 reads 1,2,4.
 	spelledOut
+	// A shapesMode key is the parameter of a mode that is off by default, and does not turn it on.
+	shapesMode
 
 	// Keys that have one of these three in common exclude each other.
 

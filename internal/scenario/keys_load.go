@@ -43,11 +43,12 @@ func loadKeys(l *Load) []key {
 			bind: to(&l.Arrival, oneOf(Poisson, Constant, Gamma)),
 		},
 		{
-			name: "burstiness",
-			arg:  "SHAPE",
-			def:  "0.5",
-			help: "the shape of gamma gaps: 1 is Poisson, less is burstier",
-			bind: to(&l.Burstiness, number(0.001, 1e6)),
+			name:   "burstiness",
+			arg:    "SHAPE",
+			def:    "0.5",
+			help:   "the shape of gamma gaps: 1 is Poisson, less is burstier",
+			traits: shapesMode,
+			bind:   to(&l.Burstiness, number(0.001, 1e6)),
 		},
 		{
 			name: "max_concurrency",

@@ -179,11 +179,12 @@ func sessionKeys(p *Prompts) []key {
 			bind: to(&p.Access, oneOf(InOrder, Uniform, Zipf)),
 		},
 		{
-			name: "zipf",
-			arg:  "S",
-			def:  "1",
-			help: "the exponent for --access zipf",
-			bind: to(&p.Zipf, number(0, 100)),
+			name:   "zipf",
+			arg:    "S",
+			def:    "1",
+			help:   "the exponent for --access zipf",
+			traits: shapesMode,
+			bind:   to(&p.Zipf, number(0, 100)),
 		},
 		{
 			name: "hit_ratio",

@@ -13,6 +13,8 @@ type value struct {
 	origin string // "--input-tokens" or "file.yaml:12: input_tokens"
 	// dropped holds the earlier values of a flag that takes one, and was given more.
 	dropped []string
+	// isDefault is set if nobody wrote it.
+	isDefault bool
 	// fromRun is set if it was read from a run directory.
 	fromRun bool
 	// dir is the folder of the scenario, beside which a matrix's files are looked for.
@@ -48,7 +50,7 @@ var defaults = func() layer {
 	l := layer{}
 	for _, k := range allKeys {
 		if k.def != "" {
-			l[k.name] = value{texts: []string{k.def}, origin: k.name.Flag()}
+			l[k.name] = value{texts: []string{k.def}, origin: k.name.Flag(), isDefault: true}
 		}
 	}
 	return l
