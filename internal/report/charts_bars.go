@@ -123,8 +123,11 @@ func changeGallery(f *compare.Findings) page.Gallery {
 	for _, c := range firstOf(f.Comparisons, mostChartsOfChanges) {
 		gallery.Draw(changeChart(c))
 	}
+	gallery.Notes = []string{"A change is taken over rounds or repeats, each by itself. " +
+		"The other charts pool them, so their points may lie further apart or closer."}
 	if all := len(f.Comparisons); all > mostChartsOfChanges {
-		gallery.Notes = []string{fmt.Sprintf("Only the first %d of %d comparisons are drawn.", mostChartsOfChanges, all)}
+		cut := fmt.Sprintf("Only the first %d of %d comparisons are drawn.", mostChartsOfChanges, all)
+		gallery.Notes = append(gallery.Notes, cut)
 	}
 	return gallery
 }

@@ -31,7 +31,7 @@ const mostOpenClasses = 2
 // loadGalleries draws the levels against their load, and then each class of them. One point makes no curve.
 func loadGalleries(f *compare.Findings, sides []compare.Side) []page.Gallery {
 	c := curvesOf(sides, f.Ranking)
-	if !slices.ContainsFunc(c.all, func(one curve) bool { return len(one.levels) > 1 }) {
+	if !slices.ContainsFunc(c.all, curve.hasCourse) {
 		return nil
 	}
 	whole := page.Gallery{Title: "Against " + c.against, Notes: c.notes()}

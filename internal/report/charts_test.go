@@ -169,7 +169,7 @@ func TestALevelAtWhichAllFailedIsMarkedAndNotBridged(t *testing.T) {
 	b.Cell(metrics.Cell{Level: 2}, slots(4, 400*ms)[:20])
 	ttft := figureOf(t, render(t, b, report.HTML), "Time to first token")
 	testkit.Contains(t, ttft, ">all failed<", "At 1 of 3 levels, p99 is merely the maximum")
-	wantNone(t, ttft, "NaN")
+	wantNone(t, ttft, "NaN", "invalid")
 	if starts := strings.Count(ttft, "l0 0"); starts != 4 {
 		t.Errorf("two lines with a gap each begin %d times", starts)
 	}
@@ -219,4 +219,13 @@ func TestAChartGivesNoPercentageFromZero(t *testing.T) {
 	changes := twoTargets(t, "concurrency: 1\nslo: ttft=300ms", 1, func(int) time.Duration { return 100 * ms })
 	testkit.Contains(t, changes, "from zero")
 	wantNone(t, changes, "0000")
+}
+
+func TestALevelThatMeasuredNothingMakesNoCurve(t *testing.T) {
+	b := testkit.NewRunBuilder(t, "concurrency: 1,2")
+	b.Cell(metrics.Cell{}, slots(1, 100*ms))
+	warmup := testkit.Success(0, 100*ms, 10*ms, 11)
+	warmup.Phase = metrics.Warmup
+	b.Cell(metrics.Cell{Level: 1}, []metrics.Record{warmup})
+	wantNone(t, render(t, b, report.HTML), "Against load")
 }

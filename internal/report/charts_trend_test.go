@@ -29,6 +29,10 @@ func trendOfNights(t *testing.T, levels int, last []metrics.Record) string {
 		}
 		b.Close()
 	}
+	return trendHTML(t, dir)
+}
+
+func trendHTML(t *testing.T, dir string) string {
 	found, err := trend.Load(dir, trend.Options{})
 	testkit.Must(t, err)
 	return written(t, func(out *strings.Builder) error { return report.WriteTrend(out, found, report.HTML) })
@@ -44,4 +48,14 @@ func TestATrendDoesNotLookWellWithoutItsNewestRun(t *testing.T) {
 	header, _, _ := strings.Cut(html, "</header>")
 	testkit.Contains(t, header, `"status grave">The newest run cannot be gated`)
 	testkit.Contains(t, figureOf(t, html, "TTFT p50"), "and is not drawn")
+}
+
+func TestATrendOpensWithTheScenarioThatFailed(t *testing.T) {
+	dir := t.TempDir()
+	for name, records := range map[string][]metrics.Record{"a": tenEach(1, 100*ms), "b": {testkit.Failure(0, "down")}} {
+		b := testkit.NewRunBuilderIn(t, filepath.Join(dir, name), "concurrency: 1\nname: "+name)
+		b.Cell(metrics.Cell{}, records)
+		b.Close()
+	}
+	testkit.Contains(t, trendHTML(t, dir), `"headline">b: the newest run`)
 }

@@ -53,6 +53,17 @@ type curve struct {
 	levels []*analysis.Level
 }
 
+// hasCourse reports whether several of its levels measured anything. An interrupted one may not have.
+func (c curve) hasCourse() bool {
+	measured := 0
+	for _, l := range c.levels {
+		if l.Requests.OK+l.Requests.Failed > 0 {
+			measured++
+		}
+	}
+	return measured > 1
+}
+
 // curves are the lines that a page's charts share, with their axis.
 type curves struct {
 	all  []curve

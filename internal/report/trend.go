@@ -48,7 +48,8 @@ func trendHead(t *trend.Trend) *page.Page {
 	if t.Simulated {
 		p.Banner = simulated
 	}
-	for _, h := range t.Histories {
+	// The first answer is the headline, which must not be that of a scenario which passed while another failed.
+	for _, h := range slices.SortedStableFunc(slices.Values(t.Histories), failedFirst) {
 		if h.Outcome == trend.Regressed {
 			p.Alarm = "Regressed"
 		}
@@ -60,6 +61,11 @@ func trendHead(t *trend.Trend) *page.Page {
 		p.Answers = append(p.Answers, shifts(h)...)
 	}
 	return p
+}
+
+func failedFirst(a, b *trend.History) int {
+	gravity := map[trend.Outcome]int{trend.Regressed: 2, trend.Invalid: 1}
+	return gravity[b.Outcome] - gravity[a.Outcome]
 }
 
 func dateOf(night trend.Night) string { return night.Started.UTC().Format(time.DateOnly) }

@@ -62,9 +62,20 @@ func drawRow(c *canvas, name, text, tip string, drawTrack func()) {
 	c.close()
 }
 
+// drawWhisker cuts an interval off at the ends of the track, and leaves the cap off an end that it has cut.
 func drawWhisker(c *canvas, from, to float64) {
-	c.shape("whisker", "left:"+percent(from)+";width:"+percent(to-from), "")
+	class := "whisker"
+	if from < 0 {
+		class += " cut-low"
+	}
+	if to > 1 {
+		class += " cut-high"
+	}
+	from, to = onTrack(from), onTrack(to)
+	c.shape(class, "left:"+percent(from)+";width:"+percent(to-from), "")
 }
+
+func onTrack(share float64) float64 { return min(max(share, 0), 1) }
 
 func (b Bars) drawBar(c *canvas, row Row, longest float64) {
 	for i, v := range row.Values {
@@ -80,7 +91,7 @@ func (b Bars) drawBar(c *canvas, row Row, longest float64) {
 		}
 	}
 	if row.Range != nil {
-		drawWhisker(c, row.Range.Low/longest, min(row.Range.High/longest, 1))
+		drawWhisker(c, row.Range.Low/longest, row.Range.High/longest)
 	}
 }
 
@@ -146,7 +157,7 @@ func (ch Changes) Draw() (Figure, bool) {
 	if len(ch.Rows) == 0 {
 		return Figure{}, false
 	}
-	at := func(change float64) float64 { return min(max(0.5+distanceOf(change)/reach/2, 0), 1) }
+	at := func(change float64) float64 { return 0.5 + distanceOf(change)/reach/2 }
 	figure := Figure{Title: ch.Title, Quantity: ch.Quantity, Caption: ch.Caption}
 	var c canvas
 	c.open("rows changes")

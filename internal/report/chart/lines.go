@@ -249,7 +249,9 @@ func (l Lines) legend() (keys []Key) {
 		s.Faint = s.Faint || !isOneGroup
 		add(&kinds, Key{s.Kind, "line " + s.lineClass()})
 		for _, p := range s.Points {
-			add(&marks, trustKeys[p.Trust])
+			if p.exists() {
+				add(&marks, trustKeys[p.Trust])
+			}
 		}
 	}
 	return slices.Concat(keys, kinds, marks)
