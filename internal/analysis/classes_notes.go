@@ -27,7 +27,7 @@ func (l *Level) exchangeNotes(classes []*Level) {
 		}
 	}
 	for _, class := range classes {
-		class.takeNotes(common, raised)
+		class.takeNotes(common.within(shareOf(attempts(class), attempts(l))), raised)
 		class.takeNotesOfModel(ofModels)
 	}
 	l.Invalid = mergeByCode(l.Invalid, raised.invalid)
@@ -43,6 +43,24 @@ func (n Note) ofClass(name string, share float64) Note {
 	for i, f := range n.flaws {
 		n.flaws[i].share *= share
 		n.flaws[i].brief = "in class " + name + ", " + f.brief
+	}
+	return n
+}
+
+// within returns a level's notes for a class that has a share of its requests. All the requests
+// that a flaw reached may be that class's.
+func (n notes) within(share float64) notes {
+	if share == 0 {
+		return n
+	}
+	n.warnings = slices.Clone(n.warnings)
+	for i, note := range n.warnings {
+		n.warnings[i].flaws = slices.Clone(note.flaws)
+		for j, f := range note.flaws {
+			if f.basis&onWindow == 0 {
+				n.warnings[i].flaws[j].share = min(f.share/share, 1)
+			}
+		}
 	}
 	return n
 }

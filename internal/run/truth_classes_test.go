@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"loadgen/internal/analysis"
@@ -15,6 +16,10 @@ import (
 // TestEveryFigureOfAClassIsRightOrMarked is TestEveryFigureIsRightOrMarked for levels with classes.
 func TestEveryFigureOfAClassIsRightOrMarked(t *testing.T) {
 	auditTrials(t, (*trials+3)/4, newMixTrial, (*audit).checkMix)
+}
+
+func TestAStallThatReachesFewRequestsMarksTheClassThatHadThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { newMixTrial(28072).run(t).checkMix() })
 }
 
 func newMixTrial(number int) *trial {
@@ -197,7 +202,12 @@ func (a *audit) checkOwnLoad(whole *audit) {
 		return
 	}
 	for _, measured := range whole.attempts {
-		for _, moment := range []time.Duration{measured.Due, measured.Sent + measured.End} {
+		moments := []time.Duration{measured.Due}
+		// A shard ends a class's own load with its own last reply, and cannot wait for another shard's.
+		if a.shards == 1 {
+			moments = append(moments, measured.Sent+measured.End)
+		}
+		for _, moment := range moments {
 			isUnderWay := func(r request) bool { return r.Due <= moment && moment <= r.Sent+r.End }
 			if measured.Status == metrics.OK && !slices.ContainsFunc(a.all, isUnderWay) {
 				a.t.Errorf("class %s was idle at %v, when request %s was measured",
