@@ -69,7 +69,8 @@ func newAudit(t *testing.T, c *trial, server *oracle.Server, run *analysis.Run) 
 
 func (a *audit) check() {
 	notes := slices.Concat(a.run.Warnings, a.level.Invalid, a.level.Warnings)
-	if a.isHealthy && len(notes) > 0 && !a.endsInABurst() && !a.hasFewConversations() && !a.drewUnusually() {
+	isUnlucky := a.endsInABurst() || a.hasFewConversations() || a.drewUnusually() || a.metLittleOfItsTrace()
+	if a.isHealthy && len(notes) > 0 && !isUnlucky {
 		a.t.Errorf("healthy: marked with %s: %s", notes[0].Code, notes[0].Message)
 	}
 	a.checkSessionIDs()
@@ -101,6 +102,11 @@ func (a *audit) endsInABurst() bool {
 func (a *audit) hasFewConversations() bool {
 	isFew := a.level.Concurrency != nil && len(a.successes) < 3**a.level.Concurrency*a.turns
 	return a.varies && a.turns > 1 && isFew && a.level.Warned(analysis.RampDrain)
+}
+
+// metLittleOfItsTrace reports whether agents made too few requests to be sure of a fair sample of their trace.
+func (a *audit) metLittleOfItsTrace() bool {
+	return a.fileKey == "trace" && len(a.successes) < 30*len(a.level.Cells) && a.level.Warned(analysis.SkewedSample)
 }
 
 func (a *audit) figure(name string) *analysis.Figure {

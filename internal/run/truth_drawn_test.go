@@ -122,11 +122,28 @@ func (a *audit) drawnLoopRate() span {
 	return exactly(rate).within(tolerance+2*a.noise(), 0)
 }
 
-// drewUnusually reports whether, by the ledger, the prompts of some repeat were unlike those of a long
-// run, as a long tail of turns can make them by chance. It is then rightly marked.
+// pausedUnusually reports whether the measured pauses of some repeat were a tenth off their mean.
+func (a *audit) pausedUnusually() bool {
+	return slices.ContainsFunc(a.level.Cells, func(cell *analysis.Cell) bool {
+		var paused, pauses float64
+		for _, r := range a.attempts {
+			if r.cell == cell && r.Pause > 0 {
+				paused += float64(r.Pause)
+				pauses++
+			}
+		}
+		return math.Abs(paused/pauses/float64(a.think)-1) > 0.1
+	})
+}
+
+// drewUnusually reports whether, by the ledger, the prompts or pauses of some repeat were unlike those of a
+// long run, as a long tail can make them by chance. It is then rightly marked.
 func (a *audit) drewUnusually() bool {
 	if a.drawn == nil || !a.level.Warned(analysis.UnevenMix) {
 		return false
+	}
+	if a.pausedUnusually() {
+		return true
 	}
 	var requests, turns float64
 	for range 20_000 {

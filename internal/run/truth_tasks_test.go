@@ -92,6 +92,10 @@ func (a *audit) checkTasksOfLoop(begun int) {
 	// Each slot always has one task.
 	slots := float64(*a.level.Concurrency)
 	a.expect("task_time.mean", span{1000 * slots / tasks.high, 1000 * slots / tasks.low})
+	if a.level.Warned(analysis.RampDrain) {
+		// Slots stood empty, so their time was not all that of tasks.
+		return
+	}
 	var served, windows float64
 	for _, r := range a.all {
 		window := r.cell.Window()

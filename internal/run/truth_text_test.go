@@ -7,13 +7,16 @@ import (
 	"loadgen/pkg/metrics"
 )
 
-// quoteAndLabel sometimes makes the prompts of prose or of code, and sometimes sends session ids.
+// ownText is a file that is longer than any trial's prompt, and never changes.
+const ownText = "../../cmd/loadgen/testdata/format1/run/summary.json"
+
+// quoteAndLabel sometimes makes the prompts of prose or of a file, and sometimes sends session ids.
 // It draws from a generator of its own, so that it leaves the rest of a trial as it is.
 func (c *trial) quoteAndLabel() {
 	random := rand.New(rand.NewPCG(uint64(c.number), 1))
 	isGenerated := !c.repeatsItself && c.fileKey != "dataset"
 	if choice := random.IntN(8); isGenerated && choice < 2 {
-		c.set("text: %s", []string{"prose", "truth_audit_test.go"}[choice])
+		c.set("text: %s", []string{"prose", ownText}[choice])
 	}
 	if random.IntN(4) == 0 {
 		c.sendsIDs = true
