@@ -31,8 +31,9 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// The exit code may be a shell's pattern, such as [35].
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
-				const script = `want=$1; shift; loadgen "$@"; test $? = "$want"`
+				const script = `want=$1; shift; loadgen "$@"; case $? in $want) ;; *) exit 1 ;; esac`
 				ts.Check(ts.Exec("sh", append([]string{"-c", script, "sh"}, args...)...))
 			},
 		},
