@@ -1,8 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -43,9 +43,7 @@ func comparisonAnswer(c *compare.Comparison) string {
 		otherFindings(c, "is worse", isWorse),
 		otherFindings(c, "is better", isBetter),
 		otherFindings(c, "may be much worse", compare.Change.MayBeMuchWorse))
-	if why := headlineDoubt(c); why != "" {
-		parts = append(parts, "It is in doubt because "+why)
-	}
+	parts = append(parts, unevenFailures(c), headlineDoubt(c))
 	if refused > 0 {
 		parts = append(parts, units.Plural(refused, "level")+" could not be compared")
 	}
@@ -124,12 +122,33 @@ func partSuffix(part analysis.Part) string {
 	return strings.ReplaceAll(part.Suffix(), ", ", " of ")
 }
 
-func headlineDoubt(c *compare.Comparison) (why string) {
+// headlineDoubt gives the first reason for which a headline figure has no verdict, or "".
+func headlineDoubt(c *compare.Comparison) string {
 	for _, pair := range c.Levels {
 		for _, figure := range compare.Headlines {
-			change, _ := pair.ChangeIn(figure)
-			why = cmp.Or(why, change.Undecided)
+			if change, _ := pair.ChangeIn(figure); change.Undecided != "" {
+				return "The change in " + figure.Label + " is in doubt because " + change.Undecided
+			}
 		}
 	}
-	return why
+	return ""
+}
+
+// unevenFailures names the level at which the sides' shares of failed requests are furthest apart, since no
+// compared figure shows them. It returns "" if they are close at every level.
+func unevenFailures(c *compare.Comparison) (text string) {
+	const noticeable = 0.005
+	failed := func(l *analysis.Level) float64 {
+		return float64(l.Requests.Failed) / float64(max(l.Requests.OK+l.Requests.Failed, 1))
+	}
+	widest := noticeable
+	for _, pair := range c.Levels {
+		base, candidate := failed(pair.Base), failed(pair.Candidate)
+		if gap := math.Abs(candidate - base); gap > widest {
+			widest = gap
+			text = fmt.Sprintf("At %s, %s of its requests failed, against %s of the base's",
+				pair.Candidate.NameAtPoint(pair.Shape().Words.Name), units.Percent(candidate), units.Percent(base))
+		}
+	}
+	return text
 }

@@ -115,3 +115,15 @@ func TestLongNamesStayApart(t *testing.T) {
 		rival{name: "storage-array-model-2", reply: steadyBase.reply})
 	testkit.Contains(t, ofComparison, "model-2 against storage-array-model-1 level figure base candidate change")
 }
+
+func TestAnAnswerSaysThatOneSideFailedMore(t *testing.T) {
+	shedding := func(repeat, i int) metrics.Record {
+		if i < 4 {
+			return failing(repeat, i)
+		}
+		return steadyBase.reply(repeat, i)
+	}
+	_, ofComparison := screensOf(t, steadyBase, rival{"b", "max_error_rate: 50%", shedding})
+	testkit.Contains(t, ofComparison,
+		"At wave 10, 40% of its requests failed, against 0% of the base's. The change in TTFT p50 is in doubt because")
+}

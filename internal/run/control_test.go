@@ -121,7 +121,7 @@ func TestTheHeadlineTheGateAndTheRankingSayWhy(t *testing.T) {
 		all := machines{"a": {config: slowed(withDisk(1e9), 3)}, "b": {config: withDisk(1e9)}}
 		f := all.run(t, smallWave, onDisk, twoTargets, fasterGate)
 		const why = "a was also 3.0 times slower at work that touches no cache"
-		testkit.Contains(t, tableOf(t, f), "-66.7% in TTFT p50", "It is in doubt because "+why)
+		testkit.Contains(t, tableOf(t, f), "-66.7% in TTFT p50", "TTFT p50 is in doubt because "+why)
 		testkit.Contains(t, f.Gates[0].Message, why)
 		testkit.Contains(t, f.Groups[0].Message, "the ranking is undecided, since "+why)
 		if change := changeOf(f, analysis.TTFTMedian); change.Verdict != compare.Unclear || change.Undecided != why {
