@@ -63,8 +63,8 @@ func pages(t *testing.T) map[string]int {
 }
 
 // inspectPage opens every fold and touches every chart. It counts the charts, the injected elements, the
-// pixels by which the page is ever too wide, the charts that show no value, and the ticks
-// of a horizontal axis that run into the one to their right.
+// pixels by which the page is ever too wide, the charts that show no value, the ticks
+// of a horizontal axis that run into the one to their right, and the first answers or causes that lie below the chart.
 const inspectPage = `(() => {
 	document.querySelectorAll("details").forEach(fold => fold.open = true)
 	const page = document.documentElement
@@ -78,7 +78,10 @@ const inspectPage = `(() => {
 	})
 	const crowded = [...document.querySelectorAll(".across span + span")].filter(tick =>
 		tick.getBoundingClientRect().right > tick.previousSibling.getBoundingClientRect().left)
-	return [charts.length, document.querySelectorAll("#x, script").length, overflow, mute.length, crowded.length]
+	const lead = document.querySelector(".first figure")?.getBoundingClientRect().top ?? Infinity
+	const buried = [...document.querySelectorAll(".words h2 + p")].filter(p => p.getBoundingClientRect().top > lead)
+	return [charts.length, document.querySelectorAll("#x, script").length, overflow, mute.length, crowded.length,
+		buried.length]
 })()`
 
 func TestPagesWorkOfflineOnAPhone(t *testing.T) {
@@ -116,6 +119,9 @@ func TestPagesWorkOfflineOnAPhone(t *testing.T) {
 		charts, injected, overflow := found[0], found[1], found[2]
 		if mute, crowded := found[3], found[4]; mute > 0 || crowded > 0 {
 			t.Errorf("%s: %d charts show no value when touched, and %d ticks overlap", dir, mute, crowded)
+		}
+		if found[5] > 0 {
+			t.Errorf("%s: the answer or its cause lies below the first chart", dir)
 		}
 		if charts < fewest || injected > 0 || overflow > 0 || len(problems) > 0 {
 			t.Errorf("%s: %d charts (want %d), %d injected elements, %d pixels too wide, problems %q",

@@ -99,7 +99,7 @@ func doubtedAnswer(l *analysis.Level) string {
 
 func headline(l *analysis.Level) string {
 	tokens, _ := cellOf(analysis.Throughput, l)
-	requests := number(l.GoodputPerSecond) + " good"
+	requests := number(l.GoodputPerSecond) + markIfDoubted(analysis.Goodput, l) + " good"
 	if !hasSLO(l.Of) {
 		requests, _ = cellOf(analysis.RequestRate, l)
 	}
@@ -111,7 +111,16 @@ func headline(l *analysis.Level) string {
 	if isMerelyMax(l.TTFT) {
 		tailName = "slowest"
 	}
-	return text + fmt.Sprintf(", TTFT p50 %s and %s %s", units.Millis(l.TTFT.P50), tailName, units.Millis(l.TTFT.P99))
+	median := units.Millis(l.TTFT.P50) + markIfDoubted(analysis.TTFTMedian, l)
+	tail := units.Millis(l.TTFT.P99) + markIfDoubted(figureNamed("ttft.p99"), l)
+	return text + fmt.Sprintf(", TTFT p50 %s and %s %s", median, tailName, tail)
+}
+
+func markIfDoubted(figure *analysis.Figure, l *analysis.Level) string {
+	if l.Doubt(figure) == "" {
+		return ""
+	}
+	return string(doubtMark)
 }
 
 func gateAnswers(f *compare.Findings) (answers []string) {

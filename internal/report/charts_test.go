@@ -229,3 +229,16 @@ func TestALevelThatMeasuredNothingMakesNoCurve(t *testing.T) {
 	b.Cell(metrics.Cell{Level: 1}, []metrics.Record{warmup})
 	wantNone(t, render(t, b, report.HTML), "Against load")
 }
+
+func TestTheHeadlineMarksEachFigureThatIsInDoubt(t *testing.T) {
+	b := testkit.NewRunBuilder(t, "concurrency: 1\nslo: ttft=5s")
+	short := slots(1, 100*ms)
+	for i := range short {
+		short[i].AskedOutputTokens *= 10
+		short[i].AskedPromptTokens *= 10
+	}
+	b.Cell(metrics.Cell{}, short)
+	_, answer, _ := strings.Cut(render(t, b, report.HTML), "<h2>Answer")
+	answer, _, _ = strings.Cut(answer, "<figure>")
+	testkit.Contains(t, answer, "? good requests/s", "TTFT p50 100ms? and p99 100ms?")
+}

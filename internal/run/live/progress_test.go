@@ -125,7 +125,8 @@ func TestAStallInTheMiddleOfRepliesIsShown(t *testing.T) {
 
 func TestLongRepliesFromBeforeAStallDoNotHideIt(t *testing.T) {
 	watch(t, Load{Span: time.Hour}, func(s scene) {
-		s.Add(&metrics.Record{Status: metrics.OK, Sent: -time.Minute, End: time.Minute, Chunks: make([]time.Duration, 999)})
+		chunks := make([]time.Duration, 999)
+		s.Add(&metrics.Record{Status: metrics.OK, Sent: -time.Minute, End: time.Minute, Chunks: chunks})
 		s.send(2, script{ttft: 59 * ms, gap: time.Hour}, stream.Request{})
 		pass(10 * time.Second)
 		s.Shows("TBT p50 ≥9.75s p99 ≥9.75s")
