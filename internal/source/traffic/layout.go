@@ -22,6 +22,8 @@ type traceLayout struct {
 	time, input heading
 	// hasParents is set if rows have Bailian's link to the turn before.
 	hasParents bool
+	// hasBlocks is set if rows have hash ids.
+	hasBlocks bool
 	// unused holds the fields that had a value and are not replayed, as first seen. isUnused has their names.
 	unused   []heading
 	isUnused map[string]bool

@@ -47,6 +47,7 @@ func (m *mooncakeReader) next() (row, error) {
 	}
 	if ids := fields[blocksColumn].value; ids.Type != gjson.Null {
 		r.blocks, err = parseBlocks(ids, line)
+		m.parser.layout.hasBlocks = true
 	}
 	return r, err
 }

@@ -58,7 +58,7 @@ func (s *damageSurvey) lacksTimes(stated scenario.TimeUnit) bool {
 func (s *damageSurvey) isRounded(unit scenario.TimeUnit) bool {
 	const coarse = 10 * time.Second
 	if s.areDates {
-		return s.hasTies && s.step%60 == 0 || s.crowdsSeconds()
+		return s.hasTies && s.most > s.least && s.step%60 == 0 || s.crowdsSeconds()
 	}
 	isCoarse := s.least >= earliestUnixTime && s.hasTies && unit.InSeconds(float64(s.step)) >= coarse.Seconds() &&
 		s.step%10 == 0 && s.firstZero == 0

@@ -213,7 +213,7 @@ func inferTiming(given scenario.TimeUnit, parser *rowParser, times *timeSurvey) 
 	case times.span() == 0:
 		timing = Timing{Unit: layout.usualUnit(), Basis: FromCustom}
 	default:
-		timing = timingByPace(layout.usualUnit(), pace, parser.times.hasFractions)
+		timing = timingByPace(layout, pace, parser.times.hasFractions)
 	}
 	timing.Column = layout.time.text
 	isRelative := timing.Basis != FromDates && epoch == 0
@@ -227,13 +227,16 @@ func inferTiming(given scenario.TimeUnit, parser *rowParser, times *timeSurvey) 
 
 // timingByPace decides a unit that the file does not state. The usual one stands unless
 // it is absurd, or fractions and the rate both speak for seconds.
-func timingByPace(usual scenario.TimeUnit, pace tracePace, hasFractions bool) Timing {
+func timingByPace(layout *traceLayout, pace tracePace, hasFractions bool) Timing {
+	usual := layout.usualUnit()
 	kept := Timing{Unit: usual, Basis: FromCustom}
 	isTooFast := pace.isFasterThan(shortestBelievableGap, usual)
 	suitsSeconds := hasFractions && !pace.isSlowerThan(longestFractionalGap, scenario.Seconds)
 	// A few rows say little of a rate, and a very busy trace has many.
 	isBusy := pace.rows >= 10 && usual.InSeconds(max(pace.mean, pace.step)) < longestBusyGap
 	mayBeVeryBusy := pace.rows >= 100 && !pace.isFasterThan(shortestRecordedGap, usual)
+	// Hash ids come from the tools that write milliseconds, so a minute of brisk traffic is just that.
+	mayBeQuiet := pace.mayBeQuietSeconds() && !layout.hasBlocks
 	likeliest := pace.likeliestUnit()
 	switch {
 	case usual == scenario.Seconds && (isTooFast || suitsSeconds):
@@ -247,7 +250,7 @@ func timingByPace(usual scenario.TimeUnit, pace tracePace, hasFractions bool) Ti
 	case pace.isAbsurdIn(usual) && (isTooFast || pace.rows > 2):
 		// A single gap, however long, could be a pause.
 		return Timing{Unit: likeliest, Basis: FromRate, Rival: usual}
-	case suitsSeconds || isTooFast || (isBusy || pace.mayBeQuietSeconds()) && usual != scenario.Seconds:
+	case suitsSeconds || isTooFast || (isBusy || mayBeQuiet) && usual != scenario.Seconds:
 		kept.Rival = scenario.Seconds
 	case pace.isAbsurdIn(usual), usual == scenario.Seconds:
 		// Units below a millisecond are too rare to suspect for less than an absurd rate.

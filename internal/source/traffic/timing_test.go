@@ -16,6 +16,8 @@ func timedRows(form, times string) (rows string) {
 	return rows
 }
 
+const hashed = `{"timestamp":%s,"input_length":9,"output_length":1,"hash_ids":[1]}`
+
 func timedJSON(times string) string {
 	return timedRows(`{"timestamp":%s,"input_length":9,"output_length":1}`, times)
 }
@@ -128,6 +130,7 @@ func TestTheUnitOfTimes(t *testing.T) {
 		{"seconds far apart", timedJSON(evenTimes(40, 15)), FromCustom, "585ms ms s"},
 		{"half a minute apart", timedJSON(evenTimes(12, 30)), FromCustom, "330ms ms s"},
 		{"a minute apart for a day", timedJSON(evenTimes(1441, 60)), FromCustom, "1m26.4s ms s"},
+		{"a brisk minute with hash ids", timedRows(hashed, evenTimes(1441, 60)), FromCustom, "1m26.4s ms"},
 		{"minutes of a busy server", timedJSON(evenTimes(4001, 30)), FromCustom, "2m0s ms"},
 		{"a very busy trace", timedJSON(evenTimes(101, 0.5)), FromFractions, "50s s ms"},
 		{"twenty a second", timedJSON(evenTimes(21, 50)), FromCustom, "1s ms"},
@@ -163,5 +166,11 @@ func TestAGivenUnitDecidesAllButDates(t *testing.T) {
 		if got := requests(t, trace, Selection{}); got != want || trace.Timing.Rival != 0 {
 			t.Errorf("%q: got %s with %+v, want %s and no rival", content, got, trace.Timing, want)
 		}
+	}
+}
+
+func TestOneBurstOnTheMinuteIsNotRounded(t *testing.T) {
+	if trace := openTrace(t, timedJSON(`"2026-01-01T10:00:00Z" "2026-01-01T10:00:00Z"`)); trace.Timing.IsRounded {
+		t.Errorf("got %+v", trace.Timing)
 	}
 }
