@@ -94,6 +94,23 @@ func TestAScenariosConcurrencyDoesNotStopSessionsThatOutgrowTheContext(t *testin
 	})
 }
 
+func TestAConcurrencyOverAScenariosTraceSkipsTurnsThatOutgrowTheContext(t *testing.T) {
+	withAgents(t, func(t *testing.T, p *tap) {
+		put(t, "rows.jsonl", sessionRows(""))
+		p.context = 500
+		start := func(flags string) error {
+			_, err := p.start(t.Context(), testkit.Input(t, "trace: rows.jsonl", strings.Fields(flags)...))
+			return err
+		}
+		testkit.Must(t, start("--concurrency 2 --requests 4 --out "+p.dir))
+		run, records := recordsIn(t, p.dir)
+		if len(records) == 0 || !slices.Contains(testkit.Codes(run.Warnings), analysis.IgnoredInput) {
+			t.Errorf("got %d requests with the warnings %v, want some and a warning", len(records), run.Warnings)
+		}
+		wantBadInput(t, start("--concurrency 2 --overlong refuse --out refused"), "exceed the model's context")
+	})
+}
+
 func TestAgentsAreOtherWorkThanTheirRowsSentFlat(t *testing.T) {
 	withAgents(t, func(t *testing.T, p *tap) {
 		put(t, "rows.jsonl", sessionRows(""))

@@ -39,13 +39,26 @@ func (in *Input) KnowTraces(find func(path string) Replays) {
 func (l layer) stackedUnder(above layer) layer {
 	merged := l.under(above)
 	isInBoth := merged.has("trace") && merged.has("concurrency") && above.has("trace") != above.has("concurrency")
-	if !isInBoth || merged["trace"].fromRun || merged.keepsAgentsAtWork(above.has("trace")) {
+	if !isInBoth || merged["trace"].fromRun {
 		return merged
+	}
+	if merged.keepsAgentsAtWork(above.has("trace")) {
+		return merged.skippingOutgrownTurns(above)
 	}
 	maps.DeleteFunc(merged, func(name Key, _ value) bool {
 		return (name == "trace" || name == "concurrency") && !above.has(name)
 	})
 	return merged
+}
+
+// skippingOutgrownTurns is for a concurrency above rows that can be a flat trace. That pair has always been
+// accepted, so histories that outgrow the context are cut off with a warning, unless the user says otherwise.
+func (l layer) skippingOutgrownTurns(above layer) layer {
+	isChosen := len(above["overlong"].texts) > 0 || l.has("overlong")
+	if isChosen || above.has("trace") || l["trace"].replaysOf(l.text("trace")) != FlatOrAgents {
+		return l
+	}
+	return l.with("overlong", value{texts: []string{string(Skip)}, origin: l["concurrency"].origin})
 }
 
 // keepsAgentsAtWork reports whether the layer's concurrency counts the agents of its trace.
