@@ -192,3 +192,8 @@ func (s *Sweep) Best(isEligible func(*Level) bool) (best, doubted *Level) {
 	}
 	return top, nil
 }
+
+// IsSameRun reports whether two runs are one, or copies of one.
+func (r *Run) IsSameRun(other *Run) bool {
+	return r.Manifest.Salt != "" && r.Manifest.Salt == other.Manifest.Salt && r.Started.Equal(other.Started)
+}

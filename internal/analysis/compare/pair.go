@@ -27,6 +27,8 @@ type Pair struct {
 	baseUnits, candidateUnits []*analysis.Stats
 	unitName                  string
 	baseName, candidateName   string
+	// isOneMeasurement is set if the two sides are copies of each other.
+	isOneMeasurement bool
 }
 
 func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
@@ -42,6 +44,8 @@ func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 		baseName:       c.Base,
 		candidateName:  c.Candidate,
 	}
+	p.isOneMeasurement = c.BaseSide.Run.IsSameRun(c.CandidateSide.Run) &&
+		base.Target == candidate.Target && base.Index == candidate.Index
 	p.Params = candidate.Params
 	if p.Params == nil {
 		p.Params = base.Params
@@ -124,8 +128,13 @@ func (p *Pair) IsEcho(c Change) bool {
 	})
 }
 
+const sameRun = "both sides are the same run"
+
 // doubt says why the candidate may only seem good enough beside the base, or only seem not to be.
 func (p *Pair) doubt(figure *analysis.Figure, seemsGood bool) string {
+	if p.isOneMeasurement {
+		return sameRun
+	}
 	base, candidate := p.Base.AsCompared(), p.Candidate.AsCompared()
 	return cmp.Or(base.DoubtOfVerdict(figure, !seemsGood), candidate.DoubtOfVerdict(figure, seemsGood))
 }

@@ -160,6 +160,8 @@ func (c *Change) conclude(p *Pair) {
 func (p *Pair) whyInDoubt(c Change) string {
 	touched := cmp.Or(p.Candidate.AsCompared().Doubt(c.Figure), p.Base.AsCompared().Doubt(c.Figure))
 	switch {
+	case p.isOneMeasurement:
+		return sameRun
 	case c.fewerUnits() < 2:
 		return ""
 	case c.Figure.NeedsSLO() && !sameLimits(p.Base.Of.SLO, p.Candidate.Of.SLO):

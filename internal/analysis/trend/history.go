@@ -41,6 +41,7 @@ type LeftOut struct {
 func newHistory(name string, nights []Night) *History {
 	h := &History{Name: name, Nights: []Night{}, LeftOut: []LeftOut{}, Series: []*Series{}, NotGated: []Gap{}}
 	slices.SortStableFunc(nights, func(a, b Night) int { return a.Started.Compare(b.Started) })
+	nights = h.withoutCopies(nights)
 	newest := nights[len(nights)-1]
 	// The others are held against the newest night that has no flaw.
 	reference := newest
@@ -75,6 +76,25 @@ func newHistory(name string, nights []Night) *History {
 		h.Message += describeFailures(h.Nights)
 	}
 	return h
+}
+
+// withoutCopies keeps one folder of each run, and a sound one if there is any. Copies would pass for nights
+// without noise, and a copy of the newest would vouch for it.
+func (h *History) withoutCopies(nights []Night) (kept []Night) {
+	for _, n := range nights {
+		i := slices.IndexFunc(kept, func(other Night) bool {
+			return n.salt != "" && n.salt == other.salt && n.Started.Equal(other.Started)
+		})
+		if i < 0 {
+			kept = append(kept, n)
+			continue
+		}
+		if kept[i].flaw != "" && n.flaw == "" {
+			kept[i], n = n, kept[i]
+		}
+		h.LeftOut = append(h.LeftOut, LeftOut{Run: n.Run, Reason: "it is the same run as " + kept[i].Run})
+	}
+	return kept
 }
 
 // align returns the newest night's series, with every night's value in each.

@@ -22,6 +22,8 @@ type Night struct {
 	// ServerChanges has an entry for each target whose servers can be held against an earlier night's.
 	ServerChanges []ServerChange `json:"server_config,omitempty"`
 
+	// salt is the run's. With Started, it tells a copy from another run.
+	salt string
 	// scenario is "" for a damaged night whose name is lost.
 	scenario string
 	// flaw says why it cannot be gated, or is "".
@@ -70,6 +72,7 @@ func nightOf(run *analysis.Run) Night {
 		Run:       filepath.Base(run.Dir),
 		Started:   run.Started,
 		Labels:    run.Labels,
+		salt:      run.Manifest.Salt,
 		scenario:  cmp.Or(run.Name, Unnamed),
 		flaw:      flawOf(run),
 		simulated: run.Simulated,
