@@ -27,7 +27,8 @@ const (
 func subjectOf(a analyzer) subject {
 	switch a.(type) {
 	case *failureAnalyzer, *unmeasuredAnalyzer, *lengthAnalyzer, *tokenAnalyzer, *integrityAnalyzer,
-		*mixAnalyzer, *drawAnalyzer, *taskAnalyzer, *workAnalyzer, *sampleAnalyzer:
+		*mixAnalyzer, *drawAnalyzer, *taskAnalyzer, *workAnalyzer, *sampleAnalyzer,
+		*repeatAnalyzer, *storedReplyAnalyzer:
 		return aboutRequests
 	case *silenceAnalyzer, *clientAnalyzer, *paceAnalyzer, *flowAnalyzer, *urlAnalyzer,
 		*agentAnalyzer, *stageAnalyzer:

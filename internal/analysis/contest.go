@@ -23,7 +23,8 @@ func (c Contest) OtherCause(f *Figure, lead float64) string {
 	if !f.followsSpeed() {
 		return ""
 	}
-	return cmp.Or(c.slowerMachine(f, lead), c.MissingControl(f), c.idleDevice(f), c.blurredRate(f, lead))
+	return cmp.Or(c.unequalReplies(f, lead), c.slowerMachine(f, lead), c.MissingControl(f), c.idleDevice(f),
+		c.blurredRate(f, lead))
 }
 
 // MissingControl says why the machines' part in a figure is unknown though it was to be measured, or returns "".
@@ -40,14 +41,18 @@ func (c Contest) MissingControl(f *Figure) string {
 	return ""
 }
 
-// Handicap returns how many times slower the loser's machine clearly was, as far as that bears on a figure.
-// It is 1 if it was not, or if that is not known.
+// Handicap returns how many times slower the loser clearly was for its machine and the length of its replies, as
+// far as those bear on a figure. It is 1 if it was not, or if that is not known.
 func (c Contest) Handicap(f *Figure) (ratio float64, why string) {
 	h := c.handicap()
-	if !f.followsSpeed() || h.clear == 0 {
+	replies := c.replyGap(f)
+	switch {
+	case !f.followsSpeed() || h.clear+replies == 0:
 		return 1, ""
+	case replies > h.clear:
+		return math.Exp(h.clear + replies), c.describeReplies()
 	}
-	return math.Exp(h.clear), c.describe(h)
+	return math.Exp(h.clear + replies), c.describe(h)
 }
 
 // followsSpeed reports whether a slower machine makes the figure worse.

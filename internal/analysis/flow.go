@@ -67,7 +67,8 @@ func (a *flowAnalyzer) judge(g *Group, n *notes) {
 
 // judgeHalves asks whether a closed loop kept one pace through a timed window.
 func (a *flowAnalyzer) judgeHalves(g *Group, n *notes) {
-	const clearChange = 1.5
+	// A pace that wanders by 30% either way, as a shared CPU's does, stays under this.
+	const clearChange = 2
 	early := a.ended - a.endedLate
 	fewer, more := float64(min(early, a.endedLate)), float64(max(early, a.endedLate))
 	// Slots may end their conversations in step, and so put one more round in either half.

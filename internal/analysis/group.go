@@ -19,6 +19,7 @@ func analyzers() []analyzer {
 		new(unmeasuredAnalyzer),
 		new(silenceAnalyzer),
 		new(lengthAnalyzer),
+		new(storedReplyAnalyzer),
 		new(tokenAnalyzer),
 		new(clientAnalyzer),
 		new(cacheAnalyzer),
@@ -35,6 +36,7 @@ func analyzers() []analyzer {
 		new(classAnalyzer),
 		new(workAnalyzer),
 		new(sampleAnalyzer),
+		new(repeatAnalyzer),
 		new(urlAnalyzer),
 		new(counterAnalyzer),
 		new(utilizationAnalyzer),
@@ -215,6 +217,9 @@ type Stats struct {
 
 	tallies []*metrics.Tally
 	sent    Work
+	later   laterTurns
+	// replies sums the lengths of the measured ones.
+	replies lengthPair
 	work    pooledWork
 	good    goodWork
 }

@@ -16,7 +16,7 @@ var laws = map[Law][]Code{
 		GrowingBacklog, UnbalancedFlow, RampDrain, ShortWarmup, ShortWindow, UnequalURLs, CoarseEnergy, PartialEnergy,
 		NotRecovered,
 	},
-	"time_belongs_to_tokens": {HiddenTokens, MiscountedTokens, EstimatedTokens, BufferedStream},
+	"time_belongs_to_tokens": {HiddenTokens, MiscountedTokens, EstimatedTokens, BufferedStream, CachedReplies},
 	"cache_claim_is_possible": {
 		CacheCountsDisagree,
 		ImpossibleHits, UnexpectedHits, LowHits, PartialHitCounts, CacheInTotalOnly,

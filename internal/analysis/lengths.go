@@ -20,7 +20,6 @@ const (
 
 // A lengthAnalyzer sets the lengths of the measured successes against those asked for.
 type lengthAnalyzer struct {
-	noFigures
 	// wrongPrompts counts those that are off by more than 2 tokens and 1%, and farOff those off by a tenth.
 	wrongPrompts, farOff int
 	worstPrompt          lengthPair
@@ -68,6 +67,9 @@ func (p *plateau) isCut() bool {
 type lengthPair struct{ asked, got int }
 
 func (p lengthPair) distance() float64 { return math.Abs(float64(p.got - p.asked)) }
+
+// share is 0 if no length was asked for.
+func (p lengthPair) share() float64 { return shareOf(p.got, p.asked) }
 
 // isFarOff reports whether the difference is enough to change what was measured.
 func (p lengthPair) isFarOff() bool { return p.distance() > float64(p.asked)/10 }
@@ -155,6 +157,11 @@ func (a *lengthAnalyzer) addReply(r *metrics.Record) {
 	case r.OutputTokens > r.AskedOutputTokens:
 		a.longReplies++
 	}
+}
+
+func (a *lengthAnalyzer) contribute(_ *Group, s *Stats) {
+	s.replies.asked += a.output.asked
+	s.replies.got += a.output.got
 }
 
 func (a *lengthAnalyzer) judge(g *Group, n *notes) {

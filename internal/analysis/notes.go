@@ -29,8 +29,8 @@ type Note struct {
 	isOfShares bool
 	// isOfModel is set if it holds for every class with the same model and route.
 	isOfModel bool
-	// isOfDraw is set if it is about what the seed happened to draw.
-	isOfDraw bool
+	// showsAsNoise is set if it is about what the seed happened to draw, or how far the repeats are apart.
+	showsAsNoise bool
 }
 
 // A Topic tells apart the things that notes can say. It is only ever compared.

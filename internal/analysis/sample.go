@@ -95,14 +95,14 @@ func (s *skews) warn(n *notes, format string) {
 	}
 	note := n.warn(SkewedSample, format, strings.Join(s.found, "; "))
 	note.touching(s.flaws...)
-	note.isOfDraw = true
+	note.showsAsNoise = true
 }
 
-// AsCompared returns the level without the doubts about its random draws, for holding it against another
+// AsCompared returns the level without the doubts about its draws and its repeats, for holding it against another
 // measurement of the same point. With one seed both draw alike, and otherwise their noise shows the difference.
 func (l *Level) AsCompared() *Level {
 	compared := *l
-	compared.Warnings = slices.DeleteFunc(slices.Clone(l.Warnings), func(n Note) bool { return n.isOfDraw })
+	compared.Warnings = slices.DeleteFunc(slices.Clone(l.Warnings), func(n Note) bool { return n.showsAsNoise })
 	return &compared
 }
 

@@ -42,6 +42,13 @@ func TestAClosedLoopThatChangesPaceIsMarked(t *testing.T) {
 	}
 	const scenario = "concurrency: 1\nduration: 20s"
 	judgement{name: "steady", scenario: scenario, records: serial(100, nil), events: window}.check(t)
+	wandering := testkit.Repeat(500, func(i int) metrics.Record {
+		if i < 320 {
+			return testkit.Success(time.Duration(i)*31250*time.Microsecond, 22*ms, ms, 10)
+		}
+		return testkit.Success(10*time.Second+time.Duration(i-320)*55*ms, 46*ms, ms, 10)
+	})
+	judgement{name: "wandering", scenario: scenario, records: wandering, events: window}.check(t)
 	judgement{
 		name: "slowing", scenario: scenario, records: slowing, events: window,
 		warnings: codes(analysis.UnbalancedFlow), says: "first half and 10 in its second",

@@ -28,8 +28,8 @@ type tokenAnalyzer struct {
 	// undercounted counts those with more chunks than tokens, and example is one of them.
 	undercounted int
 	example      struct{ chunks, tokens int }
-	// openedEarly counts those whose first chunk seems not to be the model's.
-	openedEarly int
+	// padded counts those with a chunk that is no token, and openedEarly those where it seems to be the first.
+	padded, openedEarly int
 	// uncounted counts those without usage whose chunks may not be their tokens.
 	// Of those, short counts the ones that ran to their limit, and so are known to have had more.
 	uncounted, short int
@@ -64,8 +64,12 @@ func (a *tokenAnalyzer) add(_ *Group, r *metrics.Record) {
 		a.example.chunks = chunks
 		a.example.tokens = r.OutputTokens
 	}
-	if opensEarly(r) {
-		a.openedEarly++
+	// A prefill node's token can be followed by a long wait too, but that token is counted.
+	if !r.Estimated && chunks > max(r.OutputTokens, 2) {
+		a.padded++
+		if opensEarly(r.Chunks) {
+			a.openedEarly++
+		}
 	}
 	if r.Estimated && !ranToItsLimit {
 		a.uncounted++
@@ -75,14 +79,9 @@ func (a *tokenAnalyzer) add(_ *Group, r *metrics.Record) {
 	}
 }
 
-// opensEarly reports whether a reply has a chunk that is no token, and its real wait came after the first chunk.
-// A prefill node's token can be followed by such a wait too, but that token is counted.
-func opensEarly(r *metrics.Record) bool {
+// opensEarly reports whether the real wait for a reply of three or more chunks came after the first.
+func opensEarly(chunks []time.Duration) bool {
 	const longGap = 5
-	chunks := r.Chunks
-	if r.Estimated || len(chunks) <= max(r.OutputTokens, 2) {
-		return false
-	}
 	firstGap := chunks[1] - chunks[0]
 	laterGap := (chunks[len(chunks)-1] - chunks[1]) / time.Duration(len(chunks)-2)
 	return firstGap > chunks[0] && firstGap > longGap*laterGap
@@ -135,7 +134,8 @@ func (a *tokenAnalyzer) judge(g *Group, n *notes) {
 }
 
 func (a *tokenAnalyzer) judgeOpenings(g *Group, n *notes) {
-	if a.openedEarly == 0 {
+	// The spare chunk may be the last, and another request's prefill can hold up a few replies after their first.
+	if 2*a.openedEarly <= a.padded {
 		return
 	}
 	note := n.first(MiscountedTokens)

@@ -110,6 +110,7 @@ func areUnlike(a, b rundir.Lengths, noticeable float64) bool {
 type workAnalyzer struct {
 	noNotes
 	Work
+	later laterTurns
 	// replayed counts a replay's requests, and firstDue and lastDue are their range.
 	replayed          int
 	firstDue, lastDue time.Duration
@@ -120,6 +121,9 @@ func (a *workAnalyzer) add(g *Group, r *metrics.Record) {
 		return
 	}
 	a.countLinks(g, r)
+	if g.found.Entries != nil {
+		a.later.add(r)
+	}
 	if valueOr(r.Turn, 0) > 0 {
 		return
 	}
@@ -162,6 +166,7 @@ func (a *workAnalyzer) contribute(g *Group, s *Stats) {
 	s.sent.prompt.Merge(a.prompt)
 	s.sent.counted.Merge(a.counted)
 	s.sent.output.Merge(a.output)
+	s.later.merge(a.later)
 	s.sent.linked += a.linked
 	s.sent.unrelated += a.unrelated
 	s.sent.span += a.lastDue - a.firstDue
@@ -179,6 +184,7 @@ func judgeAgainstFile(l *Level, n *notes) {
 		return
 	}
 	found := l.sent.Unlike(Work{prompt: entries.Prompt, output: entries.Output})
+	found = append(found, l.later.unlike(entries)...)
 	if len(found) == 0 {
 		return
 	}

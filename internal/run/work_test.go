@@ -51,6 +51,36 @@ func TestALevelUnlikeItsDatasetIsMarked(t *testing.T) {
 	}
 }
 
+func TestLaterTurnsUnlikeTheirDatasetAreMarked(t *testing.T) {
+	// Every first turn is alike. An entry with 0 words in its later turns has none.
+	chats := func(laterWords ...int) string {
+		var text strings.Builder
+		for _, words := range laterWords {
+			const later = `,{"role":"assistant","content":"yes"},{"role":"user","content":%q}`
+			more := strings.Repeat(fmt.Sprintf(later, strings.Repeat("cat ", words)), min(words, 1)*3)
+			fmt.Fprintf(&text, `{"messages":[{"role":"user","content":"hello there"}%s]}`+"\n", more)
+		}
+		return text.String()
+	}
+	sorted := func(first, rest int) string {
+		return chats(slices.Concat(slices.Repeat([]int{first}, 20), slices.Repeat([]int{rest}, 20))...)
+	}
+	for says, file := range map[string]string{
+		"":                                  chats(slices.Repeat([]int{5, 400, 0}, 20)...),
+		"mean prompt length of later turns": sorted(5, 400),
+		"mean number of turns":              sorted(0, 5),
+	} {
+		inVirtualTime(t, func(t *testing.T, f *fake) {
+			flags := "--concurrency 1 --turns 4 --output-tokens 4 --requests 18 --dataset "
+			level := f.measured(f.dir, flags+testkit.Write(t, "chats.jsonl", file)).Levels[0]
+			if level.Warned(analysis.SkewedSample) != (says != "") {
+				t.Errorf("%q: got the warnings %v", says, level.Warnings)
+			}
+			testkit.Contains(t, fmt.Sprint(level.Warnings), says)
+		})
+	}
+}
+
 func TestAStageUnlikeItsDatasetIsMarked(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fake) {
 		sorted := slices.Concat(slices.Repeat([]int{20}, 20), slices.Repeat([]int{400}, 20))

@@ -8,8 +8,21 @@ type Entries struct {
 	// holds the length that each first turn asks for, and is empty if the level decides that.
 	Prompt Lengths `json:"prompt"`
 	Output Lengths `json:"output"`
+	// Turns holds how many turns each entry has, and is empty if the level draws that. Later describes
+	// each turn from the second, with its history's prompts but not its replies.
+	Turns Lengths       `json:"turns,omitzero"`
+	Later []TurnLengths `json:"later_turns,omitempty"`
 	// Overlong has the tokens that each entry needs which was found too long to be sent, by its place in the file.
 	Overlong map[int]int `json:"overlong,omitempty"`
+}
+
+// MostProfiledTurns bounds Entries.Later.
+const MostProfiledTurns = 64
+
+// TurnLengths describes one turn of all the conversations that have it.
+type TurnLengths struct {
+	Prompt Lengths `json:"prompt"`
+	Output Lengths `json:"output"`
 }
 
 // Lengths sums up some counts of tokens. It keeps their logarithms too, since a few are often far above the rest.
@@ -34,6 +47,12 @@ func (l *Lengths) Merge(other Lengths) {
 	l.Sum += other.Sum
 	l.LogSum += other.LogSum
 	l.LogSquares += other.LogSquares
+}
+
+// Resized returns as many lengths as asked for, with the same mean and spread.
+func (l *Lengths) Resized(count int) Lengths {
+	times := float64(count) / float64(max(l.Count, 1))
+	return Lengths{Count: count, Sum: times * l.Sum, LogSum: times * l.LogSum, LogSquares: times * l.LogSquares}
 }
 
 // Mean is 0 if there are none.

@@ -78,15 +78,15 @@ func (d *filePrompts) Learn(ctx context.Context, server Server, found *rundir.Ta
 	if found.Entries != nil {
 		return nil
 	}
-	entries := new(rundir.Entries)
+	var overlong map[int]int
 	sent := d.file
 	if limit := found.ContextLimit(); limit > 0 && d.settings.Overlong == scenario.Skip {
 		count := func(text string) (int, bool) { return server.CountTokens(ctx, found.Servers[0].Model, text) }
-		entries.Overlong = d.file.MeasureOverlong(limit, found.Vocabulary.Overhead+dataset.TagTokens, d.settings, count)
-		sent, _ = d.file.Fitting(limit, d.settings, entries.Overlong)
+		overlong = d.file.MeasureOverlong(limit, found.Vocabulary.Overhead+dataset.TagTokens, d.settings, count)
+		sent, _ = d.file.Fitting(limit, d.settings, overlong)
 	}
-	entries.Prompt, entries.Output = sent.Profile(d.settings, found.LeastOutput())
-	found.Entries = entries
+	found.Entries = sent.Profile(d.settings, found.LeastOutput())
+	found.Entries.Overlong = overlong
 	return context.Cause(ctx)
 }
 

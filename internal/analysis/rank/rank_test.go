@@ -131,7 +131,7 @@ func TestOnlyAClearWinnerIsTheBest(t *testing.T) {
 				r.OutputTokens = 6
 			}
 			b.peaked("b", 400, 404, 396)
-		}, "b0, a0 behind", "its replies were shorter than those of a"},
+		}, "b0, a0 doubted", "the replies of a had a mean of 11.0 tokens"},
 		"a rival has not peaked": {twoTargets, func(b *build) {
 			b.loop("a", 2, 100, 1000, 1010, 990)
 			b.peaked("b", 500, 505, 495)

@@ -65,25 +65,40 @@ func (d *Dataset) Summarize() (s Summary) {
 	return s
 }
 
-// Profile describes the first turns as their records will, so that a level can be held against the whole file.
-func (d *Dataset) Profile(target *scenario.Target, leastOutput int) (prompt, output rundir.Lengths) {
+// Profile describes the turns as their records will, so that a level can be held against the whole file.
+func (d *Dataset) Profile(target *scenario.Target, leastOutput int) *rundir.Entries {
 	given := lengths.Longest(target.Output)
 	isDrawn := slices.ContainsFunc(target.Output, func(l lengths.Distribution) bool {
 		least, most := l.Bounds()
 		return least != most
 	})
+	var turns []rundir.TurnLengths
+	var counts rundir.Lengths
 	for _, e := range d.entries {
-		first := e.turns[0]
-		tokens := first.generated + first.least
-		if !target.Verbatim && first.generated == 0 {
-			tokens += TagTokens
+		counts.Add(len(e.turns))
+		history := 0
+		if !target.Verbatim && e.turns[0].generated == 0 {
+			history = TagTokens
 		}
-		prompt.Add(min(tokens, e.promptLimit(target)))
-		if !isDrawn && !target.SweepsOutput() {
-			output.Add(max(first.outputTokens(given, false), leastOutput))
+		for i, t := range e.turns[:min(len(e.turns), 1+rundir.MostProfiledTurns)] {
+			if i == len(turns) {
+				turns = append(turns, rundir.TurnLengths{})
+			}
+			history += t.generated + t.least
+			turns[i].Prompt.Add(min(history, e.promptLimit(target)))
+			if !isDrawn && !target.SweepsOutput() {
+				turns[i].Output.Add(max(t.outputTokens(given, false), leastOutput))
+			}
 		}
 	}
-	return prompt, output
+	if len(turns) == 0 {
+		return new(rundir.Entries)
+	}
+	profile := &rundir.Entries{Prompt: turns[0].Prompt, Output: turns[0].Output, Later: turns[1:]}
+	if len(turns) > 1 && !target.TurnCounts.Varies() {
+		profile.Turns = counts
+	}
+	return profile
 }
 
 // NamedModels returns the models that entries name, in the order of the file, and whether every entry names one.
