@@ -29,6 +29,9 @@ func mainScreenSections(run *analysis.Run) (sections []page.Section) {
 		sections = slices.Concat(sections, t.sections(main), t.highlights(run).sections(apart))
 		shown = slices.Concat(shown, main, apart)
 	}
+	if len(sections) == 0 {
+		return nil // every row is a point whose server failed, so no column has a figure
+	}
 	more := verboseHint
 	if leftOut > 0 {
 		more = verboseHas(leftOut, "more row")
