@@ -34,7 +34,8 @@ func eachVariable(s situation) (effects []scenario.Effect) {
 			commands += "\n" + s.runHooks()
 		}
 		isInDevice := slices.Contains(variableName.FindAllString(strings.Join(s.Devices, " "), -1), environmentName(name))
-		why := because(!isInDevice && !maySee(commands, name), "no command uses $"+environmentName(name))
+		why := because(!isInDevice && !maySee(commands, name),
+			"no command uses $"+environmentName(name)+" (on a command line, that takes single quotes)")
 		effects = append(effects, scenario.Effect{Part: name, WhyNone: why})
 	}
 	return effects
@@ -54,7 +55,9 @@ func ServerVars(t *scenario.Target) map[string]string {
 	return vars
 }
 
-func environmentName(variable string) string { return "LOADGEN_VAR_" + strings.ToUpper(variable) }
+const variablePrefix = "LOADGEN_VAR_"
+
+func environmentName(variable string) string { return variablePrefix + strings.ToUpper(variable) }
 
 // maySee reports whether commands name one of the user's variables, or could read it without that.
 func maySee(commands, variable string) bool {
@@ -66,16 +69,18 @@ var (
 	variableName = regexp.MustCompile(`LOADGEN_VAR_\w+`)
 	// program matches the word with which each simple command of a script begins, after any assignments.
 	program = regexp.MustCompile("(?:^|[\n;|(`]|&&|& )\\s*(?:\\w+=\\S*\\s+)*([^\\s;|&()`]+)")
+	// installFolder matches what comes before the name of an installed program, as in .venv/bin/vllm.
+	installFolder = regexp.MustCompile(`^.*/bin/`)
 )
 
 // plainPrograms are known to read none of the user's variables by themselves.
-var plainPrograms = strings.Fields(`: [ cat cd cp curl date echo exit false kill lmcache ls mkdir mv pkill printf
-	rm sleep sync tee test touch true vllm wget`)
+var plainPrograms = strings.Fields(`: [ cat cd cp curl date echo exit false kill llama-server lmcache ls mkdir mv
+	pkill printf rm sleep sync tee test touch true vllm wget`)
 
 // mayReadAnyVariable reports whether commands run something, such as a script, that could read a
 // variable which they do not name.
 func mayReadAnyVariable(commands string) bool {
 	return slices.ContainsFunc(program.FindAllStringSubmatch(commands, -1), func(match []string) bool {
-		return !slices.Contains(plainPrograms, match[1])
+		return !slices.Contains(plainPrograms, installFolder.ReplaceAllString(match[1], ""))
 	})
 }

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"slices"
+
 	"loadgen/internal/analysis"
 	"loadgen/internal/plan"
 	"loadgen/internal/scenario"
@@ -29,7 +31,7 @@ func (s *Setup) newIgnoredCheck() *ignoredCheck {
 }
 
 func (c *ignoredCheck) warn() {
-	for _, message := range c.plan.Ignored(c.scenario, c.facts) {
+	for _, message := range slices.Concat(plan.UnsetVariables(c.scenario), c.plan.Ignored(c.scenario, c.facts)) {
 		c.warnings.add(analysis.IgnoredSetting, "%s", message)
 	}
 }

@@ -134,6 +134,7 @@ func TestAKeyIsIgnoredOnlyIfNoTargetUsesIt(t *testing.T) {
 		"concurrency: 3\ntargets: [{name: a, rate: 1}, {name: b, concurrency: 2}]": "--concurrency",
 
 		"var: {x: 1}": "--var x",
+		"var: {x: 1}\nserve: build/bin/llama-server --parallel 4":                  "--var x",
 		"var: {x: 1, xy: 2}\nserve: A=1 vllm ${LOADGEN_VAR_XY} 2>&1 | tee log":     "--var x",
 		"var: {x: 1}\nbefore_level: sleep 1 && ./reset.sh":                         "",
 		"var: {x: 1}\ntargets: [{name: a}, {name: b, serve: vllm $LOADGEN_VAR_X}]": "",
