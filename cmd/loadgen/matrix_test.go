@@ -118,6 +118,16 @@ func TestAURLOfAMatrixThatIsDownFailsOnlyItsPoint(t *testing.T) {
 	loadgen(t, "report", result.Dir, "--format", "junit").Shows(`name="server"`, `errors="1"`)
 }
 
+func TestAMatrixWhoseEveryPointFailsStillSaysWhy(t *testing.T) {
+	result := measure(t, freeAddress(t), fewRequests+"--matrix var.n=1,2", "--serve", "echo no room for $LOADGEN_VAR_N").
+		Exits(1).Shows("The server failed at 2 of 2 points").Says("no room for 1", "loadgen run --resume ")
+	for _, format := range []string{"table", "markdown", "html", "json", "csv", "junit", "openmetrics"} {
+		if again := loadgen(t, "report", result.Dir, "--format", format); again.Stdout == "" {
+			t.Errorf("--format %s shows nothing: %s", format, again.Stderr)
+		}
+	}
+}
+
 func TestShardsGoOnPastAFailedPoint(t *testing.T) {
 	s := serve(t, quick(), nil)
 	file := testkit.Write(t, "s.yaml", "before_target: test $LOADGEN_VAR_N != 2\nmatrix: {var.n: [1, 2, 3]}")

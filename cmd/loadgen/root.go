@@ -49,9 +49,8 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return exit.Errorf(exit.BadInput, "an argument is missing; %s", usage)
 		case len(args) > most:
-			return exit.Errorf(exit.BadInput,
-				"there are %d arguments too many; quote a value that has spaces, and give a switch its value with =\n%s",
-				len(args)-most, usage)
+			return exit.Errorf(exit.BadInput, "too many arguments; join a list with commas, quote a value that has "+
+				"spaces, and give a switch its value with =\n%s", usage)
 		}
 		return nil
 	}

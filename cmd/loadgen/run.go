@@ -86,6 +86,9 @@ func (a app) conclude(f *compare.Findings, verbose bool) error {
 	a.warn(doubtsOf(f, verbose))
 	if rundir.HasManifest(f.Dir) {
 		a.console.Printf("saved in %s; open %s", f.Dir, filepath.Join(f.Dir, rundir.ReportFile))
+		if !f.Complete && f.Manifest.Shards == 0 {
+			a.console.Printf("to measure the rest with the same settings: loadgen run --resume %s", f.Dir)
+		}
 	} else {
 		a.console.Printf("saved in %s, from where --after-run has taken it", f.Dir)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/gate"
@@ -101,6 +102,9 @@ func checkGate(s *scenario.Scenario, g gate.Gate, found *scenario.Mistakes) {
 
 func selectsNothing(s *scenario.Scenario, g gate.Gate) string {
 	message := fmt.Sprintf("--gate %q selects no level of this run; check its target and load", g.Text)
+	if names := s.Names(); len(names) > 1 {
+		message += " (the targets are " + strings.Join(names, ", ") + ")"
+	}
 	if stage := g.Selector.Part.Stage; stage > 0 {
 		message += fmt.Sprintf(", and that --stages has a stage %d", stage)
 	}

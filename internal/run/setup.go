@@ -9,6 +9,7 @@ package run
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,7 +114,7 @@ func (s *Setup) resolveNew(in *scenario.Input) (err error) {
 func (s *Setup) resolveResumed(in *scenario.Input, dir string) (err error) {
 	s.manifest, err = rundir.ReadManifest(dir)
 	if err != nil {
-		return err
+		return fmt.Errorf("--resume: %w", err)
 	}
 	if s.manifest.Shards > 0 {
 		return exit.Errorf(exit.BadInput, "--resume cannot be sharded, and %s was; start a new run", dir)

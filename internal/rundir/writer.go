@@ -95,7 +95,8 @@ func CheckUnused(dir string, sharded bool) error {
 
 func used(dir string) error {
 	return exit.Errorf(exit.BadInput,
-		"%s already holds a run, which is never overwritten; choose another --out, or continue it with --resume", dir)
+		"%s already holds a run, which is never overwritten; choose another --out\n"+
+			"if that run was cut short, continue it with: loadgen run --resume %[1]s", dir)
 }
 
 // Create starts a run in a folder that holds none.

@@ -1,12 +1,14 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,14 +87,30 @@ func readSource(source string) ([]byte, error) {
 	if data, err := BuiltIn(source); err == nil {
 		return data, nil
 	}
+	if listItem.MatchString(source) {
+		return nil, fmt.Errorf("stray argument %q; join a list with commas and no spaces, as in --concurrency 1,2,4 "+
+			"or --slo ttft=1s,tpot=50ms, and give a switch its value with =", source)
+	}
 	if _, err := boolean(source); err == nil {
 		return nil, fmt.Errorf("stray argument %q; give a switch its value with =, as in --ignore-eos=%[1]s", source)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%q is neither a scenario file nor a built-in scenario (%s)",
-			source, strings.Join(BuiltIns(), ", "))
+		err = unknownSource(source)
 	}
 	return nil, err
+}
+
+// listItem matches what a space leaves behind of a list of counts or limits, such as 4k or tpot=50ms.
+var listItem = regexp.MustCompile(`^(?:[\w.]+=)?[\d.]+[a-zA-Z]{0,2}(?:,|$)`)
+
+func unknownSource(source string) error {
+	const neither = "%q is neither a scenario file nor a built-in scenario"
+	beside, _ := filepath.Glob(filepath.Join(filepath.Dir(source), "*.y*ml")) // without them, there is less to suggest
+	candidates := slices.Concat(beside, BuiltIns())
+	if meant := cmp.Or(nearest(source, candidates), onlyCompletion(source, candidates)); meant != "" {
+		return fmt.Errorf(neither+"; the nearest is %s", source, meant)
+	}
+	return fmt.Errorf(neither+" (%s)", source, strings.Join(BuiltIns(), ", "))
 }
 
 // BuiltIn returns the text of a built-in scenario, named bare or by its path in

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"syscall"
 	"time"
 
 	"loadgen/internal/rundir"
@@ -72,11 +73,25 @@ func (p *prober) ready(ctx context.Context) (rundir.Server, error) {
 		case !waiting && (!reachable || try >= fewestTries):
 			return server, fmt.Errorf("%w\ncheck --url, or add --wait 10m if the server is still starting", err)
 		case waiting && time.Since(lastTold) > 30*time.Second:
+			p.console.Printf("%s", p.waitingLine(err, lastTold.IsZero()))
 			lastTold = time.Now()
-			p.console.Printf("waiting for %s: %v", p.endpoint, err)
 		}
 		sched.Sleep(ctx, retryEvery)
 	}
+}
+
+// waitingLine says why the wait goes on. A closed port is what every start begins with, so at first it is
+// not shown as an error. If it stays closed, the server may be listening on another.
+func (p *prober) waitingLine(err error, isFirst bool) string {
+	notReady, _ := errors.AsType[notReadyError](err)
+	switch {
+	case !errors.Is(notReady.error, syscall.ECONNREFUSED):
+		return fmt.Sprintf("waiting for %s: %v", p.endpoint, err)
+	case isFirst:
+		return fmt.Sprintf("waiting for %s to start", p.endpoint)
+	}
+	return fmt.Sprintf("still waiting for %s, where nothing listens yet; if the server uses another port, "+
+		"give that in --url", p.endpoint)
 }
 
 // tryOnce reads the model list, and then asks for a reply within the limit.

@@ -22,8 +22,9 @@ var datasetKind = kind{
 	check: func(r scenario.Rules) {
 		r.Require(r.Overlong != scenario.Clip, "a dataset's prompts cannot be clipped; use --overlong skip")
 	},
-	repeats: func(t *scenario.Target) bool { return t.Verbatim },
-	open:    openDataset,
+	repeats:     func(t *scenario.Target) bool { return t.Verbatim },
+	readsItsKey: true,
+	open:        openDataset,
 }
 
 // filePrompts sends the entries of a dataset, over and over.

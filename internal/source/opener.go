@@ -1,7 +1,9 @@
 package source
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -78,7 +80,11 @@ func (o *Opener) Open(t *scenario.Target, system rundir.System) (Source, error) 
 			return nil, err
 		}
 	}
-	return k.open(b)
+	opened, err := k.open(b)
+	if _, isUnreadable := errors.AsType[*fs.PathError](err); isUnreadable && k.readsItsKey {
+		err = fmt.Errorf("%s: %w", k.ChosenBy.Flag(), err)
+	}
+	return opened, err
 }
 
 func (o *Opener) corpus(v rundir.Vocabulary, salt string) (*workload.Corpus, error) {

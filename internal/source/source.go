@@ -40,6 +40,8 @@ type kind struct {
 	repeats func(t *scenario.Target) bool
 	// generatesNothing is set if --text has no part in its prompts.
 	generatesNothing bool
+	// readsItsKey is set if the value of ChosenBy is the file that it reads.
+	readsItsKey bool
 	// open reads the source's files. It starts from b, which it should embed.
 	open func(b base) (Source, error)
 }

@@ -19,7 +19,8 @@ var traceKind = kind{
 		Uses:     []scenario.Key{"trace_window", "trace_unit", "overlong", "max_think"},
 		Refuses:  append([]scenario.Key{"turns"}, sharingKeys...),
 	},
-	open: openTrace,
+	readsItsKey: true,
+	open:        openTrace,
 }
 
 // trace makes prompts with the lengths and the shared prefixes of a recording, and gives their times.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -43,6 +44,9 @@ const BuiltInPrefix = "builtin:"
 func open(path string) (io.ReadCloser, error) {
 	if name, ok := strings.CutPrefix(path, BuiltInPrefix); ok {
 		return scenarios.Files.Open("samples/" + name)
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: errors.New("it is a folder; name a file in it")}
 	}
 	return os.Open(path)
 }
