@@ -217,6 +217,6 @@ matrix: {temperature: [0, 1], var.a: [1, 2]}
 		wantStrings(t, "warnings", got,
 			"--temperature has no effect where it is given: --matrix replaces it",
 			"--attainment has no effect: there is no --slo to attain",
-			"--var a has no effect: no command uses $LOADGEN_VAR_A")
+			"--var a has no effect: no command uses $LOADGEN_VAR_A (on a command line, that takes single quotes)")
 	})
 }
