@@ -167,6 +167,8 @@ func checkChange(g gate.Gate, p *Pair) (Outcome, string) {
 		return Undecided, p.Refused
 	case !exists:
 		return Undecided, "a side has no " + g.Figure.Name
+	case p.scoresDiffer(g.Figure) && g.Holds(c.Estimate):
+		return Undecided, seen + ", but " + differentSLOs + "; give one --slo for both"
 	case doubt != "":
 		return Undecided, seen + ", but " + doubt
 	case p.hasOneUnit():

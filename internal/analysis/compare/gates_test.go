@@ -70,6 +70,13 @@ func TestGates(t *testing.T) {
 		{"ttft.p50<=-28%", base, faster, exit.Undecided, "about 5 repeats on each side would decide (--repeats 5)"},
 		{"ttft.p50<=-30%", base, faster, exit.Undecided, "so near the bound"},
 		{"output_tokens_per_s>=+20%", base, faster, exit.Done, "changed by +27.3%"},
+		{
+			gate: "goodput_per_s>=-10%",
+			base: runOf(t, "slo: ttft=2s", wave(98), wave(100), wave(102)),
+			run:  runOf(t, "slo: ttft=1s", wave(98), wave(100), wave(102)),
+			code: exit.Undecided,
+			says: "different SLOs",
+		},
 		{"ttft.p50<=+10%", base, runOf(t, "", wave(10)), exit.Undecided, "one repeat gives no interval"},
 		{
 			gate: "ttft.p50<=+10%",

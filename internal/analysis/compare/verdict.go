@@ -164,8 +164,8 @@ func (p *Pair) whyInDoubt(c Change) string {
 		return sameRun
 	case c.fewerUnits() < 2:
 		return ""
-	case c.Figure.NeedsSLO() && !sameLimits(p.Base.Of.SLO, p.Candidate.Of.SLO):
-		return "the two sides were held to different SLOs"
+	case p.scoresDiffer(c.Figure):
+		return differentSLOs
 	case c.Reason == Clear:
 		// A doubt that could only have made the change smaller leaves its verdict standing.
 		return cmp.Or(p.otherCauseOf(c), p.doubt(c.Figure, c.seemsBetter()))
@@ -175,9 +175,12 @@ func (p *Pair) whyInDoubt(c Change) string {
 	return cmp.Or(p.otherCauseOf(c), touched)
 }
 
-// sameLimits reports whether two SLOs are equal, in whatever order they list their limits.
-func sameLimits(a, b string) bool {
-	return slices.Equal(slices.Sorted(strings.SplitSeq(a, ",")), slices.Sorted(strings.SplitSeq(b, ",")))
+const differentSLOs = "the two sides were held to different SLOs"
+
+// scoresDiffer reports whether a figure rests on an SLO whose limits, in any order, are not the same on both sides.
+func (p *Pair) scoresDiffer(f *analysis.Figure) bool {
+	limits := func(l *analysis.Level) []string { return slices.Sorted(strings.SplitSeq(l.Of.SLO, ",")) }
+	return f.NeedsSLO() && !slices.Equal(limits(p.Base), limits(p.Candidate))
 }
 
 // otherCauseOf says what but the target could explain a change that stands out from its own noise, or returns "".
