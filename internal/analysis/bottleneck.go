@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"loadgen/internal/analysis/cause"
+	"loadgen/internal/support/units"
 )
 
 // diagnose names what limits each level of a sweep. The lightest of them shows how fast a step can be.
@@ -40,6 +41,8 @@ func (l *Level) bottleneck() cause.Bottleneck {
 			Code:    cause.Client,
 			Message: "The client is the limit: it stalled, or could not send the load on time; " + moreClient + ".",
 		}
+	case len(l.signs) == 0 && l.Requests.Failed == 0:
+		return unknown("no measured request finished; resume the run, or lengthen the level.")
 	case len(l.signs) == 0 || hasCode(l.Invalid, TooManyFailures):
 		return unknown("too few requests succeeded; see why the others failed.")
 	}
@@ -51,8 +54,15 @@ func (l *Level) bottleneck() cause.Bottleneck {
 	for _, found := range diagnoses {
 		votes[found.Code] = append(votes[found.Code], found)
 	}
-	for _, same := range votes {
-		if 2*len(same) > len(diagnoses) {
+	const manyFailures = 0.05
+	failed := shareOf(l.Requests.Failed, attempts(l))
+	for code, same := range votes {
+		switch {
+		case 2*len(same) <= len(diagnoses):
+		case code == cause.None && failed >= manyFailures:
+			return unknown("the replies were not slowed, but %s of the requests failed, as when a server turns "+
+				"load away; see their errors.", units.Percent(failed))
+		default:
 			return same[0]
 		}
 	}

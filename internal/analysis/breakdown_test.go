@@ -177,6 +177,24 @@ func TestPromptsThatSlowNothingAreNoLimit(t *testing.T) {
 	}
 }
 
+func TestAServerThatTurnsLoadAwayIsNotSaidToHaveNoLimit(t *testing.T) {
+	records := testkit.Repeat(20, func(i int) metrics.Record {
+		r := testkit.Success(time.Duration(i)*time.Second, 300*time.Millisecond, 10*time.Millisecond, 2)
+		if i%5 == 0 {
+			r.Status = "http_error"
+			r.Chunks = nil
+		}
+		return r
+	})
+	b := testkit.NewRunBuilder(t, "concurrency: 1\nmax_error_rate: 50%")
+	b.Cell(metrics.Cell{}, records)
+	found := b.Results().Levels[0].Bottleneck
+	if found.Code != cause.Unknown {
+		t.Errorf("got %+v", found)
+	}
+	testkit.Contains(t, found.Message, "20% of the requests failed")
+}
+
 func TestLongPromptsOnAnIdleServerAreNoLimit(t *testing.T) {
 	for every, want := range map[time.Duration]cause.Code{time.Second: cause.None, 310 * time.Millisecond: cause.Prefill} {
 		records := testkit.Repeat(8, func(i int) metrics.Record {

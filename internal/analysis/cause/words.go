@@ -59,6 +59,9 @@ func (d diagnosis) queued() string {
 	return fmt.Sprintf("requests queued for %s of a %s TTFT", seconds(*d.Queue), seconds(d.TTFT))
 }
 
+// atOnce says how many replies came together at most. One of a single token takes no time, but did come.
+func (d diagnosis) atOnce() string { return units.Plural(max(d.peakStreams, 1), "stream") }
+
 func (d diagnosis) roomLeft() string {
 	switch {
 	case !d.showsKV && !d.isAtKnownLimit():
@@ -145,7 +148,7 @@ func (d diagnosis) describeUnknown() string {
 	case d.Source == "" && d.samplesWaiting == 0:
 		return fmt.Sprintf(unknown+"TTFT was %s against %s at best, with at most %s at once, and the server gave no "+
 			"usable timings; turn on its metrics, and name their page with --metrics-url if it is elsewhere.",
-			seconds(d.TTFT), seconds(d.fastestStart), units.Plural(d.peakStreams, "stream"))
+			seconds(d.TTFT), seconds(d.fastestStart), d.atOnce())
 	case d.Queue != nil && d.Prefill != nil && d.Other()-d.waitForStep() > d.TTFT/3:
 		return fmt.Sprintf(unknown+"%s of a %s TTFT passed outside the server's queue and prefill; "+
 			"look at the gateway, the tokenizer and the network.", seconds(d.Other()), seconds(d.TTFT))
@@ -158,7 +161,7 @@ func (d diagnosis) describeUnknown() string {
 	case !d.showsQueue && orZero(d.Queue) > d.TTFT/2:
 		return fmt.Sprintf(unknown+"%s, with at most %s at once, but no page shows what for; turn on the server's "+
 			"metrics, and name their page with --metrics-url if it is elsewhere.",
-			d.queued(), units.Plural(d.peakStreams, "stream"))
+			d.queued(), d.atOnce())
 	case d.samplesWaiting < 2 && orZero(d.Queue) > d.TTFT/2:
 		return unknown + d.queued() + ", but too few samples show what for; " +
 			"lengthen the level, or shorten --scrape-interval."
