@@ -17,6 +17,8 @@ type repeatAnalyzer struct {
 	// prompt is the length of the first measured success, and varies is set if another's was far from that.
 	prompt int
 	varies bool
+	// sessions holds the stored ones that were read.
+	sessions map[int]bool
 }
 
 func (a *repeatAnalyzer) add(_ *Group, r *metrics.Record) {
@@ -25,6 +27,13 @@ func (a *repeatAnalyzer) add(_ *Group, r *metrics.Record) {
 	}
 	a.prompt = cmp.Or(a.prompt, promptTokens(r))
 	a.varies = a.varies || areFarApart(float64(a.prompt), float64(promptTokens(r)), noticeablePrompt)
+	if r.Session == nil {
+		return
+	}
+	if a.sessions == nil {
+		a.sessions = map[int]bool{}
+	}
+	a.sessions[*r.Session] = true
 }
 
 // A repeatedLatency is one in which repeats are held against each other.
@@ -84,6 +93,8 @@ func (r repeatedLatency) setsApart(fast, slow *Cell) bool {
 	switch {
 	case high.P50 < apartRatio*low.P50 || high.P50-low.P50 < r.noticeable:
 		return false
+	case r.basis == onFirstChunk && readOtherSessions(fast, slow):
+		return false
 	case min(low.N, high.N) < fewestOfVaried && !areOneRequest(fast, slow):
 		return false
 	case fast.whole.traits.Scheduled:
@@ -92,6 +103,19 @@ func (r repeatedLatency) setsApart(fast, slow *Cell) bool {
 	}
 	// The median of a mix of hits and misses can flip by chance, but not past the other's slow ones.
 	return high.P50 > low.P90
+}
+
+// readOtherSessions reports whether two cells read different parts of a working set. A cache may hold only
+// one of those, and the level is then meant to pool both.
+func readOtherSessions(fast, slow *Cell) bool {
+	own, other := analyzerOf[*repeatAnalyzer](slow.whole), analyzerOf[*repeatAnalyzer](fast.whole)
+	shared := 0
+	for session := range own.sessions {
+		if other.sessions[session] {
+			shared++
+		}
+	}
+	return len(own.sessions) > 0 && 2*shared <= len(own.sessions)
 }
 
 // areOneRequest reports whether two cells sent prompts of one size, and drew none of them as a hit or a miss.
