@@ -13,6 +13,9 @@ import (
 	"loadgen/internal/testkit"
 )
 
+// takenAt is a moment at which the run does nothing, so that it cannot write while its files are being taken.
+const takenAt = 15*time.Second + 7*time.Microsecond
+
 func TestARunWhoseFilesVanishIsRescued(t *testing.T) {
 	requests := func(dir string) string { return filepath.Join(dir, rundir.RequestsFile) }
 	for name, takeAway := range map[string]func(dir string) error{
@@ -25,7 +28,6 @@ func TestARunWhoseFilesVanishIsRescued(t *testing.T) {
 	} {
 		t.Setenv("TMPDIR", t.TempDir())
 		inVirtualTime(t, func(t *testing.T, f *fake) {
-			const takenAt = 15 * time.Second
 			time.AfterFunc(takenAt, func() { testkit.Must(t, takeAway(f.dir)) })
 			began := time.Now()
 			result, err := f.run(t.Context(), "concurrency: 1,2\nduration: 10s\nafter_run: clean")
@@ -51,7 +53,7 @@ func TestARunWhoseFilesVanishIsRescued(t *testing.T) {
 
 func TestAnOverwrittenLogIsMeasuredAgain(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fake) {
-		time.AfterFunc(15*time.Second, func() { put(t, filepath.Join(f.dir, rundir.RequestsFile), "") })
+		time.AfterFunc(takenAt, func() { put(t, filepath.Join(f.dir, rundir.RequestsFile), "") })
 		result, err := f.run(t.Context(), "concurrency: 1,2\nduration: 10s")
 		wantError(t, err, "destroyed its earlier lines")
 		f.dir = result.Dir
