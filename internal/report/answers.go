@@ -97,7 +97,20 @@ func doubtedAnswer(l *analysis.Level) string {
 		cmp.Or(l.DoubtOfVerdict(analysis.Attainment, true), l.DoubtOfVerdict(analysis.Goodput, true)))
 }
 
+// headline gives a level's main figures, and explains their mark, since a sentence has no legend.
 func headline(l *analysis.Level) string {
+	text := headlineFigures(l)
+	shown := []*analysis.Figure{analysis.Throughput, analysis.RequestRate, analysis.TTFTMedian, figureNamed("ttft.p99")}
+	if hasSLO(l.Of) {
+		shown[1] = analysis.Goodput
+	}
+	if slices.ContainsFunc(shown, func(f *analysis.Figure) bool { return l.Doubt(f) != "" }) {
+		text += fmt.Sprintf(", where %s marks a doubt", doubtMark)
+	}
+	return text
+}
+
+func headlineFigures(l *analysis.Level) string {
 	tokens, _ := cellOf(analysis.Throughput, l)
 	requests := number(l.GoodputPerSecond) + markIfDoubted(analysis.Goodput, l) + " good"
 	if !hasSLO(l.Of) {

@@ -240,5 +240,5 @@ func TestTheHeadlineMarksEachFigureThatIsInDoubt(t *testing.T) {
 	b.Cell(metrics.Cell{}, short)
 	_, answer, _ := strings.Cut(render(t, b, report.HTML), "<h2>Answer")
 	answer, _, _ = strings.Cut(answer, "<figure>")
-	testkit.Contains(t, answer, "? good requests/s", "TTFT p50 100ms? and p99 100ms?")
+	testkit.Contains(t, answer, "? good requests/s", "TTFT p50 100ms? and p99 100ms?, where ? marks a doubt")
 }
