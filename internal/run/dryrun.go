@@ -160,11 +160,7 @@ func (d *dryRun) describePlan() {
 	d.add(1, "%s, seed %d", units.Plural(d.plan.Rounds, "round"), d.Scenario.Seed)
 	before, after := d.commands.hooks(rundir.Scope{Kind: rundir.RunScope})
 	d.addCommand(1, before)
-	for group := range d.plan.Groups() {
-		if unfinished, _ := group.Split(d.progress); len(unfinished.Targets) > 0 {
-			d.describeGroup(unfinished)
-		}
-	}
+	d.describeRounds()
 	d.addCommand(1, after)
 	for _, g := range d.judging.Gates {
 		d.add(1, "gate: %s", g.Text)

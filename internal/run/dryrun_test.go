@@ -120,3 +120,16 @@ func TestTheDryRunNamesHeadersAndFieldsWithoutTheirSecrets(t *testing.T) {
 		t.Errorf("a secret shows in:\n%s", text)
 	}
 }
+
+func TestTheDryRunSaysLikeRoundsInOneLine(t *testing.T) {
+	for flags, want := range map[string]string{
+		"--rounds 2":                   "  round 2: the same as round 1\n",
+		"--rounds 5 --matrix gpus=1,2": "  rounds 2-5: the same as round 1, with the order of targets and points reversed",
+	} {
+		text := dryRunOf(t, flags)
+		testkit.Contains(t, text, "round 1/", want)
+		if strings.Contains(text, "round 2/") {
+			t.Errorf("%s repeats a round:\n%s", flags, text)
+		}
+	}
+}

@@ -147,10 +147,12 @@ func (t *target) levelLabel(c plan.Cell) string {
 func (t *target) label(c plan.Cell, rounds int) string {
 	label := t.levelLabel(c)
 	if rounds > 1 {
-		label += fmt.Sprintf(", round %d/%d", c.Name.Round+1, rounds)
+		label += roundLabel(c.Name.Round, rounds)
 	}
 	if c.Repeats() > 1 {
 		label += fmt.Sprintf(", repeat %d/%d", c.Name.Repeat+1, c.Repeats())
 	}
 	return label
 }
+
+func roundLabel(round, rounds int) string { return fmt.Sprintf(", round %d/%d", round+1, rounds) }
