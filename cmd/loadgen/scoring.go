@@ -9,9 +9,9 @@ import (
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/analysis/gate"
+	"loadgen/internal/scenario"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/units"
-	"loadgen/pkg/metrics"
 )
 
 // scoring is the flags with which a saved run is judged anew.
@@ -36,7 +36,7 @@ func addScoring(cmd *cobra.Command) *scoring {
 
 func (s *scoring) addLimits(text string) error {
 	s.limits = append(s.limits, text)
-	slo, err := metrics.ParseSLO(strings.Join(s.limits, ","))
+	slo, err := scenario.ParseSLO(strings.Join(s.limits, ","))
 	s.SLO = &slo
 	return err
 }

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"loadgen/internal/support/units"
-	"loadgen/pkg/metrics"
 )
 
 func loadKeys(l *Load) []key {
@@ -104,7 +103,7 @@ func sloKeys(t *Target) []key {
 			name:   "slo",
 			arg:    "LIMITS",
 			help:   "per-request limits on ttft, tpot, e2e, tbt or tbt.p95, such as ttft=500ms,tpot=50ms",
-			bind:   to(&t.SLO, metrics.ParseSLO),
+			bind:   to(&t.SLO, ParseSLO),
 			traits: cumulative | spelledOut | list,
 			joiner: "=",
 		},
