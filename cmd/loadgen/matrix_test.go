@@ -113,14 +113,14 @@ func TestAURLOfAMatrixThatIsDownFailsOnlyItsPoint(t *testing.T) {
 	s := serve(t, quick(), nil)
 	down := freeAddress(t)
 	result := measure(t, "", fewRequests+"--matrix url="+down+","+s.URL).Exits(1).
-		Shows("The server failed at 1 of 2 points: url=" + down)
+		Shows("Could not measure 1 of 2 points: url=" + down)
 	equal(t, "requests", []int{len(s.seen())}, 2)
 	loadgen(t, "report", result.Dir, "--format", "junit").Shows(`name="server"`, `errors="1"`)
 }
 
 func TestAMatrixWhoseEveryPointFailsStillSaysWhy(t *testing.T) {
 	result := measure(t, freeAddress(t), fewRequests+"--matrix var.n=1,2", "--serve", "echo no room for $LOADGEN_VAR_N").
-		Exits(1).Shows("The server failed at 2 of 2 points").Says("no room for 1", "loadgen run --resume ")
+		Exits(1).Shows("Could not measure 2 of 2 points").Says("no room for 1", "loadgen run --resume ")
 	for _, format := range []string{"table", "markdown", "html", "json", "csv", "junit", "openmetrics"} {
 		if again := loadgen(t, "report", result.Dir, "--format", format); again.Stdout == "" {
 			t.Errorf("--format %s shows nothing: %s", format, again.Stderr)

@@ -11,7 +11,7 @@ import (
 	"loadgen/internal/support/units"
 )
 
-// PointFailed marks a run in which the server of some point of the matrix did not start, or was lost.
+// PointFailed marks a run in which some point's server did not start, was lost, or could not take its settings.
 const PointFailed Code = "point_failed"
 
 // KeyOf returns all that a level is at: its load, its lengths and its point in the matrix.
@@ -34,7 +34,7 @@ func (r *Run) Points(name string) []*Target { return r.targetsByName[name] }
 // String names the target at its point: "array var.seqs=16".
 func (t *Target) String() string { return t.Settings.Whole().Label() }
 
-// FailedPoints returns the targets whose servers failed at their points.
+// FailedPoints returns the targets that were given up at their points. The server need not be at fault.
 func (r *Run) FailedPoints() []*Target {
 	return slices.DeleteFunc(slices.Clone(r.Targets), func(t *Target) bool { return t.Failure == "" })
 }
@@ -48,11 +48,11 @@ func (r *Run) PointsErr() error {
 	if len(failed) == 0 {
 		return nil
 	}
-	remedy := "--resume tries again"
+	remedy := "--resume tries again with the same settings"
 	if r.Manifest.Shards > 0 {
 		remedy = "measure what is missing in a new run"
 	}
-	return exit.Errorf(exit.CannotRun, "the server failed at %d of %s: %s; %s",
+	return exit.Errorf(exit.CannotRun, "could not measure %d of %s: %s; %s",
 		len(failed), units.Plural(len(r.Targets), "point"), ListTargets(failed), remedy)
 }
 

@@ -85,7 +85,7 @@ func (r *Run) Records(each func(*Level, *Cell, *metrics.Record)) error {
 // A Target is one target of a run, with the levels that it has begun. A matrix has one for each point.
 type Target struct {
 	Name string `json:"name"`
-	// Params is its point in the matrix, and Failure says why its server failed there, if it did.
+	// Params is its point in the matrix, and Failure says why it was given up there, if it was.
 	Params  map[string]string `json:"params,omitempty"`
 	Failure string            `json:"failure,omitempty"`
 	Servers []rundir.Server   `json:"servers"`

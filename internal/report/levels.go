@@ -132,7 +132,7 @@ func explainMarks(run *analysis.Run, used map[mark]bool) string {
 	}{
 		{bestMark, best},
 		{invalidMark, "invalid"},
-		{failedMark, "the server failed"},
+		{failedMark, "could not be measured"},
 		{doubtMark, "incomplete or in doubt"},
 		{maximumMark, "merely the maximum of few samples"},
 		{estimateMark, "chunks counted as tokens"},

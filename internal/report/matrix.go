@@ -183,6 +183,6 @@ func failedPointAnswers(run *analysis.Run) []string {
 	if len(failed) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("The server failed at %d of %s: %s.",
+	return []string{fmt.Sprintf("Could not measure %d of %s: %s.",
 		len(failed), units.Plural(len(run.Targets), "point"), analysis.ListTargets(failed))}
 }

@@ -30,7 +30,7 @@ func mainScreenSections(run *analysis.Run) (sections []page.Section) {
 		shown = slices.Concat(shown, main, apart)
 	}
 	if len(sections) == 0 {
-		return nil // every row is a point whose server failed, so no column has a figure
+		return nil // every row is a point that failed, so no column has a figure
 	}
 	more := verboseHint
 	if leftOut > 0 {

@@ -174,7 +174,11 @@ func (u *uptime) reachAll(ctx context.Context) error {
 		case ctx.Err() != nil || u.ownsServer() && isDown:
 			return t.namedAsServer(err)
 		case u.ownsServer() || t.Settings.Point.Varies("url") && !isRefused:
-			u.fail(plan.Group{Round: u.group.Round, Targets: []*plan.Target{planned}}, "", err)
+			what := ""
+			if isRefused {
+				what = "the settings do not suit this server: "
+			}
+			u.fail(plan.Group{Round: u.group.Round, Targets: []*plan.Target{planned}}, what, err)
 		default:
 			return t.named(err)
 		}

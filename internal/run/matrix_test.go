@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -134,7 +135,7 @@ func TestAPointThatFailsToStartIsReportedAndResumed(t *testing.T) {
 			f.failAt("up 2")
 			result, err := f.run(t.Context(), oneRequest+commands+
 				"\nmatrix: {var.n: [1, 2, 3]}\ngate: ['ttft.p50<1s', 'ttft.p50{var.n=3}<2s']")
-			wantError(t, err, "the server failed at 1 of 3 points: var.n=2")
+			wantError(t, err, "could not measure 1 of 3 points: var.n=2")
 			f.wantDiary("up 1, load default, stop, up 2, stop, up 3, load default, stop")
 			found := result.Findings
 			wantStrings(t, "failures", failuresOf(found), "var.n=2: the server did not start: up 2 failed")
@@ -166,9 +167,27 @@ func TestAServerThatIsLostIsStartedAgainForTheOtherPoints(t *testing.T) {
 			return nil
 		}
 		result, err := f.run(t.Context(), oneRequest+"serve: up\nmatrix: {temperature: [0, 1, 2]}")
-		wantError(t, err, "the server failed at 1 of 3 points")
+		wantError(t, err, "could not measure 1 of 3 points")
 		f.wantDiary("up, load default, load default, stop, up, load default, stop")
 		wantStrings(t, "failures", failuresOf(result.Findings), "temperature=1: the server was lost: out of memory")
+	})
+}
+
+func TestAPromptThatOutgrowsAPointIsNotBlamedOnTheServer(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fake) {
+		f.on = func(entry string) error {
+			if size, isStart := strings.CutPrefix(entry, "up "); isStart {
+				f.context, _ = strconv.Atoi(size)
+			}
+			return nil
+		}
+		result, err := f.run(t.Context(), oneRequest+"serve: up $VAR_N\nmatrix: {var.n: [10, 100]}")
+		wantError(t, err, "could not measure 1 of 2 points: var.n=10;")
+		table := strings.Join(strings.Fields(tableOf(t, result.Findings)), " ")
+		testkit.Contains(t, result.Findings.Warnings[0].Message, "the settings do not suit this server: 20 input")
+		if strings.Contains(table, "server failed") {
+			t.Errorf("the server is blamed in: %s", table)
+		}
 	})
 }
 

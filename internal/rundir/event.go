@@ -26,7 +26,7 @@ const (
 	ControlAfter  Kind = "control_after"
 	// NoiseTested comes before populating, under --verify-cache.
 	NoiseTested Kind = "noise_test"
-	// PointFailed is a point of a matrix whose server did not start, or was lost, in one round. It has an Error.
+	// PointFailed is a point of a matrix that was given up in one round. It has an Error.
 	PointFailed Kind = "point_failed"
 	// Skip is a level left out because a lower one saturated the server.
 	Skip   Kind = "skip"

@@ -96,7 +96,7 @@ func (c *checks) addChanges(comparison *Comparison) {
 		switch {
 		case !applies(c.gate, l):
 		case slices.ContainsFunc(comparison.counterparts.Of(l.Of), hasFailed):
-			c.add(l.String(), Undecided, "the base's server failed at this point")
+			c.add(l.String(), Undecided, "the base could not be measured at this point")
 		case !comparison.BaseSide.Run.HasEnded():
 			c.add(l.String(), Undecided, "the base run did not finish, and lacks this level")
 		}
@@ -109,7 +109,7 @@ func hasFailed(t *analysis.Target) bool { return t.Failure != "" }
 func (c *checks) addFailedPoints(run *analysis.Run) {
 	for _, t := range run.FailedPoints() {
 		if c.gate.Selector.MaySelect(t.Settings) {
-			c.add(t.String(), Undecided, "the server failed at this point")
+			c.add(t.String(), Undecided, "this point could not be measured")
 		}
 	}
 }

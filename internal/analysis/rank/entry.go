@@ -215,7 +215,7 @@ func (e *Entry) mayCarryAsMuchAs(other *Entry) bool {
 func newUnranked(setup Setup, sweep *analysis.Sweep) *Unranked {
 	u := &Unranked{Setup: setup}
 	if sweep.Target.Failure != "" {
-		u.Reason = "its server failed"
+		u.Reason = "it could not be measured"
 		return u
 	}
 	if len(sweep.Levels) == 0 {

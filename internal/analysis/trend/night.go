@@ -145,7 +145,7 @@ func flawOf(run *analysis.Run) string {
 	}
 	switch invalid := run.Invalid(); {
 	case run.HasEnded() && !run.Complete:
-		return "its server failed at " + analysis.ListTargets(run.FailedPoints())
+		return "it could not measure " + analysis.ListTargets(run.FailedPoints())
 	case !run.Complete && run.Manifest.Shards > 0:
 		return unmerged
 	case !run.Complete:
