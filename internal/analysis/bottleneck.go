@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"loadgen/internal/analysis/cause"
+	"loadgen/internal/scenario"
 	"loadgen/internal/support/units"
 )
 
@@ -24,11 +25,33 @@ func (s *Sweep) diagnose() {
 		if len(l.signs) > 0 && 2*lightest.Streams <= l.signs[0].Streams {
 			loneGap = lightest.Gap
 		}
-		if l.Bottleneck.Code == "" || l.loneGap != loneGap {
+		missedAlone := s.missedAlone(l)
+		if l.Bottleneck.Code == "" || l.loneGap != loneGap || !slices.Equal(l.missedAlone, missedAlone) {
 			l.loneGap = loneGap
+			l.missedAlone = missedAlone
 			l.Bottleneck = l.bottleneck()
 		}
 	}
+}
+
+// missedAlone returns those of a level's missed limits that a level of one request at a time has missed too.
+func (s *Sweep) missedAlone(l *Level) []string {
+	i := slices.IndexFunc(s.Levels, func(lone *Level) bool {
+		return lone.PeakConcurrency == 1 && lone.Valid && lone.Requests.Failed == 0 && lone.DoubtOfSLO() == ""
+	})
+	// A smaller working set is a lighter load even than a lone request.
+	if i < 0 || len(l.Classes) > 0 || l.Of.Settings.SizesWorkingSet() {
+		return nil
+	}
+	alone := s.Levels[i].missedLimits()
+	return slices.DeleteFunc(l.missedLimits(), func(name string) bool { return !slices.Contains(alone, name) })
+}
+
+// missedLimits names the limits of the SLO that too few requests met.
+func (l *Level) missedLimits() []string {
+	settings := l.Of.Settings
+	isMet := func(name string) bool { return l.ClauseAttainment[name] >= settings.Attainment }
+	return slices.DeleteFunc(settings.SLO.Names(), isMet)
 }
 
 func (l *Level) bottleneck() cause.Bottleneck {
@@ -106,6 +129,13 @@ func (l *Level) causeContext() cause.Context {
 	if len(l.Of.Servers) > 0 {
 		c.Software = l.Of.Servers[0].Software
 	}
+	c.IsMatrix = len(l.Of.Settings.Point.Params) > 0
+	c.MissedAlone = l.missedAlone
+	hasMisses := l.Cache.Hits < l.Cache.Reusing && l.Of.Settings.Expect != scenario.ExpectMiss
+	if hasMisses && l.CacheHitRatio != nil && l.Cache.IdealRatio != nil && l.Doubt(CacheHits) == "" {
+		c.Hits = *l.CacheHitRatio
+		c.IdealHits = *l.Cache.IdealRatio
+	}
 	for _, class := range l.MissedClasses() {
 		class.addMisses(&c)
 	}
@@ -117,18 +147,15 @@ func (l *Level) causeContext() cause.Context {
 
 // addMisses notes which kinds of limit the level has missed.
 func (l *Level) addMisses(c *cause.Context) {
-	slo := l.Of.Settings.SLO
-	for _, name := range slo.Names() {
-		if l.ClauseAttainment[name] >= l.Of.Settings.Attainment {
-			continue
-		}
+	for _, name := range l.missedLimits() {
+		limit, _ := l.Of.Settings.SLO.Limit(name)
 		switch LatencyOfLimit(name) {
 		case TTFT:
 			c.MissedStart = true
+			c.StartLimit = max(c.StartLimit, limit.Seconds())
 		case E2E:
 			c.MissedEnd = true
 		default:
-			limit, _ := slo.Limit(name)
 			c.MissedPace = true
 			c.PaceLimit = min(c.PaceLimit, limit.Seconds())
 		}

@@ -64,6 +64,8 @@ type Level struct {
 	occurrence int
 	// loneGap is the lighter level's gap that Bottleneck was judged by, in seconds, or 0.
 	loneGap float64
+	// missedAlone names the limits that Bottleneck says a lone request misses too.
+	missedAlone []string
 }
 
 // newLevel pools cells, which are in the order of their rounds and repeats.

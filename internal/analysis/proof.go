@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"slices"
+
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
 )
@@ -19,6 +21,12 @@ const (
 )
 
 const reportCached = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
+
+// FailsProof reports whether the evidence did not show that the hits came from where they should have.
+func (l *Level) FailsProof() bool {
+	return slices.ContainsFunc([]Code{CacheMismatch, CacheUnconfirmed, ServedFromMemory, IdleCounter},
+		func(code Code) bool { return hasCode(l.Invalid, code) || hasCode(l.Warnings, code) })
+}
 
 // A proof holds one group's evidence against the cache state that was declared.
 type proof struct {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -39,11 +40,9 @@ func headroomAnswer(run *analysis.Run) string {
 		if l == nil {
 			continue
 		}
-		text := fmt.Sprintf("%s less TTFT", units.Percent(*l.Headroom.TTFT))
-		if gain := l.Headroom.Throughput; gain != nil && l.Doubt(analysis.ThroughputHeadroom) == "" {
-			text += " and " + units.Percent(*gain) + " more throughput"
+		if gains := describeGains(l); gains != "" {
+			parts = append(parts, gains+" at "+l.String())
 		}
-		parts = append(parts, text+" at "+l.String())
 		isWorthless = isWorthless && isWhole && *l.Headroom.TTFT < negligible
 	}
 	if len(parts) == 0 {
@@ -54,6 +53,28 @@ func headroomAnswer(run *analysis.Run) string {
 		answer += " It would not pay at these loads."
 	}
 	return answer
+}
+
+// describeGains rounds up, since the gains are upper bounds. It leaves out a bound of all of TTFT, which says nothing.
+func describeGains(l *analysis.Level) string {
+	var gains []string
+	if percent := roundUp(100 * *l.Headroom.TTFT); percent < 100 {
+		gains = append(gains, fmt.Sprintf("%d%% less TTFT", percent))
+	}
+	switch gain := l.Headroom.Throughput; {
+	case gain == nil || l.Doubt(analysis.ThroughputHeadroom) != "":
+	case *gain < 1:
+		gains = append(gains, fmt.Sprintf("%d%% more throughput", roundUp(100**gain)))
+	default:
+		tenths := roundUp(10 * (1 + *gain))
+		gains = append(gains, fmt.Sprintf("%g times the throughput", float64(tenths)/10))
+	}
+	return strings.Join(gains, " and ")
+}
+
+func roundUp(v float64) int {
+	const rounding = 1e-9
+	return int(math.Ceil(v - rounding))
 }
 
 // mostHeldBack returns the sound level with the most headroom, or nil. It also reports whether

@@ -10,21 +10,28 @@ import (
 )
 
 // proofNotes says how strong the storage's proof is, and which KV size it rests on. Targets that are alike share a line.
+// A proof that failed has no strength to speak of.
 func proofNotes(run *analysis.Run) (notes []string) {
 	var proofs []analysis.DeviceProof
 	var sizes []string
+	opening := "The proof"
 	for _, l := range run.Levels {
 		device := l.Cache.Device
 		if device == nil || device.Proof == nil {
 			continue
 		}
-		proofs = withProof(proofs, *device.Proof)
+		switch {
+		case l.FailsProof():
+			opening = "At the levels where it held, the proof"
+		case device.ReadBytes > 0:
+			proofs = withProof(proofs, *device.Proof)
+		}
 		if size := describeKVSize(l.Cache.KVSize); !slices.Contains(sizes, size) {
 			sizes = append(sizes, size)
 		}
 	}
 	for _, p := range proofs {
-		notes = append(notes, fmt.Sprintf("The proof by %s is %s: %s.", p.Names(", "), p.Strength, p.Limit))
+		notes = append(notes, fmt.Sprintf("%s by %s is %s: %s.", opening, p.Names(", "), p.Strength, p.Limit))
 	}
 	if len(sizes) > 0 {
 		notes = append(notes, "KV size: "+strings.Join(sizes[:min(len(sizes), 4)], "; ")+".")

@@ -94,7 +94,7 @@ func TestEachCaveatSaysWhichComparisonsItIsOf(t *testing.T) {
 	if n := strings.Count(ofComparison, "The workloads differ in: temperature"); n != 2 {
 		t.Errorf("%d comparisons have the note, want 2:\n%s", n, ofComparison)
 	}
-	testkit.Contains(t, ofComparison, "In each of these comparisons Noise is judged from repeats")
+	testkit.Contains(t, ofComparison, "In each of these comparisons Only repeats were compared")
 }
 
 func TestAScreenSaysWhyAVerdictDiffersFromTheTable(t *testing.T) {

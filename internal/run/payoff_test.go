@@ -68,7 +68,11 @@ func checkHeadroom(t *testing.T, number int) {
 func TestTheHeadroomOfALoneRequestIsExact(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const keys = "sessions: 2\nconcurrency: 1\nrequests: 4\ninput_tokens: 2100\noutput_tokens: 4"
-		for bandwidth, says := range map[float64]string{1e9: "92.9% less TTFT and 597.6% more", 1e12: "It would not pay"} {
+		for bandwidth, says := range map[float64]string{
+			1e9:  "93% less TTFT and 7 times the throughput",
+			1e8:  "could at best give 6", // The bound on TTFT would be 100%.
+			1e12: "It would not pay",
+		} {
 			f := machines{"default": {config: withDisk(bandwidth)}}.run(t, keys)
 			l := f.Levels[0]
 			loading := 1000 * 2048 * 131072 / bandwidth

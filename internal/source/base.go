@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"loadgen/internal/analysis"
 	"loadgen/internal/load"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
@@ -149,4 +150,20 @@ func (b *base) checkPromptFits(input, limit int) error {
 		remedy += " or --turns"
 	}
 	return exit.Errorf(exit.BadInput, "%s do not fit the model's context of %d; %s (k is 1024)", what, limit, remedy)
+}
+
+// warnIfUnderAChunk speaks up if hits are expected of some text that a cache outside the GPU would not store.
+// The GPU's own cache has smaller blocks, so a plain hit is still possible and casts no doubt on the run.
+func (b *base) warnIfUnderAChunk(what string, tokens int, key scenario.Key) {
+	t := b.settings
+	if !t.ExpectsHits() || tokens >= t.CacheChunk {
+		return
+	}
+	short := fmt.Sprintf("%s of %d tokens is shorter than one cache chunk of %d", what, tokens, t.CacheChunk)
+	if t.Expect == scenario.ExpectHit {
+		b.opener.Printf("%s, so only the GPU's own cache can supply it", short)
+		return
+	}
+	b.opener.Warnf(analysis.SmallWorkingSet, "%s, so no cache outside the GPU stores it and --expect-cache %s is "+
+		"likely to fail; raise %s, or give the cache's real --cache-chunk", short, t.Expect, key.Flag())
 }

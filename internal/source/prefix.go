@@ -20,6 +20,7 @@ var prefixKind = kind{
 	},
 	open: func(b base) (Source, error) {
 		s := &prefixed{generated{base: b}}
+		s.warnIfUnderAChunk("a prefix", b.settings.PrefixTokens, "prefix_tokens")
 		return s, s.checkFit(b.settings.ContextLimit)
 	},
 }

@@ -62,6 +62,10 @@ func openSessions(b base) (Source, error) {
 		return nil, err
 	}
 	s.quoting.longest = s.longestGenerated()
+	for _, input := range s.inputs {
+		least, _ := input.Bounds()
+		s.warnIfUnderAChunk("a session", least, "input_tokens")
+	}
 	return s, s.checkFit(t.ContextLimit)
 }
 

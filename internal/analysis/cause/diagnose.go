@@ -39,8 +39,20 @@ type Context struct {
 	PaceLimit               float64
 	// MissedEnd says whether it missed a limit on the whole reply.
 	MissedEnd bool
+
+	// The rest shape only the advice.
+
 	// Software is the kind of server, whose flags the advice names.
 	Software string
+	// IsMatrix is set if the run already varies a setting.
+	IsMatrix bool
+	// StartLimit is the limit on TTFT in seconds, if that was missed.
+	StartLimit float64
+	// MissedAlone names the missed limits that were also missed with one request at a time.
+	MissedAlone []string
+	// Hits and IdealHits are the shares of prompt tokens that were cached, and that an unlimited cache
+	// would have supplied. Both are 0 unless some request surely missed what it should have found.
+	Hits, IdealHits float64
 }
 
 // An account holds the seconds that a request loses to each limit.
@@ -84,7 +96,7 @@ type diagnosis struct {
 func Diagnose(s Signs, c Context) Bottleneck {
 	d := diagnosis{s, c}
 	code := d.code()
-	message := d.describe(code)
+	message := d.describe(code) + d.describeMissAlone()
 	if d.crowdedWorker != "" && code != None {
 		message += " Look at the routing first, since " + d.crowdedWorker + " had a queue while another worker had none."
 	}

@@ -77,19 +77,53 @@ func (d diagnosis) describeNone() string {
 		seconds(d.TTFT+d.decode))
 }
 
+// describeMissAlone returns a further sentence if less load would not meet the SLO either, or else "".
+func (d diagnosis) describeMissAlone() string {
+	switch {
+	case len(d.MissedAlone) > 0:
+		return fmt.Sprintf(" Even a lone request misses the SLO's %s, so less load will not help.",
+			strings.Join(d.MissedAlone, " and "))
+	case d.MissedStart && !d.mayBeLoading && !d.hasLostHits() && min(d.ownPrefill, d.fastestStart) > d.StartLimit:
+		return fmt.Sprintf(" Even a lone request would need about %s, against the SLO's ttft of %s.",
+			seconds(d.ownPrefill), seconds(d.StartLimit))
+	}
+	return ""
+}
+
+// shortPrompt is a number of tokens that fits one step of any usual size, so that the size is not worth changing.
+const shortPrompt = 512
+
 func (d diagnosis) describePrefill() string {
 	work := fmt.Sprintf("a prompt has %.0f tokens to compute", d.computed)
-	const advice = "cache more of each prompt, or add GPUs for prefill"
 	switch {
 	case d.MissedPace && !d.MissedStart:
-		return fmt.Sprintf("Prefill stalls the streams: %s, which takes about %s of the server's time; lower %s, or %s.",
-			work, units.Percent(d.ofAll), d.knobs().chunk, advice)
+		return fmt.Sprintf("Prefill stalls the streams: %s, which takes about %s of the server's time%s.",
+			work, units.Percent(d.ofAll), d.adviseOnPrefill("lower "+d.knobs().chunk+", or "))
 	case d.ofAll >= 0.5:
-		return fmt.Sprintf("Prefill is the limit: %s, which takes about %s of the server's time%s; %s.",
-			work, units.Percent(d.ofAll), d.andQueued(), advice)
+		return fmt.Sprintf("Prefill is the limit: %s, which takes about %s of the server's time%s%s.",
+			work, units.Percent(d.ofAll), d.andQueued(), d.adviseOnPrefill(""))
 	}
-	return fmt.Sprintf("Prefill delays the first token: %s, in about %s alone%s; raise %s, %s.",
-		work, seconds(d.ownPrefill), d.andQueued(), d.knobs().chunk, advice)
+	return fmt.Sprintf("Prefill delays the first token: %s, in about %s alone%s%s.", work, seconds(d.ownPrefill),
+		d.andQueued(), d.adviseOnPrefill("raise "+d.knobs().chunk+" if a prompt exceeds it, "))
+}
+
+// adviseOnPrefill ends a sentence. It starts with the advice on a step's size, where that could matter.
+func (d diagnosis) adviseOnPrefill(onSteps string) string {
+	if d.hasLostHits() {
+		return fmt.Sprintf(". Only %s of the prompt tokens were cached, of an ideal %s; give the cache more room "+
+			"with %s or a tier outside the GPU, and check that it is on",
+			units.Percent(d.Hits), units.Percent(d.IdealHits), d.knobs().memory)
+	}
+	if d.computed <= shortPrompt {
+		onSteps = ""
+	}
+	return "; " + onSteps + "cache more of each prompt, or add GPUs for prefill"
+}
+
+// hasLostHits reports whether an unlimited cache would have spared a third or more of what was computed.
+func (d diagnosis) hasLostHits() bool {
+	lost := d.IdealHits - d.Hits
+	return lost >= 0.05 && lost >= (1-d.Hits)/3
 }
 
 func (d diagnosis) andQueued() string {
@@ -166,6 +200,10 @@ func (d diagnosis) describeUnknown() string {
 		return unknown + d.queued() + ", but too few samples show what for; " +
 			"lengthen the level, or shorten --scrape-interval."
 	}
+	advice := "vary one server setting at a time with --matrix"
+	if d.IsMatrix {
+		advice = "see how the other points differ, or vary another server setting"
+	}
 	return fmt.Sprintf(unknown+"TTFT was %s against %s at best and a step took %s, but no one limit explains most "+
-		"of that; vary one server setting at a time with --matrix.", seconds(d.TTFT), seconds(d.fastestStart), seconds(d.Gap))
+		"of that; %s.", seconds(d.TTFT), seconds(d.fastestStart), seconds(d.Gap), advice)
 }

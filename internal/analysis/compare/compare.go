@@ -76,7 +76,7 @@ func pairTargets(base, candidate Side) *Comparison {
 	case slices.ContainsFunc(c.Levels, (*Pair).hasOneUnit):
 		c.note("One repeat gives no interval, so it decides nothing; use --repeats 5, or better --rounds 5.")
 	default:
-		c.note("Noise is judged from repeats, so that of restarting a server is left out; --rounds includes it.")
+		c.note("Only repeats were compared, so noise from restarting a server is left out; --rounds 5 measures it.")
 	}
 	if base.Run.Simulated != candidate.Run.Simulated {
 		c.note("One side is simulated and the other is not.")

@@ -114,7 +114,7 @@ func (g *Group) cutShort(run *analysis.Run) string {
 	case !run.HasEnded():
 		return "the run has not finished"
 	case g.Entries[0].Of.Failure != "":
-		return "its server then failed"
+		return "it could not be measured to the end"
 	}
 	return ""
 }
@@ -238,8 +238,17 @@ func (g *Group) openQuestion() string {
 			"one repeat cannot tell the gap to %s (%s) from noise (use --repeats 3)",
 			untested[0], units.Change(untested[0].AgainstFirst.Estimate)))
 	}
-	if rising := g.rivals(func(e *Entry) bool { return e.AtLeast }); len(rising) > 0 {
+	if rising := g.rivals(func(e *Entry) bool { return e.AtLeast }); len(rising) > 0 && !g.isOneWave() {
 		questions = append(questions, list(rising)+" may do more at a higher load")
 	}
 	return strings.Join(questions, ", and ")
+}
+
+// isOneWave reports whether every set-up was sent one and the same wave. That asks which of them
+// finishes it first, and not how much each can carry.
+func (g *Group) isOneWave() bool {
+	wave := g.Entries[0].Level.Load
+	isOther := func(l *analysis.Level) bool { return l.Load != wave }
+	hasOther := func(s *analysis.Sweep) bool { return slices.ContainsFunc(s.Levels, isOther) }
+	return wave.Shape().Simultaneous && !slices.ContainsFunc(g.sweeps, hasOther)
 }

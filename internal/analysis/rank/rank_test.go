@@ -58,6 +58,10 @@ func (b *build) rate(target string, rate float64, ttft int, takes ...int) {
 	})
 }
 
+func (b *build) wave(target string, takes ...int) {
+	b.level(target, load.Level{Mode: "wave", Concurrency: 80}, 100, takes, func(int, int) time.Duration { return 0 })
+}
+
 // peaked writes a sweep whose best level has 2 slots, and whose next one has more throughput but misses the SLO.
 func (b *build) peaked(target string, takes ...int) {
 	b.loop(target, 2, 100, takes...)
@@ -136,6 +140,10 @@ func TestOnlyAClearWinnerIsTheBest(t *testing.T) {
 			b.loop("a", 2, 100, 1000, 1010, 990)
 			b.peaked("b", 500, 505, 495)
 		}, "b0, a0 behind", "a may do more at a higher load"},
+		"one wave has no peak to find": {"wave: true\nconcurrency: 80\n" + twoTargets, func(b *build) {
+			b.wave("a", 1000, 1010, 990)
+			b.wave("b", 500, 505, 495)
+		}, "b0 best, a0 behind", "at wave 80; a is next"},
 		"a rival has levelled off": {twoTargets, func(b *build) {
 			b.loop("a", 1, 100, 520, 520, 520)
 			b.loop("a", 2, 100, 1000, 1010, 990)
