@@ -41,7 +41,10 @@ func (n Note) ofClass(name string, share float64) Note {
 	n.Topic.subject = name + "\n" + n.Topic.subject
 	n.flaws = slices.Clone(n.flaws)
 	for i, f := range n.flaws {
-		n.flaws[i].share *= share
+		// A few heavy requests can be most of a level's load, so their number does not bound a flaw in it.
+		if f.basis&onLoad == 0 {
+			n.flaws[i].share *= share
+		}
 		n.flaws[i].brief = "in class " + name + ", " + f.brief
 	}
 	return n

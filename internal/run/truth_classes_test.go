@@ -18,8 +18,15 @@ func TestEveryFigureOfAClassIsRightOrMarked(t *testing.T) {
 	auditTrials(t, (*trials+3)/4, newMixTrial, (*audit).checkMix)
 }
 
-func TestAStallThatReachesFewRequestsMarksTheClassThatHadThem(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) { newMixTrial(28072).run(t).checkMix() })
+func TestAFlawOfFewRequestsIsMarkedWhereItWeighs(t *testing.T) {
+	for name, number := range map[string]int{
+		"a stall in a small class":          28072,
+		"cut prompts in the heaviest class": 36346,
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { newMixTrial(number).run(t).checkMix() })
+		})
+	}
 }
 
 func newMixTrial(number int) *trial {
