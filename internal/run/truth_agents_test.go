@@ -305,7 +305,8 @@ func (c *agentTrial) checkSharing(a *audit) {
 			a.t.Errorf("%s had %d tokens cached, though its stream held %d", r.ID, r.truth.Cached, *r.HeldTokens)
 		}
 		cached += r.truth.Cached
-		reusable += *r.ReusableTokens
+		// The chat template is cached too, and is in no trace.
+		reusable += *r.ReusableTokens + oracle.Template
 	}
 	if cached > reusable {
 		a.t.Errorf("%d tokens were cached, and only %d were reusable", cached, reusable)

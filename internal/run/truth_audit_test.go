@@ -70,7 +70,7 @@ func newAudit(t *testing.T, c *trial, server *oracle.Server, run *analysis.Run) 
 func (a *audit) check() {
 	notes := slices.Concat(a.run.Warnings, a.level.Invalid, a.level.Warnings)
 	isUnlucky := a.endsInABurst() || a.hasFewConversations() || a.drewUnusually() || a.metLittleOfItsTrace()
-	if a.isHealthy && len(notes) > 0 && !isUnlucky {
+	if a.isHealthy && len(notes) > 0 && !isUnlucky && !a.queuedAtOneSlot() {
 		a.t.Errorf("healthy: marked with %s: %s", notes[0].Code, notes[0].Message)
 	}
 	a.checkSessionIDs()
@@ -104,9 +104,17 @@ func (a *audit) hasFewConversations() bool {
 	return a.varies && a.turns > 1 && isFew && a.level.Warned(analysis.RampDrain)
 }
 
-// metLittleOfItsTrace reports whether agents made too few requests to be sure of a fair sample of their trace.
+// metLittleOfItsTrace reports whether agents made too few requests to be sure of a fair sample of their
+// trace, or to outweigh their start.
 func (a *audit) metLittleOfItsTrace() bool {
-	return a.fileKey == "trace" && len(a.successes) < 30*len(a.level.Cells) && a.level.Warned(analysis.SkewedSample)
+	codes := []analysis.Code{analysis.SkewedSample, analysis.ShortWarmup, analysis.ShortWindow}
+	isFew := len(a.successes) < 30*len(a.level.Cells)
+	return a.fileKey == "trace" && isFew && slices.ContainsFunc(codes, a.level.Warned)
+}
+
+// queuedAtOneSlot reports whether a trace's tasks piled up at a server that takes one request at a time.
+func (a *audit) queuedAtOneSlot() bool {
+	return a.fileKey == "trace" && a.engine.Batch == 1 && a.level.Warned(analysis.GrowingBacklog)
 }
 
 func (a *audit) figure(name string) *analysis.Figure {
@@ -192,9 +200,13 @@ func (a *audit) checkLatencies() {
 	case oracle.EvenChunks:
 		step = 2 * units.ToMillis(slices.Max(a.each(request.firstGap)))
 	}
+	fewestGaps := 4
+	for _, r := range a.successes {
+		fewestGaps = max(min(fewestGaps, len(r.shown())-1), 1)
+	}
 	for name, p := range map[string]float64{".p50": 0.5, ".p95": 0.95} {
 		a.expect("ttft"+name, percentile(a.each(request.ttft), p).within(tolerance, step+slack))
-		a.expect("tpot"+name, percentile(a.each(request.tpot), p).within(tolerance, slack/4))
+		a.expect("tpot"+name, percentile(a.each(request.tpot), p).within(tolerance, slack/float64(fewestGaps)))
 		a.expect("e2e"+name, percentile(a.each(request.e2e), p).within(tolerance, slack))
 	}
 	if len(a.successes) == len(a.attempts) {

@@ -35,8 +35,16 @@ func (a *audit) checkRates() {
 	length := exactly(tokens/float64(len(a.successes))).within(a.noise(), 0)
 	a.expect("requests_per_s", requests)
 	a.expect("output_tokens_per_s", requests.times(length))
-	a.expect("input_tokens_per_s", requests.times(prompt))
-	a.expect("total_tokens_per_s", requests.times(total))
+	inputRate := requests.times(prompt)
+	totalRate := requests.times(total)
+	if a.level.Load.Shape().KeepsAgentsAtWork {
+		// Agents' prompts differ widely, and those that are read in a window are not quite the measured ones.
+		read := a.promptsReadInWindows()
+		inputRate = inputRate.orUpTo(read * (1 + tolerance))
+		totalRate = totalRate.orUpTo(read*(1+tolerance) + requests.times(length).high)
+	}
+	a.expect("input_tokens_per_s", inputRate)
+	a.expect("total_tokens_per_s", totalRate)
 	a.expect("goodput_per_s", requests.times(a.goodShare(a.successes).within(0, 0.05)))
 }
 
@@ -79,6 +87,21 @@ func (a *audit) inWindows() (rate float64, isTimed bool) {
 		}
 	}
 	return ended / a.level.WindowSeconds, a.level.Of.Settings.Duration > 0
+}
+
+// promptsReadInWindows returns the prompt tokens a second whose first reply token was made in a window.
+func (a *audit) promptsReadInWindows() (rate float64) {
+	var tokens float64
+	for _, r := range a.all {
+		if len(r.truth.Tokens) == 0 {
+			continue
+		}
+		window := r.cell.Window()
+		if at := r.Sent + r.ttft(); at >= window.Start && at < window.End {
+			tokens += float64(r.truth.Kept)
+		}
+	}
+	return tokens / a.level.WindowSeconds
 }
 
 // conversations returns the work of those that ran to their end, in the order in which they began.
