@@ -14,16 +14,22 @@ func (l *Level) exchangeNotes(classes []*Level) {
 	common := notes{invalid: slices.Clone(l.Invalid), warnings: slices.Clone(l.Warnings)}
 	var raised notes
 	ofModels := map[[2]string][]Note{}
+	attemptsByModel := map[[2]string]int{}
+	for _, class := range classes {
+		attemptsByModel[class.modelAndRoute()] += attempts(class)
+	}
 	for _, class := range classes {
 		weight := shareOf(attempts(class), attempts(l))
 		for _, note := range class.Invalid {
 			raised.invalid = append(raised.invalid, note.ofClass(class.Part.Class, weight))
 		}
 		for _, note := range class.Warnings {
-			raised.warnings = append(raised.warnings, note.ofClass(class.Part.Class, weight))
+			reach := weight
 			if key := class.modelAndRoute(); note.isOfModel {
+				reach = shareOf(attemptsByModel[key], attempts(l))
 				ofModels[key] = append(ofModels[key], note.ofClass(class.Part.Class, 1))
 			}
+			raised.warnings = append(raised.warnings, note.ofClass(class.Part.Class, reach))
 		}
 	}
 	for _, class := range classes {

@@ -179,6 +179,14 @@ func (a *tokenAnalyzer) judgeHidden(g *Group, n *notes) {
 			flaw{basis: onGaps, bias: flatters, share: shareOf(a.stalled, g.TBT.N), brief: brief},
 			flaw{basis: onLongestGaps, bias: flatters, share: shareOf(a.stalled, successes), brief: brief})
 	}
+	if a.guessed > 0 {
+		// A finish that comes this soon after the last chunk is not taken for more tokens, though it may be.
+		const unnoticedTail = 20 * time.Millisecond
+		note.touching(flaw{
+			basis: onLastChunk, bias: flatters, share: shareOf(a.guessed, successes), size: unnoticedTail,
+			brief: "tokens may have been generated after the last chunk",
+		})
+	}
 	touch := func(replies int, on basis, b bias, brief string) {
 		if replies > 0 {
 			note.touching(flaw{basis: on, bias: b, share: shareOf(replies, successes), brief: brief})

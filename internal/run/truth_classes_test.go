@@ -20,8 +20,10 @@ func TestEveryFigureOfAClassIsRightOrMarked(t *testing.T) {
 
 func TestAFlawOfFewRequestsIsMarkedWhereItWeighs(t *testing.T) {
 	for name, number := range map[string]int{
-		"a stall in a small class":          28072,
-		"cut prompts in the heaviest class": 36346,
+		"a stall in a small class":            28072,
+		"cut prompts in the heaviest class":   36346,
+		"silent last tokens of short replies": 22098,
+		"hidden tokens that one class shows":  44380,
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { newMixTrial(number).run(t).checkMix() })

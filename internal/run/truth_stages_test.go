@@ -113,7 +113,10 @@ func (c *trial) staged() {
 }
 
 func (a *audit) checkStaged() {
-	if notes := slices.Concat(a.run.Warnings, a.level.Invalid, a.level.Warnings); a.isHealthy && len(notes) > 0 {
+	notes := slices.Concat(a.run.Warnings, a.level.Invalid, a.level.Warnings)
+	// A spike begins many conversations at once, so it may rightly have other turns than a steady load.
+	hasOtherTurns := a.turns > 1 && len(notes) == 1 && notes[0].Code == analysis.UnevenMix
+	if a.isHealthy && len(notes) > 0 && !hasOtherTurns {
 		a.t.Errorf("healthy: marked with %s: %s", notes[0].Code, notes[0].Message)
 	}
 	a.checkOverTime()
