@@ -248,6 +248,8 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 	full := *g.MeanConcurrency >= 0.85*float64(slots) || g.settings.ThinkTime.Longest() > 0
 	// Streams that stay open have a note of their own.
 	full = full || hasCode(n.warnings, LowConcurrency)
+	// Two rounds of unlike requests can agree by chance.
+	isShortMix := slots > 1 && len(g.shares) > 1 && a.attempts < 3*slots
 	tooFew := flaw{basis: onLoad, bias: flatters, brief: "fewer requests were in flight than asked"}
 	switch {
 	case g.timed() && full:
@@ -269,7 +271,7 @@ func (a *paceAnalyzer) judgeSlots(g *Group, n *notes) {
 		if a.attempts <= slots && g.TTFT.Max > 2*g.TTFT.Min+units.ToMillis(lateLimit) {
 			note.touching(flaw{basis: onFirstChunk | onLastChunk, brief: "the requests waited behind the start"})
 		}
-	case !g.tally.Steady() || a.leansOnOtherWork(g):
+	case !g.tally.Steady() || a.leansOnOtherWork(g) || isShortMix:
 		n.warn(RampDrain, "%s over %d slots did not settle to a steady rate, so the rates are rough; "+
 			longerLevel, requests, slots).touching(roughRates)
 	case !full:

@@ -114,7 +114,8 @@ func (a *audit) metLittleOfItsTrace() bool {
 
 // queuedAtOneSlot reports whether a trace's tasks piled up at a server that takes one request at a time.
 func (a *audit) queuedAtOneSlot() bool {
-	return a.fileKey == "trace" && a.engine.Batch == 1 && a.level.Warned(analysis.GrowingBacklog)
+	isMarked := a.level.Warned(analysis.GrowingBacklog) || a.level.Warned(analysis.ShortWindow)
+	return a.fileKey == "trace" && a.engine.Batch == 1 && isMarked
 }
 
 func (a *audit) figure(name string) *analysis.Figure {

@@ -24,6 +24,7 @@ func TestAFlawOfFewRequestsIsMarkedWhereItWeighs(t *testing.T) {
 		"cut prompts in the heaviest class":   36346,
 		"silent last tokens of short replies": 22098,
 		"hidden tokens that one class shows":  44380,
+		"two rounds of unlike requests":       24222,
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { newMixTrial(number).run(t).checkMix() })
