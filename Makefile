@@ -8,10 +8,11 @@ COMPLETE := CGO_ENABLED=0 go run -trimpath ./cmd/loadgen completion
 TEST := go test -short -timeout 20m -v $(TESTFLAGS)
 # Of the verbose output, only failures, skips and logged figures are shown.
 BRIEF = grep --line-buffered -Ev '^(=== |PASS$$|\?| *--- PASS|.*\[rapid\] OK)'
+RACED_RUNS := RightOrMarked|Interrupt|Resum|Rescued|CleanUp|Shown|Shard
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 SERVERS ?= llama ollama vllm lmcache router
 
-.PHONY: build demo test test-examples interop bench cluster-test dist
+.PHONY: build demo test test-race test-examples interop bench cluster-test dist
 
 build:
 	$(BUILD) -o $(BIN) ./cmd/loadgen
@@ -23,6 +24,13 @@ demo: build
 test:
 	$(TEST) ./internal/... | $(BRIEF)
 	$(TEST) -p 1 $$(go list ./... | grep -v /internal/) | $(BRIEF)
+
+# The code that runs in several goroutines, with few generated trials, since the race detector is five times slower.
+test-race:
+	$(TEST) -race ./internal/{collect,rundir,server,sim} ./internal/run/{hook,live,shard} \
+	  ./internal/support/{console,sched} | $(BRIEF)
+	$(TEST) -race ./internal/run -run '$(RACED_RUNS)' -trials 20 | $(BRIEF)
+	$(TEST) -race -p 1 ./pkg/stream ./pkg/workload | $(BRIEF)
 
 # The README's commands and the built-in scenarios, which mostly wait for the simulator.
 test-examples:

@@ -154,9 +154,9 @@ func TestRoundsRestartAndRepopulateTargetsThatShareHardware(t *testing.T) {
 		hooks+"before_target: *before_run\nafter_target: *before_run\ntargets: [{name: a}, {name: b}]")
 	s := serve(t, quick(), nil)
 	const flags = waves + "--concurrency 2 --rounds 2"
-	plan := measure(t, s.URL, flags+" --dry-run", scenario).Exits(0)
-	if got := strings.Count(plan.Stdout, "echo $LOADGEN_HOOK"); got != 18 || len(s.seen()) > 0 {
-		t.Errorf("the dry run showed %d commands, want 18, and sent %d requests", got, len(s.seen()))
+	plan := measure(t, s.URL, flags+" --dry-run", scenario).Exits(0).Shows("round 2: the same as round 1")
+	if got := strings.Count(plan.Stdout, "echo $LOADGEN_HOOK"); got != 10 || len(s.seen()) > 0 {
+		t.Errorf("the dry run showed %d commands, want 10, and sent %d requests", got, len(s.seen()))
 	}
 	result := measure(t, s.URL, flags, scenario).Exits(0)
 	want := []string{"before_run"}
