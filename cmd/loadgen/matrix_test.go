@@ -131,7 +131,8 @@ func TestAMatrixWhoseEveryPointFailsStillSaysWhy(t *testing.T) {
 func TestShardsGoOnPastAFailedPoint(t *testing.T) {
 	s := serve(t, quick(), nil)
 	file := testkit.Write(t, "s.yaml", "before_target: test $LOADGEN_VAR_N != 2\nmatrix: {var.n: [1, 2, 3]}")
-	result := merged(t, s.URL, short+"--concurrency 3 --requests 6 "+file, 1).Says("failed at 1 of 3 points: var.n=2")
+	result := merged(t, s.URL, short+"--concurrency 3 --requests 6 "+file, 1).
+		Says("could not measure 1 of 3 points: var.n=2")
 	equal(t, "levels", each(result.Levels(), func(l *analysis.Level) string {
 		return strings.Join([]string{l.Params["var.n"], fmt.Sprint(l.Requests.OK)}, ": ")
 	}), "1: 6", "3: 6")

@@ -69,7 +69,7 @@ func newAudit(t *testing.T, c *trial, server *oracle.Server, run *analysis.Run) 
 
 func (a *audit) check() {
 	notes := slices.Concat(a.run.Warnings, a.level.Invalid, a.level.Warnings)
-	isUnlucky := a.endsInABurst() || a.hasFewConversations() || a.drewUnusually() || a.metLittleOfItsTrace()
+	isUnlucky := a.endsInABurst() || a.hasFewConversations() || a.drewUnusually() || a.hasASmallSample()
 	if a.isHealthy && len(notes) > 0 && !isUnlucky && !a.queuedAtOneSlot() {
 		a.t.Errorf("healthy: marked with %s: %s", notes[0].Code, notes[0].Message)
 	}
@@ -104,12 +104,12 @@ func (a *audit) hasFewConversations() bool {
 	return a.varies && a.turns > 1 && isFew && a.level.Warned(analysis.RampDrain)
 }
 
-// metLittleOfItsTrace reports whether agents made too few requests to be sure of a fair sample of their
-// trace, or to outweigh their start.
-func (a *audit) metLittleOfItsTrace() bool {
-	codes := []analysis.Code{analysis.SkewedSample, analysis.ShortWarmup, analysis.ShortWindow}
-	isFew := len(a.successes) < 30*len(a.level.Cells)
-	return a.fileKey == "trace" && isFew && slices.ContainsFunc(codes, a.level.Warned)
+// hasASmallSample reports whether there were too few requests to be sure of a fair draw, or to outweigh
+// the start of their agents.
+func (a *audit) hasASmallSample() bool {
+	isShort := a.level.Warned(analysis.ShortWarmup) || a.level.Warned(analysis.ShortWindow)
+	isMarked := a.level.Warned(analysis.SkewedSample) || a.fileKey == "trace" && isShort
+	return len(a.successes) < 30*len(a.level.Cells) && isMarked
 }
 
 // queuedAtOneSlot reports whether a trace's tasks piled up at a server that takes one request at a time.

@@ -39,9 +39,10 @@ func (a *audit) checkRates() {
 	totalRate := requests.times(total)
 	if a.level.Load.Shape().KeepsAgentsAtWork {
 		// Agents' prompts differ widely, and those that are read in a window are not quite the measured ones.
-		read := a.promptsReadInWindows()
-		inputRate = inputRate.orUpTo(read * (1 + tolerance))
-		totalRate = totalRate.orUpTo(read*(1+tolerance) + requests.times(length).high)
+		read := exactly(a.promptsReadInWindows()).within(tolerance, 0)
+		written := requests.times(length)
+		inputRate = inputRate.orUpTo(read.low).orUpTo(read.high)
+		totalRate = totalRate.orUpTo(read.low + written.low).orUpTo(read.high + written.high)
 	}
 	a.expect("input_tokens_per_s", inputRate)
 	a.expect("total_tokens_per_s", totalRate)
