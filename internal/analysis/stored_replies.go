@@ -16,18 +16,12 @@ type storedReplyAnalyzer struct {
 	// streamed counts the successes of any phase that came bit by bit, and streamedPace sums their time per token.
 	streamed     int
 	streamedPace time.Duration
-	// sudden holds the measured successes that came at once.
-	sudden []suddenReply
+	// sudden has the whole wait over the tokens, for each measured success that came at once and whose
+	// prompt may have been sent before.
+	sudden []time.Duration
 }
 
-type suddenReply struct {
-	// perToken is the whole wait, over the reply's tokens.
-	perToken time.Duration
-	// isRepeat is set if its prompt may have been sent before.
-	isRepeat bool
-}
-
-func (a *storedReplyAnalyzer) add(_ *Group, r *metrics.Record) {
+func (a *storedReplyAnalyzer) add(g *Group, r *metrics.Record) {
 	const fewestTokens = 4
 	if r.Status != metrics.OK || len(r.Chunks) == 0 {
 		return
@@ -40,30 +34,34 @@ func (a *storedReplyAnalyzer) add(_ *Group, r *metrics.Record) {
 		return
 	}
 	tokens := time.Duration(count)
+	// A simulator that runs faster than life is judged by the times that it stands for.
+	inLife := func(d time.Duration) time.Duration { return time.Duration(float64(d) * max(g.found.TimeScale(), 1)) }
 	last := r.Chunks[len(r.Chunks)-1]
-	if pace := (last - r.Chunks[0]) / tokens; pace > 2*togetherBelow {
+	pace := inLife(last-r.Chunks[0]) / tokens
+	prompt := promptTokens(r)
+	isRepeat := float64(valueOr(r.ReusableTokens, prompt)) >= hitShare*float64(prompt)
+	switch {
+	case pace > 2*togetherBelow:
 		a.streamed++
 		a.streamedPace += pace
-	} else if r.Phase == metrics.Measure {
-		prompt := promptTokens(r)
-		isRepeat := float64(valueOr(r.ReusableTokens, prompt)) >= hitShare*float64(prompt)
-		a.sudden = append(a.sudden, suddenReply{last / tokens, isRepeat})
+	case r.Phase == metrics.Measure && isRepeat:
+		a.sudden = append(a.sudden, inLife(last)/tokens)
 	}
 }
 
 // isStored holds a reply against those that were streamed. Without any, it has to be too fast for most models.
-func (a *storedReplyAnalyzer) isStored(reply suddenReply) bool {
+func (a *storedReplyAnalyzer) isStored(perToken time.Duration) bool {
 	const timesFaster, fastestModel = 4, 2 * time.Millisecond
 	if a.streamed == 0 {
-		return reply.isRepeat && reply.perToken < fastestModel
+		return perToken < fastestModel
 	}
-	return timesFaster*reply.perToken < a.streamedPace/time.Duration(a.streamed)
+	return timesFaster*perToken < a.streamedPace/time.Duration(a.streamed)
 }
 
 func (a *storedReplyAnalyzer) judge(g *Group, n *notes) {
 	stored := 0
-	for _, reply := range a.sudden {
-		if a.isStored(reply) {
+	for _, perToken := range a.sudden {
+		if a.isStored(perToken) {
 			stored++
 		}
 	}
@@ -74,7 +72,7 @@ func (a *storedReplyAnalyzer) judge(g *Group, n *notes) {
 		"gateway seems to answer from a cache of replies; turn that off, or send only new prompts",
 		stored, g.Requests.OK).
 		touching(flaw{
-			basis: onLoad, bias: flatters, share: shareOf(stored, g.Requests.OK),
+			basis: onWaits | onStreaming | onWindow, bias: flatters, share: shareOf(stored, g.Requests.OK),
 			brief: "some replies seem to have come from a gateway's cache",
 		})
 }
