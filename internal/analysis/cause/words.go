@@ -128,7 +128,7 @@ func (d diagnosis) hasLostHits() bool {
 
 func (d diagnosis) andQueued() string {
 	behind := d.TTFT - max(d.ownPrefill, d.fastestStart) - orZero(d.KVLoad)
-	if behind < d.TTFT/4 {
+	if behind < d.TTFT/4 || d.peakInFlight == 1 {
 		return ""
 	}
 	return fmt.Sprintf(", and about %s of a %s TTFT is spent behind other prompts", seconds(behind), seconds(d.TTFT))

@@ -13,6 +13,9 @@ func TestAdviceFitsTheRun(t *testing.T) {
 			prefillSigns: prefillSigns{computed: tokens, ownPrefill: 1},
 		}
 	}
+	alone := prompt(9000)
+	alone.TTFT = 3
+	alone.peakInFlight = 1
 	const chunk = "the tokens in a step"
 	for name, c := range map[string]struct {
 		diagnosis
@@ -23,6 +26,7 @@ func TestAdviceFitsTheRun(t *testing.T) {
 		"a short prompt":   {diagnosis{prompt(64), Context{}}, Prefill, "add GPUs", chunk},
 		"a short stall":    {diagnosis{prompt(64), Context{MissedPace: true}}, Prefill, "add GPUs", chunk},
 		"a few lost hits":  {diagnosis{prompt(64), Context{Hits: 0.4, IdealHits: 0.5}}, Prefill, "add GPUs", "ideal"},
+		"one at a time":    {diagnosis{alone, Context{}}, Prefill, "add GPUs", "other prompts"},
 		"outside a matrix": {diagnosis{prompt(64), Context{}}, Unknown, "--matrix", "points"},
 		"inside a matrix":  {diagnosis{prompt(64), Context{IsMatrix: true}}, Unknown, "other points", "--matrix"},
 	} {
