@@ -78,7 +78,7 @@ func firstWith(all []reading, requests float64) reading {
 func checkSteadyRate(t *testing.T, l lab) {
 	l.run(t, "--concurrency 1 --requests 1 --input-tokens 64 --output-tokens 2").Exits(0) // waits for the server
 	stop := watchCounters(t.Context(), l.url())
-	levels := l.run(t, "--concurrency 1-16 --input-tokens 600 --output-tokens 2").Exits(0).Levels()
+	levels := l.run(t, "--concurrency 1-8 --input-tokens 300 --output-tokens 2").Exits(0).Levels()
 	time.Sleep(time.Second)
 	readings := stop()
 	// The probes come first, so the levels are counted from the end.

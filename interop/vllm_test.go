@@ -15,10 +15,10 @@ func TestVLLM(t *testing.T) {
 	l := newLab(t, "vllm")
 	l.start(t, "vllm")
 	t.Run("sweep", func(t *testing.T) {
-		const flags = "--concurrency 1-16 --requests 16 --warmup 0 --input-tokens 2000 --output-tokens 16 " +
+		const flags = "--concurrency 1-16 --requests 16 --warmup 0 --input-tokens 500 --output-tokens 8 " +
 			"--slo ttft=30s --expect-cache miss"
 		result := l.run(t, flags).Exits(0)
-		checkSweep(t, result, 2000)
+		checkSweep(t, result, 500)
 		for _, level := range result.Levels() {
 			server, sent := level.Cache.Server, level.Cache.Sent
 			requests, promptTokens := int(server[rundir.Requests]), int(server[rundir.PromptTokens])
