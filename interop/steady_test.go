@@ -74,7 +74,7 @@ func firstWith(all []reading, requests float64) reading {
 }
 
 // checkSteadyRate compares a prefill-bound sweep's rates with vLLM's counters, from the
-// end of each level's warm-up to the first reply whose slot was left empty.
+// end of each level's warm-up to the last reply whose slot was refilled. That is a whole number of rounds.
 func checkSteadyRate(t *testing.T, l lab) {
 	l.run(t, "--concurrency 1 --requests 1 --input-tokens 64 --output-tokens 2").Exits(0) // waits for the server
 	stop := watchCounters(t.Context(), l.url())
@@ -90,7 +90,7 @@ func checkSteadyRate(t *testing.T, l lab) {
 		slots := float64(*level.Concurrency)
 		sent := float64(level.Cache.Sent.Requests)
 		from := firstWith(readings, finished+slots)
-		to := firstWith(readings, finished+sent-slots+1)
+		to := firstWith(readings, finished+sent-slots)
 		finished += sent
 		seconds := to.at.Sub(from.at).Seconds()
 		requests := (to.requests - from.requests) / seconds
