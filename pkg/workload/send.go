@@ -26,7 +26,17 @@ func (l *level) send(t *task) *stream.Result {
 	if t.permit.refused {
 		sender = refusal{}
 	}
-	return l.finish(sender.Send(l.ctx, t.step.Request), t, endpoint)
+	ctx := l.ctx
+	ended := func(stream.Status) {}
+	if w, isWatcher := sender.(watcher); isWatcher {
+		ctx, sender, ended = w.Begin(ctx, &t.step.Request)
+	}
+	return l.finish(sender.Send(ctx, t.step.Request), t, endpoint, ended)
+}
+
+// A watcher is a Sender that only looks on while another sends. It steps aside, so that it takes no room on the stack.
+type watcher interface {
+	Begin(context.Context, *stream.Request) (ctx context.Context, sender Sender, ended func(stream.Status))
 }
 
 // address sets the fields of a step's request that are Run's to set.
@@ -60,7 +70,8 @@ func (refusal) Send(ctx context.Context, _ stream.Request) stream.Result {
 }
 
 // finish frees what a request held, and has its record made.
-func (l *level) finish(result stream.Result, t *task, endpoint int) *stream.Result {
+func (l *level) finish(result stream.Result, t *task, endpoint int, ended func(stream.Status)) *stream.Result {
+	ended(result.Status)
 	e := &ending{level: l, result: result, endpoint: endpoint}
 	l.limiter.release(t.permit)
 	l.labels.remember(t, &e.result)

@@ -12,7 +12,7 @@ import (
 	"loadgen/pkg/workload"
 )
 
-// Add and Send are all that requests do for the view. Neither takes a lock, or depends on a reply's length.
+// Add and Begin are all that requests do for the view. Neither takes a lock, or depends on a reply's length.
 
 // mostReplies is how many of the latest records are kept.
 const mostReplies = 256
@@ -105,7 +105,18 @@ type watchedSender struct {
 	class    Class
 }
 
-func (s *watchedSender) Send(ctx context.Context, req stream.Request) (result stream.Result) {
+func (s *watchedSender) Send(ctx context.Context, req stream.Request) stream.Result {
+	ctx, sender, ended := s.Begin(ctx, &req)
+	result := sender.Send(ctx, req)
+	ended(result.Status)
+	return result
+}
+
+// Begin notes a request, and returns how to send it and what to call at its end. Package workload calls it in
+// place of Send, whose copies of the request and the result would double the stack of every stream.
+func (s *watchedSender) Begin(
+	ctx context.Context, req *stream.Request,
+) (context.Context, workload.Sender, func(stream.Status)) {
 	f := &flight{class: &s.class, tokens: max(req.MaxTokens, req.MaxCompletionTokens)}
 	f.began.Store(int64(s.progress.now()))
 	if ready := req.Ready; ready != nil {
@@ -116,10 +127,10 @@ func (s *watchedSender) Send(ctx context.Context, req stream.Request) (result st
 		}
 	}
 	s.progress.inbox.addFlight(f)
-	result = s.sender.Send(firstchunk.With(ctx, &f.first), req)
-	f.timedOut = result.Status == stream.Timeout
-	f.ended.Store(int64(max(s.progress.now(), 1)))
-	return result
+	return firstchunk.With(ctx, &f.first), s.sender, func(status stream.Status) {
+		f.timedOut = status == stream.Timeout
+		f.ended.Store(int64(max(s.progress.now(), 1)))
+	}
 }
 
 // A sighting is a flight as it stood at one moment.
