@@ -121,7 +121,6 @@ func (r *Reader) Update() error {
 	return r.requests.Read(r.addRecord)
 }
 
-// targetOf returns the target that a cell belongs to, or nil if the run has none such.
 // spareMemory keeps the garbage of a large log from doubling the memory that its figures need.
 func (r *Reader) spareMemory() (stop func()) {
 	const largeLog = 100 << 20
@@ -131,6 +130,7 @@ func (r *Reader) spareMemory() (stop func()) {
 	return sched.CollectOften()
 }
 
+// targetOf returns the target that a cell belongs to, or nil if the run has none such.
 func (r *Reader) targetOf(name metrics.Cell) *targetLog {
 	if settings := r.scenario.TargetAt(name.Target, name.Point); settings != nil {
 		return r.targets[settings.ID()]
