@@ -2,6 +2,7 @@ package analysis_test
 
 import (
 	"maps"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -161,6 +162,13 @@ func TestChoosesAKVSize(t *testing.T) {
 		if size.BytesPerToken != c.size || size.Source != c.source || !slices.Equal(notes, c.notes) {
 			t.Errorf("%s: got %s with %v, want %g (%s) with %v", name, size, notes, c.size, c.source, c.notes)
 		}
+	}
+}
+
+func TestWritesAboveAStatedSizeMayBeAnotherProgramsToo(t *testing.T) {
+	for _, stated := range []string{givenSize, modelConfig(t, `"model_type":"llama"`)} {
+		l := levelAfter(t, stated, 0, 1500, 768, wrote(1500))
+		testkit.Contains(t, fmt.Sprint(l.Warnings), "something else was writing")
 	}
 }
 

@@ -195,12 +195,20 @@ func (p proof) judgeStatedSize(size KVSize) {
 		p.notes.warn(KVSizeDiffers, "only %s a token was written while populating, and the proof goes by the %s of "+
 			"--kv-bytes-per-token; either that is too high, or only a part of the KV reached the storage",
 			units.Size(measured.BytesPerToken), units.Size(model.KVBytesPerToken))
+	case size.Source == KVGiven && measured.Source == KVWritten:
+		p.notes.warn(KVSizeDiffers, "%s a token was written while populating, but the proof goes by the %s of "+
+			"--kv-bytes-per-token; either that is too low, or something else was writing to the storage",
+			units.Size(measured.BytesPerToken), units.Size(model.KVBytesPerToken))
 	case size.Source == KVGiven:
 		p.notes.warn(KVSizeDiffers, "the KV takes %s, but the proof goes by the %s of --kv-bytes-per-token; "+
 			"correct that, or drop it to use the measurement", measured, units.Size(model.KVBytesPerToken))
 	case model.KVDoubt == "":
-		p.notes.warn(KVSizeDiffers, "the KV takes %s, and the proof goes by that, not by the %s of config.json. "+
+		caveat := ""
+		if measured.Source == KVWritten && measured.BytesPerToken > model.KVBytesPerToken {
+			caveat = " (too high if something else was writing)"
+		}
+		p.notes.warn(KVSizeDiffers, "the KV takes %s%s, and the proof goes by that, not by the %s of config.json. "+
 			"MBU and --session-bytes still use the latter; --kv-bytes-per-token sets all three",
-			measured, units.Size(model.KVBytesPerToken))
+			measured, caveat, units.Size(model.KVBytesPerToken))
 	}
 }
