@@ -7,6 +7,7 @@ import (
 
 	"loadgen/internal/analysis/cause"
 	"loadgen/internal/scenario"
+	"loadgen/internal/support/alike"
 	"loadgen/internal/support/units"
 )
 
@@ -72,24 +73,26 @@ func (l *Level) bottleneck() cause.Bottleneck {
 	if i := slices.IndexFunc(l.Warnings, l.misleadsDiagnosis); i >= 0 {
 		return unknown("the level's times are in doubt; remove the warning %s first.", l.Warnings[i].Code)
 	}
-	diagnoses := l.diagnoses()
-	votes := map[cause.Code][]cause.Bottleneck{}
-	for _, found := range diagnoses {
-		votes[found.Code] = append(votes[found.Code], found)
+	found, isAgreed := majorityOf(l.diagnoses())
+	if !isAgreed {
+		return unknown("the repeats point to different limits; lengthen them, or try more load.")
 	}
 	const manyFailures = 0.05
-	failed := shareOf(l.Requests.Failed, attempts(l))
-	for code, same := range votes {
-		switch {
-		case 2*len(same) <= len(diagnoses):
-		case code == cause.None && failed >= manyFailures:
-			return unknown("the replies were not slowed, but %s of the requests failed, as when a server turns "+
-				"load away; see their errors.", units.Percent(failed))
-		default:
-			return same[0]
+	if failed := shareOf(l.Requests.Failed, attempts(l)); found.Code == cause.None && failed >= manyFailures {
+		return unknown("the replies were not slowed, but %s of the requests failed, as when a server turns "+
+			"load away; see their errors.", units.Percent(failed))
+	}
+	return found
+}
+
+// majorityOf returns the first diagnosis with the code that more than half of them have.
+func majorityOf(diagnoses []cause.Bottleneck) (cause.Bottleneck, bool) {
+	for _, same := range alike.Groups(diagnoses, func(b cause.Bottleneck) cause.Code { return b.Code }) {
+		if 2*len(same) > len(diagnoses) {
+			return same[0], true
 		}
 	}
-	return unknown("the repeats point to different limits; lengthen them, or try more load.")
+	return cause.Bottleneck{}, false
 }
 
 // A slowestStage is the signs of one repeat's slowest stage, counted from 0.

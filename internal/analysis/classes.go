@@ -161,7 +161,7 @@ func (l *Level) asClass(sharing int) Class {
 // SLO has only to succeed, and needs no request for that.
 func (l *Level) MissedClasses() []*Level {
 	return slices.DeleteFunc(l.ClassLevels(), func(class *Level) bool {
-		return class.MeetsSLO() || class.Attainment == nil && class.Of.SLO == ""
+		return class.MeetsSLO() || class.Attainment == nil && !class.Of.HasSLO()
 	})
 }
 
@@ -190,7 +190,7 @@ func (l *Level) doubtOfClasses(seemInside bool) (doubt string) {
 		if own == "" && !seemInside {
 			return ""
 		}
-		if own != "" && (class.Attainment != nil || class.Of.SLO != "") {
+		if own != "" && (class.Attainment != nil || class.Of.HasSLO()) {
 			doubt = cmp.Or(doubt, "in class "+class.Part.Class+", "+own)
 		}
 	}

@@ -45,7 +45,8 @@ func (c Contest) unequalReplies(f *Figure, lead float64) string {
 }
 
 func (c Contest) describeReplies() string {
-	mean := func(l *Level) string { return units.Round(shareOf(l.replies.got, l.Requests.OK)) }
+	loser, _ := c.Loser.ReplyLength()
+	winner, _ := c.Winner.ReplyLength()
 	return fmt.Sprintf("the replies of %s had a mean of %s tokens and the other side's %s, which is other work",
-		c.LoserName, mean(c.Loser), mean(c.Winner))
+		c.LoserName, units.Round(loser), units.Round(winner))
 }

@@ -213,7 +213,7 @@ func (l *Level) nameFigures(note *Note, touches func(*Figure) bool) {
 		_, exists := f.Of(&l.Stats)
 		switch {
 		case f.latency != nil || !exists:
-		case touches(f) && f.NeedsSLO() && l.Of.SLO == "":
+		case touches(f) && f.NeedsSLO() && !l.Of.HasSLO():
 			note.Touches = append(note.Touches, f.Name) // people are not shown it
 		case touches(f) && f.Echoes != nil && touches(f.Echoes):
 			note.Touches = append(note.Touches, f.Name) // people are told of the figure that it echoes

@@ -13,15 +13,11 @@ import (
 // name any other statistic of a latency.
 var Figures = []*Figure{
 	TTFTMedian,
-	latencyFigure(TTFT, "p99", Figure{In: Comparisons | Trends, Column: Column{2, "p99"}}),
-	{
-		Name: tailRatioName, Label: "TTFT p99/p50", Unit: Plain,
-		In: Comparisons, Column: Column{3, "ratio"}, basis: onFirstChunk,
-		value: func(s *Stats) *float64 { return s.TailRatio },
-	},
-	latencyFigure(TBT, "p50", Figure{In: Comparisons, Column: Column{4, "TBT p50"}}),
+	TTFTTail,
+	TailRatio,
+	TBTMedian,
 	TPOTMedian,
-	latencyFigure(TBT, "p99", Figure{In: Comparisons | Trends, Column: Column{5, "p99"}}),
+	TBTTail,
 	{
 		Name: "tokens_per_chunk", Label: "tokens per chunk", Unit: Plain,
 		In: Exports, basis: onTokenCounts,
@@ -73,6 +69,14 @@ var (
 	TTFTMedian = latencyFigure(TTFT, "p50", Figure{
 		In: Comparisons | Trends | OverallTrends, Column: Column{1, "TTFT p50"},
 	})
+	TTFTTail  = latencyFigure(TTFT, "p99", Figure{In: Comparisons | Trends, Column: Column{2, "p99"}})
+	TailRatio = &Figure{
+		Name: "ttft.p99/p50", Label: "TTFT p99/p50", Unit: Plain,
+		In: Comparisons, Column: Column{3, "ratio"}, basis: onFirstChunk,
+		value: func(s *Stats) *float64 { return s.TailRatio },
+	}
+	TBTMedian  = latencyFigure(TBT, "p50", Figure{In: Comparisons, Column: Column{4, "TBT p50"}})
+	TBTTail    = latencyFigure(TBT, "p99", Figure{In: Comparisons | Trends, Column: Column{5, "p99"}})
 	TPOTMedian = latencyFigure(TPOT, "p50", Figure{In: Trends | OverallTrends, Column: Column{6, "TPOT"}})
 	Throughput = &Figure{
 		Name: "output_tokens_per_s", Label: "throughput", Unit: TokensPerSecond, HigherIsBetter: true,

@@ -16,8 +16,7 @@ func (f *Figure) Resolution(s *Stats) float64 {
 		return ofAWait
 	case f.Unit == Share:
 		return ofAShare
-	case f.Unit == Plain && f.basis == onFirstChunk && s.TTFT != nil && s.TTFT.P50 > 0:
-		// It is a ratio to the median TTFT.
+	case f == TailRatio && s.TTFT != nil && s.TTFT.P50 > 0:
 		return ofAWait / s.TTFT.P50
 	}
 	return 0

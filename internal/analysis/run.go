@@ -193,7 +193,19 @@ func (s *Sweep) Best(isEligible func(*Level) bool) (best, doubted *Level) {
 	return top, nil
 }
 
-// IsSameRun reports whether two runs are one, or copies of one.
-func (r *Run) IsSameRun(other *Run) bool {
-	return r.Manifest.Salt != "" && r.Manifest.Salt == other.Manifest.Salt && r.Started.Equal(other.Started)
+// HasSLO reports whether the target's requests are held to any limit.
+func (t *Target) HasSLO() bool { return t.SLO != "" }
+
+// An Identity is what a run has in common with its copies.
+type Identity struct {
+	salt    string
+	started time.Time
+}
+
+// Identity returns the run's.
+func (r *Run) Identity() Identity { return Identity{r.Manifest.Salt, r.Started} }
+
+// IsSame reports whether two runs are one, or copies of one. A run without a salt is like no other.
+func (i Identity) IsSame(other Identity) bool {
+	return i.salt != "" && i.salt == other.salt && i.started.Equal(other.started)
 }

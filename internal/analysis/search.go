@@ -171,7 +171,7 @@ func (s *Search) setBest(best *Level) {
 // Each class has to meet its own, and a pooled interval would lend a small class the others' requests.
 func (l *Level) leastSureClass() *Level {
 	classes := slices.DeleteFunc(l.ClassLevels(), func(class *Level) bool {
-		return class.Of.SLO == "" || class.Attainment == nil
+		return !class.Of.HasSLO() || class.Attainment == nil
 	})
 	if len(classes) == 0 {
 		return l

@@ -89,7 +89,7 @@ func couldRunForGood(l *analysis.Level) bool { return l.Complete && l.MeetsSLO()
 
 func doubtedAnswer(l *analysis.Level) string {
 	most := analysis.Goodput
-	if !hasSLO(l.Of) {
+	if !l.Of.HasSLO() {
 		most = analysis.Throughput
 	}
 	return fmt.Sprintf("No level is named the best. The most %s seems to be at %s (%s), but %s.",
@@ -100,8 +100,8 @@ func doubtedAnswer(l *analysis.Level) string {
 // headline gives a level's main figures, and explains their mark, since a sentence has no legend.
 func headline(l *analysis.Level) string {
 	text := headlineFigures(l)
-	shown := []*analysis.Figure{analysis.Throughput, analysis.RequestRate, analysis.TTFTMedian, figureNamed("ttft.p99")}
-	if hasSLO(l.Of) {
+	shown := []*analysis.Figure{analysis.Throughput, analysis.RequestRate, analysis.TTFTMedian, analysis.TTFTTail}
+	if l.Of.HasSLO() {
 		shown[1] = analysis.Goodput
 	}
 	if slices.ContainsFunc(shown, func(f *analysis.Figure) bool { return l.Doubt(f) != "" }) {
@@ -113,7 +113,7 @@ func headline(l *analysis.Level) string {
 func headlineFigures(l *analysis.Level) string {
 	tokens, _ := cellOf(analysis.Throughput, l)
 	requests := number(l.GoodputPerSecond) + markIfDoubted(analysis.Goodput, l) + " good"
-	if !hasSLO(l.Of) {
+	if !l.Of.HasSLO() {
 		requests, _ = cellOf(analysis.RequestRate, l)
 	}
 	text := fmt.Sprintf("%s requests/s, %s output tokens/s", requests, tokens)
@@ -125,7 +125,7 @@ func headlineFigures(l *analysis.Level) string {
 		tailName = "slowest"
 	}
 	median := units.Millis(l.TTFT.P50) + markIfDoubted(analysis.TTFTMedian, l)
-	tail := units.Millis(l.TTFT.P99) + markIfDoubted(figureNamed("ttft.p99"), l)
+	tail := units.Millis(l.TTFT.P99) + markIfDoubted(analysis.TTFTTail, l)
 	return text + fmt.Sprintf(", TTFT p50 %s and %s %s", median, tailName, tail)
 }
 

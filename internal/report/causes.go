@@ -10,6 +10,7 @@ import (
 	"loadgen/internal/analysis/cause"
 	"loadgen/internal/analysis/compare"
 	"loadgen/internal/report/page"
+	"loadgen/internal/support/alike"
 	"loadgen/internal/support/units"
 	"loadgen/pkg/metrics"
 )
@@ -20,20 +21,17 @@ const mostCauses = 3
 // causeAnswers say for each sweep why it is no faster. Sweeps that share a cause share a sentence,
 // which is about the ranking's leader if it is one of them.
 func causeAnswers(f *compare.Findings) (answers []string) {
-	var codes []cause.Code
-	levels := map[cause.Code][]*analysis.Level{}
+	var limiting []*analysis.Level
 	for _, sweep := range leaderFirst(f) {
 		if l := limitingLevel(sweep); l != nil {
-			if levels[l.Bottleneck.Code] == nil {
-				codes = append(codes, l.Bottleneck.Code)
-			}
-			levels[l.Bottleneck.Code] = append(levels[l.Bottleneck.Code], l)
+			limiting = append(limiting, l)
 		}
 	}
-	for _, code := range firstOf(codes, mostCauses) {
-		first := levels[code][0]
+	codeOf := func(l *analysis.Level) cause.Code { return l.Bottleneck.Code }
+	for _, same := range firstOf(alike.Groups(limiting, codeOf), mostCauses) {
+		first := same[0]
 		where := first.String()
-		if others := levels[code][1:]; len(others) == 1 {
+		if others := same[1:]; len(others) == 1 {
 			where += " (likewise " + others[0].String() + ")"
 		} else if len(others) > 1 {
 			where += fmt.Sprintf(" (and in %s)", units.Plural(len(others), "other sweep"))

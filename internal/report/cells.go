@@ -43,7 +43,7 @@ func cellOf(figure *analysis.Figure, l *analysis.Level) (string, mark) {
 
 // mainCell is cellOf, but gives no figure that needs an SLO for a level that has none.
 func mainCell(figure *analysis.Figure, l *analysis.Level) (string, mark) {
-	if figure.NeedsSLO() && !hasSLO(l.Of) {
+	if figure.NeedsSLO() && !l.Of.HasSLO() {
 		return page.None, noMark
 	}
 	return cellOf(figure, l)

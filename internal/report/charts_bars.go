@@ -86,7 +86,7 @@ func rankingGallery(f *compare.Findings) (gallery page.Gallery) {
 	}
 	g := groups[0]
 	bars := chart.Bars{Title: "Each set-up at its best level", Quantity: "good requests/s", Caption: g.Work}
-	if len(g.Entries) > 0 && g.Entries[0].Of.SLO == "" {
+	if len(g.Entries) > 0 && !g.Entries[0].Of.HasSLO() {
 		bars.Quantity = "requests/s"
 	}
 	if f.By == analysis.GoodputPerGPU {
@@ -132,9 +132,6 @@ func changeGallery(f *compare.Findings) page.Gallery {
 	return gallery
 }
 
-// changedFigures are drawn for each of several levels.
-var changedFigures = []*analysis.Figure{analysis.TTFTMedian, analysis.Throughput}
-
 // changeChart has every figure of a lone level, or the two main figures of several.
 func changeChart(c *compare.Comparison) chart.Changes {
 	drawn := chart.Changes{
@@ -143,7 +140,7 @@ func changeChart(c *compare.Comparison) chart.Changes {
 	}
 	all := slices.DeleteFunc(slices.Clone(c.Levels), func(p *compare.Pair) bool { return len(p.Changes) == 0 })
 	pairs := pairsToDraw(all)
-	figures := changedFigures
+	figures := compare.Headlines
 	if len(pairs) == 1 {
 		figures = analysis.FiguresIn(analysis.Comparisons)
 		drawn.Caption = "At " + pairName(pairs[0]) + "."
@@ -153,11 +150,11 @@ func changeChart(c *compare.Comparison) chart.Changes {
 	}
 	for _, figure := range figures {
 		for _, pair := range pairs {
-			i := slices.IndexFunc(pair.Changes, func(change compare.Change) bool { return change.Figure == figure })
-			if i < 0 || pair.IsEcho(pair.Changes[i]) || figure.NeedsSLO() && pair.Candidate.Of.SLO == "" {
+			change, exists := pair.ChangeIn(figure)
+			if !exists || !hasRow(pair, change) {
 				continue
 			}
-			row := changeRow(pair, pair.Changes[i])
+			row := changeRow(pair, change)
 			if len(pairs) > 1 {
 				row.Name += ", " + pairName(pair)
 			}
@@ -174,7 +171,7 @@ func changeChart(c *compare.Comparison) chart.Changes {
 func pairsToDraw(all []*compare.Pair) []*compare.Pair {
 	isWorse := func(p *compare.Pair) bool {
 		return slices.ContainsFunc(p.Changes, func(c compare.Change) bool {
-			return c.Verdict == compare.Worse && slices.Contains(changedFigures, c.Figure)
+			return c.Verdict == compare.Worse && slices.Contains(compare.Headlines, c.Figure)
 		})
 	}
 	worse := slices.DeleteFunc(slices.Clone(all), func(p *compare.Pair) bool { return !isWorse(p) })

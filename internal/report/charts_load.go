@@ -202,7 +202,7 @@ func (c curves) withSLO() curves {
 	c.all = slices.Clone(c.all)
 	for i, curve := range c.all {
 		c.all[i].levels = slices.DeleteFunc(slices.Clone(curve.levels), func(l *analysis.Level) bool {
-			return l.Of.SLO == ""
+			return !l.Of.HasSLO()
 		})
 	}
 	return c
@@ -229,7 +229,7 @@ func (c curves) throughputChart() chart.Lines {
 // best returns the level that the answer names as the best inside the SLO, if the chart is of that one sweep.
 func (c curves) best() *analysis.Level {
 	levels := c.levels()
-	if len(c.all) != 1 || levels[0].Of.SLO == "" || levels[0].Of != levels[len(levels)-1].Of {
+	if len(c.all) != 1 || !levels[0].Of.HasSLO() || levels[0].Of != levels[len(levels)-1].Of {
 		return nil
 	}
 	t := levels[0].Of

@@ -40,7 +40,7 @@ func costRow(l *analysis.Level) (cells []string) {
 	}
 	for _, column := range costColumns {
 		cell := knownCell(column.figure, l)
-		if column.figure.NeedsSLO() && !hasSLO(l.Of) {
+		if column.figure.NeedsSLO() && !l.Of.HasSLO() {
 			cell = page.None
 		}
 		cells = append(cells, cell)

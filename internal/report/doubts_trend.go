@@ -5,6 +5,7 @@ import (
 
 	"loadgen/internal/analysis/trend"
 	"loadgen/internal/report/page"
+	"loadgen/internal/support/alike"
 	"loadgen/internal/support/units"
 )
 
@@ -23,15 +24,15 @@ func TrendDoubts(t *trend.Trend) (doubts []page.Doubt) {
 
 // BriefTrendDoubts is TrendDoubts with one entry for each reason, however many runs or levels have it.
 func BriefTrendDoubts(t *trend.Trend) (doubts []page.Doubt) {
-	for _, alike := range groupBy(leftOutOf(t), func(l trend.LeftOut) string { return l.Reason }) {
+	for _, same := range alike.Groups(leftOutOf(t), func(l trend.LeftOut) string { return l.Reason }) {
 		doubts = append(doubts, page.Doubt{
-			Where: alike[0].Run + andMore(len(alike)-1),
-			Text:  "left out: " + alike[0].Reason,
+			Where: same[0].Run + andMore(len(same)-1),
+			Text:  "left out: " + same[0].Reason,
 		})
 	}
 	for _, h := range t.Histories {
-		for _, alike := range groupBy(h.NotGated, func(gap trend.Gap) string { return gap.Reason }) {
-			phrases := (&trend.History{NotGated: alike}).Gaps()
+		for _, same := range alike.Groups(h.NotGated, func(gap trend.Gap) string { return gap.Reason }) {
+			phrases := (&trend.History{NotGated: same}).Gaps()
 			doubts = append(doubts, page.Doubt{
 				Where: h.Name,
 				Text:  "not gated: " + phrases[0] + likewiseAt(len(phrases)-1),
@@ -54,18 +55,4 @@ func leftOutOf(t *trend.Trend) []trend.LeftOut {
 		all = append(all, h.LeftOut...)
 	}
 	return all
-}
-
-// groupBy gathers the items that have the same key, in the order of each key's first item.
-func groupBy[T any](items []T, keyOf func(T) string) (groups [][]T) {
-	index := map[string]int{}
-	for _, item := range items {
-		key := keyOf(item)
-		if _, isKnown := index[key]; !isKnown {
-			index[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[index[key]] = append(groups[index[key]], item)
-	}
-	return groups
 }

@@ -84,7 +84,7 @@ func frontierRow(l *analysis.Level, throughput *analysis.Figure, against []strin
 		speed += string(doubtMark)
 	}
 	slo := "missed"
-	if l.Of.SLO == "" {
+	if !l.Of.HasSLO() {
 		slo = page.None
 	} else if l.MeetsSLO() {
 		slo = "met"

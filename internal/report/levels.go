@@ -18,13 +18,15 @@ func sweepsOf(run *analysis.Run) (all []*analysis.Sweep) {
 	return all
 }
 
-func hasSLO(t *analysis.Target) bool { return t.SLO != "" }
+func anyHasSLO(targets []*analysis.Target) bool {
+	return slices.ContainsFunc(targets, (*analysis.Target).HasSLO)
+}
 
 // mainFigures returns the columns of the main table of some targets. If none has an SLO, every request
 // would count as good, so the request rate stands in for the figures that need one.
 func mainFigures(targets ...*analysis.Target) []*analysis.Figure {
 	figures := analysis.Columns()
-	if slices.ContainsFunc(targets, hasSLO) {
+	if anyHasSLO(targets) {
 		return figures
 	}
 	figures[slices.Index(figures, analysis.Goodput)] = analysis.RequestRate
@@ -102,19 +104,17 @@ func markOf(l *analysis.Level) (mark, page.Tone) {
 func legend(run *analysis.Run, used map[mark]bool) []string {
 	var glosses []string
 	for _, figure := range mainFigures(run.Targets...) {
-		glosses = append(glosses, glossOf[figure.Name])
+		glosses = append(glosses, glossOf[figure])
 	}
 	return withoutBlanks(sentence("", withoutBlanks(glosses...), "; "), explainMarks(run, used))
 }
 
 // glossOf explains the figures whose headers do not.
-var glossOf = map[string]string{
-	tailRatioName:            "ratio is TTFT p99/p50",
-	analysis.TPOTMedian.Name: "TPOT is the median",
-	analysis.Goodput.Name:    "goodput is requests/s inside the SLO",
+var glossOf = map[*analysis.Figure]string{
+	analysis.TailRatio:  "ratio is TTFT p99/p50",
+	analysis.TPOTMedian: "TPOT is the median",
+	analysis.Goodput:    "goodput is requests/s inside the SLO",
 }
-
-const tailRatioName = "ttft.p99/p50"
 
 func explainMarks(run *analysis.Run, used map[mark]bool) string {
 	best := "most throughput"
@@ -123,7 +123,7 @@ func explainMarks(run *analysis.Run, used map[mark]bool) string {
 		best = "what the search found"
 	case slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool { return l.Best && !l.MeetsSLO() }):
 		best = "best goodput, even if outside the SLO"
-	case slices.ContainsFunc(run.Targets, hasSLO):
+	case anyHasSLO(run.Targets):
 		best = "best goodput"
 	}
 	meanings := []struct {

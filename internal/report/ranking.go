@@ -82,7 +82,7 @@ func rankingSection(f *compare.Findings) page.Section {
 	}
 	title := "Ranking, by each set-up's best level inside the SLO"
 	goodput := analysis.Goodput.Column.Header
-	if !slices.ContainsFunc(f.Targets, hasSLO) {
+	if !anyHasSLO(f.Targets) {
 		title = "Ranking, by each set-up's most requests/s, for want of an --slo"
 		goodput = analysis.RequestRate.Column.Header
 	}

@@ -82,7 +82,7 @@ func needsRankingTable(f *compare.Findings) bool {
 func screenAnswers(f *compare.Findings) []string {
 	ranking := rankingAnswers(f)
 	// Without an SLO, the comparisons of a few targets say all that their ranking would.
-	if !needsRankingTable(f) && len(f.Comparisons) > 0 && f.Base == nil && !slices.ContainsFunc(f.Targets, hasSLO) {
+	if !needsRankingTable(f) && len(f.Comparisons) > 0 && f.Base == nil && !anyHasSLO(f.Targets) {
 		ranking = nil
 	}
 	return slices.Concat(

@@ -23,7 +23,7 @@ type column struct {
 }
 
 func figureColumn(header string, figure *analysis.Figure) column {
-	return column{header: header, gloss: glossOf[figure.Name], cell: func(l *analysis.Level) (string, mark) {
+	return column{header: header, gloss: glossOf[figure], cell: func(l *analysis.Level) (string, mark) {
 		if _, exists := figure.Of(&l.Stats); !exists {
 			return page.None, noMark
 		}
@@ -41,7 +41,7 @@ func (c column) explained(gloss string) column {
 }
 
 // minorFigures can be guessed from their neighbours.
-var minorFigures = []string{tailRatioName, "tbt.p50"}
+var minorFigures = []*analysis.Figure{analysis.TailRatio, analysis.TBTMedian}
 
 // usualColumns are those of every run.
 func usualColumns(run *analysis.Run) []column {
@@ -51,8 +51,8 @@ func usualColumns(run *analysis.Run) []column {
 	}
 	for _, figure := range mainFigures(run.Targets...) {
 		c := figureColumn(figure.Column.Header, figure)
-		c.isMinor = slices.Contains(minorFigures, figure.Name) || figure == analysis.CacheHits && !needsCacheColumn(run)
-		if figure.Name == "tbt.p99" {
+		c.isMinor = slices.Contains(minorFigures, figure) || figure == analysis.CacheHits && !needsCacheColumn(run)
+		if figure == analysis.TBTTail {
 			c.loneHeader = figure.Label
 		}
 		columns = append(columns, c)
@@ -86,7 +86,7 @@ func specialColumns(run *analysis.Run) []column {
 
 func loadColumns(run *analysis.Run) (columns []column) {
 	isOpen := func(l *analysis.Level) bool { return l.OfferedRate != nil && l.Stages == nil }
-	if slices.ContainsFunc(run.Levels, isOpen) && slices.ContainsFunc(run.Targets, hasSLO) {
+	if slices.ContainsFunc(run.Levels, isOpen) && anyHasSLO(run.Targets) {
 		columns = append(columns, figureColumn(analysis.RequestRate.Column.Header, analysis.RequestRate))
 	}
 	if slices.ContainsFunc(run.Levels, func(l *analysis.Level) bool { return l.Backlog == analysis.Growing }) {

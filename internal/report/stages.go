@@ -73,7 +73,7 @@ func stageSection(run *analysis.Run) page.Section {
 // stagedAnswer stands in for the best level of a sweep, since stages make only one.
 func stagedAnswer(l *analysis.Level) string {
 	sentences := []string{fmt.Sprintf("Over all stages: %s.", headline(l))}
-	if l.Of.SLO != "" {
+	if l.Of.HasSLO() {
 		sentences = append(sentences, stagesAgainstSLO(l))
 	}
 	const mostSpikes = 3

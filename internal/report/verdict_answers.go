@@ -63,13 +63,13 @@ func classAnswers(c *compare.Comparison) (parts []string) {
 }
 
 // otherFindings names the figures of one kind that the sentences on the headline figures would hide.
-func otherFindings(c *compare.Comparison, words string, isOfKind func(compare.Change) bool) string {
+func otherFindings(c *compare.Comparison, predicate string, isOfKind func(compare.Change) bool) string {
 	var labels []string
 	for _, level := range c.Levels {
 		for _, pair := range level.WithParts() {
 			for _, change := range pair.Changes {
 				// The ratio improves when the median worsens, so p99 itself speaks for the tail.
-				isRatio := change.Figure.Name == tailRatioName
+				isRatio := change.Figure == analysis.TailRatio
 				if !isOfKind(change) || !hasRow(pair, change) || hasSentence(pair, change) || isRatio {
 					continue
 				}
@@ -85,9 +85,9 @@ func otherFindings(c *compare.Comparison, words string, isOfKind func(compare.Ch
 	case len(labels) == 0:
 		return ""
 	case len(c.Levels) > 1:
-		return fmt.Sprintf("At one level or more it %s in %s", words, units.FirstFew(labels))
+		return fmt.Sprintf("At one level or more it %s in %s", predicate, units.FirstFew(labels))
 	}
-	return fmt.Sprintf("It %s in %s", words, units.FirstFew(labels))
+	return fmt.Sprintf("It %s in %s", predicate, units.FirstFew(labels))
 }
 
 func isWorse(c compare.Change) bool  { return c.Verdict == compare.Worse }

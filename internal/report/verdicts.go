@@ -150,7 +150,7 @@ func verdictCell(c compare.Change) string {
 
 // hasRow leaves out a change that only repeats another, as goodput does if neither side has an SLO.
 func hasRow(pair *compare.Pair, change compare.Change) bool {
-	lacksSLO := change.Figure.NeedsSLO() && !hasSLO(pair.Base.Of) && !hasSLO(pair.Candidate.Of)
+	lacksSLO := change.Figure.NeedsSLO() && !pair.Base.Of.HasSLO() && !pair.Candidate.Of.HasSLO()
 	return !lacksSLO && !pair.IsEcho(change)
 }
 

@@ -2,13 +2,12 @@ package run
 
 import (
 	"context"
-	"runtime"
-	runtimemetrics "runtime/metrics"
 	"slices"
 	"time"
 
 	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
+	"loadgen/internal/support/sched"
 )
 
 // withJournal ends a cell only once all of its records are in the file.
@@ -78,26 +77,13 @@ func (m *meter) withShards(ctx context.Context, c *measurement, inner func() err
 
 // withStart makes all shards begin at one moment.
 func (m *meter) withStart(ctx context.Context, c *measurement, inner func() error) (err error) {
-	collectGarbage()
+	sched.CollectBeforeLoad()
 	c.start, err = m.shards.Start(ctx, c.meeting("start"), m.journal.origin)
 	if err != nil {
 		return err
 	}
 	m.journal.origin = c.start.Origin
 	return inner()
-}
-
-// collectGarbage keeps what earlier cells and reports left behind from being collected
-// during the load. A collection costs as much as the heap is large, so it waits
-// until there is enough garbage to pay for it.
-func collectGarbage() {
-	heap := []runtimemetrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
-	runtimemetrics.Read(heap)
-	used := heap[0].Value.Uint64()
-	live := heap[1].Value.Uint64()
-	if used > live+live/4 {
-		runtime.GC()
-	}
 }
 
 // withHealth records whether this process kept up.

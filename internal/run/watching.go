@@ -76,10 +76,9 @@ type levelColumn struct {
 	cell func(*analysis.Level) string
 }
 
-func figureColumn(name, header string, width, rank int) levelColumn {
-	figure, _ := analysis.FigureNamed(name) // the names are those of levelColumns
+func figureColumn(figure *analysis.Figure, width, rank int) levelColumn {
 	return levelColumn{
-		Column: live.Column{Header: header, Width: width, Rank: rank},
+		Column: live.Column{Header: figure.Column.Header, Width: width, Rank: rank},
 		cell:   func(l *analysis.Level) string { return report.Marked(figure, l) },
 	}
 }
@@ -88,14 +87,14 @@ func levelColumns(hasSLO bool) []levelColumn {
 	columns := []levelColumn{
 		{live.Column{Header: "ok", Width: 5, Rank: 3}, func(l *analysis.Level) string { return strconv.Itoa(l.Requests.OK) }},
 		{live.Column{Header: "fail", Width: 4}, func(l *analysis.Level) string { return strconv.Itoa(l.Requests.Failed) }},
-		figureColumn("ttft.p50", "TTFT p50", 8, 0),
-		figureColumn("ttft.p99", "p99", 6, 1),
-		figureColumn("tbt.p50", "TBT p50", 7, 2),
-		figureColumn("tbt.p99", "p99", 6, 4),
-		figureColumn("output_tokens_per_s", "tok/s", 5, 0),
+		figureColumn(analysis.TTFTMedian, 8, 0),
+		figureColumn(analysis.TTFTTail, 6, 1),
+		figureColumn(analysis.TBTMedian, 7, 2),
+		figureColumn(analysis.TBTTail, 6, 4),
+		figureColumn(analysis.Throughput, 5, 0),
 	}
 	if hasSLO {
-		columns = append(columns, figureColumn("slo_attainment", "attain", 6, 0))
+		columns = append(columns, figureColumn(analysis.Attainment, 6, 0))
 	}
 	return columns
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadgen/internal/support/alike"
 	"loadgen/internal/support/exit"
 	"loadgen/internal/support/units"
 )
@@ -73,15 +74,16 @@ func (m *Mistakes) places(owners []*Target) (places []string) {
 		return []string{""}
 	}
 	type spread struct{ points, classes string }
-	names, byName := groupBy(owners, func(t *Target) string { return t.Name })
-	spreads, alike := groupBy(names, func(name string) spread {
-		points, _ := groupBy(byName[name], func(t *Target) string { return t.Point.String() })
-		return spread{atPoints(points, m.allPoints), inClasses(byName[name])}
-	})
-	for _, s := range spreads {
+	nameOf := func(t *Target) string { return t.Name }
+	spreadOf := func(ofOneTarget []*Target) spread {
+		points := alike.Keys(ofOneTarget, func(t *Target) string { return t.Point.String() })
+		return spread{atPoints(points, m.allPoints), inClasses(ofOneTarget)}
+	}
+	for _, same := range alike.Groups(alike.Groups(owners, nameOf), spreadOf) {
+		s := spreadOf(same[0])
 		targets := ""
-		if len(alike[s]) < m.allTargets {
-			targets = naming("target", "targets", alike[s])
+		if len(same) < m.allTargets {
+			targets = naming("target", "targets", alike.Keys(slices.Concat(same...), nameOf))
 		}
 		places = append(places, s.points+targets+s.classes)
 	}
@@ -102,7 +104,7 @@ func atPoints(names []string, all int) string {
 // inClasses returns the words that begin a message about some classes of one target.
 // It returns "" if the whole target is among them, or all of its several classes are.
 func inClasses(owners []*Target) string {
-	names, _ := groupBy(owners, func(t *Target) string { return t.Class.Name })
+	names := alike.Keys(owners, func(t *Target) string { return t.Class.Name })
 	if slices.Contains(names, "") || len(names) > 1 && len(names) == len(owners[0].Whole().Classes) {
 		return ""
 	}
@@ -126,23 +128,9 @@ func (t *Target) EachClass(do func(class *Target) error) error {
 			failed = append(failed, class)
 		}
 	}
-	texts, alike := groupBy(failed, func(class *Target) string { return failures[class].Error() })
 	var problems []error
-	for _, text := range texts {
-		problems = append(problems, fmt.Errorf("%s%w", inClasses(alike[text]), failures[alike[text][0]]))
+	for _, same := range alike.Groups(failed, func(class *Target) string { return failures[class].Error() }) {
+		problems = append(problems, fmt.Errorf("%s%w", inClasses(same), failures[same[0]]))
 	}
 	return errors.Join(problems...)
-}
-
-// groupBy returns the keys of the items in the order in which they first come, and the items that have each.
-func groupBy[T any, K comparable](items []T, keyOf func(T) K) (keys []K, groups map[K][]T) {
-	groups = map[K][]T{}
-	for _, item := range items {
-		k := keyOf(item)
-		if groups[k] == nil {
-			keys = append(keys, k)
-		}
-		groups[k] = append(groups[k], item)
-	}
-	return keys, groups
 }

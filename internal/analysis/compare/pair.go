@@ -44,7 +44,7 @@ func (c *Comparison) newPair(base, candidate *analysis.Level) *Pair {
 		baseName:       c.Base,
 		candidateName:  c.Candidate,
 	}
-	p.isOneMeasurement = c.BaseSide.Run.IsSameRun(c.CandidateSide.Run) &&
+	p.isOneMeasurement = c.BaseSide.Run.Identity().IsSame(c.CandidateSide.Run.Identity()) &&
 		base.Target == candidate.Target && base.Index == candidate.Index
 	p.Params = candidate.Params
 	if p.Params == nil {

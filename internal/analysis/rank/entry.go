@@ -14,7 +14,7 @@ import (
 // isInside reports whether a level is one that its set-up could be run at. Without an SLO, the
 // question is what a server can do at most, and an overloaded level shows that.
 func isInside(l *analysis.Level) bool {
-	isSustained := !l.Saturated() || l.Of.SLO == ""
+	isSustained := !l.Saturated() || !l.Of.HasSLO()
 	return l.Valid && l.Complete && l.MeetsSLO() && isSustained && goodputOf(l) > 0
 }
 

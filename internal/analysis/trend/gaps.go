@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"loadgen/internal/plan/point"
+	"loadgen/internal/support/alike"
 )
 
 // A Gap is a figure of the newest night that was not gated.
@@ -74,17 +75,9 @@ func hasGated(all []*Series) bool {
 // describeGaps returns a phrase for each level and reason, such as "TPOT p50, TBT p99 at wave 8 (why)".
 func describeGaps(gaps []Gap) (phrases []string) {
 	type group struct{ level, reason string }
-	var groups []group
-	labels := map[group][]string{}
-	for _, gap := range gaps {
-		g := group{gap.Level, gap.Reason}
-		if labels[g] == nil {
-			groups = append(groups, g)
-		}
-		labels[g] = append(labels[g], gap.label)
-	}
-	for _, g := range groups {
-		phrases = append(phrases, fmt.Sprintf("%s at %s (%s)", strings.Join(labels[g], ", "), g.level, g.reason))
+	for _, same := range alike.Groups(gaps, func(gap Gap) group { return group{gap.Level, gap.Reason} }) {
+		labels := strings.Join(alike.Keys(same, func(gap Gap) string { return gap.label }), ", ")
+		phrases = append(phrases, fmt.Sprintf("%s at %s (%s)", labels, same[0].Level, same[0].Reason))
 	}
 	return phrases
 }

@@ -75,6 +75,9 @@ func newHistory(name string, nights []Night) *History {
 	if newest.flaw == "" && newest.failed > 0 {
 		h.Message += describeFailures(h.Nights)
 	}
+	if newest.flaw == "" {
+		h.Message += describeReplies(h.Nights)
+	}
 	return h
 }
 
@@ -82,9 +85,7 @@ func newHistory(name string, nights []Night) *History {
 // without noise, and a copy of the newest would vouch for it.
 func (h *History) withoutCopies(nights []Night) (kept []Night) {
 	for _, n := range nights {
-		i := slices.IndexFunc(kept, func(other Night) bool {
-			return n.salt != "" && n.salt == other.salt && n.Started.Equal(other.Started)
-		})
+		i := slices.IndexFunc(kept, func(other Night) bool { return n.identity.IsSame(other.identity) })
 		if i < 0 {
 			kept = append(kept, n)
 			continue

@@ -22,8 +22,7 @@ type Night struct {
 	// ServerChanges has an entry for each target whose servers can be held against an earlier night's.
 	ServerChanges []ServerChange `json:"server_config,omitempty"`
 
-	// salt is the run's. With Started, it tells a copy from another run.
-	salt string
+	identity analysis.Identity
 	// scenario is "" for a damaged night whose name is lost.
 	scenario string
 	// flaw says why it cannot be gated, or is "".
@@ -40,6 +39,8 @@ type Night struct {
 	doubted []*Series
 	// work has what each level was sent.
 	work []levelWork
+	// replies has how long each level's were, outside any search.
+	replies []replyLength
 }
 
 type levelWork struct {
@@ -72,7 +73,7 @@ func nightOf(run *analysis.Run) Night {
 		Run:       filepath.Base(run.Dir),
 		Started:   run.Started,
 		Labels:    run.Labels,
-		salt:      run.Manifest.Salt,
+		identity:  run.Identity(),
 		scenario:  cmp.Or(run.Name, Unnamed),
 		flaw:      flawOf(run),
 		simulated: run.Simulated,
@@ -106,6 +107,7 @@ func nightOf(run *analysis.Run) Night {
 			for _, part := range l.WithParts() {
 				n.add(seriesOf(part)...)
 			}
+			n.replies = append(n.replies, replyLengthOf(l))
 			n.failed += l.Requests.Failed
 			n.attempted += l.Requests.OK + l.Requests.Failed
 		}
@@ -163,7 +165,7 @@ const unmerged = "it did not finish, or its shards have not been merged"
 func seriesOf(l *analysis.Level) (all []*Series) {
 	for _, figure := range analysis.FiguresIn(analysis.Trends) {
 		value, exists := figure.Of(&l.Stats)
-		saysNothing := figure.IsMerelyMax(&l.Summary) || figure.NeedsSLO() && l.Of.SLO == ""
+		saysNothing := figure.IsMerelyMax(&l.Summary) || figure.NeedsSLO() && !l.Of.HasSLO()
 		if !exists || saysNothing {
 			continue
 		}

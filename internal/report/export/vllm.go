@@ -224,7 +224,7 @@ func (v *vllmLevel) addRates(o object) {
 		promptRate := *v.RequestsPerSecond * float64(v.promptTokens) / float64(v.Requests.OK)
 		total = new(*v.OutputTokensPerSecond + promptRate)
 	}
-	if v.Of.SLO != "" {
+	if v.Of.HasSLO() {
 		goodput = v.GoodputPerSecond
 	}
 	set(o, "request_throughput", v.RequestsPerSecond)

@@ -24,10 +24,24 @@ const (
 	openingTime    = time.Second
 )
 
+// CollectBeforeLoad keeps what earlier work left behind from being collected during a load. A collection costs
+// as much as the heap is large, so it waits until there is enough garbage to pay for it.
+func CollectBeforeLoad() {
+	heap := [...]metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(heap[:])
+	used := float64(heap[0].Value.Uint64())
+	live := float64(heap[1].Value.Uint64())
+	if used-live > worthCollecting*live {
+		runtime.GC()
+	}
+}
+
+func isTunedByUser() bool { return os.Getenv("GOGC") != "" }
+
 // CollectInLulls collects garbage early while little is being allocated, until stop is called. It also lets
 // the heap grow through the burst with which a level begins. It does nothing if the user has set GOGC.
 func CollectInLulls() (stop func()) {
-	if os.Getenv("GOGC") != "" {
+	if isTunedByUser() {
 		return func() {}
 	}
 	usualPercent := debug.SetGCPercent(openingPercent)
@@ -58,7 +72,7 @@ func CollectInLulls() (stop func()) {
 // CollectOften lets the heap grow by only an eighth between collections, until stop is called. It trades
 // time for memory, so it is not for use during a load. It does nothing if the user has set GOGC.
 func CollectOften() (stop func()) {
-	if os.Getenv("GOGC") != "" {
+	if isTunedByUser() {
 		return func() {}
 	}
 	usualPercent := debug.SetGCPercent(12)
