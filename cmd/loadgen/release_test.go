@@ -81,12 +81,21 @@ func TestRelease2RunsOpenWhole(t *testing.T) {
 	}
 }
 
-func TestRelease2ColumnsAreStillThere(t *testing.T) {
-	csv := loadgen(t, "report", filepath.Join(release2, "runs", "tuning"), "--format", "csv").Exits(0).Stdout
-	header, _, _ := strings.Cut(csv, "\n")
-	for _, column := range strings.Fields(testkit.Read(t, release2, "columns.txt")) {
-		if !slices.Contains(strings.Split(header, ","), column) {
-			t.Errorf("the CSV has lost %s", column)
+// Each line of columns.txt has a command, a format, and the header that the release gave them.
+func TestReleasedColumnsKeepTheirPlaces(t *testing.T) {
+	run := filepath.Join(format1, "run")
+	for _, file := range []string{"testdata/release1-columns.txt", filepath.Join(release2, "columns.txt")} {
+		for line := range strings.Lines(testkit.Read(t, file)) {
+			words := strings.Fields(line)
+			command, format, released := words[0], words[1], words[2]
+			args := []string{command, run, "--format", format}
+			if command == "compare" {
+				args = append(args, run)
+			}
+			header, _, _ := strings.Cut(loadgen(t, args...).Exits(0).Stdout, "\n")
+			if !strings.HasPrefix(header+",", released+",") {
+				t.Errorf("%s --format %s has the columns\n%s\nbut they must begin\n%s", command, format, header, released)
+			}
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // Figures is the table of a level's numbers. Tables, exports, gates, comparisons
 // and trends all follow from it, and show figures in its order. A gate can also
-// name any other statistic of a latency.
+// name any other statistic of a latency. A new figure goes last, so that CSV columns keep their places.
 var Figures = []*Figure{
 	TTFTMedian,
 	TTFTTail,
@@ -48,8 +48,8 @@ var Figures = []*Figure{
 		value: func(s *Stats) *float64 { return s.MeanConcurrency },
 	},
 	ReadBandwidth,
-	WrittenPerRead,
 	MFU, MBU,
+	WrittenPerRead,
 	InputRate, TotalRate,
 	OutputRatePerGPU, InputRatePerGPU, TotalRatePerGPU, GoodputPerGPU,
 	TokenCost, OutputTokenCost,

@@ -9,6 +9,7 @@ import (
 	"loadgen/internal/scenario"
 	"loadgen/internal/source/traffic"
 	"loadgen/internal/support/safe"
+	"loadgen/internal/support/textfile"
 	"loadgen/internal/support/units"
 )
 
@@ -97,7 +98,9 @@ type extent struct {
 // tellOfWindow says if a window reaches past the trace's end. A window that is
 // rounded up, or that ends before another request was to be expected, is no cause for a warning.
 func (o *Opener) tellOfWindow(path string, file extent, window scenario.Span) {
-	if window.To <= file.span || window.From > file.span {
+	// The window in the built-in scenario is meant for the file that takes the sample's place.
+	isSample := strings.HasPrefix(path, textfile.BuiltInPrefix) && window.From == 0
+	if window.To <= file.span || window.From > file.span || isSample {
 		return
 	}
 	asked := window.To - window.From

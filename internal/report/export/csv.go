@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 	"loadgen/internal/analysis/compare"
 	"loadgen/pkg/metrics"
 )
+
+// A released column keeps its place, since spreadsheets and scripts count columns. New ones go after all others but
+// those that only some runs have.
 
 // Levels writes CSV with a row for each level, and one for each of its classes and stages.
 func Levels(w io.Writer, f *compare.Findings) error {
@@ -45,17 +49,24 @@ func levelRow(l *analysis.Level, run *analysis.Run) (r row) {
 			r.number(latency.Name+"_"+statistic+"_ms", latency.Statistic(&l.Summary, statistic))
 		}
 	}
-	for _, figure := range analysis.FiguresIn(analysis.Exports) {
-		r.number(figure.Name, optional(figure.Of(&l.Stats)))
-	}
+	figures := analysis.FiguresIn(analysis.Exports)
+	later := slices.Index(figures, analysis.MBU) + 1
+	r.figures(l, figures[:later])
 	r.text("invalid_reasons", codes(l.Invalid))
 	r.text("warnings", codes(l.Warnings, run.Warnings))
 	r.text("doubtful_figures", strings.Join(doubtfulFigures(l), " "))
 	r.number("speed", l.Speed)
-	r.params(run, l)
 	r.text("bottleneck", string(l.Bottleneck.Code))
 	r.part(l.Part)
+	r.figures(l, figures[later:])
+	r.params(run, l)
 	return r
+}
+
+func (r *row) figures(l *analysis.Level, figures []*analysis.Figure) {
+	for _, figure := range figures {
+		r.number(figure.Name, optional(figure.Of(&l.Stats)))
+	}
 }
 
 // Requests writes CSV with a row for each request of a level, in any phase.
@@ -101,12 +112,12 @@ func requestRow(run *analysis.Run, l *analysis.Level, record *metrics.Record, sl
 	r.flag("level_valid", l.Valid)
 	r.flag("simulated", run.Simulated)
 	r.text("warnings", codes(l.Invalid, l.Warnings, run.Warnings))
-	r.params(run, l)
 	r.count("stream", &record.Stream)
 	r.time("idle_ms", record.Idle)
 	if run.HasClasses() {
 		r.text("class", record.Class)
 	}
+	r.params(run, l)
 	return r
 }
 
@@ -153,16 +164,16 @@ func changeRow(f *compare.Findings, c *compare.Comparison, pair *compare.Pair, c
 	r.text("warnings", codes(pair.Base.Warnings, l.Warnings, baseRun.Warnings, f.Warnings))
 	r.number("speed", l.Speed)
 	r.text("undecided", change.Undecided)
-	if f.IsMatrix() {
-		r.params(f.Run, l)
-	} else {
-		r.params(baseRun, pair.Base)
-	}
 	r.part(pair.Part)
 	r.text("reason", string(change.Reason))
 	low, high = endsOf(change.VerdictInterval)
 	r.number("verdict_low", low)
 	r.number("verdict_high", high)
+	if f.IsMatrix() {
+		r.params(f.Run, l)
+	} else {
+		r.params(baseRun, pair.Base)
+	}
 	return r
 }
 

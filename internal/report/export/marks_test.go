@@ -95,9 +95,14 @@ func withoutUsage(t *testing.T, askedPromptTokens int) *analysis.Run {
 	})
 }
 
+func TestThePeakOfALevelUnderASecondIsItsMeanRate(t *testing.T) {
+	line := exported(t, withoutUsage(t, 0), export.VLLM)
+	wantNumbers(t, line, map[string]float64{"max_output_tokens_per_s": 10 / 0.15, "output_throughput": 10 / 0.15})
+}
+
 func TestVLLMHasNullForWhatIsNotKnown(t *testing.T) {
 	testkit.Contains(t, exported(t, withoutUsage(t, 0), export.VLLM),
-		`"total_input_tokens":null`, `"total_token_throughput":null`, `"max_output_tokens_per_s":null`)
+		`"total_input_tokens":null`, `"total_token_throughput":null`)
 
 	line := exported(t, withoutUsage(t, 50), export.VLLM)
 	wantNumbers(t, line, map[string]float64{"total_input_tokens": 100})

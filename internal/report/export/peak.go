@@ -59,10 +59,9 @@ func tokensToFirstChunk(r *metrics.Record) float64 {
 	return float64(r.EarlyTokens + 1)
 }
 
-// peak returns the tokens of the level's busiest second, or nil if no window lasted a second.
+// peak returns the tokens of the level's busiest second, and never less than its mean rate.
 func (counts tokensBySecond) peak(l *analysis.Level) *float64 {
-	lastedASecond := func(c *analysis.Cell) bool { return c.Window().End-c.Window().Start >= time.Second }
-	if len(counts) == 0 || l.OutputTokensPerSecond == nil || !slices.ContainsFunc(l.Cells, lastedASecond) {
+	if len(counts) == 0 || l.OutputTokensPerSecond == nil {
 		return nil
 	}
 	// A window's last second is only partly inside it, which can leave every count below the mean.
