@@ -55,7 +55,22 @@ const (
 const clearRatio = 1.25
 
 // Unlike returns the ways in which the work clearly differs from other work.
-func (w Work) Unlike(other Work) (all []Unlikeness) {
+func (w Work) Unlike(other Work) []Unlikeness {
+	return w.unlike(other, noticeablePrompt, noticeableOutput)
+}
+
+// unlikeInOneRun is stricter if only one of the two has the client's lengths. Then two releases have sent them to
+// one server, and no luck or chat template explains even a small difference.
+func (w Work) unlikeInOneRun(other Work) []Unlikeness {
+	const fewTokens = 8
+	if (w.prompt.Count == 0) != (other.prompt.Count == 0) {
+		return w.unlike(other, fewTokens, 1)
+	}
+	return w.Unlike(other)
+}
+
+// unlike takes the least differences in prompts and in outputs that count, in tokens.
+func (w Work) unlike(other Work, leastPrompt, leastOutput float64) (all []Unlikeness) {
 	// The first turns of agents cannot be held against all of the same rows.
 	if w.isFlat() && other.linked > 0 || other.isFlat() && w.linked > 0 {
 		return []Unlikeness{{"sent_linked", "requests of agents", float64(w.linked), float64(other.linked)}}
@@ -65,10 +80,10 @@ func (w Work) Unlike(other Work) (all []Unlikeness) {
 	if own.Count == 0 || others.Count == 0 {
 		own, others = w.counted, other.counted
 	}
-	if areUnlike(own, others, noticeablePrompt) {
+	if areUnlike(own, others, leastPrompt) {
 		all = append(all, Unlikeness{"sent_prompt_tokens", "mean prompt length", own.Mean(), others.Mean()})
 	}
-	if areUnlike(w.output, other.output, noticeableOutput) {
+	if areUnlike(w.output, other.output, leastOutput) {
 		all = append(all, Unlikeness{"sent_output_tokens", "mean output length", w.output.Mean(), other.output.Mean()})
 	}
 	rate, otherRate := w.rate(), other.rate()
@@ -205,7 +220,7 @@ func judgeAgainstFile(l *Level, n *notes) {
 func (s *Sweep) judgeLevelsAlike() {
 	first := s.Levels[0]
 	for _, l := range s.Levels[1:] {
-		found := l.sent.Unlike(first.sent)
+		found := l.sent.unlikeInOneRun(first.sent)
 		if len(found) == 0 || l.Load.Speed != first.Load.Speed {
 			continue
 		}
@@ -226,7 +241,7 @@ func judgeRepeats(l *Level, n *notes) {
 		}
 		own := c.whole.work()
 		first = cmp.Or(first, &own)
-		if found := own.Unlike(*first); len(found) > 0 {
+		if found := own.unlikeInOneRun(*first); len(found) > 0 {
 			n.warn(RepeatsDiffer, "its repeats were not the same work (%s): another release may have begun the run, "+
 				"or they got unequally far in a sorted file; start a new run, with a shuffled file", found[0]).
 				touching(flaw{basis: onLoad, brief: "its repeats were not the same work"})

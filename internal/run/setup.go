@@ -150,15 +150,25 @@ func (s *Setup) openBaseline() (err error) {
 	return s.manifest.CheckBaseline(s.judging.Base.Manifest)
 }
 
+// resumesRelease1 can tell because only that release saved nothing of what its settings came to.
+func (s *Setup) resumesRelease1() bool {
+	return s.Scenario.Resume != "" && len(s.manifest.Resolved) == 0
+}
+
+func readsAFile(t *scenario.Target) bool { return t.Dataset != "" || t.Trace != "" }
+
 // openTargets reads every target's files and variables, and makes the plan. It does not connect.
 func (s *Setup) openTargets() (problems []error) {
 	opener := &source.Opener{
-		Salt:   func() string { return s.manifest.Salt },
-		Seed:   s.Scenario.Seed,
-		Warnf:  s.warnings.add,
-		Printf: printOnce(s.console),
-		// Only the first release saved nothing of what its settings came to.
-		KeepsTracesFlat: s.Scenario.Resume != "" && len(s.manifest.Resolved) == 0,
+		Salt:            func() string { return s.manifest.Salt },
+		Seed:            s.Scenario.Seed,
+		Warnf:           s.warnings.add,
+		Printf:          printOnce(s.console),
+		KeepsTracesFlat: s.resumesRelease1(),
+	}
+	if s.resumesRelease1() && slices.ContainsFunc(s.Scenario.Targets, readsAFile) {
+		s.console.Printf("release 1 began this run, and read some datasets and traces differently; " +
+			"a level that now gets other work will be in doubt, so a new run is safer")
 	}
 	configs := modelConfigs{}
 	var sources []source.Source

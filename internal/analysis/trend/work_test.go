@@ -71,6 +71,18 @@ func TestWorkIsJudgedByWhatWasSent(t *testing.T) {
 	}
 }
 
+func TestEvenShortPromptsMayNotChangeWhenALaterReleaseResumes(t *testing.T) {
+	old := reading{prompt: 63, output: 5, gap: time.Second}
+	for _, now := range []reading{
+		{prompt: 12, least: 2, output: 5, gap: time.Second},
+		{prompt: 63, least: 40, output: 8, gap: time.Second},
+	} {
+		if resumed := saveReadings(t, t.TempDir(), 0, old, now).Levels[0]; !resumed.Warned(analysis.RepeatsDiffer) {
+			t.Errorf("%+v: the resumed run has only %v", now, resumed.Warnings)
+		}
+	}
+}
+
 func TestTheLevelsOfAnEarlyRunAreHeldAgainstEachOther(t *testing.T) {
 	b := testkit.NewRunBuilder(t, "dataset: builtin:prompts.jsonl\nconcurrency: 1,2,4")
 	for level, prompt := range []int{300, 310, 11} {

@@ -2,9 +2,13 @@ package dataset
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"loadgen/internal/source/traffic"
 )
 
 // idLike matches one short word with a digit in it.
@@ -26,6 +30,10 @@ func (r *reader) doubts() (all []string) {
 	if r.listsLedByID > 0 && r.listsLedByID >= r.records {
 		all = append(all, "each list was read as the turns of a conversation, but starts with what looks like an id; "+
 			`if they are rows, save them with their columns' names, as pandas' orient="records" does`)
+	}
+	if r.layout == traffic.Table && len(r.LeftOut) > 0 && strings.EqualFold(filepath.Ext(r.Path), ".txt") {
+		all = append(all, fmt.Sprintf("it was read as a table, with the prompts in the column %s; if each line is "+
+			"a prompt, add a first line with the one word prompt", r.Sent))
 	}
 	if len(r.wordless) > 0 {
 		all = append(all, fmt.Sprintf(`some messages have no content, but have %s; if the text is there, `+

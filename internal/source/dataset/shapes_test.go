@@ -132,6 +132,8 @@ func TestADoubtfulReadingIsNamed(t *testing.T) {
 		{"", "summarize: a\ntranslate: b\n", ""},
 		{".txt", "Hello,world\nHi,Sam\n", "every row is sent whole"},
 		{".txt", "你好,北京\n写诗,春天\n", ""},
+		{".txt", "Question, please answer\nHello, what is 3?\n", "read as a table"},
+		{".csv", "Question, please answer\nHello, what is 3?\n", ""},
 		{"", `{'id':'set','data':['Why?','How?']}`, "questions and answers in turn"},
 		{"", `{'id':'0','data':['Why?','Because it is so.']}`, ""},
 		{"", `[['x1','a'],['x2','b']]`, "looks like an id"},
