@@ -32,9 +32,9 @@ func causeAnswers(f *compare.Findings) (answers []string) {
 		first := same[0]
 		where := first.String()
 		if others := same[1:]; len(others) == 1 {
-			where += " (likewise " + others[0].String() + ")"
+			where += " (the same cause as at " + others[0].String() + ")"
 		} else if len(others) > 1 {
-			where += fmt.Sprintf(" (and in %s)", units.Plural(len(others), "other sweep"))
+			where += fmt.Sprintf(" (the same cause as in %s)", units.Plural(len(others), "other sweep"))
 		}
 		answers = append(answers, "At "+where+": "+lowerFirstWord(first.Bottleneck.Message))
 	}

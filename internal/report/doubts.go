@@ -32,6 +32,8 @@ func BriefDoubts(f *compare.Findings) (doubts []page.Doubt) {
 type topic struct {
 	isGrave bool
 	message string
+	// varies is set if the others' numbers are not those of the message.
+	varies  bool
 	places  []place
 	touched []string
 }
@@ -89,6 +91,7 @@ func (list *topicList) add(where place, notes []analysis.Note) {
 			list.inOrder = append(list.inOrder, t)
 		}
 		t.places = append(t.places, where)
+		t.varies = t.varies || note.Message != t.message
 		for _, figure := range note.Touched {
 			// An invalid level has no figure that is not in doubt.
 			if !list.isGrave && !slices.Contains(t.touched, figure) {
@@ -114,11 +117,19 @@ func (t *topic) inFull(isMatrix bool) page.Doubt {
 	switch {
 	case len(others) == 0:
 	case isMatrix:
-		doubt.Text += ". Likewise at: " + units.FirstFew(others)
+		doubt.Text += ". Likewise at: " + units.FirstFew(others) + t.caveat()
 	default:
-		doubt.Text += ". Likewise at: " + strings.Join(others, "; ")
+		doubt.Text += ". Likewise at: " + strings.Join(others, "; ") + t.caveat()
 	}
 	return doubt
+}
+
+// caveat follows the other places, so that the first one's numbers are not taken for theirs.
+func (t *topic) caveat() string {
+	if t.varies {
+		return ", with other numbers"
+	}
+	return ""
 }
 
 func (t *topic) inBrief() page.Doubt {
@@ -151,16 +162,9 @@ func (t *topic) otherPlaces() string {
 	}
 	switch {
 	case len(loads) == len(others) && len(loads) <= mostLoads:
-		return " (likewise " + strings.Join(loads, ", ") + ")"
+		return " (likewise " + strings.Join(loads, ", ") + t.caveat() + ")"
 	case len(others) == 1:
-		return " (likewise " + others[0].String() + ")"
+		return " (likewise " + others[0].String() + t.caveat() + ")"
 	}
-	return andMore(len(others))
-}
-
-func andMore(count int) string {
-	if count == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" (and %d more)", count)
+	return fmt.Sprintf(" (and %d more%s)", len(others), t.caveat())
 }

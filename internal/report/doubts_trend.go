@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 
 	"loadgen/internal/analysis/trend"
@@ -40,6 +41,13 @@ func BriefTrendDoubts(t *trend.Trend) (doubts []page.Doubt) {
 		}
 	}
 	return doubts
+}
+
+func andMore(count int) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more)", count)
 }
 
 func likewiseAt(levels int) string {

@@ -93,7 +93,7 @@ func TestAlikeWarningsShareALine(t *testing.T) {
 		f.Cell(metrics.Cell{Level: level}, failures)
 	}
 	doubts := report.Doubts(compare.Judge(f.Results(), compare.Options{}))
-	if len(doubts) != 2 || !strings.HasSuffix(doubts[0].Text, "Likewise at: concurrency 1 #2") ||
+	if len(doubts) != 2 || !strings.HasSuffix(doubts[0].Text, "at: concurrency 1 #2, with other numbers") ||
 		doubts[1].Where != "concurrency 1 #3" {
 		t.Errorf("doubts = %+v", doubts)
 	}

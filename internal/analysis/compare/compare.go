@@ -11,6 +11,7 @@ import (
 	"loadgen/internal/analysis"
 	"loadgen/internal/rundir"
 	"loadgen/internal/scenario"
+	"loadgen/internal/support/alike"
 )
 
 // A Side is a target of a run, with the name that it goes by in a comparison.
@@ -107,6 +108,10 @@ func (c *Comparison) addPoint(t *analysis.Target) {
 	}
 }
 
+func withoutRepeats(names []string) []string {
+	return alike.Keys(names, func(name string) string { return name })
+}
+
 // noteUnpaired names the levels that only the candidate has, and the points that only one side has.
 func (c *Comparison) noteUnpaired() {
 	var levels []string
@@ -122,7 +127,7 @@ func (c *Comparison) noteUnpaired() {
 		}
 	}
 	if len(levels) > 0 {
-		c.note("%s has no level with the load and lengths of: %s.", c.Base, strings.Join(levels, ", "))
+		c.note("%s has no level with the load and lengths of: %s.", c.Base, strings.Join(withoutRepeats(levels), ", "))
 	}
 	if len(onlyInCandidate) > 0 {
 		c.note("Not paired, since %s has no equal point: %s.", c.Base, analysis.ListTargets(onlyInCandidate))
