@@ -7,6 +7,7 @@ import (
 
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/units"
+	"loadgen/pkg/metrics"
 )
 
 // A Contest is two levels, of which one seems the better. It says whether something
@@ -156,12 +157,29 @@ func (c Contest) describe(h handicap) string {
 
 // latencyLead returns the winner's widest lead in a mean latency.
 func (c Contest) latencyLead() float64 {
-	lead := 1.0
-	if winner, loser := c.Winner, c.Loser; winner.TTFT != nil && loser.TTFT != nil {
-		lead = max(lead, loser.TTFT.Mean/winner.TTFT.Mean, loser.E2E.Mean/winner.E2E.Mean)
+	return c.Winner.MeanLatencies().LeadOver(c.Loser.MeanLatencies())
+}
+
+// MeanLatencies are those that an SLO can limit. One that is not known is 0.
+type MeanLatencies [3]float64
+
+// MeanLatencies returns those of the successes.
+func (s *Stats) MeanLatencies() (means MeanLatencies) {
+	for i, d := range []*metrics.Distribution{s.TTFT, s.TPOT, s.E2E} {
+		if d != nil {
+			means[i] = d.Mean
+		}
 	}
-	if winner, loser := c.Winner.TPOT, c.Loser.TPOT; winner != nil && loser != nil && winner.Mean > 0 {
-		lead = max(lead, loser.Mean/winner.Mean)
+	return means
+}
+
+// LeadOver returns the most times that any of the others is longer, and at least 1.
+func (m MeanLatencies) LeadOver(others MeanLatencies) float64 {
+	lead := 1.0
+	for i, own := range m {
+		if own > 0 {
+			lead = max(lead, others[i]/own)
+		}
 	}
 	return lead
 }

@@ -71,12 +71,6 @@ func (p lengthPair) distance() float64 { return math.Abs(float64(p.got - p.asked
 // share is 0 if no length was asked for.
 func (p lengthPair) share() float64 { return shareOf(p.got, p.asked) }
 
-// ReplyLength returns the mean tokens of the measured replies, and that as a share of the asked length.
-// Both are 0 if there are none.
-func (s *Stats) ReplyLength() (mean, ofAsked float64) {
-	return shareOf(s.replies.got, s.Requests.OK), s.replies.share()
-}
-
 // isFarOff reports whether the difference is enough to change what was measured.
 func (p lengthPair) isFarOff() bool { return p.distance() > float64(p.asked)/10 }
 

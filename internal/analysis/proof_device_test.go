@@ -1,8 +1,8 @@
 package analysis_test
 
 import (
-	"maps"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 

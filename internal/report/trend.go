@@ -70,10 +70,12 @@ func failedFirst(a, b *trend.History) int {
 
 func dateOf(night trend.Night) string { return night.Started.UTC().Format(time.DateOnly) }
 
-// shifts names the night of each lasting change, by the first figure that shows it.
+// shifts names the night of each lasting change, by the first figure that shows it beyond doubt, or else at all.
 func shifts(h *trend.History) (answers []string) {
 	named := map[int]bool{}
-	for _, s := range h.Series {
+	isUnsure := func(s *trend.Series) bool { return s.Shift == nil || s.Shift.Doubt != "" }
+	sure := slices.DeleteFunc(slices.Clone(h.Series), isUnsure)
+	for _, s := range slices.Concat(sure, h.Series) {
 		if s.Shift == nil || named[s.Shift.Night] {
 			continue
 		}
@@ -84,9 +86,13 @@ func shifts(h *trend.History) (answers []string) {
 		if s.Shift.Worse {
 			direction = "worse"
 		}
+		size := units.Change(s.Shift.Change)
+		if s.Shift.Doubt != "" {
+			size += ", which is in doubt because " + s.Shift.Doubt
+		}
 		answers = append(answers, fmt.Sprintf("%s: a lasting change for the %s began with %s (%s): %s at %s, %s.%s",
-			h.Name, direction, night.Run, strings.Join(about, ", "), s.Figure.Label, s.Level,
-			units.Change(s.Shift.Change), changedThatNight(night)))
+			h.Name, direction, night.Run, strings.Join(about, ", "), s.Figure.Label, s.Level, size,
+			changedThatNight(night)))
 	}
 	return firstOf(answers, mostShifts)
 }
@@ -116,6 +122,14 @@ func nightSection(h *trend.History, mostNights int) page.Section {
 	return page.Section{Title: h.Name + ": night by night, as geometric means over levels", Table: table.Trimmed()}
 }
 
+func describeShift(shift *trend.Shift) string {
+	text := units.Change(shift.Change) + " since " + shift.Run
+	if shift.Doubt != "" {
+		text += " (in doubt)"
+	}
+	return text
+}
+
 func newestSection(h *trend.History, series []*trend.Series) page.Section {
 	table := page.Table{
 		Header: []string{"level", "figure", "usual", "spread", "newest", "change", "finding"},
@@ -130,9 +144,11 @@ func newestSection(h *trend.History, series []*trend.Series) page.Section {
 		if s.Regressed {
 			findings = append(findings, "regressed")
 			tone = page.Bad
+		} else if s.NewestDoubt() != "" {
+			findings = append(findings, "in doubt")
 		}
 		if s.Shift != nil {
-			findings = append(findings, units.Change(s.Shift.Change)+" since "+s.Shift.Run)
+			findings = append(findings, describeShift(s.Shift))
 		}
 		format := s.Figure.Unit.Format
 		table.Add(tone,

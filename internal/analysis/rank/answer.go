@@ -26,7 +26,7 @@ func (g *Group) conclude(run *analysis.Run, by *analysis.Figure) {
 }
 
 func (g *Group) inside() string {
-	if !slices.ContainsFunc(g.sweeps, func(s *analysis.Sweep) bool { return s.Target.SLO != "" }) {
+	if !slices.ContainsFunc(g.sweeps, func(s *analysis.Sweep) bool { return s.Target.HasSLO() }) {
 		return ""
 	}
 	return " inside the SLO"
@@ -138,8 +138,8 @@ func (g *Group) otherCause() string {
 	}
 	first := g.Entries[0].Level
 	for _, u := range g.Unranked {
-		contest := analysis.Contest{Winner: first, Loser: u.Of.Match(first), LoserName: u.String()}
-		if contest.Loser == nil || !contest.Loser.Valid {
+		contest := analysis.Contest{Winner: first, Loser: nearestTo(first, u.Of), LoserName: u.String()}
+		if contest.Loser == nil {
 			continue
 		}
 		if cause := contest.OtherCause(analysis.Attainment, math.Inf(1)); cause != "" {
@@ -147,6 +147,21 @@ func (g *Group) otherCause() string {
 		}
 	}
 	return ""
+}
+
+// nearestTo returns a target's valid level at another's load or, since a search may never have got so far,
+// its heaviest with the same lengths. It returns nil if there is none.
+func nearestTo(other *analysis.Level, t *analysis.Target) (nearest *analysis.Level) {
+	if match := t.Match(other); match != nil && match.Valid {
+		return match
+	}
+	for _, l := range t.Levels {
+		isAlike := l.Valid && l.Load.Lengths() == other.Load.Lengths()
+		if isAlike && (nearest == nil || l.Load.Value() > nearest.Load.Value()) {
+			nearest = l
+		}
+	}
+	return nearest
 }
 
 func (g *Group) ties() string {

@@ -220,6 +220,21 @@ func TestASearchIsRankedByTheStepThatItFound(t *testing.T) {
 	}
 }
 
+func TestShorterRepliesWinNoSearch(t *testing.T) {
+	b := newBuild(t, "search: concurrency\nignore_eos: false\n"+twoTargets)
+	b.tweak = func(r *metrics.Record) { *r = testkit.Success(r.Sent, 400*ms, 5*ms, 64) }
+	b.loop("a", 1, 400, 900, 900, 900)
+	endsEarly := func(r *metrics.Record) {
+		r.AskedOutputTokens = 64
+		r.FinishReason = "stop"
+	}
+	for slots := 1; slots <= 2; slots++ {
+		b.tweak = endsEarly
+		b.loop("b", slots, 200, 500, 505, 495)
+	}
+	testkit.Contains(t, rank.Of(b.Results()).Groups[0].Message, "the ranking is undecided", "which is other work")
+}
+
 func TestTiesAreNotTransitive(t *testing.T) {
 	b := newBuild(t, "repeats: 3\ntargets: [{name: a}, {name: b}, {name: c}]")
 	b.peaked("a", 500, 500, 500)

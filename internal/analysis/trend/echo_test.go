@@ -13,6 +13,7 @@ func TestAMultipleOfAnotherSeriesIsAnEcho(t *testing.T) {
 			s.Values = append(s.Values, &usual)
 		}
 		s.Values = append(s.Values, &newest)
+		s.replies = make([]replies, len(s.Values))
 		return s
 	}
 	total := series(analysis.TotalRate, 900, 450)

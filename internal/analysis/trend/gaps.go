@@ -49,7 +49,8 @@ func gapsOf(nights []Night, judged []*Series) []Gap {
 		case s.doubt != "" && !s.Regressed:
 			add(s, s.doubt)
 		case s.Change == nil && s.Level != AllLevels && hasGated(judged):
-			add(s, fmt.Sprintf("fewer than %d earlier nights have it above zero", FewestNights))
+			add(s, fmt.Sprintf("fewer than %d earlier nights have a sound value above zero, from enough samples",
+				FewestNights))
 		}
 	}
 	// A level that has been gone for longer was dropped on purpose.
@@ -70,6 +71,11 @@ func gapsOf(nights []Night, judged []*Series) []Gap {
 
 func hasGated(all []*Series) bool {
 	return slices.ContainsFunc(all, func(s *Series) bool { return s.Change != nil })
+}
+
+// areAllInDoubt is also true if there is no series.
+func areAllInDoubt(all []*Series) bool {
+	return !slices.ContainsFunc(all, func(s *Series) bool { return s.doubt == "" && s.Level != AllLevels })
 }
 
 // describeGaps returns a phrase for each level and reason, such as "TPOT p50, TBT p99 at wave 8 (why)".

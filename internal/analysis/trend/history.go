@@ -75,9 +75,6 @@ func newHistory(name string, nights []Night) *History {
 	if newest.flaw == "" && newest.failed > 0 {
 		h.Message += describeFailures(h.Nights)
 	}
-	if newest.flaw == "" {
-		h.Message += describeReplies(h.Nights)
-	}
 	return h
 }
 
@@ -104,6 +101,7 @@ func align(nights []Night) (all []*Series) {
 	for _, s := range nights[len(nights)-1].series {
 		whole := *s
 		whole.Values = make([]*float64, len(nights))
+		whole.replies = make([]replies, len(nights))
 		aligned[s.key()] = &whole
 		all = append(all, &whole)
 	}
@@ -111,6 +109,7 @@ func align(nights []Night) (all []*Series) {
 		for _, s := range n.series {
 			if whole := aligned[s.key()]; whole != nil {
 				whole.Values[i] = s.Values[0]
+				whole.replies[i] = s.replies[0]
 			}
 		}
 	}
@@ -129,7 +128,7 @@ func (h *History) conclude(newest Night) (Outcome, string) {
 		return Invalid, fmt.Sprintf("the newest run, %s, cannot be gated: %s", newest.Run, newest.flaw)
 	case regressions != "":
 		return Regressed, fmt.Sprintf("%s is worse than the nights before it: %s%s", newest.Run, regressions, gaps)
-	case !hasGated(h.Series) && len(newest.series) == 0 && gaps != "":
+	case areAllInDoubt(h.Series) && gaps != "":
 		return TooShort, fmt.Sprintf("%s has no figure that can be gated, so it passes%s", newest.Run, gaps)
 	case !hasGated(h.Series):
 		return TooShort, fmt.Sprintf("the history is too short to gate %s, so it passes: "+

@@ -39,8 +39,6 @@ type Night struct {
 	doubted []*Series
 	// work has what each level was sent.
 	work []levelWork
-	// replies has how long each level's were, outside any search.
-	replies []replyLength
 }
 
 type levelWork struct {
@@ -100,6 +98,7 @@ func nightOf(run *analysis.Run) Night {
 				s.point = analysis.KeyOf(load.Level{}, t.Settings.Point)
 			}
 			s.doubt = t.Search.Doubt
+			s.followReplies(t.Levels, analysis.Goodput)
 			n.add(s)
 			continue
 		}
@@ -107,7 +106,6 @@ func nightOf(run *analysis.Run) Night {
 			for _, part := range l.WithParts() {
 				n.add(seriesOf(part)...)
 			}
-			n.replies = append(n.replies, replyLengthOf(l))
 			n.failed += l.Requests.Failed
 			n.attempted += l.Requests.OK + l.Requests.Failed
 		}
@@ -175,6 +173,7 @@ func seriesOf(l *analysis.Level) (all []*Series) {
 		}
 		s := newSeries(l.String(), figure, floor, &value)
 		s.point = l.Point
+		s.followReplies([]*analysis.Level{l}, figure)
 		s.isOfPart = !l.Part.IsWhole()
 		if l.Params != nil {
 			s.inMatrix = l.Target + ", " + l.Name(string(l.Mode))

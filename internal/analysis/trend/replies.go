@@ -6,53 +6,110 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"loadgen/internal/analysis"
 	"loadgen/internal/support/units"
 )
 
-// A model that ends its own replies does more work on some nights than on others, under equal settings.
+// A model that ends its own replies does more work on some nights than on others. A change that their lengths
+// could have made, or could have hidden, decides nothing.
 
-// A replyLength is how long one level's replies were on one night.
-type replyLength struct {
-	key   levelKey
-	level string
-	// ofAsked is the mean as a share of the asked length, which leaves out the luck of drawing lengths.
-	mean, ofAsked float64
+// noticeableRatio is how far apart lengths must be to hide a regression.
+const noticeableRatio = 1.1
+
+// replies are those behind one night's value of a series.
+type replies struct {
+	analysis.ReplyLength
+	latencies analysis.MeanLatencies
 }
 
-func replyLengthOf(l *analysis.Level) replyLength {
-	mean, ofAsked := l.ReplyLength()
-	return replyLength{key: levelKey{l.Target, l.Point}, level: l.String(), mean: mean, ofAsked: ofAsked}
-}
-
-// describeReplies tells of the level whose replies on the newest night were least like its usual ones.
-// It returns "" if all were close.
-func describeReplies(nights []Night) (text string) {
-	const noticeableRatio = 1.1
-	earlier := map[levelKey][]replyLength{}
-	for _, n := range nights[:len(nights)-1] {
-		for _, r := range n.replies {
-			if r.ofAsked > 0 {
-				earlier[r.key] = append(earlier[r.key], r)
-			}
-		}
+// followReplies gives one night's series the replies of some levels. The latencies are those of the first, which
+// in a search is the one step that every night has.
+func (s *Series) followReplies(levels []*analysis.Level, figure *analysis.Figure) {
+	var all []replies
+	for _, l := range levels {
+		all = append(all, replies{l.ReplyLength(), l.MeanLatencies()})
+		s.effect = max(s.effect, l.ReplyEffect(figure))
 	}
-	widest := math.Log(noticeableRatio)
-	for _, newest := range nights[len(nights)-1].replies {
-		if newest.ofAsked == 0 || len(earlier[newest.key]) == 0 {
-			continue
-		}
-		usual := medianOf(earlier[newest.key])
-		if gap := math.Abs(math.Log(newest.ofAsked / usual.ofAsked)); gap > widest {
-			widest = gap
-			text = fmt.Sprintf(". That is in doubt, since it did other work: at %s its replies had a mean of %s "+
-				"tokens, and usually have %s", newest.level, units.Round(newest.mean), units.Round(usual.mean))
-		}
-	}
-	return text
+	s.replies = []replies{poolReplies(all)}
+	s.hasLimit = figure.NeedsSLO()
 }
 
-func medianOf(all []replyLength) replyLength {
-	byShare := func(a, b replyLength) int { return cmp.Compare(a.ofAsked, b.ofAsked) }
-	return slices.SortedFunc(slices.Values(all), byShare)[len(all)/2]
+// poolReplies takes the geometric mean of the lengths that are known, as pool does of figures.
+func poolReplies(all []replies) replies {
+	known := slices.DeleteFunc(slices.Clone(all), isUnknown)
+	if len(known) == 0 {
+		return replies{}
+	}
+	var means, shares []float64
+	for _, r := range known {
+		means = append(means, r.Mean)
+		shares = append(shares, r.OfAsked)
+	}
+	pooled := known[0]
+	pooled.Mean = stat.GeometricMean(means, nil)
+	pooled.OfAsked = stat.GeometricMean(shares, nil)
+	return pooled
+}
+
+func isUnknown(r replies) bool { return r.OfAsked == 0 }
+
+// repliesOn returns those of the night with the median length.
+func (s *Series) repliesOn(nights []int) replies {
+	var all []replies
+	for _, night := range nights {
+		all = append(all, s.replies[night])
+	}
+	all = slices.DeleteFunc(all, isUnknown)
+	if len(all) == 0 {
+		return replies{}
+	}
+	slices.SortFunc(all, func(a, b replies) int { return cmp.Compare(a.Mean, b.Mean) })
+	return all[len(all)/2]
+}
+
+// lengthsExplain reports whether lengths could have made a relative change between a better and a worse time.
+func (s *Series) lengthsExplain(better, worse replies, change float64) bool {
+	lead := max(1+change, 1/(1+change))
+	if s.hasLimit {
+		// Beside a limit, a little time decides many requests. So it is the time that has to be explained.
+		lead = min(lead, better.latencies.LeadOver(worse.latencies))
+	}
+	return s.effect.Explains(better.ReplyLength, worse.ReplyLength, lead)
+}
+
+// doubtNewest takes back the verdict on the newest night if its replies could have made or hidden a regression.
+func (s *Series) doubtNewest() {
+	if s.Change == nil {
+		return
+	}
+	usual := s.repliesOn(s.usualNights)
+	newest := s.replies[len(s.replies)-1]
+	isExplained := s.Regressed && s.lengthsExplain(usual, newest, *s.Change)
+	advantage := s.effect.Advantage(newest.ReplyLength, usual.ReplyLength)
+	mayHide := !s.Regressed && s.Level != AllLevels && advantage >= math.Log(noticeableRatio)
+	if isExplained || mayHide {
+		s.Regressed = false
+		s.doubt = cmp.Or(s.doubt, describeLengths(usual, newest))
+	}
+}
+
+// doubtOfShift says how the replies could explain a change between two stretches of nights, or returns "".
+func (s *Series) doubtOfShift(shift *Shift, before, after []int) string {
+	earlier := s.repliesOn(before)
+	later := s.repliesOn(after)
+	better, worse := later, earlier
+	if shift.Worse {
+		better, worse = earlier, later
+	}
+	if !s.lengthsExplain(better, worse, shift.Change) {
+		return ""
+	}
+	return describeLengths(earlier, later)
+}
+
+func describeLengths(earlier, later replies) string {
+	return fmt.Sprintf("the mean reply went from %s to %s tokens, which is other work",
+		units.Round(earlier.Mean), units.Round(later.Mean))
 }

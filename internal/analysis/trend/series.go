@@ -40,13 +40,20 @@ type Series struct {
 	isFlattered bool
 	// isOfPart is set for a class or a stage, whose requests are in its level's series too.
 	isOfPart bool
+	// replies has those of each night, and effect says how their length bears on the figure.
+	// hasLimit is set if the figure rests on an SLO.
+	replies  []replies
+	effect   analysis.ReplyEffect
+	hasLimit bool
+	// usualNights are those that the newest is gated against.
+	usualNights []int
 }
 
 func newSeries(level string, figure *analysis.Figure, floor noise, values ...*float64) *Series {
 	return &Series{Level: level, Name: figure.Name, Figure: figure, floor: floor, Values: values}
 }
 
-// NewestDoubt says why the newest night's value may be flattered, or returns "". No earlier value is in doubt.
+// NewestDoubt says why the newest night's value is in doubt, or returns "". No earlier value is in doubt.
 func (s *Series) NewestDoubt() string { return s.doubt }
 
 // AllLevels is the level of a series that pools the others.
@@ -59,6 +66,8 @@ type Shift struct {
 	Run    string  `json:"run"`
 	Change float64 `json:"change"`
 	Worse  bool    `json:"worse"`
+	// Doubt says what but the server could have made the change, if anything.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // The chance that a quiet night fails is at most the sum of these. Most of it goes
@@ -119,9 +128,13 @@ func pool(figure *analysis.Figure, all []*Series) *Series {
 	pooled := newSeries(AllLevels, figure, usualFloor)
 	for night := range members[0].Values {
 		values := make([]float64, len(members))
+		behind := make([]replies, len(members))
 		for i, s := range members {
 			values[i] = *s.Values[night]
+			behind[i] = s.replies[night]
+			pooled.effect = max(pooled.effect, s.effect)
 		}
+		pooled.replies = append(pooled.replies, poolReplies(behind))
 		pooled.Values = append(pooled.Values, new(stat.GeometricMean(values, nil)))
 	}
 	return pooled
@@ -147,7 +160,11 @@ func judge(singles []*Series) (all []*Series) {
 			s.Regressed = source.Regressed && s.Change != nil
 		}
 	}
-	return append(all, singles...)
+	all = append(all, singles...)
+	for _, s := range all {
+		s.doubtNewest()
+	}
+	return all
 }
 
 // judge calls the newest night a regression if a usual one is as bad with less than the given chance.
@@ -157,7 +174,7 @@ func (s *Series) judge(chance float64) {
 	if newest == nil {
 		return
 	}
-	earlier, _ := s.logs()
+	earlier, nights := s.logs()
 	if *newest > 0 {
 		earlier = earlier[:len(earlier)-1]
 	}
@@ -165,6 +182,11 @@ func (s *Series) judge(chance float64) {
 		return
 	}
 	usual := s.floor.usual(earlier)
+	for i, log := range earlier {
+		if _, isUsual := slices.BinarySearch(usual, log); isUsual {
+			s.usualNights = append(s.usualNights, nights[i])
+		}
+	}
 	mean, deviation := stat.MeanStdDev(usual, nil)
 	s.Usual = new(math.Exp(s.sign() * mean))
 	s.Spread = &deviation
@@ -172,9 +194,28 @@ func (s *Series) judge(chance float64) {
 	if *newest > 0 {
 		s.Regressed = s.floor.surprise(usual, s.sign()*math.Log(*newest)) < chance
 	} else {
-		// Zero has no logarithm. It is a regression if every earlier night had something.
-		s.Regressed = s.Figure.HigherIsBetter && len(earlier) == len(s.Values)-1
+		s.Regressed = s.Figure.HigherIsBetter && !s.isZeroUsual()
 	}
+}
+
+// isZeroUsual stands in for the test of a newest night of zero, which has no logarithm. Like any change, zero becomes
+// the norm once it has lasted FewestNights. Before such a stretch, a rare zero is an outlier.
+func (s *Series) isZeroUsual() bool {
+	const rare = 0.1
+	earlier := slices.DeleteFunc(slices.Clone(s.Values[:len(s.Values)-1]), func(v *float64) bool { return v == nil })
+	lasted := 0
+	for len(earlier) > 0 && *earlier[len(earlier)-1] == 0 {
+		earlier = earlier[:len(earlier)-1]
+		lasted++
+	}
+	earlier = earlier[max(len(earlier)-mostNights, 0):]
+	zeros := 0
+	for _, v := range earlier {
+		if *v == 0 {
+			zeros++
+		}
+	}
+	return lasted >= FewestNights || float64(zeros) > rare*float64(len(earlier))
 }
 
 // lastingShift returns the latest change that is old enough to call lasting, or nil.
@@ -188,6 +229,8 @@ func (s *Series) lastingShift() *Shift {
 	if at == 0 {
 		return nil
 	}
-	shift := stat.Mean(logs[at:], nil) - stat.Mean(logs[from:at], nil)
-	return &Shift{Night: nights[at], Change: math.Expm1(s.sign() * shift), Worse: shift > 0}
+	size := stat.Mean(logs[at:], nil) - stat.Mean(logs[from:at], nil)
+	shift := &Shift{Night: nights[at], Change: math.Expm1(s.sign() * size), Worse: size > 0}
+	shift.Doubt = s.doubtOfShift(shift, nights[from:at], nights[at:len(logs)])
+	return shift
 }

@@ -43,6 +43,7 @@ func (w world) history(random *rand.Rand) (singles []*Series) {
 				}
 				s.Values = append(s.Values, new(100*math.Exp(s.sign()*worse)))
 			}
+			s.replies = make([]replies, w.nights)
 			singles = append(singles, s)
 		}
 	}
