@@ -71,6 +71,7 @@ func (l lab) run(t *testing.T, flags string) testkit.Result {
 func (l lab) loadgenRun(t *testing.T, args ...string) testkit.Result {
 	t.Helper()
 	parent := cmp.Or(os.Getenv("LOADGEN_INTEROP_OUT"), t.TempDir())
+	testkit.Must(t, os.MkdirAll(parent, 0o777))
 	dir, err := os.MkdirTemp(parent, strings.ReplaceAll(t.Name(), "/", "-")+"-")
 	testkit.Must(t, err)
 	const withTools = `. ./tools.sh && PATH=$LOADGEN_TOOLS/vllm/bin:$PATH exec "$@"`
