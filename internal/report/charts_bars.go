@@ -207,6 +207,10 @@ func changeRow(pair *compare.Pair, change compare.Change) chart.Change {
 			tips = append(tips, why)
 		}
 	}
+	if change.Reason == compare.InDoubt && row.Trust == chart.Sound {
+		row.Trust = chart.Doubted
+		tips = append(tips, change.Undecided)
+	}
 	row.Tip = strings.Join(tips, "\n")
 	return row
 }

@@ -215,6 +215,21 @@ func TestTheOneLevelThatGotWorseIsAmongTheChanges(t *testing.T) {
 	}
 }
 
+func TestAChangeInDoubtIsDrawnSoThoughItsLevelsAreSound(t *testing.T) {
+	b := testkit.NewRunBuilder(t, "wave: true\nconcurrency: 1\nrepeats: 3\noutput_tokens: 100\nignore_eos: false\n"+
+		"targets: [{name: a, url: a}, {name: b, url: b}]")
+	for repeat := range 3 {
+		for target, tokens := range map[string]int{"a": 20, "b": 40} {
+			r := testkit.Success(0, time.Duration(400+repeat)*ms, 10*ms, tokens)
+			r.AskedOutputTokens = 100
+			r.FinishReason = "stop"
+			b.Cell(metrics.Cell{Target: target, Repeat: repeat}, []metrics.Record{r})
+		}
+	}
+	changes := figureOf(t, render(t, b, report.HTML), "b against a")
+	testkit.Contains(t, changes, "dot grey doubted", "which is other work")
+}
+
 func TestAChartGivesNoPercentageFromZero(t *testing.T) {
 	changes := twoTargets(t, "concurrency: 1\nslo: ttft=300ms", 1, func(int) time.Duration { return 100 * ms })
 	testkit.Contains(t, changes, "from zero")
