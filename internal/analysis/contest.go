@@ -7,7 +7,6 @@ import (
 
 	"loadgen/internal/scenario"
 	"loadgen/internal/support/units"
-	"loadgen/pkg/metrics"
 )
 
 // A Contest is two levels, of which one seems the better. It says whether something
@@ -134,7 +133,6 @@ func (h handicap) reach() float64 { return max(magnified(h.clear), h.possible) }
 
 func (c Contest) slowerMachine(f *Figure, lead float64) string {
 	if f.NeedsSLO() {
-		// Beside a limit, a little time decides many requests. So it is the time that has to be explained.
 		lead = min(lead, c.latencyLead())
 	}
 	h := c.handicap()
@@ -153,35 +151,6 @@ func (c Contest) describe(h handicap) string {
 			c.LoserName, slower(h.clear))
 	}
 	return fmt.Sprintf("%s was also %s at work that touches no cache", c.LoserName, slower(h.clear))
-}
-
-// latencyLead returns the winner's widest lead in a mean latency.
-func (c Contest) latencyLead() float64 {
-	return c.Winner.MeanLatencies().LeadOver(c.Loser.MeanLatencies())
-}
-
-// MeanLatencies are those that an SLO can limit. One that is not known is 0.
-type MeanLatencies [3]float64
-
-// MeanLatencies returns those of the successes.
-func (s *Stats) MeanLatencies() (means MeanLatencies) {
-	for i, d := range []*metrics.Distribution{s.TTFT, s.TPOT, s.E2E} {
-		if d != nil {
-			means[i] = d.Mean
-		}
-	}
-	return means
-}
-
-// LeadOver returns the most times that any of the others is longer, and at least 1.
-func (m MeanLatencies) LeadOver(others MeanLatencies) float64 {
-	lead := 1.0
-	for i, own := range m {
-		if own > 0 {
-			lead = max(lead, others[i]/own)
-		}
-	}
-	return lead
 }
 
 // idleDevice is for a loser whose device read for under half of the time that it lost. Against a winner

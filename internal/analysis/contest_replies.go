@@ -8,7 +8,7 @@ import (
 
 // replyGap returns the logarithm of the advantage in a figure that the winner may have had from its replies' length.
 func (c Contest) replyGap(f *Figure) float64 {
-	return c.Winner.ReplyEffect(f).Advantage(c.Winner.ReplyLength(), c.Loser.ReplyLength())
+	return c.Winner.ReplyEffect(f).Advantage(c.Winner.Replies(), c.Loser.Replies())
 }
 
 // unequalReplies says how the replies' lengths could explain a lead, or returns "".
@@ -16,7 +16,12 @@ func (c Contest) unequalReplies(f *Figure, lead float64) string {
 	if f.NeedsSLO() {
 		lead = min(lead, c.latencyLead())
 	}
-	if !c.Winner.ReplyEffect(f).Explains(c.Winner.ReplyLength(), c.Loser.ReplyLength(), lead) {
+	loser := c.Loser.Replies()
+	if c.Winner.Load != c.Loser.Load {
+		// A queue at one load says nothing of a lead at another.
+		loser.Crowding = Crowding{Queues: loser.Queues}
+	}
+	if !c.Winner.ReplyEffect(f).Explains(c.Winner.Replies(), loser, lead) {
 		return ""
 	}
 	return c.describeReplies()
@@ -24,5 +29,5 @@ func (c Contest) unequalReplies(f *Figure, lead float64) string {
 
 func (c Contest) describeReplies() string {
 	return fmt.Sprintf("the replies of %s had a mean of %s tokens and the other side's %s, which is other work",
-		c.LoserName, units.Round(c.Loser.ReplyLength().Mean), units.Round(c.Winner.ReplyLength().Mean))
+		c.LoserName, units.Round(c.Loser.Replies().Mean), units.Round(c.Winner.Replies().Mean))
 }

@@ -5,20 +5,21 @@ import "math"
 // A model that ends its own replies does unequal work under equal settings. This file says how far that can move
 // a figure, for comparisons, rankings and trends alike.
 
-// A ReplyLength is how long some measured replies were. It is zero if there were none.
-type ReplyLength struct {
-	// OfAsked is the Mean as a share of the asked length.
+// Replies says how long some measured replies were, and how crowded. It is zero if there were none.
+type Replies struct {
+	// OfAsked is the Mean length as a share of the asked one.
 	Mean, OfAsked float64
+	Crowding
 }
 
-// ReplyLength returns that of the successes.
-func (s *Stats) ReplyLength() ReplyLength {
-	return ReplyLength{Mean: shareOf(s.replies.got, s.Requests.OK), OfAsked: s.replies.share()}
+// Replies describes the level's successes.
+func (l *Level) Replies() Replies {
+	return Replies{Mean: shareOf(l.replies.got, l.Requests.OK), OfAsked: l.replies.share(), Crowding: l.crowding()}
 }
 
 // gapTo returns the logarithm of how many times longer other replies were. Where the asked lengths are drawn, luck
 // moves the mean of replies that reach them, and the share of those that do not. So only what both show counts.
-func (r ReplyLength) gapTo(other ReplyLength) float64 {
+func (r Replies) gapTo(other Replies) float64 {
 	if r.OfAsked == 0 || other.OfAsked == 0 {
 		return 0
 	}
@@ -30,58 +31,105 @@ func (r ReplyLength) gapTo(other ReplyLength) float64 {
 	return math.Copysign(min(math.Abs(byMean), math.Abs(byShare)), byMean)
 }
 
-// A ReplyEffect is how the length of replies bears on a figure. The zero value is no bearing.
+// A ReplyEffect is the set of ways in which the length of replies bears on a figure.
 type ReplyEffect int
 
 const (
 	// shorterWins is for a figure that counts or times whole requests.
-	shorterWins ReplyEffect = iota + 1
+	shorterWins ReplyEffect = 1 << iota
 	// eitherWins is for a rate of tokens, which grows with the length until the server is full.
 	eitherWins
+	// spreadsStart is for a closed loop's rate of output, which length moves only through the time that replies
+	// take to start.
+	spreadsStart
 	// shorterEases is for a latency under fixed arrivals, where clearly shorter replies are a lighter load.
 	shorterEases
 	// shiftsWork is for a latency in a closed loop, where shorter replies mean less decoding but more prefill.
 	shiftsWork
+	// freesPlaces is for a wait that may be for other replies to end.
+	freesPlaces
+	// tipsQueue is for such a wait under fixed arrivals, which grows without bound as the server nears its limit.
+	tipsQueue
 )
+
+func (e ReplyEffect) has(way ReplyEffect) bool { return e&way != 0 }
 
 // ReplyEffect returns how lengths bear on one of the level's figures.
 func (l *Level) ReplyEffect(f *Figure) ReplyEffect {
+	if !f.followsSpeed() {
+		return 0
+	}
 	restsOn := f.basis
 	if f.NeedsSLO() {
 		restsOn |= basisOfSLO(l.Of.Settings.SLO)
 	}
+	effect := l.effectOnWork(f, restsOn)
+	if restsOn&(onFirstChunk|onLastChunk) == 0 || l.Load.Concurrency == 1 {
+		return effect
+	}
+	if l.Load.Shape().Scheduled {
+		return effect | freesPlaces | tipsQueue
+	}
+	return effect | freesPlaces
+}
+
+// effectOnWork returns the way that does not need a queue.
+func (l *Level) effectOnWork(f *Figure, restsOn basis) ReplyEffect {
 	countsOutput := f.basis&onWindow != 0 && f.basis&onTokenCounts != 0
+	isLoop := !l.Load.Shape().Scheduled && !l.Load.Shape().Simultaneous
+	// A slot that also pauses, or serves other classes, spends more time between replies than it takes to start one.
+	onlyStarts := l.Tasks == nil && l.Part.IsWhole()
 	switch {
-	case !f.followsSpeed():
-		return 0
 	case restsOn&(onLastChunk|onRequestSize|onTasks) != 0 && !countsOutput:
 		return shorterWins
+	case restsOn == Throughput.basis && isLoop && onlyStarts:
+		return spreadsStart
 	case restsOn&onWindow != 0:
 		return eitherWins
 	case l.Load.Concurrency == 1:
 		return 0
-	case l.Load.Shape().Scheduled || l.Load.Shape().Simultaneous:
-		return shorterEases
+	case isLoop:
+		return shiftsWork
 	}
-	return shiftsWork
+	return shorterEases
 }
 
 // Advantage returns the logarithm of the advantage that a winner may have had from the length of its replies, or 0.
-func (e ReplyEffect) Advantage(winner, loser ReplyLength) float64 {
+func (e ReplyEffect) Advantage(winner, loser Replies) float64 {
 	const leastRatio = 1.02
+	least := math.Log(leastRatio)
 	gap := winner.gapTo(loser)
+	size := math.Abs(gap)
 	switch {
-	case e == shorterWins && gap >= math.Log(leastRatio),
-		e == eitherWins && math.Abs(gap) >= math.Log(leastRatio),
-		e == shorterEases && gap >= math.Log(clearRatio),
-		e == shiftsWork && math.Abs(gap) >= math.Log(clearRatio):
-		return math.Abs(gap)
+	case e.has(shorterWins) && gap >= least,
+		e.has(eitherWins) && size >= least,
+		e.has(freesPlaces) && gap >= least && loser.Queues,
+		e.has(shorterEases) && gap >= math.Log(clearRatio),
+		e.has(shiftsWork) && size >= math.Log(clearRatio):
+		return size
+	case e.has(spreadsStart):
+		// The server spends no more of its time on starting replies than the share in which one is waiting.
+		startShare := min(max(winner.Waiting, loser.Waiting), 1)
+		if size*startShare >= least {
+			return size * startShare
+		}
 	}
 	return 0
 }
 
 // Explains reports whether the lengths could have made a winner's figure so many times better.
-func (e ReplyEffect) Explains(winner, loser ReplyLength, lead float64) bool {
+func (e ReplyEffect) Explains(winner, loser Replies, lead float64) bool {
 	advantage := e.Advantage(winner, loser)
-	return advantage > 0 && math.Log(lead) <= magnified(advantage)
+	reach := magnified(advantage)
+	easesQueue := e.has(tipsQueue) && loser.Queues && winner.Mean < loser.Mean
+	switch {
+	case advantage == 0:
+		return false
+	case easesQueue && loser.Overload > 0:
+		// With the winner's replies, the loser might have kept up and had no backlog at all.
+		lead = min(lead, loser.Overload)
+	case easesQueue:
+		reach += loser.relief(advantage)
+	}
+	return math.Log(lead) <= reach
 }

@@ -11,15 +11,15 @@ import (
 )
 
 func TestTheAdvantageOfUnlikeReplies(t *testing.T) {
-	length := func(mean, asked float64) analysis.ReplyLength {
-		return analysis.ReplyLength{Mean: mean, OfAsked: mean / asked}
+	length := func(mean, asked float64) analysis.Replies {
+		return analysis.Replies{Mean: mean, OfAsked: mean / asked}
 	}
 	short, long := length(10, 100), length(20, 100)
 	const open, closed = "rate: 10", "concurrency: 4"
 	for name, c := range map[string]struct {
 		load          string
 		figure        *analysis.Figure
-		winner, loser analysis.ReplyLength
+		winner, loser analysis.Replies
 		want          float64
 	}{
 		"shorter ones end sooner":          {closed, analysis.RequestRate, short, long, 2},

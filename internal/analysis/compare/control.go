@@ -44,8 +44,7 @@ func (p *Pair) otherCause(g gate.Gate, c Change) string {
 		ratio = 1 / ratio
 	}
 	for _, end := range []float64{c.Interval.Low, c.Interval.High} {
-		if why != "" && g.Holds((1+end)*ratio-1) != holds {
-			corrected := math.Min((1+c.Estimate)*ratio-1, unbounded)
+		if corrected := math.Min((1+end)*ratio-1, unbounded); why != "" && g.Holds(corrected) != holds {
 			return why + ", without which it might be " + units.Change(corrected)
 		}
 	}

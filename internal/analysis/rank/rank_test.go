@@ -235,6 +235,25 @@ func TestShorterRepliesWinNoSearch(t *testing.T) {
 	testkit.Contains(t, rank.Of(b.Results()).Groups[0].Message, "the ranking is undecided", "which is other work")
 }
 
+func TestSlightlyLongerRepliesExcuseNoLossOfCapacity(t *testing.T) {
+	b := newBuild(t, "search: concurrency\nignore_eos: false\n"+twoTargets)
+	step := func(target string, slots, ttft, tokens int) {
+		b.tweak = func(r *metrics.Record) {
+			*r = testkit.Success(r.Sent, time.Duration(ttft)*ms, 10*ms, tokens)
+			r.AskedOutputTokens = 64
+			r.FinishReason = "stop"
+		}
+		took := ttft + 10*tokens
+		b.loop(target, slots, ttft, took, took+1, took+2)
+	}
+	step("a", 1, 100, 31)
+	step("a", 2, 500, 31)
+	for slots := 1; slots <= 4; slots *= 2 {
+		step("b", slots, 100, 30)
+	}
+	testkit.Contains(t, rank.Of(b.Results()).Groups[0].Message, "b is the best set-up")
+}
+
 func TestTiesAreNotTransitive(t *testing.T) {
 	b := newBuild(t, "repeats: 3\ntargets: [{name: a}, {name: b}, {name: c}]")
 	b.peaked("a", 500, 500, 500)

@@ -20,34 +20,43 @@ const noticeableRatio = 1.1
 
 // replies are those behind one night's value of a series.
 type replies struct {
-	analysis.ReplyLength
-	latencies analysis.MeanLatencies
+	analysis.Replies
+	latencies analysis.LatenciesByLoad
 }
 
-// followReplies gives one night's series the replies of some levels. The latencies are those of the first, which
-// in a search is the one step that every night has.
+// followReplies gives one night's series the replies of a level, or of all steps of a search.
 func (s *Series) followReplies(levels []*analysis.Level, figure *analysis.Figure) {
 	var all []replies
 	for _, l := range levels {
-		all = append(all, replies{l.ReplyLength(), l.MeanLatencies()})
-		s.effect = max(s.effect, l.ReplyEffect(figure))
+		all = append(all, replies{Replies: l.Replies()})
+		s.effect |= l.ReplyEffect(figure)
 	}
-	s.replies = []replies{poolReplies(all)}
+	pooled := poolReplies(all)
+	pooled.latencies = analysis.ByLoad(levels)
+	if s.Figure != figure {
+		// A search overloads the server on purpose, and its answer moves only as far as the work does.
+		pooled.Crowding = analysis.Crowding{}
+	}
+	s.replies = []replies{pooled}
 	s.hasLimit = figure.NeedsSLO()
 }
 
-// poolReplies takes the geometric mean of the lengths that are known, as pool does of figures.
+// poolReplies takes the geometric mean of the lengths that are known, as pool does of figures, and
+// the worst crowding.
 func poolReplies(all []replies) replies {
 	known := slices.DeleteFunc(slices.Clone(all), isUnknown)
 	if len(known) == 0 {
 		return replies{}
 	}
+	pooled := known[0]
 	var means, shares []float64
 	for _, r := range known {
+		pooled.Waiting = max(pooled.Waiting, r.Waiting)
+		pooled.Decoding = max(pooled.Decoding, r.Decoding)
+		pooled.Queues = pooled.Queues || r.Queues
 		means = append(means, r.Mean)
 		shares = append(shares, r.OfAsked)
 	}
-	pooled := known[0]
 	pooled.Mean = stat.GeometricMean(means, nil)
 	pooled.OfAsked = stat.GeometricMean(shares, nil)
 	return pooled
@@ -73,10 +82,10 @@ func (s *Series) repliesOn(nights []int) replies {
 func (s *Series) lengthsExplain(better, worse replies, change float64) bool {
 	lead := max(1+change, 1/(1+change))
 	if s.hasLimit {
-		// Beside a limit, a little time decides many requests. So it is the time that has to be explained.
+		// As in a comparison, it is the lead in time that has to be explained.
 		lead = min(lead, better.latencies.LeadOver(worse.latencies))
 	}
-	return s.effect.Explains(better.ReplyLength, worse.ReplyLength, lead)
+	return s.effect.Explains(better.Replies, worse.Replies, lead)
 }
 
 // doubtNewest takes back the verdict on the newest night if its replies could have made or hidden a regression.
@@ -87,7 +96,7 @@ func (s *Series) doubtNewest() {
 	usual := s.repliesOn(s.usualNights)
 	newest := s.replies[len(s.replies)-1]
 	isExplained := s.Regressed && s.lengthsExplain(usual, newest, *s.Change)
-	advantage := s.effect.Advantage(newest.ReplyLength, usual.ReplyLength)
+	advantage := s.effect.Advantage(newest.Replies, usual.Replies)
 	mayHide := !s.Regressed && s.Level != AllLevels && advantage >= math.Log(noticeableRatio)
 	if isExplained || mayHide {
 		s.Regressed = false

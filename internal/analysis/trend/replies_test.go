@@ -76,3 +76,35 @@ func TestShorterRepliesPassNoSearch(t *testing.T) {
 	check(t, savePaces(t, "search: concurrency\nslo: e2e=300ms", slowAndShort), exit.Done,
 		"d5 has no figure that can be gated", "the mean reply went from 20.0 to 5.00 tokens")
 }
+
+// saveSearch writes a night whose requests start at once up to a load, and wait above it.
+func saveSearch(t *testing.T, dir string, day, places, tokens int) {
+	b := testkit.NewRunBuilderIn(t, filepath.Join(dir, fmt.Sprint("d", day)),
+		"search: concurrency\nconcurrency: 1-2\nslo: ttft=200ms\noutput_tokens: 100\nignore_eos: false")
+	b.Manifest.Started = testkit.Epoch.AddDate(0, 0, day)
+	for step, slots := range []int{1, 2} {
+		ttft := usualPace.ttft
+		if slots > places {
+			ttft *= 4
+		}
+		took := ttft + time.Duration(tokens-1)*usualPace.gap
+		cell := metrics.Cell{Target: scenario.DefaultTarget, Level: step}
+		b.Step(cell, load.Level{Mode: "closed", Concurrency: slots}, false,
+			testkit.Repeat(80, func(i int) metrics.Record {
+				r := testkit.Success(time.Duration(i/slots)*took, ttft, usualPace.gap, tokens)
+				r.AskedOutputTokens = 100
+				r.FinishReason = "stop"
+				return r
+			}))
+	}
+	b.Close()
+}
+
+func TestSlightlyLongerRepliesExcuseNoLossOfCapacity(t *testing.T) {
+	dir := t.TempDir()
+	for day := range trend.FewestNights {
+		saveSearch(t, dir, day, 2, 30)
+	}
+	saveSearch(t, dir, trend.FewestNights, 1, 31)
+	check(t, dir, exit.GateFailed, "best load at default search by -50.0%")
+}

@@ -132,7 +132,7 @@ func pool(figure *analysis.Figure, all []*Series) *Series {
 		for i, s := range members {
 			values[i] = *s.Values[night]
 			behind[i] = s.replies[night]
-			pooled.effect = max(pooled.effect, s.effect)
+			pooled.effect |= s.effect
 		}
 		pooled.replies = append(pooled.replies, poolReplies(behind))
 		pooled.Values = append(pooled.Values, new(stat.GeometricMean(values, nil)))
