@@ -19,7 +19,7 @@ func (c Contest) unequalReplies(f *Figure, lead float64) string {
 	loser := c.Loser.Replies()
 	if c.Winner.Load != c.Loser.Load {
 		// A queue at one load says nothing of a lead at another.
-		loser.Crowding = Crowding{Queues: loser.Queues}
+		loser.Crowding = Crowding{}
 	}
 	if !c.Winner.ReplyEffect(f).Explains(c.Winner.Replies(), loser, lead) {
 		return ""

@@ -48,8 +48,11 @@ const (
 	shiftsWork
 	// freesPlaces is for a wait that may be for other replies to end.
 	freesPlaces
-	// tipsQueue is for such a wait under fixed arrivals, which grows without bound as the server nears its limit.
-	tipsQueue
+	// Under fixed arrivals such a wait grows without bound as the server nears its limit. These say what it is a part
+	// of. A tail may be nearly all queue when the mean is not.
+	tipsE2E
+	tipsTTFT
+	tipsTail
 )
 
 func (e ReplyEffect) has(way ReplyEffect) bool { return e&way != 0 }
@@ -64,13 +67,17 @@ func (l *Level) ReplyEffect(f *Figure) ReplyEffect {
 		restsOn |= basisOfSLO(l.Of.Settings.SLO)
 	}
 	effect := l.effectOnWork(f, restsOn)
-	if restsOn&(onFirstChunk|onLastChunk) == 0 || l.Load.Concurrency == 1 {
+	switch {
+	case restsOn&(onFirstChunk|onLastChunk) == 0 || l.Load.Concurrency == 1:
 		return effect
+	case !l.Load.Shape().Scheduled:
+		return effect | freesPlaces
+	case f.IsTail() && restsOn&onFirstChunk != 0:
+		return effect | freesPlaces | tipsTail
+	case restsOn&onFirstChunk != 0:
+		return effect | freesPlaces | tipsTTFT
 	}
-	if l.Load.Shape().Scheduled {
-		return effect | freesPlaces | tipsQueue
-	}
-	return effect | freesPlaces
+	return effect | freesPlaces | tipsE2E
 }
 
 // effectOnWork returns the way that does not need a queue.
@@ -103,13 +110,12 @@ func (e ReplyEffect) Advantage(winner, loser Replies) float64 {
 	switch {
 	case e.has(shorterWins) && gap >= least,
 		e.has(eitherWins) && size >= least,
-		e.has(freesPlaces) && gap >= least && loser.Queues,
+		e.has(freesPlaces) && gap >= least && loser.queues(),
 		e.has(shorterEases) && gap >= math.Log(clearRatio),
 		e.has(shiftsWork) && size >= math.Log(clearRatio):
 		return size
 	case e.has(spreadsStart):
-		// The server spends no more of its time on starting replies than the share in which one is waiting.
-		startShare := min(max(winner.Waiting, loser.Waiting), 1)
+		startShare := max(winner.startShare, loser.startShare)
 		if size*startShare >= least {
 			return size * startShare
 		}
@@ -120,16 +126,24 @@ func (e ReplyEffect) Advantage(winner, loser Replies) float64 {
 // Explains reports whether the lengths could have made a winner's figure so many times better.
 func (e ReplyEffect) Explains(winner, loser Replies, lead float64) bool {
 	advantage := e.Advantage(winner, loser)
-	reach := magnified(advantage)
-	easesQueue := e.has(tipsQueue) && loser.Queues && winner.Mean < loser.Mean
-	switch {
-	case advantage == 0:
+	if advantage == 0 {
 		return false
-	case easesQueue && loser.Overload > 0:
-		// With the winner's replies, the loser might have kept up and had no backlog at all.
-		lead = min(lead, loser.Overload)
-	case easesQueue:
-		reach += loser.relief(advantage)
 	}
-	return math.Log(lead) <= reach
+	if loser.queues() && winner.Mean < loser.Mean {
+		lead *= 1 - e.tippingShare(loser.Crowding)*(1-loser.queueLeft(advantage))
+	}
+	return math.Log(lead) <= magnified(advantage)
+}
+
+// tippingShare returns how much of the figure may be a queue under fixed arrivals.
+func (e ReplyEffect) tippingShare(c Crowding) float64 {
+	switch {
+	case e.has(tipsTail):
+		return 1
+	case e.has(tipsTTFT):
+		return c.queueOfTTFT
+	case e.has(tipsE2E):
+		return c.queueOfE2E
+	}
+	return 0
 }

@@ -72,11 +72,12 @@ func (q queue) run(t *testing.T, load string, sentAt arrival) *analysis.Run {
 
 func TestRepliesActOnGatesThroughQueues(t *testing.T) {
 	const alone, crowded = "concurrency: 1", "concurrency: 8"
-	const overloaded, nearlyFull, idle = "rate: 17", "rate: 14", "rate: 1"
+	const overloaded, busy, nearlyFull, idle = "rate: 17", "rate: 15", "rate: 14", "rate: 1"
 	arrivals := map[string]arrival{
 		alone:      inLoop(1),
 		crowded:    inLoop(8),
 		overloaded: atRate(17, false),
+		busy:       atRate(15, false),
 		nearlyFull: atRate(14, true),
 		idle:       atRate(1, false),
 	}
@@ -94,6 +95,7 @@ func TestRepliesActOnGatesThroughQueues(t *testing.T) {
 		"but explains no large gain":     {crowded, queue{20, 2 * ms}, "ttft.p50<=-10%", compare.Passed},
 		"a backlog goes away":            {overloaded, shorter, "ttft.p50<=-50%", compare.Undecided},
 		"a queue near its limit shrinks": {nearlyFull, shorter, "ttft.mean<=-40%", compare.Undecided},
+		"a slower server's stays":        {busy, queue{27, 5500 * time.Microsecond}, "ttft.p50<=+10%", compare.Failed},
 		"nothing waits at a low rate":    {idle, shorter, "ttft.p50<=+5%", compare.Passed},
 		"a lone stream keeps its pace":   {alone, shorter, "output_tokens_per_s>=-5%", compare.Passed},
 		"and a slower one shows":         {alone, queue{20, 6 * ms}, "output_tokens_per_s>=-5%", compare.Failed},
@@ -107,4 +109,42 @@ func TestRepliesActOnGatesThroughQueues(t *testing.T) {
 			testkit.Contains(t, got.Message, "which is other work")
 		}
 	}
+}
+
+// unqueued returns a run in which every reply starts after the same time, and pauses after its first token.
+func unqueued(t *testing.T, load string, sentAt arrival, tokens int, ttft, pause time.Duration) *analysis.Run {
+	b := testkit.NewRunBuilder(t, "repeats: 3\nignore_eos: false\noutput_tokens: 200\n"+load)
+	for repeat := range 3 {
+		var ends []time.Duration
+		b.Cell(metrics.Cell{Repeat: repeat}, testkit.Repeat(requestsInQueue, func(int) metrics.Record {
+			r := testkit.Success(sentAt(ends), ttft+time.Duration(repeat)*10*time.Microsecond, 10*ms, tokens)
+			for i := 1; i < tokens; i++ {
+				r.Chunks[i] += pause
+			}
+			r.End += pause
+			r.AskedOutputTokens = 200
+			r.FinishReason = "stop"
+			ends = append(ends, r.Sent+r.End)
+			return r
+		}))
+	}
+	return b.Results()
+}
+
+func TestASteadyTTFTIsNoQueue(t *testing.T) {
+	base := unqueued(t, "rate: 50", atRate(50, true), 40, 200*ms, 0)
+	slower := unqueued(t, "rate: 50", atRate(50, true), 42, 400*ms, 0)
+	if got := judged(t, base, slower, "ttft.p50<=+10%").Gates[0]; got.Outcome != compare.Failed {
+		t.Errorf("%s: %s", got.Outcome, got.Message)
+	}
+}
+
+func TestAPauseInEachReplyCostsShortOnesMore(t *testing.T) {
+	base := unqueued(t, "concurrency: 1", inLoop(1), 40, 3*ms, 200*ms)
+	shorter := unqueued(t, "concurrency: 1", inLoop(1), 28, 3*ms, 200*ms)
+	got := judged(t, base, shorter, "output_tokens_per_s>=-5%").Gates[0]
+	if got.Outcome != compare.Undecided {
+		t.Errorf("%s: %s", got.Outcome, got.Message)
+	}
+	testkit.Contains(t, got.Message, "which is other work")
 }

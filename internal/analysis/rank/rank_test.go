@@ -254,6 +254,37 @@ func TestSlightlyLongerRepliesExcuseNoLossOfCapacity(t *testing.T) {
 	testkit.Contains(t, rank.Of(b.Results()).Groups[0].Message, "b is the best set-up")
 }
 
+// searchRates writes the steps of a server that has so many places, and takes 10 ms for each token of a reply.
+func (b *build) searchRates(target string, places, tokens int, rates ...float64) {
+	takes := time.Duration(tokens) * 10 * ms
+	for _, rate := range rates {
+		var ends []time.Duration
+		b.tweak = func(r *metrics.Record) {
+			if r.Sent == 0 {
+				ends = nil
+			}
+			admitted := r.Sent
+			if len(ends) >= places {
+				admitted = max(admitted, ends[len(ends)-places])
+			}
+			ends = append(ends, admitted+takes)
+			*r = testkit.Success(r.Sent, admitted-r.Sent+10*ms, 10*ms, tokens)
+			r.AskedOutputTokens = 64
+			r.FinishReason = "stop"
+		}
+		b.rate(target, rate, 10, 20, 20, 20)
+	}
+}
+
+func TestLongerRepliesExcuseOnlyTheCapacityThatTheyTake(t *testing.T) {
+	for places, want := range map[int]string{4: "the ranking is undecided", 2: "a is the best set-up"} {
+		b := newBuild(t, "search: rate\nignore_eos: false\n"+twoTargets)
+		b.searchRates("a", 4, 20, 4, 8, 20, 40)
+		b.searchRates("b", places, 22, 4, 8, 20)
+		testkit.Contains(t, rank.Of(b.Results()).Groups[0].Message, want)
+	}
+}
+
 func TestTiesAreNotTransitive(t *testing.T) {
 	b := newBuild(t, "repeats: 3\ntargets: [{name: a}, {name: b}, {name: c}]")
 	b.peaked("a", 500, 500, 500)

@@ -21,7 +21,7 @@ const noticeableRatio = 1.1
 // replies are those behind one night's value of a series.
 type replies struct {
 	analysis.Replies
-	latencies analysis.LatenciesByLoad
+	timings analysis.Timings
 }
 
 // followReplies gives one night's series the replies of a level, or of all steps of a search.
@@ -32,7 +32,7 @@ func (s *Series) followReplies(levels []*analysis.Level, figure *analysis.Figure
 		s.effect |= l.ReplyEffect(figure)
 	}
 	pooled := poolReplies(all)
-	pooled.latencies = analysis.ByLoad(levels)
+	pooled.timings = analysis.TimingsOf(levels)
 	if s.Figure != figure {
 		// A search overloads the server on purpose, and its answer moves only as far as the work does.
 		pooled.Crowding = analysis.Crowding{}
@@ -51,9 +51,7 @@ func poolReplies(all []replies) replies {
 	pooled := known[0]
 	var means, shares []float64
 	for _, r := range known {
-		pooled.Waiting = max(pooled.Waiting, r.Waiting)
-		pooled.Decoding = max(pooled.Decoding, r.Decoding)
-		pooled.Queues = pooled.Queues || r.Queues
+		pooled.Crowding = pooled.Worst(r.Crowding)
 		means = append(means, r.Mean)
 		shares = append(shares, r.OfAsked)
 	}
@@ -83,7 +81,7 @@ func (s *Series) lengthsExplain(better, worse replies, change float64) bool {
 	lead := max(1+change, 1/(1+change))
 	if s.hasLimit {
 		// As in a comparison, it is the lead in time that has to be explained.
-		lead = min(lead, better.latencies.LeadOver(worse.latencies))
+		lead = min(lead, better.timings.LeadOver(worse.timings))
 	}
 	return s.effect.Explains(better.Replies, worse.Replies, lead)
 }
