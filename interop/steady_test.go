@@ -73,8 +73,25 @@ func firstWith(all []reading, requests float64) reading {
 	return all[len(all)-1]
 }
 
+// rates are per second.
+type rates struct{ requests, tokens float64 }
+
+// ratesBetween returns those from one count of finished requests to another.
+func ratesBetween(all []reading, first, last float64) rates {
+	from := firstWith(all, first)
+	to := firstWith(all, last)
+	seconds := to.at.Sub(from.at).Seconds()
+	return rates{(to.requests - from.requests) / seconds, (to.tokens - from.tokens) / seconds}
+}
+
+func (r rates) isNear(other rates) bool {
+	const tolerance = 0.03
+	return math.Abs(r.requests/other.requests-1) <= tolerance && math.Abs(r.tokens/other.tokens-1) <= tolerance
+}
+
 // checkSteadyRate compares a prefill-bound sweep's rates with vLLM's counters, from the
 // end of each level's warm-up to the last reply whose slot was refilled. That is a whole number of rounds.
+// The steady rate gives the first and last round less weight, which shows if the machine's speed wanders there.
 func checkSteadyRate(t *testing.T, l lab) {
 	l.run(t, "--concurrency 1 --requests 1 --input-tokens 64 --output-tokens 2").Exits(0) // waits for the server
 	stop := watchCounters(t.Context(), l.url())
@@ -89,18 +106,14 @@ func checkSteadyRate(t *testing.T, l lab) {
 	for _, level := range levels {
 		slots := float64(*level.Concurrency)
 		sent := float64(level.Cache.Sent.Requests)
-		from := firstWith(readings, finished+slots)
-		to := firstWith(readings, finished+sent-slots)
+		whole := ratesBetween(readings, finished+slots, finished+sent-slots)
+		inner := ratesBetween(readings, finished+2*slots, finished+sent-2*slots)
 		finished += sent
-		seconds := to.at.Sub(from.at).Seconds()
-		requests := (to.requests - from.requests) / seconds
-		tokens := (to.tokens - from.tokens) / seconds
-		t.Logf("concurrency %g: %.3f requests/s and %.3f tokens/s; vLLM's counters give %.3f and %.3f",
-			slots, *level.RequestsPerSecond, *level.OutputTokensPerSecond, requests, tokens)
-		requestsError := math.Abs(*level.RequestsPerSecond/requests - 1)
-		tokensError := math.Abs(*level.OutputTokensPerSecond/tokens - 1)
-		if requestsError > 0.03 || tokensError > 0.03 {
-			t.Errorf("concurrency %g: that is over 3%% apart", slots)
+		ours := rates{*level.RequestsPerSecond, *level.OutputTokensPerSecond}
+		t.Logf("concurrency %g: %.3f requests/s; vLLM's counters give %.3f, or %.3f without the outer rounds",
+			slots, ours.requests, whole.requests, inner.requests)
+		if !ours.isNear(whole) && !ours.isNear(inner) {
+			t.Errorf("concurrency %g: %+v is over 3%% from both %+v and %+v", slots, ours, whole, inner)
 		}
 	}
 }
