@@ -23,7 +23,11 @@ func (c Contest) OtherCause(f *Figure, lead float64) string {
 	if !f.followsSpeed() {
 		return ""
 	}
-	return cmp.Or(c.unequalReplies(f, lead), c.slowerMachine(f, lead), c.MissingControl(f), c.idleDevice(f),
+	inTime := lead
+	if f.NeedsSLO() {
+		inTime = min(lead, c.latencyLead())
+	}
+	return cmp.Or(c.unequalReplies(f, inTime), c.slowerMachine(inTime), c.MissingControl(f), c.idleDevice(f),
 		c.blurredRate(f, lead))
 }
 
@@ -131,10 +135,7 @@ func magnified(gap float64) float64 { return gap + min(gap, math.Ln2) }
 // reach returns the logarithm of the largest lead that the handicap could explain.
 func (h handicap) reach() float64 { return max(magnified(h.clear), h.possible) }
 
-func (c Contest) slowerMachine(f *Figure, lead float64) string {
-	if f.NeedsSLO() {
-		lead = min(lead, c.latencyLead())
-	}
+func (c Contest) slowerMachine(lead float64) string {
 	h := c.handicap()
 	switch {
 	case h.reach() == 0 || math.Log(lead) > h.reach():

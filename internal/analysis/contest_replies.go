@@ -13,9 +13,6 @@ func (c Contest) replyGap(f *Figure) float64 {
 
 // unequalReplies says how the replies' lengths could explain a lead, or returns "".
 func (c Contest) unequalReplies(f *Figure, lead float64) string {
-	if f.NeedsSLO() {
-		lead = min(lead, c.latencyLead())
-	}
 	loser := c.Loser.Replies()
 	if c.Winner.Load != c.Loser.Load {
 		// A queue at one load says nothing of a lead at another.

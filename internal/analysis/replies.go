@@ -39,8 +39,8 @@ const (
 	shorterWins ReplyEffect = 1 << iota
 	// eitherWins is for a rate of tokens, which grows with the length until the server is full.
 	eitherWins
-	// spreadsStart is for a closed loop's rate of output, which length moves only through the time that replies
-	// take to start.
+	// spreadsStart is for a closed loop's rate of output, which length moves only through what a reply costs
+	// whatever its length: its start, and any stall.
 	spreadsStart
 	// shorterEases is for a latency under fixed arrivals, where clearly shorter replies are a lighter load.
 	shorterEases

@@ -136,6 +136,17 @@ func (t *Target) setLevels(levels []*Level) {
 	}
 }
 
+// LevelsLike returns the levels of the target's sweep that has the same lengths as other, if it has one.
+func (t *Target) LevelsLike(other *Level) []*Level {
+	lengths := other.Load.Lengths()
+	for _, sweep := range t.Sweeps {
+		if sweep.Lengths == lengths {
+			return sweep.Levels
+		}
+	}
+	return nil
+}
+
 // Match returns the target's level with the same load and lengths as other, or nil. If a sweep
 // has those several times, the first pairs with the first, and so on.
 func (t *Target) Match(other *Level) *Level {

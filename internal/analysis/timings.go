@@ -17,17 +17,9 @@ func (c Contest) latencyLead() float64 {
 	if c.Winner.Load == c.Loser.Load {
 		return lead
 	}
-	return max(lead, TimingsOf(c.Winner.sweepLevels()).LeadOver(TimingsOf(c.Loser.sweepLevels())))
-}
-
-// sweepLevels returns the levels of the target that have this one's lengths.
-func (l *Level) sweepLevels() (levels []*Level) {
-	for _, other := range l.Of.Levels {
-		if other.Load.Lengths() == l.Load.Lengths() {
-			levels = append(levels, other)
-		}
-	}
-	return levels
+	winner := TimingsOf(c.Winner.Of.LevelsLike(c.Winner))
+	loser := TimingsOf(c.Loser.Of.LevelsLike(c.Loser))
+	return max(lead, winner.LeadOver(loser))
 }
 
 // Timings is how fast a server was at one level, or over the steps of a sweep or a search.

@@ -221,8 +221,7 @@ func TestAChangeInDoubtIsDrawnSoThoughItsLevelsAreSound(t *testing.T) {
 	for repeat := range 3 {
 		for target, tokens := range map[string]int{"a": 20, "b": 40} {
 			r := testkit.Success(0, time.Duration(400+repeat)*ms, 10*ms, tokens)
-			r.AskedOutputTokens = 100
-			r.FinishReason = "stop"
+			r = testkit.EndedEarly(r, 100)
 			b.Cell(metrics.Cell{Target: target, Repeat: repeat}, []metrics.Record{r})
 		}
 	}

@@ -87,6 +87,13 @@ func Success(at, ttft, gap time.Duration, tokens int) metrics.Record {
 	return r
 }
 
+// EndedEarly returns the request as if it had asked for so many tokens, and the model had ended its reply.
+func EndedEarly(r metrics.Record, asked int) metrics.Record {
+	r.AskedOutputTokens = asked
+	r.FinishReason = "stop"
+	return r
+}
+
 // Failure returns a measured request that the server refused with the given words.
 func Failure(at time.Duration, words string) metrics.Record {
 	return metrics.Record{

@@ -44,7 +44,8 @@ func (p *Pair) otherCause(g gate.Gate, c Change) string {
 		ratio = 1 / ratio
 	}
 	for _, end := range []float64{c.Interval.Low, c.Interval.High} {
-		if corrected := math.Min((1+end)*ratio-1, unbounded); why != "" && g.Holds(corrected) != holds {
+		corrected := math.Min((1+end)*ratio-1, unbounded)
+		if why != "" && g.Holds(corrected) != holds {
 			return why + ", without which it might be " + units.Change(corrected)
 		}
 	}

@@ -62,9 +62,7 @@ func (q queue) run(t *testing.T, load string, sentAt arrival) *analysis.Run {
 			}
 			ends = append(ends, admitted+prefill+time.Duration(q.tokens-1)*q.gap)
 			r := testkit.Success(sent, admitted+prefill-sent, q.gap, q.tokens)
-			r.AskedOutputTokens = 200
-			r.FinishReason = "stop"
-			return r
+			return testkit.EndedEarly(r, 200)
 		}))
 	}
 	return b.Results()
@@ -122,8 +120,7 @@ func unqueued(t *testing.T, load string, sentAt arrival, tokens int, ttft, pause
 				r.Chunks[i] += pause
 			}
 			r.End += pause
-			r.AskedOutputTokens = 200
-			r.FinishReason = "stop"
+			r = testkit.EndedEarly(r, 200)
 			ends = append(ends, r.Sent+r.End)
 			return r
 		}))

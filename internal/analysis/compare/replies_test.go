@@ -16,8 +16,7 @@ func endingAt(t *testing.T, tokens int, gap time.Duration) *analysis.Run {
 	b := testkit.NewRunBuilder(t, "wave: true\nconcurrency: 1\nrepeats: 3\nignore_eos: false\noutput_tokens: 200")
 	for repeat := range 3 {
 		r := testkit.Success(0, time.Duration(100+repeat)*ms, gap, tokens)
-		r.AskedOutputTokens = 200
-		r.FinishReason = "stop"
+		r = testkit.EndedEarly(r, 200)
 		b.Cell(metrics.Cell{Repeat: repeat}, []metrics.Record{r})
 	}
 	return b.Results()

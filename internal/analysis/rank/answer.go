@@ -80,8 +80,8 @@ func (g *Group) allKeptUp() bool {
 }
 
 func isHighest(level *analysis.Level) bool {
-	return !slices.ContainsFunc(level.Of.Levels, func(l *analysis.Level) bool {
-		return l.Load.Lengths() == level.Load.Lengths() && l.Load.Value() > level.Load.Value()
+	return !slices.ContainsFunc(level.Of.LevelsLike(level), func(l *analysis.Level) bool {
+		return l.Load.Value() > level.Load.Value()
 	})
 }
 
@@ -155,9 +155,8 @@ func nearestTo(other *analysis.Level, t *analysis.Target) (nearest *analysis.Lev
 	if match := t.Match(other); match != nil && match.Valid {
 		return match
 	}
-	for _, l := range t.Levels {
-		isAlike := l.Valid && l.Load.Lengths() == other.Load.Lengths()
-		if isAlike && (nearest == nil || l.Load.Value() > nearest.Load.Value()) {
+	for _, l := range t.LevelsLike(other) {
+		if l.Valid && (nearest == nil || l.Load.Value() > nearest.Load.Value()) {
 			nearest = l
 		}
 	}

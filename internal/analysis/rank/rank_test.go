@@ -225,8 +225,7 @@ func TestShorterRepliesWinNoSearch(t *testing.T) {
 	b.tweak = func(r *metrics.Record) { *r = testkit.Success(r.Sent, 400*ms, 5*ms, 64) }
 	b.loop("a", 1, 400, 900, 900, 900)
 	endsEarly := func(r *metrics.Record) {
-		r.AskedOutputTokens = 64
-		r.FinishReason = "stop"
+		*r = testkit.EndedEarly(*r, 64)
 	}
 	for slots := 1; slots <= 2; slots++ {
 		b.tweak = endsEarly
@@ -240,8 +239,7 @@ func TestSlightlyLongerRepliesExcuseNoLossOfCapacity(t *testing.T) {
 	step := func(target string, slots, ttft, tokens int) {
 		b.tweak = func(r *metrics.Record) {
 			*r = testkit.Success(r.Sent, time.Duration(ttft)*ms, 10*ms, tokens)
-			r.AskedOutputTokens = 64
-			r.FinishReason = "stop"
+			*r = testkit.EndedEarly(*r, 64)
 		}
 		took := ttft + 10*tokens
 		b.loop(target, slots, ttft, took, took+1, took+2)
@@ -269,8 +267,7 @@ func (b *build) searchRates(target string, places, tokens int, rates ...float64)
 			}
 			ends = append(ends, admitted+takes)
 			*r = testkit.Success(r.Sent, admitted-r.Sent+10*ms, 10*ms, tokens)
-			r.AskedOutputTokens = 64
-			r.FinishReason = "stop"
+			*r = testkit.EndedEarly(*r, 64)
 		}
 		b.rate(target, rate, 10, 20, 20, 20)
 	}

@@ -98,7 +98,7 @@ func nightOf(run *analysis.Run) Night {
 				s.point = analysis.KeyOf(load.Level{}, t.Settings.Point)
 			}
 			s.doubt = t.Search.Doubt
-			s.followReplies(t.Levels, analysis.Goodput)
+			s.followSearch(t.Levels)
 			n.add(s)
 			continue
 		}

@@ -24,7 +24,7 @@ type replies struct {
 	timings analysis.Timings
 }
 
-// followReplies gives one night's series the replies of a level, or of all steps of a search.
+// followReplies gives one night's series the replies of some levels.
 func (s *Series) followReplies(levels []*analysis.Level, figure *analysis.Figure) {
 	var all []replies
 	for _, l := range levels {
@@ -33,12 +33,15 @@ func (s *Series) followReplies(levels []*analysis.Level, figure *analysis.Figure
 	}
 	pooled := poolReplies(all)
 	pooled.timings = analysis.TimingsOf(levels)
-	if s.Figure != figure {
-		// A search overloads the server on purpose, and its answer moves only as far as the work does.
-		pooled.Crowding = analysis.Crowding{}
-	}
 	s.replies = []replies{pooled}
 	s.hasLimit = figure.NeedsSLO()
+}
+
+// followSearch leaves out the steps' crowding. A search overloads the server on purpose, and its answer moves
+// only as far as the work does.
+func (s *Series) followSearch(steps []*analysis.Level) {
+	s.followReplies(steps, analysis.Goodput)
+	s.replies[0].Crowding = analysis.Crowding{}
 }
 
 // poolReplies takes the geometric mean of the lengths that are known, as pool does of figures, and

@@ -39,9 +39,7 @@ func savePaces(t *testing.T, yaml string, later ...pace) (dir string) {
 		b.Step(metrics.Cell{Target: scenario.DefaultTarget}, load.Level{Mode: "closed", Concurrency: 1}, false,
 			testkit.Repeat(80, func(i int) metrics.Record {
 				r := testkit.Success(time.Duration(i)*took, p.ttft, p.gap, p.tokens)
-				r.AskedOutputTokens = 100
-				r.FinishReason = "stop"
-				return r
+				return testkit.EndedEarly(r, 100)
 			}))
 		b.Close()
 	}
@@ -92,9 +90,7 @@ func saveSearch(t *testing.T, dir string, day, places, tokens int) {
 		b.Step(cell, load.Level{Mode: "closed", Concurrency: slots}, false,
 			testkit.Repeat(80, func(i int) metrics.Record {
 				r := testkit.Success(time.Duration(i/slots)*took, ttft, usualPace.gap, tokens)
-				r.AskedOutputTokens = 100
-				r.FinishReason = "stop"
-				return r
+				return testkit.EndedEarly(r, 100)
 			}))
 	}
 	b.Close()
